@@ -1,0 +1,118 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - misspell
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+
+  exclusions:
+    paths:
+      - ^gen/
+    presets:
+      - std-error-handling
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+    # Imports point down this list. Tests may import upward.
+    #
+    #   cmd, internal
+    #   service
+    #   service/internal/cluster, service/internal/jetstream
+    #   service/internal/catalog
+    #   service/internal/query
+    #   service/internal/model
+    #   service/internal/fault
+    #   storage
+    #   summaries
+    #   gen
+    #
+    # A pkg is a prefix, unless it ends in $.
+    depguard:
+      rules:
+        bbolt:
+          files: ["$all", "!${config-path}/storage/**"]
+          deny:
+            - pkg: go.etcd.io/bbolt
+              desc: only package storage imports bbolt
+        below-commands:
+          files: ["${config-path}/service/**", "${config-path}/storage/**", "${config-path}/summaries/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/cmd
+              desc: imports point down
+            - pkg: github.com/summaryd/summaryd/internal
+              desc: it is for the commands and tests
+        below-service:
+          files: ["${config-path}/service/internal/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/service$
+              desc: imports point down
+        below-cluster:
+          files: ["${config-path}/service/internal/{catalog,query,model,fault}/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/service/internal/cluster
+              desc: imports point down
+            - pkg: github.com/summaryd/summaryd/service/internal/jetstream
+              desc: imports point down
+        below-catalog:
+          files: ["${config-path}/service/internal/{query,model,fault}/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/service/internal/catalog
+              desc: imports point down
+        below-query:
+          files: ["${config-path}/service/internal/{model,fault}/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/service/internal/query
+              desc: imports point down
+        below-model:
+          files: ["${config-path}/service/internal/fault/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/service/internal/model
+              desc: imports point down
+        storage:
+          files: ["${config-path}/storage/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/service
+              desc: imports point down
+            - pkg: github.com/summaryd/summaryd/summaries
+              desc: storage knows no kind
+            - pkg: github.com/summaryd/summaryd/gen
+              desc: storage keeps plain bytes
+        summaries:
+          files: ["${config-path}/summaries/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/service
+              desc: imports point down
+            - pkg: github.com/summaryd/summaryd/storage
+              desc: imports point down
+            - pkg: github.com/summaryd/summaryd/gen
+              desc: a summary is a plain library
+            - pkg: google.golang.org/grpc
+              desc: a summary is a plain library
+            - pkg: net
+              desc: a summary is a plain library
+            - pkg: os
+              desc: a summary is a plain library
+
+formatters:
+  enable:
+    - gofmt
+    - goimports
+  exclusions:
+    paths:
+      - ^gen/
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
