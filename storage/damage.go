@@ -1,0 +1,44 @@
+package storage
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+)
+
+var (
+	// ErrLocked means that the file is already open.
+	ErrLocked = errors.New("the file is in use by another process; stop that process or use another file")
+	// ErrDamaged means that the file does not hold what was written to it.
+	ErrDamaged = errors.New("the stored data is damaged")
+)
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %s; restore from a backup", ErrDamaged, fmt.Sprintf(format, args...))
+}
+
+// A guard turns the panics and memory faults with which bbolt meets a damaged page into ErrDamaged.
+type guard struct {
+	inCaller bool // a panic now is the caller's own, and must reach them
+}
+
+func (g *guard) run(fn func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if g.inCaller {
+			return
+		}
+		if cause := recover(); cause != nil {
+			err = damaged("a page cannot be read (%v)", cause)
+		}
+	}()
+	return fn()
+}
+
+// call runs the caller's code from within run.
+func (g *guard) call(fn func() error) error {
+	g.inCaller = true
+	err := fn()
+	g.inCaller = false
+	return err
+}

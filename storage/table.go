@@ -1,0 +1,137 @@
+package storage
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// A table is a bucket of counted, checksummed entries, within one transaction.
+type table struct {
+	name   []byte // of the bucket
+	bucket *bolt.Bucket
+}
+
+// tableList returns the table whose keys are the names of all others.
+func tableList(tx *bolt.Tx) (*table, error) {
+	name := []byte(listBucket)
+	bucket := tx.Bucket(name)
+	if bucket == nil {
+		return nil, damaged("the list of tables is missing")
+	}
+	return &table{name: name, bucket: bucket}, nil
+}
+
+// findTable returns nil for a table that does not exist.
+func findTable(tx *bolt.Tx, name string) (*table, error) {
+	bucketName := []byte(tablePrefix + name)
+	if bucket := tx.Bucket(bucketName); bucket != nil {
+		return &table{name: bucketName, bucket: bucket}, nil
+	}
+	list, err := tableList(tx)
+	if err != nil {
+		return nil, err
+	}
+	if list.bucket.Get(taggedKey([]byte(name))) != nil {
+		return nil, damaged("the table is listed but missing")
+	}
+	return nil, nil
+}
+
+func createTable(tx *bolt.Tx, name string, arena *arena) (*table, error) {
+	list, err := tableList(tx)
+	if err != nil {
+		return nil, err
+	}
+	if err := list.put([]byte(name), nil, arena); err != nil {
+		return nil, err
+	}
+	bucketName := []byte(tablePrefix + name)
+	bucket, err := tx.CreateBucket(bucketName)
+	return &table{name: bucketName, bucket: bucket}, err
+}
+
+func (t *table) drop(tx *bolt.Tx) error {
+	list, err := tableList(tx)
+	if err != nil {
+		return err
+	}
+	if err := list.delete(t.name[len(tablePrefix):]); err != nil {
+		return err
+	}
+	return tx.DeleteBucket(t.name)
+}
+
+func (t *table) put(key, value []byte, arena *arena) error {
+	if len(key) > maxKeySize {
+		return fmt.Errorf("a key of %d bytes is over the limit of %d", len(key), maxKeySize)
+	}
+	key = taggedKey(key)
+	if t.bucket.Get(key) == nil {
+		if _, err := t.bucket.NextSequence(); err != nil {
+			return err
+		}
+	}
+	return t.bucket.Put(key, seal(t.name, key, arena.join(value)))
+}
+
+func (t *table) delete(key []byte) error {
+	key = taggedKey(key)
+	if t.bucket.Get(key) == nil {
+		return nil
+	}
+	return t.deleteStored(key)
+}
+
+func (t *table) deletePrefix(prefix []byte) error {
+	prefix = taggedKey(prefix)
+	// Deleting under a cursor makes it skip entries.
+	var keys [][]byte
+	cursor := t.bucket.Cursor()
+	for key, _ := cursor.Seek(prefix); bytes.HasPrefix(key, prefix); key, _ = cursor.Next() {
+		keys = append(keys, key)
+	}
+	for _, key := range slices.Backward(keys) {
+		if err := t.deleteStored(key); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *table) deleteStored(key []byte) error {
+	if err := t.bucket.Delete(key); err != nil {
+		return err
+	}
+	return t.bucket.SetSequence(t.bucket.Sequence() - 1)
+}
+
+func (t *table) scan(fn func(key, value []byte) error) error {
+	var count uint64
+	var previous []byte
+	cursor := t.bucket.Cursor()
+	for key, stored := cursor.First(); key != nil; key, stored = cursor.Next() {
+		count++
+		value, ok := unseal(t.name, key, stored)
+		if !ok {
+			return damaged("entry %d does not match its checksum", count)
+		}
+		if bytes.Compare(previous, key) >= 0 {
+			return damaged("entry %d is out of order", count)
+		}
+		if err := fn(key[1:], value); err != nil {
+			return err
+		}
+		previous = key
+	}
+	return checkCount(t.bucket, count)
+}
+
+func checkCount(bucket *bolt.Bucket, found uint64) error {
+	if written := bucket.Sequence(); found != written {
+		return damaged("%d entries were written but %d found", written, found)
+	}
+	return nil
+}
