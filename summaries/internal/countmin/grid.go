@@ -1,0 +1,146 @@
+// Package countmin is the grid of a Count-Min sketch with conservative update, addressed by hash.
+package countmin
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+)
+
+const (
+	// MaxCells bounds width times depth: 32 MiB, or twice that with 64-bit cells.
+	MaxCells = 1 << 23
+	// MaxDepth bounds the number of rows.
+	MaxDepth = 16
+)
+
+// Grid is depth rows of width cells. Cells only rise. They are stored in one of three ways, which
+// give the same answers: sparse while few are set, then narrow, then wide once one needs 64 bits.
+type Grid struct {
+	narrow []uint32
+	wide   []uint64
+	sparse sparseCells
+	shape
+}
+
+type shape struct{ width, depth uint32 }
+
+// next returns a hash's cell in a row, and the hash to use for the row after. Each row multiplies by
+// another power of an odd constant, so two items that meet in one row seldom meet in the next.
+// Stored sketches depend on this: it can never change.
+func (s shape) next(hash uint64, row uint32) (cell uint32, rehash uint64) {
+	hash *= 0xd1342543de82ef95
+	return row*s.width + uint32(hash>>32*uint64(s.width)>>32), hash
+}
+
+func (s shape) cells() int { return int(s.width * s.depth) }
+
+// New returns a grid of zeros. It allocates nothing.
+func New(width, depth int) Grid {
+	return Grid{shape: shape{uint32(width), uint32(depth)}}
+}
+
+// Empty reports whether every cell is 0.
+func (g *Grid) Empty() bool { return !g.dense() && g.sparse.used == 0 }
+
+// Estimate returns the least of the hash's cells.
+func (g *Grid) Estimate(hash uint64) uint64 {
+	switch {
+	case g.narrow != nil:
+		return uint64(least(g.narrow, g.shape, hash))
+	case g.wide != nil:
+		return least(g.wide, g.shape, hash)
+	default:
+		_, estimate := g.leastCell(hash)
+		return estimate
+	}
+}
+
+// Add raises the hash's estimate by weight, lifting no cell further than it must, and returns it.
+func (g *Grid) Add(hash, weight uint64) uint64 {
+	if g.narrow != nil {
+		if estimate := uint64(least(g.narrow, g.shape, hash)) + weight; estimate <= math.MaxUint32 {
+			raise(g.narrow, g.shape, hash, uint32(estimate))
+			return estimate
+		}
+	}
+	estimate := g.Estimate(hash) + weight
+	g.Raise(hash, estimate)
+	return estimate
+}
+
+// Raise lifts those of the hash's cells that are below value up to it.
+func (g *Grid) Raise(hash, value uint64) {
+	switch {
+	case g.narrow != nil && value <= math.MaxUint32:
+		raise(g.narrow, g.shape, hash, uint32(value))
+	case g.wide != nil:
+		raise(g.wide, g.shape, hash, value)
+	default:
+		var cell uint32
+		for row := range g.depth {
+			if cell, hash = g.next(hash, row); g.get(cell) < value {
+				g.set(cell, value)
+			}
+		}
+	}
+}
+
+func least[T uint32 | uint64](cells []T, s shape, hash uint64) T {
+	var cell uint32
+	estimate := ^T(0)
+	for row := range s.depth {
+		cell, hash = s.next(hash, row)
+		estimate = min(estimate, cells[cell])
+	}
+	return estimate
+}
+
+func raise[T uint32 | uint64](cells []T, s shape, hash uint64, value T) {
+	var cell uint32
+	for row := range s.depth {
+		cell, hash = s.next(hash, row)
+		cells[cell] = max(cells[cell], value)
+	}
+}
+
+// leastCell returns the cell that gives the hash its estimate, and that estimate.
+func (g *Grid) leastCell(hash uint64) (at uint32, estimate uint64) {
+	var cell uint32
+	estimate = math.MaxUint64
+	for row := range g.depth {
+		cell, hash = g.next(hash, row)
+		if value := g.get(cell); value < estimate {
+			at, estimate = cell, value
+		}
+	}
+	return at, estimate
+}
+
+// AddGrid adds the cells of a grid of the same shape.
+func (g *Grid) AddGrid(other *Grid) {
+	for cell, value := range other.nonzero {
+		g.set(cell, g.get(cell)+value)
+	}
+}
+
+// Ceiling returns the smallest of the rows' maxima. No estimate is greater.
+func (g *Grid) Ceiling() uint64 {
+	var maxima [MaxDepth]uint64
+	for cell, value := range g.nonzero {
+		row := cell / g.width
+		maxima[row] = max(maxima[row], value)
+	}
+	return slices.Min(maxima[:g.depth])
+}
+
+// Clone returns a grid that shares nothing with g.
+func (g *Grid) Clone() Grid {
+	sparse := sparseCells{slices.Clone(g.sparse.table), g.sparse.used}
+	return Grid{slices.Clone(g.narrow), slices.Clone(g.wide), sparse, g.shape}
+}
+
+// HeapBytes returns the memory that the grid points to.
+func (g *Grid) HeapBytes() int {
+	return 4*len(g.narrow) + 8*len(g.wide) + len(g.sparse.table)*int(unsafe.Sizeof(sparseCell{}))
+}

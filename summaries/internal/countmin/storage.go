@@ -1,0 +1,132 @@
+package countmin
+
+import "math"
+
+const (
+	// firstItems is how many items the first sparse table has cells for.
+	firstItems = 3
+	// A sparse cell takes 16 bytes, spare room included, to a narrow cell's 4. With an eighth of the
+	// cells set the saving is down to half, and no longer worth the slower access.
+	denseShare = 8
+)
+
+func (g *Grid) dense() bool { return g.narrow != nil || g.wide != nil }
+
+func (g *Grid) get(cell uint32) uint64 {
+	switch {
+	case g.narrow != nil:
+		return uint64(g.narrow[cell])
+	case g.wide != nil:
+		return g.wide[cell]
+	default:
+		return g.sparse.get(cell)
+	}
+}
+
+// set stores a value above 0, moving to roomier storage if it must.
+func (g *Grid) set(cell uint32, value uint64) {
+	switch {
+	case g.narrow != nil && value <= math.MaxUint32:
+		g.narrow[cell] = uint32(value)
+	case g.wide != nil:
+		g.wide[cell] = value
+	case g.narrow != nil:
+		g.moveTo(Grid{wide: make([]uint64, g.cells())})
+		g.wide[cell] = value
+	case !g.sparse.set(cell, value):
+		g.reserve(max(2*g.sparse.used, firstItems*int(g.depth)))
+		g.set(cell, value)
+	}
+}
+
+// reserve gives a sparse grid room for n cells above 0.
+func (g *Grid) reserve(n int) {
+	if n > g.cells()/denseShare {
+		g.moveTo(Grid{narrow: make([]uint32, g.cells())})
+	} else {
+		g.moveTo(Grid{sparse: newSparseCells(n)})
+	}
+}
+
+func (g *Grid) moveTo(storage Grid) {
+	storage.shape = g.shape
+	for cell, value := range g.nonzero {
+		storage.set(cell, value)
+	}
+	*g = storage
+}
+
+// nonzero yields the cells above 0: in order if the grid is dense, else in none.
+func (g *Grid) nonzero(yield func(cell uint32, value uint64) bool) {
+	for _, c := range g.sparse.table {
+		if c.key != 0 && !yield(c.key-1, c.value()) {
+			return
+		}
+	}
+	for cell, value := range g.narrow {
+		if value != 0 && !yield(uint32(cell), uint64(value)) {
+			return
+		}
+	}
+	for cell, value := range g.wide {
+		if value != 0 && !yield(uint32(cell), value) {
+			return
+		}
+	}
+}
+
+// sparseCells is a hash table with linear probing, at most three quarters full.
+type sparseCells struct {
+	table []sparseCell
+	used  int
+}
+
+// sparseCell splits its value so as to take 12 bytes, not 16.
+type sparseCell struct {
+	key          uint32 // the cell + 1, or 0 where empty
+	lower, upper uint32
+}
+
+func (c sparseCell) value() uint64 { return uint64(c.upper)<<32 | uint64(c.lower) }
+
+func newSparseCells(n int) sparseCells {
+	return sparseCells{table: make([]sparseCell, (4*n+2)/3)}
+}
+
+func (s *sparseCells) get(cell uint32) uint64 {
+	if s.used == 0 {
+		return 0
+	}
+	return s.find(cell).value()
+}
+
+// set reports whether there was room.
+func (s *sparseCells) set(cell uint32, value uint64) bool {
+	if len(s.table) == 0 {
+		return false
+	}
+	c := s.find(cell)
+	if c.key == 0 {
+		if 4*(s.used+1) > 3*len(s.table) {
+			return false
+		}
+		s.used++
+	}
+	*c = sparseCell{cell + 1, uint32(value), uint32(value >> 32)}
+	return true
+}
+
+// find returns the cell's entry, or the empty one where it would go. The table's length is part of
+// the hash, or else copying one table into a smaller one, in order, would pile entries up.
+func (s *sparseCells) find(cell uint32) *sparseCell {
+	size := uint64(len(s.table))
+	hash := (uint64(cell) | size<<32) * 0x9e3779b97f4a7c15
+	hash = (hash ^ hash>>32) * 0x9e3779b97f4a7c15
+	at := hash >> 32 * size >> 32
+	for s.table[at].key != 0 && s.table[at].key != cell+1 {
+		if at++; at == size {
+			at = 0
+		}
+	}
+	return &s.table[at]
+}

@@ -1,0 +1,52 @@
+package spacesaving
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/summaryd/summaryd/summaries/internal/codec"
+	"github.com/summaryd/summaryd/summaries/internal/counters"
+)
+
+const kind = 's'
+
+// MarshalBinary encodes the sketch and its options. Equal sketches give equal bytes.
+func (s *Sketch) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
+
+// UnmarshalBinary replaces the sketch, options included, with the one encoded in data, which it
+// does not keep. After an error the sketch is unchanged.
+func (s *Sketch) UnmarshalBinary(data []byte) error {
+	decoded, err := decode(codec.NewReader(data, kind))
+	if err != nil {
+		return fmt.Errorf("decode spacesaving sketch: %w", err)
+	}
+	*s = *decoded
+	return nil
+}
+
+// AppendBinary appends what MarshalBinary returns to b.
+func (s *Sketch) AppendBinary(b []byte) ([]byte, error) {
+	b = codec.AppendHeader(b, kind)
+	b = codec.AppendUints(b, s.options.Counters)
+	b = codec.AppendUints(b, s.total)
+	return s.leaders.Append(b, func(b []byte, c counters.Counts) []byte {
+		return codec.AppendUints(b, c.High-c.Low)
+	}), nil
+}
+
+func decode(r *codec.Reader) (*Sketch, error) {
+	options := Options{Counters: r.Int("counters")}
+	if err := cmp.Or(r.Err(), options.Validate()); err != nil {
+		return nil, err
+	}
+	s := &Sketch{options: options, total: r.Uint("total weight", counters.MaxTotal)}
+	unclaimed := s.total
+	s.leaders = counters.Read(r, options.Counters, s.total, func(e *counters.Entry) {
+		e.Counts = counts(e.Low, e.Low+r.Uint("error", s.total-e.Low))
+		if e.High > unclaimed {
+			r.Failf("the counts add up to more than the total weight, %d", s.total)
+		}
+		unclaimed -= e.High
+	})
+	return s, r.Finish()
+}
