@@ -1,0 +1,58 @@
+package counters
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// The hashes collide in part and in full, which real ones do too seldom to be tested.
+func TestTableAgreesWithAListUnderCollidingHashes(t *testing.T) {
+	for capacity := 1; capacity <= 20; capacity++ {
+		random := rand.New(rand.NewPCG(uint64(capacity), 0))
+		table, list := New(capacity), []Entry{}
+		for range 2000 {
+			key := random.IntN(40)
+			e := Entry{Exactly(random.Uint64N(3)), strings.Repeat(strconv.Itoa(key)+" ", key), uint64(key%3)<<32 | uint64(key%5+253)}
+			at := slices.IndexFunc(list, func(other Entry) bool { return other.Item == e.Item })
+			c := table.Find(e.Item, e.Hash)
+			switch {
+			case (c != nil) != (at >= 0):
+				t.Fatalf("capacity %d: found %v for %q, which is at %d in the list", capacity, c, e.Item, at)
+			case c != nil:
+				c.Add(1)
+				list[at].Add(1)
+			case !table.Full():
+				table.Insert(e.Item, e.Hash, e.Counts)
+				list = append(list, e)
+			default:
+				slices.SortFunc(list, evictionOrder)
+				if got := table.Smallest(); string(table.item(got)) != list[0].Item || got.Counts != list[0].Counts {
+					t.Fatalf("capacity %d: smallest is %+v, want %+v", capacity, got, list[0])
+				}
+				e.Add(list[0].High)
+				table.ReplaceSmallest(e.Item, e.Hash, e.Counts)
+				list[0] = e
+			}
+		}
+	}
+}
+
+func evictionOrder(a, b Entry) int {
+	return cmp.Or(cmp.Compare(a.High, b.High), cmp.Compare(a.Hash>>32, b.Hash>>32), cmp.Compare(a.Item, b.Item))
+}
+
+func TestAbandonedTextIsReclaimed(t *testing.T) {
+	table := New(1)
+	table.Insert("", 0, Exactly(1))
+	for length := 1; length <= MaxItemBytes; length++ {
+		table.Smallest()
+		table.ReplaceSmallest(strings.Repeat("x", length), 0, Exactly(1))
+	}
+	if got := table.HeapBytes(); got > 3*MaxItemBytes {
+		t.Errorf("one counter holds %d bytes", got)
+	}
+}
