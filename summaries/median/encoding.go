@@ -1,65 +1,45 @@
 package median
 
 import (
-	"encoding/binary"
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 
+	"github.com/summaryd/summaryd/summaries/internal/codec"
 	"github.com/summaryd/summaryd/summaries/internal/number"
 )
 
-// The format is the version byte and six little-endian words of 8 bytes: learning rate, count,
-// steps up, steps down, estimate and current value.
-const (
-	formatVersion = 1
-	encodedSize   = 1 + 6*8
-)
+// After the header come the learning rate; the count, steps up and steps down; the estimate and
+// the current value.
+const kind = 'm'
 
 // MarshalBinary returns the sketch's bytes, options included.
-func (s *Sketch) MarshalBinary() ([]byte, error) {
-	return s.AppendBinary(make([]byte, 0, encodedSize))
-}
+func (s *Sketch) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 
 // AppendBinary appends the bytes of MarshalBinary to b.
 func (s *Sketch) AppendBinary(b []byte) ([]byte, error) {
-	b = append(b, formatVersion)
-	for _, word := range [...]uint64{
-		math.Float64bits(s.options.LearningRate), s.count, s.up, s.down,
-		math.Float64bits(s.estimate), math.Float64bits(s.current),
-	} {
-		b = binary.LittleEndian.AppendUint64(b, word)
-	}
-	return b, nil
+	b = codec.AppendFloat(codec.AppendHeader(b, kind), s.options.LearningRate)
+	b = codec.AppendUints(b, s.count, s.up, s.down)
+	return codec.AppendFloat(codec.AppendFloat(b, s.estimate), s.current), nil
 }
 
 // UnmarshalBinary replaces the sketch, options included. An error changes nothing.
 func (s *Sketch) UnmarshalBinary(data []byte) error {
-	decoded, err := decode(data)
-	if err != nil {
+	r := codec.NewReader(data, kind)
+	decoded := Sketch{
+		options:  Options{LearningRate: r.Float("learning rate")},
+		count:    r.Uint("count", maxCount),
+		up:       r.Uint("steps up", maxCount),
+		down:     r.Uint("steps down", maxCount),
+		estimate: r.Float("estimate"),
+		current:  r.Float("current value"),
+	}
+	if err := cmp.Or(r.Finish(), decoded.check()); err != nil {
 		return fmt.Errorf("decode median sketch: %w", err)
 	}
 	*s = decoded
 	return nil
-}
-
-func decode(data []byte) (Sketch, error) {
-	if len(data) > 0 && data[0] != formatVersion {
-		return Sketch{}, fmt.Errorf("format version %d is unknown; this program reads version %d", data[0], formatVersion)
-	}
-	if len(data) != encodedSize {
-		return Sketch{}, fmt.Errorf("found %d bytes instead of %d", len(data), encodedSize)
-	}
-	word := func(i int) uint64 { return binary.LittleEndian.Uint64(data[1+8*i:]) }
-	s := Sketch{
-		options:  Options{LearningRate: math.Float64frombits(word(0))},
-		count:    word(1),
-		up:       word(2),
-		down:     word(3),
-		estimate: math.Float64frombits(word(4)),
-		current:  math.Float64frombits(word(5)),
-	}
-	return s, s.check()
 }
 
 // check refuses a state that no stream leads to.
@@ -72,7 +52,7 @@ func (s *Sketch) check() error {
 		if s.up|s.down|math.Float64bits(s.estimate)|math.Float64bits(s.current) != 0 {
 			return errors.New("it has a count of 0 but is not empty")
 		}
-	case s.count > maxCount || s.up >= s.count || s.down >= s.count-s.up:
+	case s.up+s.down >= s.count:
 		return fmt.Errorf("a count of %d with %d steps up and %d down is impossible", s.count, s.up, s.down)
 	case !number.Storable(s.current):
 		return fmt.Errorf("a current value of %v is impossible", s.current)

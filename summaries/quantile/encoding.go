@@ -1,40 +1,33 @@
 package quantile
 
 import (
-	"encoding/binary"
-	"errors"
+	"cmp"
 	"fmt"
 	"math"
+
+	"github.com/summaryd/summaryd/summaries/internal/codec"
 )
 
-// The format is the version byte; the accuracy, 8 bytes little endian; one byte of length and the
-// bytes of the stats; then to the end, for each bin by rising key, two varints: the key less the
-// one before (signed; the first, less 0) and the weight.
-const (
-	formatVersion = 1
-	headerSize    = 1 + 8 + 1
-)
-
-var errMalformed = errors.New("the bytes are cut short or malformed")
+// After the header come the accuracy; the length and bytes of the stats; the number of bins; and
+// for each bin by rising key, its distance from the key before (at first, -keyLimit) and its weight.
+const kind = 'q'
 
 // MarshalBinary returns the sketch's bytes, options included.
 func (s *Sketch) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 
 // AppendBinary appends the bytes of MarshalBinary to b.
 func (s *Sketch) AppendBinary(b []byte) ([]byte, error) {
-	b = binary.LittleEndian.AppendUint64(append(b, formatVersion), math.Float64bits(s.options.Accuracy))
-	lengthAt := len(b)
-	b, err := s.stats.AppendBinary(append(b, 0))
+	figures, err := s.stats.AppendBinary(make([]byte, 0, 128))
 	if err != nil {
 		return nil, err
 	}
-	b[lengthAt] = byte(len(b) - lengthAt - 1)
-
-	var previous int64
+	b = codec.AppendFloat(codec.AppendHeader(b, kind), s.options.Accuracy)
+	b = append(codec.AppendUints(b, len(figures)), figures...)
+	b = codec.AppendUints(b, s.bins.used)
+	previous := int32(-keyLimit)
 	for _, bin := range s.bins.sorted() {
-		b = binary.AppendVarint(b, int64(bin.key)-previous)
-		b = binary.AppendUvarint(b, bin.weight)
-		previous = int64(bin.key)
+		b = codec.AppendUints(b, uint64(bin.key-previous), bin.weight)
+		previous = bin.key
 	}
 	return b, nil
 }
@@ -50,28 +43,21 @@ func (s *Sketch) UnmarshalBinary(data []byte) error {
 }
 
 func decode(data []byte) (*Sketch, error) {
-	if len(data) > 0 && data[0] != formatVersion {
-		return nil, fmt.Errorf("format version %d is unknown; this program reads version %d", data[0], formatVersion)
+	r := codec.NewReader(data, kind)
+	options := Options{Accuracy: r.Float("accuracy")}
+	figures := r.Bytes("stats", r.Len("length of the stats", math.MaxInt32))
+	bins := readBins(r)
+	if err := r.Finish(); err != nil {
+		return nil, err
 	}
-	if len(data) < headerSize {
-		return nil, errMalformed
-	}
-	s, err := New(Options{Accuracy: math.Float64frombits(binary.LittleEndian.Uint64(data[1:]))})
+	s, err := New(options)
 	if err != nil {
 		return nil, err
 	}
-	binsAt := headerSize + int(data[headerSize-1])
-	if len(data) < binsAt {
-		return nil, errMalformed
-	}
-	if err := s.stats.UnmarshalBinary(data[headerSize:binsAt]); err != nil {
+	if err := s.stats.UnmarshalBinary(figures); err != nil {
 		return nil, err
 	}
-	bins, err := decodeBins(data[binsAt:])
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(s.checkWeights(bins), s.checkKeys(bins)); err != nil {
+	if err := cmp.Or(s.checkWeights(bins), s.checkKeys(bins)); err != nil {
 		return nil, err
 	}
 	s.bins.reserve(len(bins))
@@ -81,26 +67,19 @@ func decode(data []byte) (*Sketch, error) {
 	return s, nil
 }
 
-func decodeBins(data []byte) ([]bin, error) {
-	var bins []bin
-	var key int64
-	for len(data) > 0 {
-		step, stepSize := binary.Varint(data)
-		if stepSize <= 0 {
-			return nil, errMalformed
+func readBins(r *codec.Reader) []bin {
+	bins := make([]bin, r.Len("number of bins", math.MaxInt32))
+	key := int32(-keyLimit)
+	for i := range bins {
+		distance := r.Uint("distance between bins", uint64(keyLimit-1-key))
+		if distance == 0 {
+			r.Failf("bin %d repeats a key", i)
+			return nil
 		}
-		weight, weightSize := binary.Uvarint(data[stepSize:])
-		if weightSize <= 0 {
-			return nil, errMalformed
-		}
-		key += step
-		if len(bins) > 0 && step <= 0 || key <= -2*keyBias || key >= 2*keyBias {
-			return nil, fmt.Errorf("bin %d is out of order or out of range", len(bins))
-		}
-		bins = append(bins, bin{key: int32(key), weight: weight})
-		data = data[stepSize+weightSize:]
+		key += int32(distance)
+		bins[i] = bin{key: key, weight: r.Uint("weight", MaxWeight)}
 	}
-	return bins, nil
+	return bins
 }
 
 func (s *Sketch) checkWeights(bins []bin) error {

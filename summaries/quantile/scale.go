@@ -14,6 +14,8 @@ const (
 
 	// keyBias lifts the index of the smallest value above 0, even at the finest accuracy.
 	keyBias = 1 << 29
+	// keyLimit is above the size of every key.
+	keyLimit = 2 * keyBias
 
 	smallestNormal = 0x1p-1022
 )
