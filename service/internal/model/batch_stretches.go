@@ -1,0 +1,109 @@
+package model
+
+import "iter"
+
+// stretch is rows [from, to) of a batch that go to one cell.
+type stretch struct {
+	// labels is valid only until the next stretch.
+	labels   LabelSet
+	bucket   int64
+	from, to int
+}
+
+// stretches cuts the rows from the given one on wherever the cell changes.
+func (b *Batch) stretches(from int) iter.Seq[stretch] {
+	return func(yield func(stretch) bool) {
+		var scratch []byte
+		single := b.fillsOneCell()
+		for from < b.Rows {
+			s := stretch{bucket: b.bucket(from), from: from, to: from + 1}
+			s.labels, scratch = b.labelSet(from, scratch)
+			if single {
+				s.to = b.Rows
+			}
+			for s.to < b.Rows && b.sameLabels(from, s.to) && b.inBucket(s.to, s.bucket) {
+				s.to++
+			}
+			if !yield(s) {
+				return
+			}
+			from = s.to
+		}
+	}
+}
+
+func (b *Batch) fillsOneCell() bool {
+	for i := range b.labels {
+		if b.labels[i].len() > 1 {
+			return false
+		}
+	}
+	return len(b.bins) <= 1 && (len(b.times) <= 1 || !b.Spec.Grid.Timed())
+}
+
+func (b *Batch) bucket(row int) int64 {
+	switch grid := &b.Spec.Grid; {
+	case grid.WidthMs != 0:
+		return FloorDiv(b.time(row), grid.WidthMs)
+	case len(b.bins) > 0:
+		return b.bins[min(row, len(b.bins)-1)]
+	default:
+		return 0
+	}
+}
+
+// inBucket is bucket(row) == bucket, without a division for each row.
+func (b *Batch) inBucket(row int, bucket int64) bool {
+	if width := b.Spec.Grid.WidthMs; width != 0 {
+		return uint64(b.time(row)-bucket*width) < uint64(width)
+	}
+	return b.bucket(row) == bucket
+}
+
+func (b *Batch) sameLabels(row, other int) bool {
+	for i := range b.labels {
+		if column := &b.labels[i]; column.len() > 1 && column.at(row) != column.at(other) {
+			return false
+		}
+	}
+	return true
+}
+
+// labelSet returns a row's labels, built in scratch where there are several.
+func (b *Batch) labelSet(row int, scratch []byte) (LabelSet, []byte) {
+	scratch = scratch[:0]
+	for i := range b.labels {
+		column := &b.labels[i]
+		value := column.at(min(row, column.len()-1))
+		if len(b.labels) == 1 {
+			return LabelSet(value), scratch
+		}
+		if i > 0 {
+			scratch = append(scratch, labelSeparator...)
+		}
+		scratch = append(scratch, value...)
+	}
+	return LabelSet(stringOf(scratch)), scratch
+}
+
+// writtenRows counts the rows of a stretch that weigh something.
+func (b *Batch) writtenRows(s stretch) uint64 {
+	rows := uint64(s.to - s.from)
+	if len(b.weights) > 0 {
+		for _, weight := range b.weights[s.from:s.to] {
+			if weight == 0 {
+				rows--
+			}
+		}
+	}
+	return rows
+}
+
+// Bound returns the most that the batch can add to any summary, without looking at one.
+func (b *Batch) Bound() Size {
+	size := Size{Cells: b.Rows, Weight: b.weightOf(0, b.Rows)}
+	if b.fillsOneCell() {
+		size.Cells = min(size.Cells, 1)
+	}
+	return size
+}

@@ -1,0 +1,64 @@
+package model
+
+import (
+	"errors"
+	"fmt"
+
+	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+)
+
+// EncodeCell returns a cell's stored form.
+func (s *Spec) EncodeCell(cell Cell) (*storev1.Cell, error) {
+	sketch, err := cell.Sketch.AppendBinary(nil)
+	return &storev1.Cell{Labels: cell.Labels.Values(len(s.Labels)), Bucket: cell.Bucket, Sketch: sketch}, err
+}
+
+// DecodeCell reads a cell's stored form, and refuses one that no rows could have made.
+func (s *Spec) DecodeCell(message *storev1.Cell) (Cell, error) {
+	key, err := s.decodeKey(message)
+	if err != nil {
+		return Cell{}, err
+	}
+	sketch, err := s.Kind.decode(message.GetSketch())
+	if err != nil {
+		return Cell{}, err
+	}
+	if sketch.Count() == 0 {
+		return Cell{}, errors.New("a cell is empty")
+	}
+	return Cell{key, sketch}, nil
+}
+
+func (s *Spec) decodeKey(message *storev1.Cell) (CellKey, error) {
+	if len(message.GetLabels()) != len(s.Labels) {
+		return CellKey{}, fmt.Errorf("a cell has %d labels, and the spec %d", len(message.GetLabels()), len(s.Labels))
+	}
+	for _, value := range message.GetLabels() {
+		if len(value) > MaxText {
+			return CellKey{}, fmt.Errorf("a label value has %d bytes; the limit is %d", len(value), MaxText)
+		}
+	}
+	if !s.Grid.holds(message.GetBucket()) {
+		return CellKey{}, fmt.Errorf("a cell is in bucket %d, which no row can reach", message.GetBucket())
+	}
+	return CellKey{NewLabelSet(message.GetLabels()), message.GetBucket()}, nil
+}
+
+// Contribution builds a contribution from decoded cells, and refuses cells that cannot belong
+// together.
+func (p Part) Contribution(spec *Spec) (*Contribution, error) {
+	c := newContribution(p.History)
+	for _, cell := range p.Cells {
+		if c.find(cell.CellKey) != nil {
+			return nil, fmt.Errorf("origin %s has the same cell twice", p.Origin)
+		}
+		c.insert(cell.CellKey, cell.Sketch)
+	}
+	if c.size.Weight > spec.Kind.MaxWeight {
+		return nil, fmt.Errorf("origin %s weighs more than a summary can", p.Origin)
+	}
+	if uint64(c.size.Cells) > c.Version {
+		return nil, fmt.Errorf("origin %s has more cells than rows", p.Origin)
+	}
+	return c, nil
+}

@@ -1,0 +1,45 @@
+package model
+
+// Changes is what the stored copy of one contribution lacks.
+type Changes struct {
+	History
+	// CellCount is the number of cells that the contribution has in all.
+	CellCount int
+	// Dropped is to be deleted before Cells is written: a key may be in both.
+	Dropped []CellKey
+	Cells   []Cell
+
+	source *Contribution
+}
+
+// Unsaved returns what changed since the last call of Saved. The sketches are the live ones, so
+// no batch may be applied while they are in use.
+func (s *Summary) Unsaved() (all []Changes) {
+	for _, c := range s.all {
+		if len(c.changed) == 0 && len(c.dropped) == 0 {
+			continue
+		}
+		changes := Changes{History: c.History, CellCount: c.size.Cells, Dropped: c.dropped, source: c}
+		for _, changed := range c.changed {
+			if changed.changed {
+				changes.Cells = append(changes.Cells, Cell{CellKey{changed.series.labels, changed.bucket}, changed.sketch})
+			}
+		}
+		all = append(all, changes)
+	}
+	return all
+}
+
+// Saved notes that the changes are on disk. Cells may have expired since Unsaved returned them.
+func (ch Changes) Saved() {
+	c := ch.source
+	for _, changed := range c.changed {
+		changed.changed = false
+	}
+	c.changed, c.dropped = nil, append([]CellKey(nil), c.dropped[len(ch.Dropped):]...)
+}
+
+// Whole returns the changes that store a contribution from nothing.
+func (c *Contribution) Whole() Changes {
+	return Changes{History: c.History, CellCount: c.size.Cells, Cells: c.Part(Everything).Cells, source: c}
+}

@@ -1,0 +1,95 @@
+package model
+
+import (
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/summaries/cms"
+	"github.com/summaryd/summaryd/summaries/hybrid"
+	"github.com/summaryd/summaryd/summaries/spacesaving"
+	"github.com/summaryd/summaryd/summaries/topn"
+)
+
+const topFeatures = TakesItems | TakesWeights | AnswersTop
+
+func cmsKind(given *summaryv1.CmsOptions, filled *summaryv1.Spec) (*Kind, error) {
+	defaults := cms.DefaultOptions()
+	options := cms.Options{
+		Counters:   option(given.Counters, defaults.Counters),
+		Error:      option(given.Error, defaults.Error),
+		Confidence: option(given.Confidence, defaults.Confidence),
+	}
+	filled.Kind = &summaryv1.Spec_Cms{Cms: &summaryv1.CmsOptions{
+		Counters: new(uint32(options.Counters)), Error: new(options.Error), Confidence: new(options.Confidence),
+	}}
+	empty, err := cms.New(options)
+	return adapter[cms.Sketch, *cms.Sketch]{
+		name: "cms", features: topFeatures, empty: empty, merge: cms.Merge,
+		fits: func(s *cms.Sketch) bool { return s.Options() == options },
+		add:  addItems[*cms.Sketch], answer: answerTop[*cms.Sketch],
+	}.kind(), err
+}
+
+func spaceSavingKind(given *summaryv1.SpaceSavingOptions, filled *summaryv1.Spec) (*Kind, error) {
+	options := spacesaving.Options{Counters: option(given.Counters, spacesaving.DefaultOptions().Counters)}
+	filled.Kind = &summaryv1.Spec_Spacesaving{Spacesaving: &summaryv1.SpaceSavingOptions{
+		Counters: new(uint32(options.Counters)),
+	}}
+	empty, err := spacesaving.New(options)
+	return adapter[spacesaving.Sketch, *spacesaving.Sketch]{
+		name: "spacesaving", features: topFeatures, empty: empty, merge: spacesaving.Merge,
+		fits: func(s *spacesaving.Sketch) bool { return s.Options() == options },
+		add:  addItems[*spacesaving.Sketch], answer: answerTop[*spacesaving.Sketch],
+	}.kind(), err
+}
+
+func hybridKind(given *summaryv1.HybridOptions, filled *summaryv1.Spec) (*Kind, error) {
+	defaults := hybrid.DefaultOptions()
+	options := hybrid.Options{
+		Counters: option(given.Counters, defaults.Counters),
+		Width:    option(given.Width, defaults.Width),
+		Depth:    option(given.Depth, defaults.Depth),
+	}
+	filled.Kind = &summaryv1.Spec_Hybrid{Hybrid: &summaryv1.HybridOptions{
+		Counters: new(uint32(options.Counters)), Width: new(uint32(options.Width)), Depth: new(uint32(options.Depth)),
+	}}
+	empty, err := hybrid.New(options)
+	return adapter[hybrid.Sketch, *hybrid.Sketch]{
+		name: "hybrid", features: topFeatures, empty: empty, merge: hybrid.Merge,
+		fits: func(s *hybrid.Sketch) bool { return s.Options() == options },
+		add:  addItems[*hybrid.Sketch],
+		answer: func(s *hybrid.Sketch, ask Ask, result *summaryv1.Result) error {
+			result.Reliability = new(s.Reliability())
+			return answerTop(s, ask, result)
+		},
+	}.kind(), err
+}
+
+type topSketch interface {
+	Add(item string, weight uint64) error
+	Top(n int) topn.List
+	Frequency(item string) topn.Item
+}
+
+func addItems[S topSketch](s S, batch *Batch, from, to int) (err error) {
+	for row := from; row < to && err == nil; row++ {
+		err = s.Add(batch.items.at(row), batch.weight(row))
+	}
+	return err
+}
+
+func answerTop[S topSketch](s S, ask Ask, result *summaryv1.Result) error {
+	list := s.Top(ask.Top)
+	result.UnlistedHigh = &list.UnlistedHigh
+	for _, item := range list.Items {
+		result.Top = append(result.Top, itemMessage(item))
+	}
+	for _, text := range ask.CountOf {
+		item := s.Frequency(text)
+		item.Certain = item.Low > 0 && item.Low >= list.UnlistedHigh
+		result.Frequencies = append(result.Frequencies, itemMessage(item))
+	}
+	return nil
+}
+
+func itemMessage(item topn.Item) *summaryv1.ItemCount {
+	return &summaryv1.ItemCount{Item: item.Item, Estimate: item.Estimate, Low: item.Low, High: item.High, Certain: item.Certain}
+}

@@ -1,0 +1,88 @@
+package model
+
+import (
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/summaries/median"
+	"github.com/summaryd/summaryd/summaries/quantile"
+	"github.com/summaryd/summaryd/summaries/stats"
+)
+
+func medianKind(given *summaryv1.MedianOptions, filled *summaryv1.Spec) (*Kind, error) {
+	options := median.Options{LearningRate: option(given.LearningRate, median.DefaultOptions().LearningRate)}
+	filled.Kind = &summaryv1.Spec_Median{Median: &summaryv1.MedianOptions{LearningRate: new(options.LearningRate)}}
+	empty, err := median.New(options)
+	return adapter[median.Sketch, *median.Sketch]{
+		name: "median", features: TakesValues, empty: empty, merge: median.Merge,
+		fits: func(s *median.Sketch) bool { return s.Options() == options },
+		add: func(s *median.Sketch, batch *Batch, from, to int) (err error) {
+			for row := from; row < to && err == nil; row++ {
+				err = s.Add(batch.values[row])
+			}
+			return err
+		},
+		answer: func(s *median.Sketch, _ Ask, result *summaryv1.Result) error {
+			if r, ok := s.Result(); ok {
+				result.Median = &summaryv1.Median{Estimate: r.Estimate, Current: r.Current, Balance: r.Balance}
+			}
+			return nil
+		},
+	}.kind(), err
+}
+
+func quantileKind(given *summaryv1.QuantileOptions, filled *summaryv1.Spec) (*Kind, error) {
+	options := quantile.Options{Accuracy: option(given.Accuracy, quantile.DefaultOptions().Accuracy)}
+	filled.Kind = &summaryv1.Spec_Quantile{Quantile: &summaryv1.QuantileOptions{Accuracy: new(options.Accuracy)}}
+	empty, err := quantile.New(options)
+	return adapter[quantile.Sketch, *quantile.Sketch]{
+		name: "quantile", features: TakesValues | TakesWeights | AnswersQuantiles, maxWeight: quantile.MaxWeight,
+		empty: empty, merge: quantile.Merge,
+		fits: func(s *quantile.Sketch) bool { return s.Options() == options },
+		add: func(s *quantile.Sketch, batch *Batch, from, to int) (err error) {
+			for row := from; row < to && err == nil; row++ {
+				err = s.Add(batch.values[row], batch.weight(row), batch.time(row))
+			}
+			return err
+		},
+		answer: func(s *quantile.Sketch, ask Ask, result *summaryv1.Result) error {
+			estimates, err := s.Quantiles(ask.Quantiles)
+			result.Quantiles = quantileMessages(estimates)
+			result.Stats = statsMessage(s.Stats())
+			return err
+		},
+	}.kind(), err
+}
+
+func statsKind(name string) *Kind {
+	return adapter[stats.Sketch, *stats.Sketch]{
+		name: name, features: TakesValues | TakesBareRows, empty: new(stats.Sketch), merge: stats.Merge,
+		add: func(s *stats.Sketch, batch *Batch, from, to int) (err error) {
+			if len(batch.values) == 0 {
+				return s.AddRows(uint64(to - from))
+			}
+			for row := from; row < to && err == nil; row++ {
+				err = s.Add(batch.values[row], 1, batch.time(row))
+			}
+			return err
+		},
+		answer: func(s *stats.Sketch, _ Ask, result *summaryv1.Result) error {
+			result.Stats = statsMessage(*s)
+			return nil
+		},
+	}.kind()
+}
+
+func quantileMessages(estimates []quantile.Estimate) []*summaryv1.Quantile {
+	messages := make([]*summaryv1.Quantile, len(estimates))
+	for i, e := range estimates {
+		messages[i] = &summaryv1.Quantile{Quantile: e.Quantile, Value: e.Value, Low: e.Low, High: e.High}
+	}
+	return messages
+}
+
+func statsMessage(s stats.Sketch) *summaryv1.Stats {
+	f, ok := s.Figures()
+	if !ok {
+		return nil
+	}
+	return &summaryv1.Stats{Sum: f.Sum, Min: f.Min, Max: f.Max, Mean: f.Mean, Variance: f.Variance, Last: f.Last}
+}

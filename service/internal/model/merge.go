@@ -1,0 +1,54 @@
+package model
+
+import summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+
+// MergePlan is what a merge would do.
+type MergePlan struct {
+	Taken  []*Contribution
+	Report []*summaryv1.MergedOrigin
+	// Size and Origins are the summary's once it has taken them.
+	Size    Size
+	Origins int
+}
+
+// PlanMerge picks the offered contributions whose origin is new or whose version is higher. It
+// drops their expired cells, and leaves the summary as it is.
+func (s *Summary) PlanMerge(offered []*Contribution, nowMs int64) (MergePlan, error) {
+	plan := MergePlan{Origins: s.WrittenOrigins()}
+	replaced := map[*Contribution]bool{}
+	for _, c := range offered {
+		held := s.Find(c.Origin)
+		outcome, err := outcomeOf(held, c.History)
+		if err != nil {
+			return MergePlan{}, err
+		}
+		plan.Report = append(plan.Report, &summaryv1.MergedOrigin{Id: c.Origin.String(), Version: c.Version, Outcome: outcome})
+		if outcome == summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED {
+			continue
+		}
+		if outcome == summaryv1.MergeOutcome_MERGE_OUTCOME_ADDED {
+			plan.Origins++
+		}
+		c.expire(s.Spec.Horizon(nowMs))
+		c.dropped = nil // They were never stored here.
+		replaced[held] = true
+		plan.Taken, plan.Size = append(plan.Taken, c), plan.Size.Plus(c.size)
+	}
+	for _, c := range s.all {
+		if !replaced[c] {
+			plan.Size = plan.Size.Plus(c.size)
+		}
+	}
+	return plan, nil
+}
+
+func outcomeOf(held *Contribution, offered History) (summaryv1.MergeOutcome, error) {
+	switch {
+	case held == nil || held.Version == 0:
+		return summaryv1.MergeOutcome_MERGE_OUTCOME_ADDED, nil
+	case offered.Version > held.Version:
+		return summaryv1.MergeOutcome_MERGE_OUTCOME_REPLACED, held.CheckAgainst(offered)
+	default:
+		return summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED, held.CheckAgainst(offered)
+	}
+}

@@ -1,0 +1,61 @@
+package model
+
+import (
+	"fmt"
+	"strconv"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/summaryd/summaryd/service/internal/fault"
+)
+
+// Match refuses a spec whose cells would not merge with this one's. The message names the field
+// and both values, calling the two sides by the names given.
+func (s *Spec) Match(other *Spec, name, otherName string) error {
+	if s == other {
+		return nil
+	}
+	field, ours, theirs := "kind", s.Kind.Name, other.Kind.Name
+	if ours == theirs {
+		field, ours, theirs = firstDifference(s.message.ProtoReflect(), other.message.ProtoReflect())
+	}
+	if field == "" {
+		return nil
+	}
+	return fault.New(fault.SpecMismatch, "the specs differ in %s: %s has %s, %s has %s; use the same spec or another name",
+		field, name, ours, otherName, theirs)
+}
+
+func firstDifference(a, b protoreflect.Message) (name, inA, inB string) {
+	fields := a.Descriptor().Fields()
+	for i := range fields.Len() {
+		field := fields.Get(i)
+		if a.Get(field).Equal(b.Get(field)) {
+			continue
+		}
+		if oneof := field.ContainingOneof(); oneof != nil && oneof.Name() == "kind" {
+			return firstDifference(a.Get(field).Message(), b.Get(field).Message())
+		}
+		return string(field.Name()), fieldText(a, field), fieldText(b, field)
+	}
+	return "", "", ""
+}
+
+func fieldText(m protoreflect.Message, field protoreflect.FieldDescriptor) string {
+	if !m.Has(field) {
+		return "none"
+	}
+	switch value := m.Get(field).Interface().(type) {
+	case protoreflect.List:
+		texts := make([]string, value.Len())
+		for i := range texts {
+			texts[i] = strconv.Quote(value.Get(i).String())
+		}
+		return fmt.Sprint(texts)
+	case protoreflect.Message:
+		return DurationText(value.Interface().(*durationpb.Duration).AsDuration().Milliseconds())
+	default:
+		return fmt.Sprint(value)
+	}
+}

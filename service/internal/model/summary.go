@@ -1,0 +1,117 @@
+package model
+
+import (
+	"slices"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+// Summary is a set of contributions under one spec. It is not safe for concurrent use; its views are.
+type Summary struct {
+	Spec *Spec
+	own  *Contribution
+	// all is ordered by origin, and includes own.
+	all []*Contribution
+}
+
+// NewSummary returns a summary of the given contributions whose updates go to the origin own.
+func NewSummary(spec *Spec, own Origin, contributions ...*Contribution) *Summary {
+	s := &Summary{Spec: spec}
+	for _, c := range contributions {
+		s.Put(c)
+	}
+	s.SetOwn(own)
+	return s
+}
+
+// Own returns the history of the origin that the summary's updates go to.
+func (s *Summary) Own() History { return s.own.History }
+
+// SetOwn sends later updates to another origin.
+func (s *Summary) SetOwn(origin Origin) {
+	if s.Find(origin) == nil {
+		s.Put(newContribution(History{Origin: origin}))
+	}
+	s.own = s.Find(origin)
+}
+
+func (s *Summary) search(origin Origin) (int, bool) {
+	return slices.BinarySearchFunc(s.all, origin, func(c *Contribution, o Origin) int { return c.Origin.Compare(o) })
+}
+
+// Find returns an origin's contribution, or nil.
+func (s *Summary) Find(origin Origin) *Contribution {
+	if i, found := s.search(origin); found {
+		return s.all[i]
+	}
+	return nil
+}
+
+// Put takes over a contribution, in place of any of the same origin.
+func (s *Summary) Put(c *Contribution) {
+	if i, found := s.search(c.Origin); found {
+		s.all[i] = c
+	} else {
+		s.all = slices.Insert(s.all, i, c)
+	}
+}
+
+// Forget drops a merged contribution.
+func (s *Summary) Forget(origin Origin) {
+	s.all = slices.DeleteFunc(s.all, func(c *Contribution) bool { return c.Origin == origin })
+}
+
+// Size returns how much the summary holds.
+func (s *Summary) Size() (size Size) {
+	for _, c := range s.all {
+		size = size.Plus(c.size)
+	}
+	return size
+}
+
+// WrittenOrigins counts the origins that have been written to.
+func (s *Summary) WrittenOrigins() int {
+	if s.own.Version == 0 {
+		return len(s.all) - 1
+	}
+	return len(s.all)
+}
+
+// Apply adds an admitted batch's rows from the given one on, and returns how many had expired.
+func (s *Summary) Apply(batch *Batch, from int, run uint64) (expired int) {
+	return s.own.apply(batch, from, run)
+}
+
+// Growth returns exactly the cells and weight that Apply would add.
+func (s *Summary) Growth(batch *Batch, from int) Size { return s.own.growth(batch, from) }
+
+// Expire drops the cells that retention no longer keeps. It changes no version.
+func (s *Summary) Expire(nowMs int64) {
+	for _, c := range s.all {
+		c.expire(s.Spec.Horizon(nowMs))
+	}
+}
+
+func (s *Summary) span() (span Span) {
+	for _, c := range s.all {
+		span = span.Union(c.span)
+	}
+	return span
+}
+
+// Describe returns the summary's figures and origins, without its name.
+func (s *Summary) Describe() *summaryv1.Summary {
+	size := s.Size()
+	message := &summaryv1.Summary{
+		Spec: s.Spec.Proto(), Count: size.Weight, Cells: uint64(size.Cells), MemoryBytes: uint64(size.Bytes),
+	}
+	if span, grid := s.span(), s.Spec.Grid; grid.Timed() && !span.Empty() {
+		message.Start, message.End = Timestamp(grid.StartMs(span.From)), Timestamp(grid.StartMs(span.To))
+	}
+	for _, c := range s.all {
+		message.Origins = append(message.Origins, &summaryv1.Origin{
+			Id: c.Origin.String(), Version: c.Version, Count: c.size.Weight, Cells: uint64(c.size.Cells), Own: c == s.own,
+		})
+	}
+	return message
+}

@@ -1,0 +1,48 @@
+package model
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+)
+
+// A row's time lies in the years 100 to 9899, so that the edges of any bucket are valid Timestamps.
+const (
+	MinTimeMs = -59011459200000
+	MaxTimeMs = 250246627200000 - 1
+
+	maxBucketWidth = 3660 * 24 * time.Hour
+)
+
+// Millis returns a duration in milliseconds. Its error reads on from the name of the field.
+func Millis(d *durationpb.Duration, limit time.Duration) (int64, error) {
+	length := d.AsDuration()
+	if !d.IsValid() || length < time.Millisecond || length > limit || length%time.Millisecond != 0 {
+		return 0, fmt.Errorf("is %v; it must be whole milliseconds, from 1ms to %s", length, DurationText(limit.Milliseconds()))
+	}
+	return length.Milliseconds(), nil
+}
+
+// Duration returns milliseconds as a message.
+func Duration(ms int64) *durationpb.Duration {
+	return durationpb.New(time.Duration(ms) * time.Millisecond)
+}
+
+// Timestamp returns Unix milliseconds as a message.
+func Timestamp(ms int64) *timestamppb.Timestamp { return timestamppb.New(time.UnixMilli(ms)) }
+
+// DurationText writes milliseconds in the largest unit that divides them, as a flag takes it.
+func DurationText(ms int64) string {
+	for _, unit := range []struct {
+		ms   int64
+		name string
+	}{{86_400_000, "d"}, {3_600_000, "h"}, {60_000, "m"}, {1000, "s"}} {
+		if ms%unit.ms == 0 {
+			return strconv.FormatInt(ms/unit.ms, 10) + unit.name
+		}
+	}
+	return strconv.FormatInt(ms, 10) + "ms"
+}

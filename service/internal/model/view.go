@@ -1,0 +1,102 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Cell is a sketch that will not change, and its place.
+type Cell struct {
+	CellKey
+	Sketch Sketch
+}
+
+// Compare orders cells by labels, then by bucket.
+func (k CellKey) Compare(other CellKey) int {
+	return cmp.Or(cmp.Compare(k.Labels, other.Labels), cmp.Compare(k.Bucket, other.Bucket))
+}
+
+// Part is some cells of one contribution.
+type Part struct {
+	History
+	// Span covers all the contribution's cells, not only these.
+	Span  Span
+	Cells []Cell
+}
+
+// View is some cells of a summary as they were at one moment. Later writes do not reach it.
+type View struct {
+	Spec *Spec
+	// Parts has one entry for each origin that has been written to, ordered by origin.
+	Parts []Part
+}
+
+// Filter picks cells.
+type Filter struct {
+	Span  Span
+	Where []LabelFilter
+}
+
+// LabelFilter passes the label sets whose value for one label is among Values.
+type LabelFilter struct {
+	Label  int
+	Values map[string]bool
+}
+
+// Everything is the filter that passes all cells.
+var Everything = Filter{Span: AllBuckets}
+
+func (f Filter) passes(labels LabelSet) bool {
+	for _, where := range f.Where {
+		if !where.Values[labels.Value(where.Label)] {
+			return false
+		}
+	}
+	return true
+}
+
+// View returns the cells that pass a filter, at the cost of a pointer each. They are in no order
+// until Sort is called, which needs no lock on the summary.
+func (s *Summary) View(filter Filter) *View {
+	view := &View{Spec: s.Spec}
+	for _, c := range s.all {
+		if c.Version > 0 {
+			view.Parts = append(view.Parts, c.Part(filter))
+		}
+	}
+	return view
+}
+
+// Part returns the contribution's cells that pass a filter, in no order.
+func (c *Contribution) Part(filter Filter) Part {
+	part := Part{History: c.History, Span: c.span}
+	span := filter.Span.Intersect(c.span)
+	if len(filter.Where) == 0 && span == c.span {
+		part.Cells = make([]Cell, 0, c.size.Cells)
+	}
+	for labels, s := range c.series {
+		if !filter.passes(labels) {
+			continue
+		}
+		for found := range s.within(span) {
+			found.shared = true
+			part.Cells = append(part.Cells, Cell{CellKey{labels, found.bucket}, found.sketch})
+		}
+	}
+	return part
+}
+
+// Sort puts the cells in the order in which they combine.
+func (v *View) Sort() {
+	for _, part := range v.Parts {
+		slices.SortFunc(part.Cells, func(a, b Cell) int { return a.Compare(b.CellKey) })
+	}
+}
+
+// Span covers all cells of the summary, selected or not.
+func (v *View) Span() (span Span) {
+	for _, part := range v.Parts {
+		span = span.Union(part.Span)
+	}
+	return span
+}

@@ -1,0 +1,87 @@
+package query
+
+import (
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+const (
+	defaultTop = 10
+	// maxAsked bounds the quantiles, and the items to count, of one query.
+	maxAsked = 10_000
+)
+
+var defaultQuantiles = []float64{0.5, 0.9, 0.99}
+
+// Query is a query that is valid for a spec.
+type Query struct {
+	Selection
+	Ask model.Ask
+}
+
+// New checks a request against a spec.
+func New(spec *model.Spec, request *summaryv1.QueryRequest, nowMs int64) (*Query, error) {
+	selection, err := Select(spec, request.GetSelection(), nowMs)
+	if err != nil {
+		return nil, err
+	}
+	ask, err := newAsk(spec.Kind, request)
+	if err != nil {
+		return nil, err
+	}
+	return &Query{Selection: selection, Ask: ask}, nil
+}
+
+func newAsk(kind *model.Kind, request *summaryv1.QueryRequest) (model.Ask, error) {
+	ask := model.Ask{Quantiles: request.GetQuantiles(), Top: int(request.GetTop()), CountOf: request.GetCountOf()}
+	switch {
+	case len(ask.Quantiles) > 0 && !kind.Has(model.AnswersQuantiles):
+		return ask, invalid("kind %s has no quantiles; kinds quantile and exact do", kind.Name)
+	case (request.Top != nil || len(ask.CountOf) > 0) && !kind.Has(model.AnswersTop):
+		return ask, invalid("kind %s does not count items; kinds hybrid, cms and spacesaving do", kind.Name)
+	case len(ask.Quantiles) > maxAsked || len(ask.CountOf) > maxAsked:
+		return ask, invalid("a query takes at most %d quantiles and %[1]d items to count; ask for fewer at a time", maxAsked)
+	}
+	for _, q := range ask.Quantiles {
+		if !(q >= 0 && q <= 1) {
+			return ask, invalid("quantile %v is not from 0 to 1; the 99th percentile is 0.99", q)
+		}
+	}
+	if len(ask.Quantiles) == 0 && kind.Has(model.AnswersQuantiles) {
+		ask.Quantiles = defaultQuantiles
+	}
+	if request.Top == nil && kind.Has(model.AnswersTop) {
+		ask.Top = defaultTop
+	}
+	return ask, nil
+}
+
+// Answer answers from a sorted view of the cells that pass the query's filter.
+func (q *Query) Answer(view *model.View) (*summaryv1.QueryResponse, error) {
+	response := &summaryv1.QueryResponse{}
+	for _, group := range q.Groups(view) {
+		sketch, err := merged(q.Spec.Kind, group.Cells)
+		if err != nil {
+			return nil, err
+		}
+		result := q.newResult(group)
+		if err := q.Spec.Kind.Answer(sketch, q.Ask, result); err != nil {
+			return nil, err
+		}
+		response.Results = append(response.Results, result)
+	}
+	return response, nil
+}
+
+// newResult returns a result that says which cells it is about.
+func (q *Query) newResult(group Group) *summaryv1.Result {
+	result := &summaryv1.Result{Labels: q.labelMap(group.Values)}
+	span, known := q.covered(spanOf(group.Cells))
+	switch grid := q.Spec.Grid; {
+	case known && grid.Timed():
+		result.Start, result.End = model.Timestamp(grid.StartMs(span.From)), model.Timestamp(grid.StartMs(span.To))
+	case known && grid.Binned():
+		result.BinStart, result.BinEnd = new(grid.BinStart(span.From)), new(grid.BinStart(span.To))
+	}
+	return result
+}

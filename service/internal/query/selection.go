@@ -1,0 +1,132 @@
+// Package query turns requests into plans, and views into answers. It is all pure functions.
+package query
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+const maxLast = 36600 * 24 * time.Hour
+
+// Selection is a selection that is valid for a spec.
+type Selection struct {
+	Spec *model.Spec
+	// Filter's span is the range asked, in whole buckets. An end that was not given is open.
+	Filter model.Filter
+	// By holds the places in the spec of the labels to group by.
+	By []int
+}
+
+func invalid(format string, args ...any) error { return fault.New(fault.InvalidQuery, format, args...) }
+
+// Select checks a selection against a spec, and fixes its range as of now.
+func Select(spec *model.Spec, given *summaryv1.Selection, nowMs int64) (Selection, error) {
+	s := Selection{Spec: spec, Filter: model.Everything}
+	for _, where := range given.GetWhere() {
+		label, err := spec.LabelIndex(where.GetName())
+		if err != nil {
+			return Selection{}, invalid("where: %w", err)
+		}
+		values := map[string]bool{}
+		for _, value := range where.GetValues() {
+			values[value] = true
+		}
+		s.Filter.Where = append(s.Filter.Where, model.LabelFilter{Label: label, Values: values})
+	}
+	for _, name := range given.GetBy() {
+		label, err := spec.LabelIndex(name)
+		if err != nil {
+			return Selection{}, invalid("by: %w", err)
+		}
+		if !slices.Contains(s.By, label) {
+			s.By = append(s.By, label)
+		}
+	}
+	if given == nil {
+		return s, nil
+	}
+	if err := s.limitTime(given, nowMs); err != nil {
+		return Selection{}, err
+	}
+	return s, s.limitBins(given.FromBin, given.ToBin)
+}
+
+func (s *Selection) limitTime(given *summaryv1.Selection, nowMs int64) error {
+	from, to := given.GetFrom(), given.GetTo()
+	if from == nil && to == nil && given.GetLast() == nil {
+		return nil
+	}
+	grid := s.Spec.Grid
+	if !grid.Timed() {
+		return invalid("the summary has no time buckets, so it cannot be asked for a time range; create one with a bucket width")
+	}
+	if given.GetLast() != nil {
+		if from != nil || to != nil {
+			return invalid("give last, or from and to, but not both")
+		}
+		length, err := model.Millis(given.GetLast(), maxLast)
+		if err != nil {
+			return invalid("last %w", err)
+		}
+		// The range takes in this millisecond, so that a row stamped now is in it.
+		from, to = model.Timestamp(nowMs+1-length), model.Timestamp(nowMs+1)
+	}
+	switch {
+	case from != nil && !from.IsValid(), to != nil && !to.IsValid():
+		return invalid("from and to must lie in the years 1 to 9999")
+	case from != nil && to != nil && !from.AsTime().Before(to.AsTime()):
+		return invalid("from (%s) must be before to (%s)", from.AsTime().Format(time.RFC3339Nano), to.AsTime().Format(time.RFC3339Nano))
+	}
+	bucketAt := func(t time.Time) int64 {
+		return grid.BucketAt(min(max(t.UnixMilli(), model.MinTimeMs), model.MaxTimeMs))
+	}
+	span := &s.Filter.Span
+	if to != nil {
+		span.To = bucketAt(to.AsTime().Add(-time.Nanosecond)) + 1
+	}
+	if from != nil {
+		// What has expired is not covered, and must not read as a stretch with no rows.
+		span.From = min(max(bucketAt(from.AsTime()), s.Spec.Horizon(nowMs)), span.To)
+	}
+	return nil
+}
+
+func (s *Selection) limitBins(from, to *float64) error {
+	grid := s.Spec.Grid
+	switch {
+	case from == nil && to == nil:
+		return nil
+	case !grid.Binned():
+		return invalid("the summary has no numeric bins, so it cannot be asked for a range of them")
+	case from != nil && math.IsNaN(*from), to != nil && math.IsNaN(*to):
+		return invalid("from_bin and to_bin must be numbers")
+	case from != nil && to != nil && *from >= *to:
+		return invalid("from_bin (%v) must be below to_bin (%v)", *from, *to)
+	}
+	if from != nil {
+		s.Filter.Span.From, _ = grid.BinAt(*from)
+	}
+	if to != nil {
+		last, _ := grid.BinAt(math.Nextafter(*to, math.Inf(-1)))
+		s.Filter.Span.To = last + 1
+	}
+	return nil
+}
+
+// covered returns the range asked, with each open end taken from the span of the cells found. It
+// reports false if an open end has no cells to go by.
+func (s Selection) covered(found model.Span) (model.Span, bool) {
+	span, ok := s.Filter.Span, true
+	if span.From == model.AllBuckets.From {
+		span.From, ok = found.From, !found.Empty()
+	}
+	if span.To == model.AllBuckets.To {
+		span.To, ok = found.To, !found.Empty()
+	}
+	return span, ok
+}
