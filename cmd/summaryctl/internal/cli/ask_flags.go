@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+// askFlags are the flags that say what a query asks of the selected cells.
+type askFlags struct {
+	all       *pflag.FlagSet
+	quantiles []string
+	top       uint32
+	countOf   []string
+}
+
+// addAskFlags gives a command the ASK flags.
+func addAskFlags(command *cobra.Command) *askFlags {
+	f := &askFlags{all: pflag.NewFlagSet("ask", pflag.ContinueOnError)}
+	f.all.SortFlags = false
+	f.all.StringSliceVar(&f.quantiles, "quantiles", nil, "report the quantiles in `LIST`, each from 0 to 1 (default 0.5,0.9,0.99)")
+	f.all.Uint32Var(&f.top, "top", 0, "list the `N` most frequent items (default 10)")
+	f.all.StringArrayVar(&f.countOf, "count-of", nil, "report the count of `ITEM`, listed or not (repeatable)")
+	command.Flags().SortFlags = false
+	command.Flags().AddFlagSet(f.all)
+	return f
+}
+
+// given returns the names of the ASK flags on the command line, without their dashes.
+func (f *askFlags) given() []string { return givenFlags(f.all) }
+
+// build returns the query of the named summary, over the cells that the SELECT flags pick.
+func (f *askFlags) build(name string, cells *selectFlags) (*summaryv1.QueryRequest, error) {
+	selection, err := cells.build()
+	if err != nil {
+		return nil, err
+	}
+	request := &summaryv1.QueryRequest{Name: name, Selection: selection, CountOf: f.countOf}
+	if f.all.Changed("top") {
+		request.Top = &f.top
+	}
+	request.Quantiles, err = parseQuantiles(f.quantiles)
+	return request, err
+}
+
+func parseQuantiles(texts []string) ([]float64, error) {
+	quantiles := make([]float64, len(texts))
+	for i, text := range texts {
+		q, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil || !(q >= 0 && q <= 1) {
+			return nil, usagef("--quantiles: %q is not a number from 0 to 1; the 99th percentile is 0.99", text)
+		}
+		quantiles[i] = q
+	}
+	return quantiles, nil
+}

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/credentials/insecure"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+const defaultAddr = "127.0.0.1:7470"
+
+// reconnect finds a restarted server within a second, and gives up on a silent one after five.
+var reconnect = grpc.ConnectParams{
+	Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
+	MinConnectTimeout: 5 * time.Second,
+}
+
+// connection reaches a service, in a server or in this process. Run closes it.
+type connection struct {
+	summaryv1.SummaryServiceClient
+}
+
+// connect reaches the service that --addr or --data names. It makes the directory if need be.
+func (a *app) connect() (*connection, error) {
+	if a.dataDir != "" {
+		return a.connectToDirectory()
+	}
+	addr := cmp.Or(a.addr, defaultAddr)
+	if _, _, err := net.SplitHostPort(addr); err != nil || strings.Contains(addr, "/") {
+		return nil, usagef("the server's address %q is not HOST:PORT, such as %s", addr, defaultAddr)
+	}
+	conn, err := grpc.NewClient("passthrough:///"+addr,
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithConnectParams(reconnect),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
+	if err != nil {
+		return nil, fmt.Errorf("connect to %s: %w", addr, err)
+	}
+	a.dialed = addr
+	return a.adopt(conn), nil
+}
+
+// connectExisting is connect for a command that makes no summary: a mistyped --data is an error,
+// not a new and empty directory.
+func (a *app) connectExisting() (*connection, error) {
+	if a.dataDir != "" {
+		if _, err := os.Stat(a.dataDir); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("there is no data directory %q; create, update and merge make one", a.dataDir)
+		}
+	}
+	return a.connect()
+}
+
+func (a *app) adopt(conn *grpc.ClientConn) *connection {
+	a.closers = append(a.closers, conn)
+	return &connection{summaryv1.NewSummaryServiceClient(conn)}
+}
+
+func (a *app) close() (err error) {
+	for _, closer := range slices.Backward(a.closers) {
+		err = errors.Join(err, closer.Close())
+	}
+	return err
+}

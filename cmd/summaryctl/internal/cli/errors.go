@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// usageError is a mistake in the command line, as against a failure of the command.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// usagef returns a usageError whose message is formatted as by fmt.Errorf.
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// callError is the error of a gRPC call.
+type callError interface {
+	error
+	GRPCStatus() *status.Status
+}
+
+// report prints a command's error, if any, and returns the exit status.
+func (a *app) report(command *cobra.Command, err error) int {
+	if err == nil {
+		return 0
+	}
+	a.notef("summaryctl: %s", strings.TrimSpace(a.explain(err)))
+	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage {
+		a.notef("Run '%s --help' for usage.", command.CommandPath())
+		return exitUsage
+	}
+	return exitFailure
+}
+
+// explain returns err's message, with plain words in place of any gRPC error that it wraps.
+// Commands can therefore return a call's error as it is, or wrapped with %w.
+func (a *app) explain(err error) string {
+	call, ok := errors.AsType[callError](err)
+	if !ok {
+		return err.Error()
+	}
+	plain := call.GRPCStatus().Message()
+	switch code := status.Code(call); {
+	case reasonOf(call) != "":
+	case code == codes.Canceled:
+		plain = "interrupted"
+	case code == codes.Unavailable && a.dialed != "":
+		plain = fmt.Sprintf("no server answers at %s (%s)\n"+
+			"Start one with 'summaryd', name another with --addr, or work without one with --data DIR.",
+			a.dialed, render.Escape(innermostCause(plain)))
+	}
+	return strings.Replace(err.Error(), call.Error(), plain, 1)
+}
+
+// innermostCause cuts gRPC's account of a failed connection down to its end, such as
+// "connection refused".
+func innermostCause(message string) string {
+	parts := strings.Split(message, ": ")
+	return strings.Trim(parts[len(parts)-1], `"`)
+}
+
+// reasonOf returns the ErrorInfo reason of a call that the service refused, such as
+// "SUMMARY_NOT_FOUND". It is "" for any other error.
+func reasonOf(err error) string {
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			return info.GetReason()
+		}
+	}
+	return ""
+}

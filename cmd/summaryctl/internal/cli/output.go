@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+// print writes a command's result: the reply with --json, else the tables. A command calls it once.
+func (a *app) print(reply proto.Message, tables ...*render.Table) error {
+	if a.json {
+		return render.WriteJSON(a.stdout, reply)
+	}
+	return render.WriteTables(a.stdout, tables...)
+}
+
+// printAnswer writes the answer to a query as a command's result.
+func (a *app) printAnswer(request *summaryv1.QueryRequest, answer *summaryv1.QueryResponse) error {
+	if len(answer.GetResults()) == 0 {
+		a.notef("No rows match.")
+	}
+	return a.print(answer, render.Answer(request, answer)...)
+}
+
+// notef tells the user something that is not a result, on standard error, and ends the line.
+func (a *app) notef(format string, args ...any) {
+	for line := range strings.SplitSeq(fmt.Sprintf(format, args...), "\n") {
+		fmt.Fprintln(a.stderr, render.Escape(strings.ReplaceAll(line, "\t", "  ")))
+	}
+}

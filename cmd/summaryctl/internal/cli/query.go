@@ -1,0 +1,37 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func init() { register(newQueryCommand) }
+
+func newQueryCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "query NAME",
+		Short: "Ask a summary for its quantiles, top items or figures",
+		Long: `Ask a summary for its quantiles, top items or figures, as its kind allows.
+
+The truth lies from LOW to HIGH. An item is CERTAIN when no item left off the list can
+outweigh it. A range is widened to whole buckets; START and END give what it covers.`,
+		Example: `  summaryctl query urls --top 3
+  summaryctl query urls --count-of /login
+  summaryctl query latency --quantiles 0.5,0.99 --by path --where status=200 --last 1h`,
+		Args: arguments("NAME"),
+	}
+	ask, cells := addAskFlags(command), addSelectFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		request, err := ask.build(args[0], cells)
+		if err != nil {
+			return err
+		}
+		client, err := a.connectExisting()
+		if err != nil {
+			return err
+		}
+		answer, err := client.Query(command.Context(), request)
+		if err != nil {
+			return err
+		}
+		return a.printAnswer(request, answer)
+	}
+	return command
+}

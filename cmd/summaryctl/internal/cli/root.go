@@ -1,0 +1,97 @@
+// Package cli holds the commands of summaryctl, one to a file.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// app is what the commands of one run share.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	addr    string
+	dataDir string
+	json    bool
+
+	// started is set once cobra has accepted the command line. Any error before that is wrong usage.
+	started bool
+	// dialed is the address of the server in use, or "" if there is none.
+	dialed  string
+	closers []io.Closer
+}
+
+var commands []func(*app) *cobra.Command
+
+// register adds a command to summaryctl. The command's file calls it from init. The command must
+// use RunE; its context ends on SIGINT or SIGTERM.
+func register(newCommand func(*app) *cobra.Command) { commands = append(commands, newCommand) }
+
+// Run runs one command line and returns its exit status. Results go to stdout, all else to stderr.
+func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	a := &app{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := a.newRoot()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	if err != nil && !a.started {
+		err = usageError{err}
+	}
+	return a.report(command, errors.Join(err, a.close()))
+}
+
+func (a *app) newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "summaryctl",
+		Short: "Feed, ask and merge summaries of data streams",
+		Long: `summaryctl feeds, asks and merges summaries of data streams.
+
+It talks to a summaryd server or, with --data, works on a data directory with no server.
+Results go to standard output and all else to standard error. The exit status is 0,
+1 for a failure, or 2 for wrong usage.`,
+		Example: `  summaryctl update urls access.log --kind hybrid --item target
+  summaryctl query urls --top 3
+  summaryctl scan quantile requests.csv --value ms`,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: a.start,
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	flags := root.PersistentFlags()
+	flags.StringVar(&a.addr, "addr", "", "the server, as `HOST:PORT` (default $SUMMARYD_ADDR, else "+defaultAddr+")")
+	flags.StringVar(&a.dataDir, "data", "", "work on the data directory `DIR`, with no server")
+	flags.BoolVar(&a.json, "json", false, "print one JSON document instead of tables")
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand(a))
+	}
+	return root
+}
+
+// start finishes checking the command line. Cobra checks required and exclusive flags only after
+// this hook, which is too late to tell those errors from failures.
+func (a *app) start(command *cobra.Command, _ []string) error {
+	if err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups()); err != nil {
+		return err
+	}
+	flags := command.Flags()
+	switch {
+	case flags.Changed("addr") && flags.Changed("data"):
+		return errors.New("give --addr for a server or --data for a directory, not both")
+	// An unset shell variable must not send the command to the default server.
+	case flags.Changed("addr") && a.addr == "":
+		return errors.New("--addr is empty; give HOST:PORT")
+	case flags.Changed("data") && a.dataDir == "":
+		return errors.New("--data is empty; give a directory")
+	}
+	if a.addr == "" {
+		a.addr = os.Getenv("SUMMARYD_ADDR")
+	}
+	a.started = true
+	return nil
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+var boundLayouts = []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly}
+
+// selectFlags are the flags that pick and group the cells of a read.
+type selectFlags struct {
+	all       *pflag.FlagSet
+	where, by []string
+	from, to  boundFlag
+	last      durationFlag
+}
+
+// addSelectFlags gives a command the SELECT flags.
+func addSelectFlags(command *cobra.Command) *selectFlags {
+	f := &selectFlags{all: pflag.NewFlagSet("select", pflag.ContinueOnError)}
+	f.all.SortFlags = false
+	f.all.StringArrayVar(&f.where, "where", nil, "keep only rows with `LABEL=VALUE` (repeatable; one label twice means either)")
+	f.all.StringSliceVar(&f.by, "by", nil, "give an answer for each value of `LABEL` (repeatable)")
+	f.all.Var(&f.from, "from", "start at this time (RFC 3339, or a date in UTC) or, with bins, this number")
+	f.all.Var(&f.to, "to", "stop before this time or number")
+	f.all.Var(&f.last, "last", "cover this long up to now, such as 15m or 7d")
+	command.Flags().SortFlags = false
+	command.Flags().AddFlagSet(f.all)
+	return f
+}
+
+// given returns the names of the SELECT flags on the command line, without their dashes.
+func (f *selectFlags) given() []string { return givenFlags(f.all) }
+
+func (f *selectFlags) build() (*summaryv1.Selection, error) {
+	if f.all.Changed("last") && (f.all.Changed("from") || f.all.Changed("to")) {
+		return nil, usagef("give --last, or --from and --to, but not both")
+	}
+	where, err := labelFilters(f.where)
+	if err != nil {
+		return nil, err
+	}
+	return &summaryv1.Selection{
+		Where: where, By: f.by, Last: f.last.value,
+		From: f.from.time, To: f.to.time,
+		FromBin: f.from.number, ToBin: f.to.number,
+	}, nil
+}
+
+// labelFilters makes one filter a label, since two filters on one label would pass nothing.
+func labelFilters(conditions []string) ([]*summaryv1.LabelFilter, error) {
+	var filters []*summaryv1.LabelFilter
+	for _, condition := range conditions {
+		name, value, ok := strings.Cut(condition, "=")
+		if !ok || name == "" {
+			return nil, usagef("--where %q is not LABEL=VALUE, such as status=500", condition)
+		}
+		i := slices.IndexFunc(filters, func(f *summaryv1.LabelFilter) bool { return f.GetName() == name })
+		if i < 0 {
+			i, filters = len(filters), append(filters, &summaryv1.LabelFilter{Name: name})
+		}
+		filters[i].Values = append(filters[i].Values, value)
+	}
+	return filters, nil
+}
+
+// boundFlag is the value of --from or --to: a time, or a number for a summary with bins.
+type boundFlag struct {
+	text   string
+	time   *timestamppb.Timestamp
+	number *float64
+}
+
+func (f *boundFlag) Type() string { return "T" }
+
+func (f *boundFlag) String() string { return f.text }
+
+func (f *boundFlag) Set(text string) error {
+	if number, err := strconv.ParseFloat(text, 64); err == nil {
+		*f = boundFlag{text: text, number: &number}
+		return nil
+	}
+	for _, layout := range boundLayouts {
+		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
+			*f = boundFlag{text: text, time: timestamppb.New(t)}
+			return nil
+		}
+	}
+	return usagef("use a time such as 2024-05-17T10:00:00Z, a date such as 2024-05-17, or a number for bins")
+}
