@@ -18,19 +18,21 @@ const (
 
 // CheckItem refuses an item that is too long or is not UTF-8.
 func CheckItem(item string) error {
+	const notASCII = 0x8080808080808080
+	if isShort(item) && (word(item)|word(item[len(item)-8:]))&notASCII == 0 {
+		return nil
+	}
 	if len(item) > MaxItemBytes {
 		return fmt.Errorf("item is %d bytes long; the limit is %d", len(item), MaxItemBytes)
 	}
-	if !isShortASCII(item) && !utf8.ValidString(item) {
+	if !utf8.ValidString(item) {
 		return fmt.Errorf("item %.40q is not valid UTF-8", item)
 	}
 	return nil
 }
 
-// isShortASCII clears items of 8 to 16 bytes with two overlapping loads and no loop.
-func isShortASCII(s string) bool {
-	return len(s) >= 8 && len(s) <= 16 && (word(s)|word(s[len(s)-8:]))&0x8080808080808080 == 0
-}
+// isShort reports whether two overlapping words cover s, so that it can be read with no loop or call.
+func isShort(s string) bool { return len(s) >= 8 && len(s) <= 16 }
 
 // word compiles to one load.
 func word(s string) uint64 {

@@ -16,7 +16,7 @@ func TestTableAgreesWithAListUnderCollidingHashes(t *testing.T) {
 		table, list := New(capacity), []Entry{}
 		for range 2000 {
 			key := random.IntN(40)
-			e := Entry{Exactly(random.Uint64N(3)), strings.Repeat(strconv.Itoa(key)+" ", key), uint64(key%3)<<32 | uint64(key%5+253)}
+			e := Entry{Exactly(random.Uint64N(3)), strings.Repeat(strconv.Itoa(key)+" ", key), uint64(key%3)<<32 | uint64(key%4)<<24 | uint64(key%2+255)}
 			at := slices.IndexFunc(list, func(other Entry) bool { return other.Item == e.Item })
 			c := table.Find(e.Item, e.Hash)
 			switch {

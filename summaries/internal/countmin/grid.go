@@ -58,9 +58,25 @@ func (g *Grid) Estimate(hash uint64) uint64 {
 
 // Add raises the hash's estimate by weight, lifting no cell further than it must, and returns it.
 func (g *Grid) Add(hash, weight uint64) uint64 {
-	if g.narrow != nil {
-		if estimate := uint64(least(g.narrow, g.shape, hash)) + weight; estimate <= math.MaxUint32 {
-			raise(g.narrow, g.shape, hash, uint32(estimate))
+	// Each case is a short cut for the last three lines.
+	switch cells := g.narrow; {
+	case cells != nil && g.depth == 3:
+		// The hybrid sketch's default is worth writing out without loops.
+		a, rehash := g.next(hash, 0)
+		b, rehash := g.next(rehash, 1)
+		c, _ := g.next(rehash, 2)
+		if estimate := uint64(min(cells[a], cells[b], cells[c])) + weight; estimate <= math.MaxUint32 {
+			value := uint32(estimate)
+			cells[a], cells[b], cells[c] = max(cells[a], value), max(cells[b], value), max(cells[c], value)
+			return estimate
+		}
+	case cells != nil:
+		if estimate := uint64(least(cells, g.shape, hash)) + weight; estimate <= math.MaxUint32 {
+			raise(cells, g.shape, hash, uint32(estimate))
+			return estimate
+		}
+	case g.sparse.used > 0:
+		if estimate, done := g.addToKnownCells(hash, weight); done {
 			return estimate
 		}
 	}

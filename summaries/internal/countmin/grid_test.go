@@ -13,7 +13,7 @@ func TestStorageNeverChangesAnAnswer(t *testing.T) {
 	wide.wide = make([]uint64, wide.cells())
 	var wasSparse, wasNarrow bool
 	for step := range uint64(1500) {
-		hash, weight := random.Uint64(), 1+random.Uint64N(2<<(step/40))
+		hash, weight := random.Uint64N(1+step/4), 1+random.Uint64N(2<<(step/40))
 		if got, want := growing.Add(hash, weight), wide.Add(hash, weight); got != want {
 			t.Fatalf("step %d: estimate is %d, want %d", step, got, want)
 		}

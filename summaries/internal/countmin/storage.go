@@ -75,6 +75,27 @@ func (g *Grid) nonzero(yield func(cell uint32, value uint64) bool) {
 	}
 }
 
+// addToKnownCells is Add for a sparse grid, with one search a row. If one of the hash's cells is
+// still 0 it does nothing.
+func (g *Grid) addToKnownCells(hash, weight uint64) (estimate uint64, done bool) {
+	var found [MaxDepth]*sparseCell
+	var cell uint32
+	estimate = math.MaxUint64
+	for row := range g.depth {
+		cell, hash = g.next(hash, row)
+		found[row] = g.sparse.find(cell)
+		estimate = min(estimate, found[row].value())
+	}
+	if estimate == 0 {
+		return 0, false
+	}
+	estimate += weight
+	for _, c := range found[:g.depth] {
+		c.setValue(max(c.value(), estimate))
+	}
+	return estimate, true
+}
+
 // sparseCells is a hash table with linear probing, at most three quarters full.
 type sparseCells struct {
 	table []sparseCell
@@ -87,7 +108,9 @@ type sparseCell struct {
 	lower, upper uint32
 }
 
-func (c sparseCell) value() uint64 { return uint64(c.upper)<<32 | uint64(c.lower) }
+func (c *sparseCell) value() uint64 { return uint64(c.upper)<<32 | uint64(c.lower) }
+
+func (c *sparseCell) setValue(value uint64) { c.lower, c.upper = uint32(value), uint32(value>>32) }
 
 func newSparseCells(n int) sparseCells {
 	return sparseCells{table: make([]sparseCell, (4*n+2)/3)}
@@ -112,7 +135,8 @@ func (s *sparseCells) set(cell uint32, value uint64) bool {
 		}
 		s.used++
 	}
-	*c = sparseCell{cell + 1, uint32(value), uint32(value >> 32)}
+	c.key = cell + 1
+	c.setValue(value)
 	return true
 }
 
