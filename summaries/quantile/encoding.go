@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/summaryd/summaryd/summaries/internal/codec"
+	"github.com/summaryd/summaryd/summaries/internal/number"
 )
 
 // After the header come the accuracy; the length and bytes of the stats; the number of bins; and
@@ -104,15 +105,16 @@ func (s *Sketch) checkKeys(bins []bin) error {
 	if len(bins) == 0 {
 		return nil
 	}
+	// Another processor may round the extreme values into the next bins.
+	smallest, largest := s.scale.key(math.SmallestNonzeroFloat64)-1, s.scale.key(number.Max)+1
+	for i, b := range bins {
+		if size := max(b.key, -b.key); size != 0 && (size < smallest || size > largest) {
+			return fmt.Errorf("bin %d can hold no value", i)
+		}
+	}
 	figures, _ := s.stats.Figures()
 	if !s.scale.holds(bins[0].key, figures.Min) || !s.scale.holds(bins[len(bins)-1].key, figures.Max) {
 		return fmt.Errorf("the bins do not run from the minimum %v to the maximum %v", figures.Min, figures.Max)
-	}
-	smallest := s.scale.key(math.SmallestNonzeroFloat64) - 1 // another processor may round it down
-	for i, b := range bins {
-		if b.key != 0 && max(b.key, -b.key) < smallest {
-			return fmt.Errorf("bin %d is too near zero to hold any value", i)
-		}
 	}
 	return nil
 }

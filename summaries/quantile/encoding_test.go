@@ -11,9 +11,9 @@ func TestFormatIsStable(t *testing.T) {
 	figures := s.Stats()
 	statsBytes, err := figures.MarshalBinary()
 	must(t, err)
-	// At this accuracy the edges are the powers of 3, so the keys are 0, 2^29 and 2^29 + 1.
+	// At this accuracy there are 1 / log2(1.975) bins an octave: the keys are 0, 2^26 + 66 and 2^26 + 67.
 	want := "0171" + "000000000000e03f" + "45" + hex.EncodeToString(statsBytes) +
-		"03" + "808080800401" + "808080800202" + "0101"
+		"03" + "8080804001" + "c280802002" + "0101"
 	if got := hex.EncodeToString(encoded(t, s)); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -25,7 +25,7 @@ func TestDecodeRefusesImpossibleContents(t *testing.T) {
 		"do not add up":    func(s *Sketch) { s.bins.add(0, 1) },
 		"total of 4":       func(s *Sketch) { must(t, s.stats.AddRows(1)) },
 		"do not run":       func(s *Sketch) { s.bins = sketchOf(t, 0.01, -1, 0, 9).bins },
-		"too near zero":    func(s *Sketch) { s.bins.add(1, 1); must(t, s.stats.Add(0, 1, 0)) },
+		"hold no value":    func(s *Sketch) { s.bins.add(1, 1); must(t, s.stats.Add(0, 1, 0)) },
 		"distance between": func(s *Sketch) { s.bins.add(keyLimit, 1) },
 	} {
 		s := sketchOf(t, 0.01, -1, 0, 5)

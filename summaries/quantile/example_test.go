@@ -25,6 +25,6 @@ func Example() {
 		fmt.Printf("%g: %.0f, between %.0f and %.0f\n", e.Quantile, e.Value, e.Low, e.High)
 	}
 	// Output:
-	// 0.5: 498, between 493 and 503
+	// 0.5: 497, between 492 and 502
 	// 1: 1001, between 1001 and 1001
 }

@@ -7,7 +7,7 @@
 // stay within the minimum and maximum, and are exact at 0 and 1. None of this depends on chance or
 // on the order of the values, and merging loses nothing.
 //
-// Memory grows with the number of bins in use, about 115 for each factor of ten that the values
+// Memory grows with the number of bins in use, about 120 for each factor of ten that the values
 // fill at the default accuracy. Bins are never collapsed.
 package quantile
 
@@ -24,7 +24,7 @@ import (
 const MaxWeight = 1<<53 - 1
 
 const (
-	minAccuracy = 1e-6
+	minAccuracy = 1e-5
 	maxAccuracy = 0.5
 )
 
@@ -32,7 +32,7 @@ var errFull = errors.New("the total weight would reach the limit of 2^53; start 
 
 // Options are fixed when a sketch is made.
 type Options struct {
-	// Accuracy is the largest relative error of an answer, from 0.000001 to 0.5.
+	// Accuracy is the largest relative error of an answer, from 0.00001 to 0.5.
 	Accuracy float64
 }
 
@@ -44,7 +44,7 @@ func (o Options) Validate() error {
 	if o.Accuracy >= minAccuracy && o.Accuracy <= maxAccuracy {
 		return nil
 	}
-	return fmt.Errorf("accuracy %v is out of range; use a number from %f to %g", o.Accuracy, minAccuracy, maxAccuracy)
+	return fmt.Errorf("accuracy %v is out of range; use a number from %.5f to %g", o.Accuracy, minAccuracy, maxAccuracy)
 }
 
 // Sketch is a DDSketch with exact stats beside it. Make one with New or UnmarshalBinary.

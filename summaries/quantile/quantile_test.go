@@ -135,22 +135,37 @@ func checkStream(t *testing.T, accuracy float64, rows int, draw func() float64) 
 	}
 }
 
+// checkAround tries the floats on both sides of an edge.
+func checkAround(t *testing.T, s *Sketch, edge float64) {
+	t.Helper()
+	at, accuracy := math.Float64bits(edge), s.Options().Accuracy
+	for _, distance := range []uint64{0, 1, 2, 30, 1000} {
+		for _, bits := range []uint64{at + distance, max(at, distance) - distance} {
+			v := math.Float64frombits(bits)
+			span := s.scale.span(s.scale.key(v))
+			if v < span.low || v > span.high || math.Abs(span.middle-v) > accuracy*v+math.SmallestNonzeroFloat64 {
+				t.Fatalf("at accuracy %v, %v has the span %+v", accuracy, v, span)
+			}
+		}
+	}
+}
+
 func TestValuesAtTheEdgesOfBins(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for _, accuracy := range accuracies {
-		scale := sketchOf(t, accuracy).scale
+		s := sketchOf(t, accuracy)
 		for range 5000 {
-			index := int(scale.key(math.Pow(10, 422*random.Float64()-323))) - keyBias
-			edge := math.Float64bits(scale.mapping.LowerBound(index))
-			for _, distance := range []uint64{0, 1, 2, 30, 1000} {
-				for _, bits := range []uint64{edge + distance, max(edge, distance) - distance} {
-					v := math.Float64frombits(bits)
-					span := scale.span(scale.key(v))
-					if v < span.low || v > span.high || math.Abs(span.middle-v) > accuracy*v+math.SmallestNonzeroFloat64 {
-						t.Fatalf("at accuracy %v, %v has the span %+v", accuracy, v, span)
-					}
-				}
-			}
+			index := int(s.scale.key(math.Pow(10, 422*random.Float64()-323))) - keyBias
+			checkAround(t, s, s.scale.edge(index)/lift)
+		}
+	}
+}
+
+func TestEdgesThatFallOnPowersOfTwo(t *testing.T) {
+	for binsPerOctave := 2.0; binsPerOctave <= 64; binsPerOctave++ {
+		s := sketchOf(t, (math.Exp2(1/binsPerOctave)-1)/1.95)
+		for exponent := -100; exponent <= 10; exponent++ {
+			checkAround(t, s, math.Ldexp(1, exponent))
 		}
 	}
 }
@@ -227,7 +242,7 @@ func TestRanksAreExactAtTheWeightLimit(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for _, accuracy := range []float64{1e-17, 0, -1, 0.6, math.NaN()} {
 		_, err := New(Options{Accuracy: accuracy})
-		wantError(t, err, "from 0.000001 to 0.5")
+		wantError(t, err, "from 0.00001 to 0.5")
 	}
 	s := sketchOf(t, 0.01)
 	for _, q := range []float64{-0.1, 1.1, math.NaN()} {

@@ -8,57 +8,43 @@ import (
 )
 
 const (
-	// slack widens each bin by a relative amount. Rounding in the logarithm can put a value up to
-	// about 1e-12 beyond its bin's edge, and not on the same side on every processor.
-	slack = 1e-11
+	// lift makes every value a normal float, exactly. The mapping is wrong for denormals.
+	lift = 0x1p64
 
-	// keyBias lifts the index of the smallest value above 0, even at the finest accuracy.
-	keyBias = 1 << 29
+	// keyBias raises the index of the smallest value above 0, even at the finest accuracy.
+	keyBias = 1 << 26
 	// keyLimit is above the size of every key.
 	keyLimit = 2 * keyBias
-
-	smallestNormal = 0x1p-1022
 )
 
 // A scale maps values to the keys of bins. Keys sort as their values do: 0 holds only zero, and
-// -k is the mirror image of k.
+// -k is the mirror image of k. The mapping approximates the logarithm by a cubic, for speed.
 type scale struct {
-	mapping mapping.LogarithmicMapping
+	mapping mapping.CubicallyInterpolatedMapping
+	// slack widens each bin by a relative amount. Rounding can put a value beyond its bin's edge,
+	// and not on the same side on every processor: by up to about 5e-14 / accuracy.
+	slack float64
 }
 
 func newScale(accuracy float64) (scale, error) {
-	// Slightly finer bins keep the promised accuracy after they are widened.
-	m, err := mapping.NewLogarithmicMapping(accuracy - 4*slack)
+	// A base of 1 + 1.98 accuracy would just keep the promise; the rest is room for the slack. The
+	// conversion forbids a fused multiply-add, so that the base is the same on every processor.
+	m, err := mapping.NewCubicallyInterpolatedMappingWithGamma(1+float64(1.95*accuracy), 0)
 	if err != nil {
 		return scale{}, fmt.Errorf("accuracy %v: %w", accuracy, err)
 	}
-	return scale{mapping: *m}, nil
+	return scale{mapping: *m, slack: accuracy / 200}, nil
 }
 
 func (s *scale) key(v float64) int32 {
-	size := math.Abs(v)
-	var index int
-	switch {
-	case size >= smallestNormal:
-		index = s.mapping.Index(size)
-	case size == 0:
+	if v == 0 {
 		return 0
-	default:
-		bins, factor := s.lift()
-		index = s.mapping.Index(size*factor) - bins
 	}
-	key := int32(index + keyBias)
+	key := int32(s.mapping.Index(math.Abs(v)*lift) + keyBias)
 	if v < 0 {
 		return -key
 	}
 	return key
-}
-
-// lift returns a whole number of bins, and the factor that they span, which takes any denormal
-// number into the normal range. The mapping is only right within that range.
-func (s *scale) lift() (bins int, factor float64) {
-	bins = s.mapping.Index(0x1p64)
-	return bins, s.mapping.LowerBound(bins)
 }
 
 // A span encloses some values. Its middle is within the accuracy of each.
@@ -73,18 +59,26 @@ func (s *scale) span(key int32) span {
 		mirror := s.span(-key)
 		return span{low: -mirror.high, middle: -mirror.middle, high: -mirror.low}
 	}
-	index, factor := int(key)-keyBias, 1.0
-	if s.mapping.LowerBound(index) < smallestNormal {
-		var bins int
-		bins, factor = s.lift()
-		index += bins
-	}
-	// The division may round to a denormal, but never past a value of the bin: those are floats too.
+	low, high := s.edge(int(key)-keyBias), s.edge(int(key)-keyBias+1)
+	// Dividing by lift may round to a denormal, but never past a value of the bin: those are floats too.
 	return span{
-		low:    s.mapping.LowerBound(index) * (1 - slack) / factor,
-		middle: s.mapping.Value(index) / factor,
-		high:   s.mapping.LowerBound(index+1) * (1 + slack) / factor,
+		low:    low * (1 - s.slack) / lift,
+		middle: 2 / (1/low + 1/high) / lift, // the harmonic mean has the same relative error to both
+		high:   high * (1 + s.slack) / lift,
 	}
+}
+
+// edge returns the lower edge of a bin, lifted. Where that is within rounding of a power of two,
+// the mapping can lose a carry from its significand and be out by a factor of two.
+func (s *scale) edge(index int) float64 {
+	edge := s.mapping.LowerBound(index)
+	switch found := s.mapping.Index(edge); {
+	case found > index:
+		return edge / 2
+	case found < index-1:
+		return edge * 2
+	}
+	return edge
 }
 
 func (s *scale) holds(key int32, v float64) bool {
