@@ -1,0 +1,106 @@
+package render
+
+import (
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+var summaryHeader = []string{"NAME", "KIND", "LABELS", "BUCKET", "BIN", "RETAIN", "COUNT", "CELLS", "MEMORY", "START", "END"}
+
+// Summaries lays out summaries, one to a row.
+func Summaries(summaries []*summaryv1.Summary) *Table {
+	table := NewTable(summaryHeader...)
+	for _, summary := range summaries {
+		table.Add(summaryCells(summary)...)
+	}
+	return table
+}
+
+// Description lays out one summary: its fields, then its origins.
+func Description(summary *summaryv1.Summary) []*Table {
+	fields := NewTable("FIELD", "VALUE")
+	for i, cell := range summaryCells(summary) {
+		if cell.present {
+			fields.Add(Text(strings.ToLower(summaryHeader[i])), Text(cell.text))
+		}
+		if summaryHeader[i] == "KIND" {
+			addOptions(fields, summary.GetSpec())
+		}
+	}
+	origins := NewTable("ORIGIN", "VERSION", "COUNT", "CELLS", "OWN")
+	for _, origin := range summary.GetOrigins() {
+		origins.Add(Text(origin.GetId()), Count(origin.GetVersion()), Count(origin.GetCount()), Count(origin.GetCells()), Bool(origin.GetOwn()))
+	}
+	return []*Table{fields, origins}
+}
+
+// Merged lays out what became of each origin offered, then the summary's new count.
+func Merged(reply *summaryv1.MergeResponse) []*Table {
+	origins := NewTable("ORIGIN", "VERSION", "OUTCOME")
+	for _, origin := range reply.GetOrigins() {
+		outcome := strings.ToLower(strings.TrimPrefix(origin.GetOutcome().String(), "MERGE_OUTCOME_"))
+		origins.Add(Text(origin.GetId()), Count(origin.GetVersion()), Text(outcome))
+	}
+	return []*Table{origins, NewTable("COUNT").Add(Count(reply.GetCount()))}
+}
+
+// summaryCells returns a cell for each name in summaryHeader.
+func summaryCells(summary *summaryv1.Summary) []Cell {
+	spec := summary.GetSpec()
+	var kind, labels, bin Cell
+	if field := kindField(spec); field != nil {
+		kind = Text(string(field.Name()))
+	}
+	if len(spec.GetLabels()) > 0 {
+		labels = Text(strings.Join(spec.GetLabels(), ","))
+	}
+	if spec.GetBin() != 0 {
+		bin = Number(spec.GetBin())
+	}
+	return []Cell{
+		Text(summary.GetName()), kind, labels, durationCell(spec.GetBucket()), bin, durationCell(spec.GetRetain()),
+		Count(summary.GetCount()), Count(summary.GetCells()), bytesCell(summary.GetMemoryBytes()),
+		Time(summary.GetStart()), Time(summary.GetEnd()),
+	}
+}
+
+// kindField returns the field of the spec's kind, or nil for a kind that only a newer server knows.
+func kindField(spec *summaryv1.Spec) protoreflect.FieldDescriptor {
+	message := spec.ProtoReflect()
+	return message.WhichOneof(message.Descriptor().Oneofs().ByName("kind"))
+}
+
+// addOptions adds a row for each option of the spec's kind, named as its flag.
+func addOptions(table *Table, spec *summaryv1.Spec) {
+	kind := kindField(spec)
+	if kind == nil {
+		return
+	}
+	options, fields := spec.ProtoReflect().Get(kind).Message(), kind.Message().Fields()
+	for i := range fields.Len() {
+		field := fields.Get(i)
+		table.Add(Text(strings.ReplaceAll(string(field.Name()), "_", "-")), Text(options.Get(field).String()))
+	}
+}
+
+func durationCell(d *durationpb.Duration) Cell {
+	if d == nil {
+		return Cell{}
+	}
+	return Text(Duration(d.AsDuration()))
+}
+
+func bytesCell(bytes uint64) Cell {
+	text, size := fmt.Sprintf("%d B", bytes), float64(bytes)
+	for _, unit := range []string{"KiB", "MiB", "GiB", "TiB"} {
+		if size /= 1024; size >= 1 {
+			text = fmt.Sprintf("%.1f %s", size, unit)
+		}
+	}
+	return Cell{text: text, present: true, numeric: true}
+}
