@@ -1,0 +1,234 @@
+package input
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// The field numbers of summary.v1.Batch and summary.v1.LabelColumn.
+const (
+	valuesField protowire.Number = 1 + iota
+	itemsField
+	weightsField
+	timesField
+	binsField
+	labelsField
+	rowsField
+
+	labelNameField   protowire.Number = 1
+	labelValuesField protowire.Number = 2
+
+	// Items and label values have the same field number.
+	textTag = byte(itemsField)<<3 | byte(protowire.BytesType)
+)
+
+const maxText = 4096
+
+// These two skip a row without making it bad.
+var (
+	errMissingNumber = errors.New("the number is missing")
+	errEmptyItem     = errors.New("the item is empty")
+)
+
+// encoder turns blocks into batches, one at a time, and reuses its memory.
+type encoder struct {
+	file    *File
+	record  record
+	columns []wireColumn
+	// ascii is set while no text of the block needs checking or normalizing.
+	ascii      bool
+	normalized []byte
+
+	// What became of the last block: how much of its text was used, and the row that stopped it.
+	text    []byte
+	used    int
+	stopped error
+	done    chan *Batch
+}
+
+// wireColumn gathers the encoded elements of one column.
+type wireColumn struct {
+	column
+	wire []byte
+	// rowStart is the length of wire before the current row.
+	rowStart int
+}
+
+func newEncoder(f *File) *encoder {
+	e := &encoder{file: f, done: make(chan *Batch, 1)}
+	for _, c := range f.layout.columns {
+		e.columns = append(e.columns, wireColumn{column: c})
+	}
+	return e
+}
+
+func (e *encoder) encode(b block) *Batch {
+	e.text, e.stopped, e.ascii = b.text, nil, isASCII(b.text)
+	for i := range e.columns {
+		e.columns[i].wire = e.columns[i].wire[:0]
+	}
+	batch, layout := new(Batch), e.file.layout
+	line, used := b.line, 0
+	for used < len(b.text) {
+		length, err := layout.syntax.split(b.text[used:], &e.record)
+		// Where there is one column, an empty row is a missing value.
+		if blank := err == nil && layout.least > 1 && e.record.filled() == 0; !blank {
+			if err == nil {
+				err = e.appendRow()
+			}
+			if err == nil {
+				batch.addRow(line)
+			} else if e.stopped = e.skip(&batch.Skipped, line, err); e.stopped != nil {
+				break
+			}
+		}
+		line, used = line+1+e.record.innerLines, used+length
+	}
+	e.used, batch.wire = used, e.join(batch.Rows)
+	return batch
+}
+
+// skip counts a row that was left out, or returns the error that ends the file.
+func (e *encoder) skip(skipped *Skipped, line int, cause error) error {
+	switch {
+	case errors.Is(cause, errMissingNumber):
+		skipped.MissingNumber++
+	case errors.Is(cause, errEmptyItem):
+		skipped.EmptyItem++
+	case !e.file.plan.SkipBad:
+		return &RowError{e.file.lineError(line, cause)}
+	default:
+		if skipped.Bad++; skipped.FirstBad == nil {
+			skipped.FirstBad = e.file.lineError(line, cause)
+		}
+	}
+	return nil
+}
+
+// appendRow adds the record to every column, or to none.
+func (e *encoder) appendRow() error {
+	layout := e.file.layout
+	if len(e.record.fields) != layout.least {
+		if err := layout.checkWidth(&e.record); err != nil {
+			return err
+		}
+	}
+	for i := range e.columns {
+		c := &e.columns[i]
+		c.rowStart = len(c.wire)
+		var field []byte
+		if c.field < len(e.record.fields) {
+			field = trim(e.record.fields[c.field])
+		}
+		if err := e.appendField(c, field); err != nil {
+			for j := range e.columns[:i+1] {
+				e.columns[j].wire = e.columns[j].wire[:e.columns[j].rowStart]
+			}
+			if errors.Is(err, errMissingNumber) || errors.Is(err, errEmptyItem) {
+				return err
+			}
+			return fmt.Errorf("%s%.60q %w", layout.describe(c.field), field, err)
+		}
+	}
+	return nil
+}
+
+// appendField may leave junk in the column when it fails. Its errors read on from the field's text.
+func (e *encoder) appendField(c *wireColumn, field []byte) error {
+	switch c.role {
+	case itemRole, labelRole:
+		return e.appendText(c, field)
+	case weightRole:
+		weight, err := parseWeight(field)
+		c.wire = binary.AppendUvarint(c.wire, weight)
+		return err
+	case timeRole:
+		ms, err := parseTime(field)
+		c.wire = binary.AppendUvarint(c.wire, uint64(ms))
+		return err
+	default:
+		number, err := parseNumber(field)
+		c.wire = binary.LittleEndian.AppendUint64(c.wire, math.Float64bits(number))
+		return err
+	}
+}
+
+func (e *encoder) appendText(c *wireColumn, text []byte) error {
+	if !e.ascii && !isASCII(text) {
+		if !utf8.Valid(text) {
+			return errors.New("is not valid UTF-8; save the file as UTF-8")
+		}
+		if norm.NFC.QuickSpan(text) < len(text) {
+			e.normalized = norm.NFC.Append(e.normalized[:0], text...)
+			text = e.normalized
+		}
+	}
+	switch {
+	case len(text) == 0 && c.role == itemRole:
+		return errEmptyItem
+	case len(text) > maxText:
+		return fmt.Errorf("starts a text of %d bytes; the limit is %d", len(text), maxText)
+	}
+	c.wire = append(binary.AppendUvarint(append(c.wire, textTag), uint64(len(text))), text...)
+	return nil
+}
+
+func isASCII(text []byte) bool {
+	var all uint64
+	for ; len(text) >= 8; text = text[8:] {
+		all |= binary.LittleEndian.Uint64(text)
+	}
+	for _, c := range text {
+		all |= uint64(c)
+	}
+	return all&0x8080808080808080 == 0
+}
+
+var packedFields = [...]protowire.Number{valueRole: valuesField, weightRole: weightsField, timeRole: timesField, binRole: binsField}
+
+// join returns the columns as one summary.v1.Batch, in new memory.
+func (e *encoder) join(rows int) []byte {
+	if rows == 0 {
+		return nil
+	}
+	const framing = 256
+	size := framing
+	for _, c := range e.columns {
+		size += framing + len(c.wire)
+	}
+	wire := protowire.AppendTag(make([]byte, 0, size), rowsField, protowire.VarintType)
+	wire = protowire.AppendVarint(wire, uint64(rows))
+	for _, name := range e.file.plan.spec.GetLabels() {
+		if text, set := e.file.plan.Set[name]; set {
+			wire = appendLabel(wire, name, appendBytes(nil, labelValuesField, norm.NFC.Bytes([]byte(text))))
+		}
+	}
+	for _, c := range e.columns {
+		switch c.role {
+		case itemRole:
+			wire = append(wire, c.wire...)
+		case labelRole:
+			wire = appendLabel(wire, c.label, c.wire)
+		default:
+			wire = appendBytes(wire, packedFields[c.role], c.wire)
+		}
+	}
+	return wire
+}
+
+func appendBytes(wire []byte, field protowire.Number, payload []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(wire, field, protowire.BytesType), payload)
+}
+
+func appendLabel(wire []byte, name string, values []byte) []byte {
+	head := appendBytes(nil, labelNameField, []byte(name))
+	wire = protowire.AppendTag(wire, labelsField, protowire.BytesType)
+	wire = protowire.AppendVarint(wire, uint64(len(head)+len(values)))
+	return append(append(wire, head...), values...)
+}
