@@ -1,0 +1,91 @@
+// Package daemon runs the service as a process: flags, listeners, logs and signals.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/summaryd/summaryd/service"
+)
+
+const httpHeaderTimeout = 10 * time.Second
+
+// Main runs summaryd until SIGINT or SIGTERM, and returns its exit status.
+func Main(args []string, stdout, stderr io.Writer) int {
+	o, err := parseFlags(args, stdout)
+	if errors.Is(err, pflag.ErrHelp) {
+		return 0
+	}
+	if err != nil {
+		fmt.Fprintf(stderr, "summaryd: %v\nRun summaryd --help for the flags.\n", err)
+		return 2
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
+	o.service.Logger = slog.New(slog.NewTextHandler(stderr, nil))
+	if err := run(ctx, o); err != nil {
+		fmt.Fprintf(stderr, "summaryd: %v\n", err)
+		return 1
+	}
+	o.service.Logger.Info("stopped")
+	return 0
+}
+
+func run(ctx context.Context, o options) (err error) {
+	summaries, err := service.Open(o.service)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, summaries.Close()) }()
+
+	failed := make(chan error, 2)
+	grpcListener, err := listen("--listen", o.listen)
+	if err != nil {
+		return err
+	}
+	go func() { failed <- summaries.Serve(grpcListener) }()
+	httpAddress := httpOff
+	if o.http != httpOff {
+		httpListener, err := listen("--http", o.http)
+		if err != nil {
+			return err
+		}
+		web := &http.Server{Handler: routes(), ReadHeaderTimeout: httpHeaderTimeout}
+		defer web.Close()
+		go func() { failed <- web.Serve(httpListener) }()
+		httpAddress = httpListener.Addr().String()
+	}
+	o.service.Logger.Info("serving", "grpc", grpcListener.Addr().String(), "http", httpAddress, "data", o.service.DataDir)
+	select {
+	case <-ctx.Done():
+		return nil
+	case err := <-failed:
+		return err
+	}
+}
+
+func listen(flag, address string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
+	}
+	return listener, nil
+}
+
+func routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	return mux
+}

@@ -1,0 +1,52 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/pflag"
+
+	"github.com/summaryd/summaryd/service"
+)
+
+const usage = `summaryd keeps named, mergeable summaries of data streams, and serves them over gRPC.
+Talk to it with summaryctl.
+
+Usage:
+  summaryd [flags]
+
+Flags:
+`
+
+// httpOff is the value of --http that serves no HTTP.
+const httpOff = "off"
+
+type options struct {
+	listen, http string
+	service      service.Config
+}
+
+// parseFlags returns pflag.ErrHelp once it has printed the help.
+func parseFlags(args []string, help io.Writer) (options, error) {
+	var o options
+	flags := pflag.NewFlagSet("summaryd", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.Usage = func() { fmt.Fprint(help, usage, flags.FlagUsages()) }
+	flags.StringVar(&o.listen, "listen", "127.0.0.1:7470", "serve gRPC at `ADDR`")
+	flags.StringVar(&o.http, "http", "127.0.0.1:7471", "serve HTTP at `ADDR`, or off")
+	flags.StringVar(&o.service.DataDir, "data", "summaryd-data", "keep the summaries in `DIR`")
+	flags.IntVar(&o.service.MaxCells, "max-cells", service.DefaultMaxCells, "let one summary hold at most `N` cells")
+	if err := flags.Parse(args); err != nil {
+		return o, err
+	}
+	switch {
+	case flags.NArg() > 0:
+		return o, fmt.Errorf("unexpected argument %q; commands belong to summaryctl", flags.Arg(0))
+	case o.service.DataDir == "":
+		return o, errors.New("--data needs a directory")
+	case o.service.MaxCells < 1:
+		return o, fmt.Errorf("--max-cells is %d; it must be at least 1", o.service.MaxCells)
+	}
+	return o, nil
+}

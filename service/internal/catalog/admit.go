@@ -1,0 +1,109 @@
+package catalog
+
+import (
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+// admit decides all that can refuse a write, against the summary plus the writes still waiting.
+func (c *Catalog) admit(w *write) error {
+	if err := c.resolve(w); err != nil {
+		return err
+	}
+	s := w.receipt.Summary
+	w.rows.NowMs = c.NowMs()
+	growth := w.rows.Bound()
+	// Settling may fail earlier writes and take back their offsets, so it comes before all else.
+	tight := c.CheckSize(s.Spec, s.bound.Plus(growth)) != nil
+	if tight {
+		c.settle()
+		s.remeasure()
+	}
+	if w.Chain != nil && w.Chain.broken {
+		return fault.New(fault.BatchSkipped, "the batch was not applied, because an earlier one on its stream failed")
+	}
+	if err := c.findRepeats(w); err != nil {
+		return err
+	}
+	if tight {
+		s.with(func(data *model.Summary) { growth = data.Growth(w.rows, w.receipt.Repeated) })
+	}
+	if w.receipt.Repeated < w.rows.Rows {
+		if err := c.checkGrowth(s, growth); err != nil {
+			return err
+		}
+		s.bound, w.logged = s.bound.Plus(growth), true
+	}
+	c.remember(w)
+	return nil
+}
+
+// resolve finds or makes the summary of a write that had none when it was submitted, or whose
+// summary has been deleted since.
+func (c *Catalog) resolve(w *write) error {
+	if s := w.receipt.Summary; s != nil && !s.deleted {
+		return nil
+	}
+	s, err := c.Find(w.Name)
+	switch {
+	case err == nil:
+		err = s.match(w.rows.Spec, "the request")
+	case w.Spec != nil:
+		s, w.receipt.Created, err = c.emptySummary(w.Name, w.rows.Spec), true, nil
+		s.remeasure()
+	}
+	w.receipt.Summary = s
+	return err
+}
+
+func (c *Catalog) findRepeats(w *write) (err error) {
+	s := w.receipt.Summary
+	switch {
+	case w.Producer != "":
+		w.receipt.Repeated, w.receipt.Offset, err = s.producers.place(w.Producer, w.Offset, w.rows.Rows, w.rows.NowMs)
+	case w.RequestID != "" && c.requests.has(digestOf(s.id, w.RequestID)):
+		w.receipt.Repeated = w.rows.Rows
+	}
+	return err
+}
+
+// remember notes the write's request id or offset, so that a retry is known for one.
+func (c *Catalog) remember(w *write) {
+	s := w.receipt.Summary
+	switch {
+	case w.Producer != "" && w.receipt.Offset == w.Offset+uint64(w.rows.Rows):
+		w.undo, w.logged = s.producers.advance(w.Producer, w.receipt.Offset, w.Cursor, w.rows.NowMs), true
+	case w.RequestID != "" && w.logged:
+		c.requests.add(digestOf(s.id, w.RequestID), w.rows.NowMs)
+		w.undo = c.requests.removeNewest
+	}
+}
+
+func (c *Catalog) checkGrowth(s *Summary, growth model.Size) error {
+	if s.ownShutOut {
+		return tooManyOrigins(model.MaxOrigins + 1)
+	}
+	after := s.bound.Plus(growth)
+	if growth.Cells == 0 {
+		after.Cells = 0 // A summary that is over a lowered limit still takes rows for the cells it has.
+	}
+	return c.CheckSize(s.Spec, after)
+}
+
+// CheckSize refuses a size that no summary of the spec may reach.
+func (c *Catalog) CheckSize(spec *model.Spec, size model.Size) error {
+	switch {
+	case size.Weight > spec.Kind.MaxWeight:
+		return fault.New(fault.WeightOverflow, "the total weight would pass %d, the most that kind %s holds; use smaller weights or a new summary",
+			spec.Kind.MaxWeight, spec.Kind.Name)
+	case size.Cells > c.config.MaxCells:
+		return fault.New(fault.LimitExceeded, "the summary would have %d cells, over the limit of %d; use fewer label values, "+
+			"wider buckets or retention, or raise the server's --max-cells", size.Cells, c.config.MaxCells)
+	}
+	return nil
+}
+
+func tooManyOrigins(origins int) error {
+	return fault.New(fault.LimitExceeded, "the summary would have %d origins, over the limit of %d; forget some that are no longer needed",
+		origins, model.MaxOrigins)
+}

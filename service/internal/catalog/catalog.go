@@ -1,0 +1,94 @@
+// Package catalog owns the summaries of one node. It is their only writer, and hands out views.
+//
+// Every change takes its turn in one queue. The committer admits batches, logs all that are waiting
+// in one commit, and passes them to the applier, which applies and acknowledges them while the next
+// commit is under way. Any other change runs in the committer once the applier is idle.
+package catalog
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// Config is what a catalog runs on. Every field is required.
+type Config struct {
+	Store Store
+	// MaxCells is the most cells that one summary may hold.
+	MaxCells int
+	Logger   *slog.Logger
+	Clock    func() time.Time
+}
+
+// Catalog is a set of named summaries. Its methods may be called concurrently.
+type Catalog struct {
+	config Config
+	// run names this process in the histories of the origins that it writes to.
+	run      uint64
+	latestMs atomic.Int64
+
+	// Only the committer changes summaries, so it reads them without the lock.
+	namesLock sync.RWMutex
+	summaries map[string]*Summary
+
+	// intake is held for reading while a job is queued, so that Close can close the queue.
+	intake sync.RWMutex
+	closed bool
+	queue  chan job
+	// room bounds the bytes between Submit and acknowledgement.
+	room    *semaphore.Weighted
+	stopped chan error
+
+	committer
+}
+
+// Open loads the store's checkpoints, replays its log and starts taking writes. The catalog takes
+// over the store, even if Open fails.
+func Open(config Config) (*Catalog, error) {
+	c := &Catalog{
+		config: config, run: randomID(), summaries: map[string]*Summary{},
+		queue: make(chan job, queueLength), room: semaphore.NewWeighted(maxWaitingBytes), stopped: make(chan error),
+		committer: committer{committed: make(chan []*write, 1), requests: newRequests()},
+	}
+	if err := c.load(); err != nil {
+		return nil, errors.Join(err, config.Store.Close())
+	}
+	go c.commitLoop()
+	go c.applyLoop()
+	return c, nil
+}
+
+// Close finishes the waiting writes, takes a checkpoint and closes the store.
+func (c *Catalog) Close() error {
+	c.intake.Lock()
+	defer c.intake.Unlock()
+	if c.closed {
+		return nil
+	}
+	c.closed = true
+	close(c.queue)
+	return errors.Join(<-c.stopped, c.config.Store.Close())
+}
+
+// NowMs returns the time. It never goes back, so a bucket that has expired stays expired.
+func (c *Catalog) NowMs() int64 {
+	now := c.config.Clock().UnixMilli()
+	for {
+		latest := c.latestMs.Load()
+		if now <= latest || c.latestMs.CompareAndSwap(latest, now) {
+			return max(now, latest)
+		}
+	}
+}
+
+func randomID() uint64 {
+	var id [8]byte
+	_, _ = rand.Read(id[:]) // It never fails.
+	return binary.LittleEndian.Uint64(id[:])
+}

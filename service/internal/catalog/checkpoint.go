@@ -1,0 +1,96 @@
+package catalog
+
+import (
+	"time"
+
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/storage"
+)
+
+const (
+	checkpointInterval = time.Minute
+	// The log may grow to twice the last checkpoint's size, so that large checkpoints take a fixed
+	// share of the disk's time, but only within these limits, which bound the replay at start-up.
+	minLogBytes = 32 << 20
+	maxLogBytes = 512 << 20
+)
+
+// unsavedSummary is what a checkpoint writes of one summary, beside its producers.
+type unsavedSummary struct {
+	*Summary
+	changes []model.Changes
+}
+
+// routineCheckpoint can fail without harm: the log still holds everything.
+func (c *Catalog) routineCheckpoint() {
+	if err := c.checkpoint(); err != nil {
+		c.checkpointAt = c.logBytes + minLogBytes
+	}
+}
+
+// checkpoint writes all that has changed and empties the log, in one transaction.
+func (c *Catalog) checkpoint() error {
+	c.settle()
+	c.requests.trim(c.NowMs())
+	unsaved := c.unsavedSummaries()
+	if len(unsaved) == 0 && c.logBytes == 0 && !c.requests.changed() {
+		return nil
+	}
+	var written int
+	err := c.store(func(w storage.Writer) (err error) {
+		if written, err = putUnsaved(w, unsaved); err != nil {
+			return err
+		}
+		if err := c.requests.save(w); err != nil {
+			return err
+		}
+		return w.ClearLog()
+	})
+	if err != nil {
+		return err
+	}
+	for _, s := range unsaved {
+		s.saved()
+	}
+	c.requests.saved()
+	c.logBytes, c.checkpointAt = 0, min(max(2*written, minLogBytes), maxLogBytes)
+	return nil
+}
+
+func (c *Catalog) unsavedSummaries() (all []unsavedSummary) {
+	for _, s := range c.List() {
+		unsaved := unsavedSummary{Summary: s}
+		s.with(func(data *model.Summary) { unsaved.changes = data.Unsaved() })
+		s.remeasure()
+		s.producers.forgetIdle(c.NowMs())
+		if len(unsaved.changes) > 0 || len(s.producers.unsaved) > 0 {
+			all = append(all, unsaved)
+		}
+	}
+	return all
+}
+
+func putUnsaved(w storage.Writer, unsaved []unsavedSummary) (total int, err error) {
+	for _, s := range unsaved {
+		for _, changes := range s.changes {
+			written, err := putChanges(w, s.Summary, changes)
+			if err != nil {
+				return 0, err
+			}
+			total += written
+		}
+		if err := putProducers(w, s.Summary); err != nil {
+			return 0, err
+		}
+	}
+	return total, nil
+}
+
+func (s unsavedSummary) saved() {
+	clear(s.producers.unsaved)
+	s.with(func(*model.Summary) {
+		for _, changes := range s.changes {
+			changes.Saved()
+		}
+	})
+}

@@ -1,0 +1,100 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/storage"
+)
+
+// Merge takes those whole contributions of a view that are new or newer, creating the summary if it
+// is missing. It takes over the view's sketches.
+func (c *Catalog) Merge(ctx context.Context, name string, view *model.View) (response *summaryv1.MergeResponse, err error) {
+	if err := model.CheckName(name); err != nil {
+		return nil, err
+	}
+	offered := make([]*model.Contribution, len(view.Parts))
+	for i, part := range view.Parts {
+		if offered[i], err = part.Contribution(view.Spec); err != nil {
+			return nil, fault.New(fault.InvalidSnapshot, "the snapshot is damaged: %w; serialize it again", err)
+		}
+	}
+	err = c.alone(ctx, func() error {
+		response, err = c.merge(name, view.Spec, offered)
+		return err
+	})
+	return response, err
+}
+
+func (c *Catalog) merge(name string, spec *model.Spec, offered []*model.Contribution) (*summaryv1.MergeResponse, error) {
+	s, existed := c.summaries[name]
+	if !existed {
+		s = c.emptySummary(name, spec)
+	}
+	s.remeasure()
+	plan, err := c.planMerge(s, spec, offered)
+	if err != nil {
+		return nil, err
+	}
+	if len(plan.Taken) > 0 || !existed {
+		if err := c.takeContributions(s, plan.Taken); err != nil {
+			return nil, err
+		}
+		c.publish(s)
+	}
+	return &summaryv1.MergeResponse{Created: !existed, Origins: plan.Report, Count: plan.Size.Weight}, nil
+}
+
+func (c *Catalog) planMerge(s *Summary, spec *model.Spec, offered []*model.Contribution) (plan model.MergePlan, err error) {
+	if err := s.match(spec, "the snapshot"); err != nil {
+		return plan, err
+	}
+	s.with(func(data *model.Summary) { plan, err = data.PlanMerge(offered, c.NowMs()) })
+	switch {
+	case err != nil || len(plan.Taken) == 0:
+		return plan, err
+	case plan.Origins > model.MaxOrigins:
+		return plan, tooManyOrigins(plan.Origins)
+	default:
+		return plan, c.CheckSize(s.Spec, plan.Size)
+	}
+}
+
+func (c *Catalog) takeContributions(s *Summary, taken []*model.Contribution) error {
+	own := s.producers.origin
+	// A later version of our own origin shows that this data directory is an old copy. Writing on to
+	// that origin could diverge from the other copy, so updates move to a new one; and the log must
+	// hold nothing that replay would then give to the wrong origin.
+	if slices.ContainsFunc(taken, func(t *model.Contribution) bool { return t.Origin == own }) {
+		if err := c.checkpoint(); err != nil {
+			return err
+		}
+		own = model.NewOrigin()
+	}
+	if err := c.store(func(w storage.Writer) error { return putMerged(w, s, own, taken) }); err != nil {
+		return err
+	}
+	s.with(func(data *model.Summary) {
+		for _, contribution := range taken {
+			data.Put(contribution)
+		}
+		data.SetOwn(own)
+	})
+	s.remeasure()
+	return nil
+}
+
+func putMerged(w storage.Writer, s *Summary, own model.Origin, taken []*model.Contribution) error {
+	for _, contribution := range taken {
+		if err := deleteOrigin(w, s, contribution.Origin); err != nil {
+			return err
+		}
+		if _, err := putChanges(w, s, contribution.Whole()); err != nil {
+			return err
+		}
+	}
+	return putHeader(w, s, own)
+}

@@ -1,0 +1,190 @@
+package catalog
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/storage"
+)
+
+const (
+	queueLength     = 1024
+	maxWaitingBytes = 64 << 20
+	// maxGroupBytes ends a group even though more is waiting, so that the applier is kept busy.
+	maxGroupBytes = 4 << 20
+)
+
+// job is a turn in the queue: a write, or a function that runs alone.
+type job struct {
+	write *write
+	alone func()
+}
+
+// committer is the state that only the commit loop touches.
+type committer struct {
+	// group is the writes that are admitted and not yet on disk.
+	group      []*write
+	groupBytes int
+	committed  chan []*write
+	// applying counts the groups that the applier has not finished.
+	applying sync.WaitGroup
+
+	requests *requests
+	// logBytes is how far the log has grown, and checkpointAt how far it may.
+	logBytes, checkpointAt int
+}
+
+func (c *Catalog) enqueue(ctx context.Context, j job) error {
+	c.intake.RLock()
+	defer c.intake.RUnlock()
+	if c.closed {
+		return fault.New(fault.ShuttingDown, "the server is shutting down; try again once it is back")
+	}
+	select {
+	case c.queue <- j:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// alone runs fn in the committer, after all earlier writes are applied and before any later one.
+func (c *Catalog) alone(ctx context.Context, fn func() error) error {
+	result := make(chan error, 1)
+	if err := c.enqueue(ctx, job{alone: func() { result <- fn() }}); err != nil {
+		return err
+	}
+	return <-result
+}
+
+func (c *Catalog) commitLoop() {
+	ticker := time.NewTicker(checkpointInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case j, open := <-c.queue:
+			if !open {
+				err := c.checkpoint()
+				close(c.committed)
+				c.stopped <- err
+				return
+			}
+			c.runWaiting(j)
+			if c.logBytes >= c.checkpointAt {
+				c.routineCheckpoint()
+			}
+		case <-ticker.C:
+			c.routineCheckpoint()
+		}
+	}
+}
+
+// runWaiting runs a job and those that are queued behind it, and commits their writes together.
+func (c *Catalog) runWaiting(first job) {
+	c.requests.trim(c.NowMs())
+	c.take(first)
+	for taken := 1; len(c.queue) > 0 && taken < queueLength && c.groupBytes < maxGroupBytes; taken++ {
+		c.take(<-c.queue)
+	}
+	c.commit()
+}
+
+func (c *Catalog) take(j job) {
+	if j.alone != nil {
+		c.settle()
+		j.alone()
+		return
+	}
+	w := j.write
+	if err := c.admit(w); err != nil {
+		c.fail(w, err)
+		return
+	}
+	c.group, c.groupBytes = append(c.group, w), c.groupBytes+len(w.Batch)
+	if w.receipt.Created {
+		c.commit() // The next write may need to find the summary.
+	}
+}
+
+// settle returns once every admitted write is applied or has failed.
+func (c *Catalog) settle() {
+	c.commit()
+	c.applying.Wait()
+}
+
+// commit logs the group and passes it to the applier.
+func (c *Catalog) commit() {
+	group := c.group
+	if len(group) == 0 {
+		return
+	}
+	c.group, c.groupBytes = nil, 0
+	if err := c.logGroup(group); err != nil {
+		for _, w := range slices.Backward(group) {
+			if w.undo != nil {
+				w.undo()
+			}
+			c.fail(w, err)
+		}
+		return
+	}
+	if last := group[len(group)-1].receipt; last.Created {
+		c.publish(last.Summary)
+	}
+	c.applying.Add(1)
+	c.committed <- group
+}
+
+func (c *Catalog) logGroup(group []*write) error {
+	record, size, err := encodeRecord(group, c.run)
+	last := group[len(group)-1].receipt
+	if err != nil || (size == 0 && !last.Created) {
+		return err
+	}
+	c.logBytes += size + recordOverhead
+	return c.store(func(w storage.Writer) error {
+		if last.Created {
+			if err := putHeader(w, last.Summary, last.Summary.producers.origin); err != nil {
+				return err
+			}
+		}
+		return w.Append(record...)
+	})
+}
+
+func (c *Catalog) fail(w *write, err error) {
+	if w.Chain != nil {
+		w.Chain.broken = true
+	}
+	w.receipt, w.err = Receipt{}, err
+	c.acknowledge(w)
+}
+
+func (c *Catalog) acknowledge(w *write) {
+	c.room.Release(w.cost())
+	w.Batch, w.rows = nil, nil // A slow reader of acknowledgements must not keep the rows in memory.
+	close(w.done)
+}
+
+func (c *Catalog) applyLoop() {
+	for group := range c.committed {
+		for _, w := range group {
+			r := &w.receipt
+			r.Expired = r.Summary.apply(w.rows, r.Repeated, c.run)
+			r.Accepted = w.rows.Rows - r.Repeated - r.Expired
+			c.acknowledge(w)
+		}
+		c.applying.Done()
+	}
+}
+
+// apply adds an admitted batch's rows from the given one on, and returns how many had expired.
+func (s *Summary) apply(rows *model.Batch, from int, run uint64) (expired int) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	return s.data.Apply(rows, from, run)
+}

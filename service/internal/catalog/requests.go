@@ -1,0 +1,139 @@
+package catalog
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/storage"
+)
+
+const (
+	maxRequests    = 1_000_000
+	requestKeptFor = time.Hour
+	requestsTable  = "requests"
+	digestBytes    = 16
+)
+
+// digest stands for a request id within one summary.
+type digest [digestBytes]byte
+
+func digestOf(summary uint64, requestID string) digest {
+	var scratch [8 + maxIDBytes]byte
+	sum := sha256.Sum256(append(binary.BigEndian.AppendUint64(scratch[:0], summary), requestID...))
+	return digest(sum[:digestBytes])
+}
+
+type request struct {
+	digest digest
+	seenMs int64
+}
+
+// requests is the recent request ids of all summaries. They are numbered as they arrive, and stored
+// in chunks whose key is the number after their last.
+type requests struct {
+	numbers map[digest]uint64
+	// recent is in order of arrival. The number of its first is oldest.
+	recent []request
+	oldest uint64
+	// chunks holds the keys of the stored chunks, in order.
+	chunks []uint64
+}
+
+func newRequests() *requests { return &requests{numbers: map[digest]uint64{}} }
+
+func (r *requests) next() uint64 { return r.oldest + uint64(len(r.recent)) }
+
+func (r *requests) has(d digest) bool {
+	_, found := r.numbers[d]
+	return found
+}
+
+func (r *requests) add(d digest, nowMs int64) {
+	r.numbers[d] = r.next()
+	r.recent = append(r.recent, request{d, nowMs})
+}
+
+func (r *requests) removeNewest() {
+	last := len(r.recent) - 1
+	delete(r.numbers, r.recent[last].digest)
+	r.recent = r.recent[:last]
+}
+
+func (r *requests) trim(nowMs int64) {
+	for len(r.recent) > maxRequests || (len(r.recent) > 0 && nowMs-r.recent[0].seenMs > requestKeptFor.Milliseconds()) {
+		// A loaded chunk may hold an id that was forgotten and then came again.
+		if d := r.recent[0].digest; r.numbers[d] == r.oldest {
+			delete(r.numbers, d)
+		}
+		r.recent, r.oldest = r.recent[1:], r.oldest+1
+	}
+}
+
+// unsaved returns the ids that are in no chunk.
+func (r *requests) unsaved() []request {
+	if len(r.chunks) == 0 {
+		return r.recent
+	}
+	return r.recent[max(r.chunks[len(r.chunks)-1], r.oldest)-r.oldest:]
+}
+
+// stale returns the chunks whose ids are all forgotten.
+func (r *requests) stale() []uint64 {
+	count := 0
+	for count < len(r.chunks) && r.chunks[count] <= r.oldest {
+		count++
+	}
+	return r.chunks[:count]
+}
+
+func (r *requests) changed() bool { return len(r.unsaved()) > 0 || len(r.stale()) > 0 }
+
+func (r *requests) save(w storage.Writer) error {
+	for _, key := range r.stale() {
+		if err := w.Delete(requestsTable, binary.BigEndian.AppendUint64(nil, key)); err != nil {
+			return err
+		}
+	}
+	var chunk storev1.Requests
+	for _, request := range r.unsaved() {
+		chunk.Digests, chunk.SeenUnixMs = append(chunk.Digests, request.digest[:]...), append(chunk.SeenUnixMs, request.seenMs)
+	}
+	if len(chunk.Digests) == 0 {
+		return nil
+	}
+	return put(w, requestsTable, binary.BigEndian.AppendUint64(nil, r.next()), &chunk)
+}
+
+func (r *requests) saved() {
+	if len(r.unsaved()) > 0 {
+		r.chunks = append(r.chunks, r.next())
+	}
+	r.chunks = r.chunks[len(r.stale()):]
+}
+
+func (r *requests) loadChunk(key, value []byte) error {
+	var chunk storev1.Requests
+	if err := proto.Unmarshal(value, &chunk); err != nil {
+		return err
+	}
+	count := len(chunk.GetSeenUnixMs())
+	if len(key) != 8 || len(chunk.GetDigests()) != count*digestBytes {
+		return errors.New("a chunk of request ids is malformed")
+	}
+	end := binary.BigEndian.Uint64(key)
+	if first := end - uint64(count); first != r.next() {
+		// The ids in between were forgotten before they were stored, so all older ones were too.
+		clear(r.numbers)
+		r.recent, r.oldest = nil, first
+	}
+	for i, seenMs := range chunk.GetSeenUnixMs() {
+		r.add(digest(chunk.GetDigests()[i*digestBytes:]), seenMs)
+	}
+	r.chunks = append(r.chunks, end)
+	return nil
+}

@@ -1,0 +1,101 @@
+package catalog
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+// Summary is a handle on one summary. It stays readable after the summary is deleted.
+type Summary struct {
+	Name string
+	Spec *model.Spec
+
+	id    uint64
+	nowMs func() int64
+
+	lock sync.Mutex
+	data *model.Summary
+
+	// The rest belongs to the committer, and includes the batches that are admitted but not applied.
+	producers producers
+	// bound is at least the summary's size.
+	bound model.Size
+	// ownShutOut means that the merged origins leave no place for the summary's own.
+	ownShutOut bool
+	deleted    bool
+}
+
+func (c *Catalog) newSummary(name string, id uint64, data *model.Summary) *Summary {
+	return &Summary{Name: name, Spec: data.Spec, id: id, nowMs: c.NowMs, data: data, producers: newProducers()}
+}
+
+func (c *Catalog) emptySummary(name string, spec *model.Spec) *Summary {
+	return c.newSummary(name, randomID(), model.NewSummary(spec, model.NewOrigin()))
+}
+
+// with calls fn under the summary's lock, once its expired cells are gone.
+func (s *Summary) with(fn func(*model.Summary)) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.data.Expire(s.nowMs())
+	fn(s.data)
+}
+
+// View returns the cells that pass a filter, sorted. Later writes do not reach it.
+func (s *Summary) View(filter model.Filter) (view *model.View) {
+	s.with(func(data *model.Summary) { view = data.View(filter) })
+	view.Sort()
+	return view
+}
+
+// Describe returns the summary's figures and origins.
+func (s *Summary) Describe() (description *summaryv1.Summary) {
+	s.with(func(data *model.Summary) { description = data.Describe() })
+	description.Name = s.Name
+	return description
+}
+
+// remeasure makes the committer's figures exact. No batch may be waiting.
+func (s *Summary) remeasure() {
+	s.with(func(data *model.Summary) {
+		own := data.Own()
+		s.bound, s.producers.origin = data.Size(), own.Origin
+		s.ownShutOut = own.Version == 0 && data.WrittenOrigins() >= model.MaxOrigins
+	})
+}
+
+// Find returns the summary of a name.
+func (c *Catalog) Find(name string) (*Summary, error) {
+	c.namesLock.RLock()
+	defer c.namesLock.RUnlock()
+	if s := c.summaries[name]; s != nil {
+		return s, nil
+	}
+	if err := model.CheckName(name); err != nil {
+		return nil, err
+	}
+	return nil, fault.New(fault.SummaryNotFound, "there is no summary named %q; create it first, or list the summaries to check the name", name)
+}
+
+// List returns the summaries, ordered by name.
+func (c *Catalog) List() []*Summary {
+	c.namesLock.RLock()
+	defer c.namesLock.RUnlock()
+	list := make([]*Summary, 0, len(c.summaries))
+	for _, name := range slices.Sorted(maps.Keys(c.summaries)) {
+		list = append(list, c.summaries[name])
+	}
+	return list
+}
+
+// publish makes a stored summary visible.
+func (c *Catalog) publish(s *Summary) {
+	c.namesLock.Lock()
+	defer c.namesLock.Unlock()
+	c.summaries[s.Name] = s
+}

@@ -1,0 +1,107 @@
+package catalog
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/storage"
+)
+
+// Each summary has a table, in which a key's first byte says what it holds. They are in the order
+// in which loading needs them.
+const (
+	tablePrefix = "summary/"
+
+	headerKey       = '1'
+	contributionKey = '2'
+	cellKey         = '3'
+	producerKey     = '4'
+)
+
+func (s *Summary) table() string { return tablePrefix + s.Name }
+
+func originKey(kind byte, origin model.Origin) []byte { return append([]byte{kind}, origin[:]...) }
+
+// keyOfCell orders cells by bucket first, so that new and expiring ones lie together. Labels are
+// hashed, since they may be longer than a key.
+func keyOfCell(origin model.Origin, cell model.CellKey) []byte {
+	labels := sha256.Sum256([]byte(cell.Labels))
+	key := binary.BigEndian.AppendUint64(originKey(cellKey, origin), uint64(cell.Bucket)^1<<63)
+	return append(key, labels[:16]...)
+}
+
+func put(w storage.Writer, table string, key []byte, message proto.Message) error {
+	value, err := proto.Marshal(message)
+	if err != nil {
+		return err
+	}
+	return w.Put(table, key, value)
+}
+
+func putHeader(w storage.Writer, s *Summary, own model.Origin) error {
+	return put(w, s.table(), []byte{headerKey}, &storev1.SummaryHeader{Id: s.id, Spec: s.Spec.Proto(), OwnOrigin: own[:]})
+}
+
+func deleteOrigin(w storage.Writer, s *Summary, origin model.Origin) error {
+	if err := w.Delete(s.table(), originKey(contributionKey, origin)); err != nil {
+		return err
+	}
+	return w.DeletePrefix(s.table(), originKey(cellKey, origin))
+}
+
+// putChanges brings the stored copy of a contribution up to date, and returns the bytes written.
+func putChanges(w storage.Writer, s *Summary, changes model.Changes) (written int, err error) {
+	table := s.table()
+	for _, dropped := range changes.Dropped {
+		if err := w.Delete(table, keyOfCell(changes.Origin, dropped)); err != nil {
+			return 0, err
+		}
+	}
+	for _, cell := range inKeyOrder(changes) {
+		message, err := s.Spec.EncodeCell(*cell.Cell)
+		if err != nil {
+			return 0, err
+		}
+		if err := put(w, table, cell.key, message); err != nil {
+			return 0, err
+		}
+		written += len(cell.key) + len(cell.Labels) + len(message.GetSketch())
+	}
+	return written, put(w, table, originKey(contributionKey, changes.Origin), changes.Proto(changes.CellCount))
+}
+
+type keyedCell struct {
+	key []byte
+	*model.Cell
+}
+
+func inKeyOrder(changes model.Changes) []keyedCell {
+	cells := make([]keyedCell, len(changes.Cells))
+	for i, cell := range changes.Cells {
+		cells[i] = keyedCell{keyOfCell(changes.Origin, cell.CellKey), &changes.Cells[i]}
+	}
+	slices.SortFunc(cells, func(a, b keyedCell) int { return bytes.Compare(a.key, b.key) })
+	return cells
+}
+
+func putProducers(w storage.Writer, s *Summary) (err error) {
+	for _, name := range slices.Sorted(maps.Keys(s.producers.unsaved)) {
+		key := append([]byte{producerKey}, name...)
+		if place := s.producers.places[name]; place != nil {
+			err = put(w, s.table(), key, place)
+		} else {
+			err = w.Delete(s.table(), key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

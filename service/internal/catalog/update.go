@@ -1,0 +1,152 @@
+package catalog
+
+import (
+	"context"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+const (
+	maxIDBytes     = 256
+	maxCursorBytes = 4096
+)
+
+// Update is one batch and where it goes.
+type Update struct {
+	Name string
+	// Spec, if set, creates a missing summary and must match an existing one.
+	Spec *summaryv1.Spec
+	// Batch is an encoded summary.v1.Batch. It must not change.
+	Batch []byte
+
+	RequestID string
+	Producer  string
+	Offset    uint64
+	Cursor    []byte
+
+	// Check, if set, can refuse the update once the summary's spec is known.
+	Check func(*model.Spec) error
+	// Chain, if set, ties the update to those submitted before it.
+	Chain *Chain
+}
+
+// Chain links updates: once one has failed, none after it is applied. The zero value is ready.
+type Chain struct{ broken bool }
+
+// Receipt says what became of an update that is on disk.
+type Receipt struct {
+	Summary                     *Summary
+	Accepted, Repeated, Expired int
+	// Offset is the producer's, after the update.
+	Offset  uint64
+	Created bool
+}
+
+// Ticket stands for an update that is waiting its turn.
+type Ticket struct{ *write }
+
+// write is an update on its way from Submit to its acknowledgement.
+type write struct {
+	Update
+	rows *model.Batch
+	// logged is false for a repeat that changes nothing.
+	logged bool
+	// undo takes back what admission noted, if the commit fails.
+	undo func()
+
+	receipt Receipt
+	err     error
+	done    chan struct{}
+}
+
+// Submit checks an update and queues it, waiting while too much is queued already. Updates that
+// one goroutine submits are applied in that order.
+func (c *Catalog) Submit(ctx context.Context, update Update) (Ticket, error) {
+	w, err := c.prepare(update)
+	if err != nil {
+		return Ticket{}, err
+	}
+	mayCreate := w.receipt.Summary == nil
+	if err := c.room.Acquire(ctx, w.cost()); err != nil {
+		return Ticket{}, err
+	}
+	if err := c.enqueue(ctx, job{write: w}); err != nil {
+		c.room.Release(w.cost())
+		return Ticket{}, err
+	}
+	if mayCreate {
+		<-w.done // The caller's next update must find the summary.
+	}
+	return Ticket{w}, nil
+}
+
+// Wait returns once the update is on disk and applied, or has failed. If the context ends first,
+// the update may still be applied.
+func (t Ticket) Wait(ctx context.Context) (Receipt, error) {
+	select {
+	case <-t.done:
+		return t.receipt, t.err
+	case <-ctx.Done():
+		return Receipt{}, ctx.Err()
+	}
+}
+
+// prepare does all the checks that need no turn in the queue.
+func (c *Catalog) prepare(update Update) (*write, error) {
+	if err := update.checkRetryFields(); err != nil {
+		return nil, err
+	}
+	summary, spec, err := c.target(update)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := model.ReadBatch(update.Batch, spec)
+	if err != nil {
+		return nil, err
+	}
+	if update.Check != nil {
+		if err := update.Check(spec); err != nil {
+			return nil, err
+		}
+	}
+	return &write{Update: update, rows: rows, receipt: Receipt{Summary: summary}, done: make(chan struct{})}, nil
+}
+
+// target returns an update's spec, and its summary unless that is still to be created.
+func (c *Catalog) target(update Update) (*Summary, *model.Spec, error) {
+	summary, err := c.Find(update.Name)
+	if err != nil && (update.Spec == nil || fault.ReasonOf(err) != fault.SummaryNotFound) {
+		return nil, nil, err
+	}
+	if update.Spec == nil {
+		return summary, summary.Spec, nil
+	}
+	spec, err := model.NewSpec(update.Spec)
+	if err != nil || summary == nil {
+		return nil, spec, err
+	}
+	return summary, summary.Spec, summary.match(spec, "the request")
+}
+
+func (s *Summary) match(spec *model.Spec, source string) error {
+	return s.Spec.Match(spec, "summary "+s.Name, source)
+}
+
+func (u *Update) checkRetryFields() error {
+	switch {
+	case u.RequestID != "" && u.Producer != "":
+		return fault.New(fault.InvalidRequest, "give request_id or producer, but not both")
+	case u.Producer == "" && (u.Offset != 0 || len(u.Cursor) > 0):
+		return fault.New(fault.InvalidRequest, "offset and cursor need a producer")
+	case len(u.RequestID) > maxIDBytes || len(u.Producer) > maxIDBytes:
+		return fault.New(fault.InvalidRequest, "request_id and producer take at most %d bytes", maxIDBytes)
+	case len(u.Cursor) > maxCursorBytes:
+		return fault.New(fault.InvalidRequest, "the cursor has %d bytes; the limit is %d", len(u.Cursor), maxCursorBytes)
+	}
+	return nil
+}
+
+// cost is about the memory that the write holds: its bytes, and its decoded columns.
+func (w *write) cost() int64 { return min(int64(len(w.Batch)+8*w.rows.Rows+512), maxWaitingBytes) }

@@ -1,0 +1,61 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/chunks"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+func (s *summaryServer) Serialize(request *summaryv1.SerializeRequest, stream summaryv1.SummaryService_SerializeServer) error {
+	summary, err := s.catalog.Find(request.GetName())
+	if err != nil {
+		return err
+	}
+	return chunks.Send(
+		func(chunk []byte) error { return stream.Send(&summaryv1.SerializeResponse{Chunk: chunk}) },
+		func(w io.Writer) error { return model.WriteSnapshot(w, summary.View(model.Everything)) })
+}
+
+func (s *summaryServer) Merge(stream summaryv1.SummaryService_MergeServer) error {
+	first, err := stream.Recv()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	if first.GetHeader() == nil {
+		return fault.New(fault.InvalidRequest, "a merge starts with a header that names the target")
+	}
+	name := first.GetHeader().GetName()
+	if err := model.CheckName(name); err != nil {
+		return err
+	}
+	view, err := model.ReadSnapshot(chunks.Reader(func() ([]byte, error) { return nextChunk(stream) }), s.catalog.CheckSize)
+	if err != nil {
+		return err
+	}
+	response, err := s.catalog.Merge(stream.Context(), name, view)
+	if err != nil {
+		return err
+	}
+	return stream.SendAndClose(response)
+}
+
+func nextChunk(stream summaryv1.SummaryService_MergeServer) ([]byte, error) {
+	request, err := stream.Recv()
+	if request.GetHeader() != nil {
+		return nil, fault.New(fault.InvalidRequest, "a merge has one header, and then only chunks")
+	}
+	return request.GetChunk(), err
+}
+
+func (s *summaryServer) ForgetOrigin(ctx context.Context, request *summaryv1.ForgetOriginRequest) (*summaryv1.ForgetOriginResponse, error) {
+	origin, err := model.ParseOrigin(request.GetOrigin())
+	if err != nil {
+		return nil, err
+	}
+	return &summaryv1.ForgetOriginResponse{}, s.catalog.Forget(ctx, request.GetName(), origin)
+}

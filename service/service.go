@@ -1,0 +1,115 @@
+// Package service is summaryd as a library: open a data directory, then serve it on a listener or
+// call it from within the process.
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/health"
+	"google.golang.org/grpc/test/bufconn"
+
+	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/storage"
+)
+
+// DefaultMaxCells is the limit on one summary's cells where Config sets none.
+const DefaultMaxCells = 5_000_000
+
+const (
+	dataFile = "summaryd.db"
+	// stopGrace is how long Close lets running calls finish.
+	stopGrace = 2 * time.Second
+	pipeBytes = 1 << 20
+)
+
+// Config says where a service keeps its data, and how much.
+type Config struct {
+	// DataDir is the data directory. It is made if it is missing.
+	DataDir string
+	// InMemory keeps nothing on disk, in place of DataDir.
+	InMemory bool
+	// MaxCells is the most cells that one summary may hold. 0 means DefaultMaxCells.
+	MaxCells int
+	// Logger takes the service's logs. Nil discards them.
+	Logger *slog.Logger
+}
+
+// Service is a running summaryd. Its methods may be called concurrently.
+type Service struct {
+	catalog *catalog.Catalog
+	server  *grpc.Server
+	health  *health.Server
+	// pipe takes the connections that Dial makes.
+	pipe *bufconn.Listener
+}
+
+// Open loads the data and starts the service. It listens nowhere until Serve is called.
+func Open(config Config) (*Service, error) {
+	if config.MaxCells < 0 {
+		return nil, fmt.Errorf("the limit on cells is %d; it must be positive", config.MaxCells)
+	}
+	logger := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	store, err := openStore(config)
+	if err != nil {
+		return nil, err
+	}
+	summaries, err := catalog.Open(catalog.Config{
+		Store: store, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), Logger: logger, Clock: time.Now,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
+	}
+	s := &Service{catalog: summaries, health: health.NewServer(), pipe: bufconn.Listen(pipeBytes)}
+	s.server = s.newServer(logger)
+	go func() { _ = s.server.Serve(s.pipe) }() // Only Close ends it.
+	return s, nil
+}
+
+func openStore(config Config) (catalog.Store, error) {
+	if config.InMemory == (config.DataDir != "") {
+		return nil, errors.New("set one of DataDir and InMemory")
+	}
+	if config.InMemory {
+		return catalog.Discard, nil
+	}
+	if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
+		return nil, fmt.Errorf("make the data directory: %w", err)
+	}
+	return storage.Open(filepath.Join(config.DataDir, dataFile))
+}
+
+// Serve answers gRPC calls on a listener until Close, and then returns nil.
+func (s *Service) Serve(listener net.Listener) error {
+	if err := s.server.Serve(listener); !errors.Is(err, grpc.ErrServerStopped) {
+		return err
+	}
+	return nil
+}
+
+// Dial returns a connection to the service that uses no network. The caller closes it.
+func (s *Service) Dial() (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///summaryd",
+		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return s.pipe.DialContext(ctx) }),
+		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)))
+}
+
+// Close gives running calls a moment to finish, ends the rest, and writes a checkpoint.
+func (s *Service) Close() error {
+	s.health.Shutdown()
+	// Streams that clients hold open would keep a graceful stop waiting for ever.
+	timer := time.AfterFunc(stopGrace, s.server.Stop)
+	defer timer.Stop()
+	s.server.GracefulStop()
+	return s.catalog.Close()
+}

@@ -1,0 +1,112 @@
+package service
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/query"
+)
+
+// maxUnacknowledged is how far a stream may run ahead of its reader.
+const maxUnacknowledged = 1024
+
+// pendingUpdate is an update that is waiting its turn, or the reason why it got none.
+type pendingUpdate struct {
+	ticket   catalog.Ticket
+	question *summaryv1.QueryRequest
+	err      error
+}
+
+func (s *summaryServer) Update(ctx context.Context, request *summaryv1.UpdateRequest) (*summaryv1.UpdateResponse, error) {
+	return s.await(ctx, s.submit(ctx, request, nil))
+}
+
+func (s *summaryServer) UpdateStream(stream summaryv1.SummaryService_UpdateStreamServer) error {
+	ctx, cancel := context.WithCancel(stream.Context())
+	defer cancel()
+	pending := make(chan pendingUpdate, maxUnacknowledged)
+	go s.submitAll(ctx, stream, pending)
+	for update := range pending {
+		response, err := s.await(ctx, update)
+		if err != nil {
+			return err
+		}
+		if err := stream.Send(&summaryv1.UpdateStreamResponse{Update: response}); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// submitAll submits a stream's updates until it ends or one is refused.
+func (s *summaryServer) submitAll(ctx context.Context, stream summaryv1.SummaryService_UpdateStreamServer, pending chan<- pendingUpdate) {
+	defer close(pending)
+	var chain catalog.Chain
+	for {
+		request, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return
+		}
+		update := pendingUpdate{err: err}
+		if err == nil {
+			update = s.submit(ctx, request.GetUpdate(), &chain)
+		}
+		select {
+		case pending <- update:
+		case <-ctx.Done():
+			return
+		}
+		if update.err != nil {
+			return
+		}
+	}
+}
+
+func (s *summaryServer) submit(ctx context.Context, request *summaryv1.UpdateRequest, chain *catalog.Chain) pendingUpdate {
+	update := catalog.Update{
+		Name: request.GetName(), Spec: request.GetSpec(), Batch: encodedBatch(request), RequestID: request.GetRequestId(),
+		Producer: request.GetProducer(), Offset: request.GetOffset(), Cursor: request.GetCursor(), Chain: chain,
+	}
+	question := request.GetQuery()
+	if question != nil {
+		update.Check = func(spec *model.Spec) error { return s.checkQuestion(request.GetName(), spec, question) }
+	}
+	ticket, err := s.catalog.Submit(ctx, update)
+	return pendingUpdate{ticket: ticket, question: question, err: err}
+}
+
+func (s *summaryServer) checkQuestion(name string, spec *model.Spec, question *summaryv1.QueryRequest) error {
+	if asked := question.GetName(); asked != "" && asked != name {
+		return fault.New(fault.InvalidQuery, "an update of %s cannot carry a query of %.220q; leave the query's name out", name, asked)
+	}
+	_, err := query.New(spec, question, s.catalog.NowMs())
+	return err
+}
+
+func (s *summaryServer) await(ctx context.Context, update pendingUpdate) (*summaryv1.UpdateResponse, error) {
+	if update.err != nil {
+		return nil, update.err
+	}
+	receipt, err := update.ticket.Wait(ctx)
+	if err != nil {
+		return nil, err
+	}
+	response := &summaryv1.UpdateResponse{
+		Accepted: uint64(receipt.Accepted), Repeated: uint64(receipt.Repeated), Expired: uint64(receipt.Expired),
+		Offset: receipt.Offset, Created: receipt.Created,
+	}
+	if update.question != nil {
+		response.Answer, err = s.answer(receipt.Summary, update.question)
+	}
+	return response, err
+}
+
+func (s *summaryServer) GetProducer(ctx context.Context, request *summaryv1.GetProducerRequest) (*summaryv1.GetProducerResponse, error) {
+	offset, cursor, err := s.catalog.Producer(ctx, request.GetName(), request.GetProducer())
+	return &summaryv1.GetProducerResponse{Offset: offset, Cursor: cursor}, err
+}
