@@ -19,6 +19,11 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": statusCommand},
+		Setup: func(env *testscript.Env) error {
+			// Nothing can listen on port 0, so no script reaches a developer's own server.
+			env.Setenv("SUMMARYD_ADDR", "127.0.0.1:0")
+			return nil
+		},
 	})
 }
 

@@ -1,11 +1,38 @@
 package cli
 
-import "errors"
+import (
+	"errors"
+	"fmt"
+	"log/slog"
 
-var errNoService = errors.New("this build has no embedded service")
+	"github.com/summaryd/summaryd/service"
+	"github.com/summaryd/summaryd/storage"
+)
 
 // connectToDirectory runs the service in this process, on the directory that --data names.
-func (a *app) connectToDirectory() (*connection, error) { return nil, errNoService }
+func (a *app) connectToDirectory() (*connection, error) {
+	client, err := a.embed(service.Config{DataDir: a.dataDir})
+	if errors.Is(err, storage.ErrLocked) {
+		return nil, fmt.Errorf("%s is in use by a server or another summaryctl; reach a server with --addr in place of --data", a.dataDir)
+	}
+	return client, err
+}
 
 // connectInMemory runs the service in this process, keeping nothing.
-func (a *app) connectInMemory() (*connection, error) { return nil, errNoService }
+func (a *app) connectInMemory() (*connection, error) {
+	return a.embed(service.Config{InMemory: true})
+}
+
+func (a *app) embed(config service.Config) (*connection, error) {
+	config.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelError}))
+	embedded, err := service.Open(config)
+	if err != nil {
+		return nil, err
+	}
+	a.closers = append(a.closers, embedded)
+	conn, err := embedded.Dial()
+	if err != nil {
+		return nil, err
+	}
+	return a.adopt(conn), nil
+}
