@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
@@ -26,6 +27,9 @@ var reconnect = grpc.ConnectParams{
 	Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
 	MinConnectTimeout: 5 * time.Second,
 }
+
+// pings end a call to a server that has hung or vanished. The server allows one every five seconds.
+var pings = keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 20 * time.Second}
 
 // connection reaches a service, in a server or in this process. Run closes it.
 type connection struct {
@@ -44,6 +48,7 @@ func (a *app) connect() (*connection, error) {
 	conn, err := grpc.NewClient("passthrough:///"+addr,
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithConnectParams(reconnect),
+		grpc.WithKeepaliveParams(pings),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", addr, err)

@@ -21,7 +21,7 @@ func Summaries(summaries []*summaryv1.Summary) *Table {
 	return table
 }
 
-// Description lays out one summary: its fields, then its origins.
+// Description lays out one summary: its fields, then its origins, its own first.
 func Description(summary *summaryv1.Summary) []*Table {
 	fields := NewTable("FIELD", "VALUE")
 	for i, cell := range summaryCells(summary) {
@@ -33,8 +33,12 @@ func Description(summary *summaryv1.Summary) []*Table {
 		}
 	}
 	origins := NewTable("ORIGIN", "VERSION", "COUNT", "CELLS", "OWN")
-	for _, origin := range summary.GetOrigins() {
-		origins.Add(Text(origin.GetId()), Count(origin.GetVersion()), Count(origin.GetCount()), Count(origin.GetCells()), Bool(origin.GetOwn()))
+	for _, own := range []bool{true, false} {
+		for _, origin := range summary.GetOrigins() {
+			if origin.GetOwn() == own {
+				origins.Add(Text(origin.GetId()), Count(origin.GetVersion()), Count(origin.GetCount()), Count(origin.GetCells()), Bool(own))
+			}
+		}
 	}
 	return []*Table{fields, origins}
 }
