@@ -40,7 +40,11 @@ type Selection struct {
 	// The start of the range, for a summary with numeric bins.
 	FromBin *float64 `protobuf:"fixed64,6,opt,name=from_bin,json=fromBin,proto3,oneof" json:"from_bin,omitempty"`
 	// The end of the range, for a summary with numeric bins.
-	ToBin         *float64 `protobuf:"fixed64,7,opt,name=to_bin,json=toBin,proto3,oneof" json:"to_bin,omitempty"`
+	ToBin *float64 `protobuf:"fixed64,7,opt,name=to_bin,json=toBin,proto3,oneof" json:"to_bin,omitempty"`
+	// Covers the cells of all the server's peers too, each origin once.
+	Cluster bool `protobuf:"varint,8,opt,name=cluster,proto3" json:"cluster,omitempty"`
+	// Answers without the peers that cannot be reached, and lists them, instead of failing.
+	AllowPartial  bool `protobuf:"varint,9,opt,name=allow_partial,json=allowPartial,proto3" json:"allow_partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -122,6 +126,20 @@ func (x *Selection) GetToBin() float64 {
 		return *x.ToBin
 	}
 	return 0
+}
+
+func (x *Selection) GetCluster() bool {
+	if x != nil {
+		return x.Cluster
+	}
+	return false
+}
+
+func (x *Selection) GetAllowPartial() bool {
+	if x != nil {
+		return x.AllowPartial
+	}
+	return false
 }
 
 // LabelFilter passes a label set whose value for one label is among those given.
@@ -786,7 +804,7 @@ var File_summary_v1_query_proto protoreflect.FileDescriptor
 const file_summary_v1_query_proto_rawDesc = "" +
 	"\n" +
 	"\x16summary/v1/query.proto\x12\n" +
-	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa9\x02\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe8\x02\n" +
 	"\tSelection\x12-\n" +
 	"\x05where\x18\x01 \x03(\v2\x17.summary.v1.LabelFilterR\x05where\x12\x0e\n" +
 	"\x02by\x18\x02 \x03(\tR\x02by\x12.\n" +
@@ -794,7 +812,9 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\x02to\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12-\n" +
 	"\x04last\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\x04last\x12\x1e\n" +
 	"\bfrom_bin\x18\x06 \x01(\x01H\x00R\afromBin\x88\x01\x01\x12\x1a\n" +
-	"\x06to_bin\x18\a \x01(\x01H\x01R\x05toBin\x88\x01\x01B\v\n" +
+	"\x06to_bin\x18\a \x01(\x01H\x01R\x05toBin\x88\x01\x01\x12\x18\n" +
+	"\acluster\x18\b \x01(\bR\acluster\x12#\n" +
+	"\rallow_partial\x18\t \x01(\bR\fallowPartialB\v\n" +
 	"\t_from_binB\t\n" +
 	"\a_to_bin\"9\n" +
 	"\vLabelFilter\x12\x12\n" +

@@ -32,6 +32,7 @@ type Spec struct {
 	//
 	//	*Spec_Median
 	//	*Spec_Quantile
+	//	*Spec_Exact
 	//	*Spec_Cms
 	//	*Spec_Spacesaving
 	//	*Spec_Hybrid
@@ -102,6 +103,15 @@ func (x *Spec) GetQuantile() *QuantileOptions {
 	if x != nil {
 		if x, ok := x.Kind.(*Spec_Quantile); ok {
 			return x.Quantile
+		}
+	}
+	return nil
+}
+
+func (x *Spec) GetExact() *ExactOptions {
+	if x != nil {
+		if x, ok := x.Kind.(*Spec_Exact); ok {
+			return x.Exact
 		}
 	}
 	return nil
@@ -196,6 +206,11 @@ type Spec_Quantile struct {
 	Quantile *QuantileOptions `protobuf:"bytes,2,opt,name=quantile,proto3,oneof"`
 }
 
+type Spec_Exact struct {
+	// Any quantile, exactly. It keeps every value.
+	Exact *ExactOptions `protobuf:"bytes,3,opt,name=exact,proto3,oneof"`
+}
+
 type Spec_Cms struct {
 	// The most frequent items, by a Count-Min sketch.
 	Cms *CmsOptions `protobuf:"bytes,4,opt,name=cms,proto3,oneof"`
@@ -219,6 +234,8 @@ type Spec_Stats struct {
 func (*Spec_Median) isSpec_Kind() {}
 
 func (*Spec_Quantile) isSpec_Kind() {}
+
+func (*Spec_Exact) isSpec_Kind() {}
 
 func (*Spec_Cms) isSpec_Kind() {}
 
@@ -338,6 +355,43 @@ func (x *QuantileOptions) GetAccuracy() float64 {
 	return 0
 }
 
+// ExactOptions has no options. The kind takes values.
+type ExactOptions struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExactOptions) Reset() {
+	*x = ExactOptions{}
+	mi := &file_summary_v1_spec_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExactOptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExactOptions) ProtoMessage() {}
+
+func (x *ExactOptions) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_spec_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExactOptions.ProtoReflect.Descriptor instead.
+func (*ExactOptions) Descriptor() ([]byte, []int) {
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{3}
+}
+
 // CmsOptions configures a Count-Min sketch. It takes items and weights.
 type CmsOptions struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -353,7 +407,7 @@ type CmsOptions struct {
 
 func (x *CmsOptions) Reset() {
 	*x = CmsOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[3]
+	mi := &file_summary_v1_spec_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -365,7 +419,7 @@ func (x *CmsOptions) String() string {
 func (*CmsOptions) ProtoMessage() {}
 
 func (x *CmsOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[3]
+	mi := &file_summary_v1_spec_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -378,7 +432,7 @@ func (x *CmsOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CmsOptions.ProtoReflect.Descriptor instead.
 func (*CmsOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{3}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *CmsOptions) GetCounters() uint32 {
@@ -413,7 +467,7 @@ type SpaceSavingOptions struct {
 
 func (x *SpaceSavingOptions) Reset() {
 	*x = SpaceSavingOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[4]
+	mi := &file_summary_v1_spec_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -425,7 +479,7 @@ func (x *SpaceSavingOptions) String() string {
 func (*SpaceSavingOptions) ProtoMessage() {}
 
 func (x *SpaceSavingOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[4]
+	mi := &file_summary_v1_spec_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -438,7 +492,7 @@ func (x *SpaceSavingOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpaceSavingOptions.ProtoReflect.Descriptor instead.
 func (*SpaceSavingOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{4}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SpaceSavingOptions) GetCounters() uint32 {
@@ -463,7 +517,7 @@ type HybridOptions struct {
 
 func (x *HybridOptions) Reset() {
 	*x = HybridOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[5]
+	mi := &file_summary_v1_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -475,7 +529,7 @@ func (x *HybridOptions) String() string {
 func (*HybridOptions) ProtoMessage() {}
 
 func (x *HybridOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[5]
+	mi := &file_summary_v1_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -488,7 +542,7 @@ func (x *HybridOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HybridOptions.ProtoReflect.Descriptor instead.
 func (*HybridOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{5}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *HybridOptions) GetCounters() uint32 {
@@ -521,7 +575,7 @@ type StatsOptions struct {
 
 func (x *StatsOptions) Reset() {
 	*x = StatsOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[6]
+	mi := &file_summary_v1_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +587,7 @@ func (x *StatsOptions) String() string {
 func (*StatsOptions) ProtoMessage() {}
 
 func (x *StatsOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[6]
+	mi := &file_summary_v1_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +600,7 @@ func (x *StatsOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsOptions.ProtoReflect.Descriptor instead.
 func (*StatsOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{6}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{7}
 }
 
 var File_summary_v1_spec_proto protoreflect.FileDescriptor
@@ -554,10 +608,11 @@ var File_summary_v1_spec_proto protoreflect.FileDescriptor
 const file_summary_v1_spec_proto_rawDesc = "" +
 	"\n" +
 	"\x15summary/v1/spec.proto\x12\n" +
-	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\"\xf4\x03\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\"\xa6\x04\n" +
 	"\x04Spec\x123\n" +
 	"\x06median\x18\x01 \x01(\v2\x19.summary.v1.MedianOptionsH\x00R\x06median\x129\n" +
-	"\bquantile\x18\x02 \x01(\v2\x1b.summary.v1.QuantileOptionsH\x00R\bquantile\x12*\n" +
+	"\bquantile\x18\x02 \x01(\v2\x1b.summary.v1.QuantileOptionsH\x00R\bquantile\x120\n" +
+	"\x05exact\x18\x03 \x01(\v2\x18.summary.v1.ExactOptionsH\x00R\x05exact\x12*\n" +
 	"\x03cms\x18\x04 \x01(\v2\x16.summary.v1.CmsOptionsH\x00R\x03cms\x12B\n" +
 	"\vspacesaving\x18\x05 \x01(\v2\x1e.summary.v1.SpaceSavingOptionsH\x00R\vspacesaving\x123\n" +
 	"\x06hybrid\x18\x06 \x01(\v2\x19.summary.v1.HybridOptionsH\x00R\x06hybrid\x120\n" +
@@ -573,7 +628,8 @@ const file_summary_v1_spec_proto_rawDesc = "" +
 	"\x0e_learning_rate\"?\n" +
 	"\x0fQuantileOptions\x12\x1f\n" +
 	"\baccuracy\x18\x01 \x01(\x01H\x00R\baccuracy\x88\x01\x01B\v\n" +
-	"\t_accuracy\"\x93\x01\n" +
+	"\t_accuracy\"\x0e\n" +
+	"\fExactOptions\"\x93\x01\n" +
 	"\n" +
 	"CmsOptions\x12\x1f\n" +
 	"\bcounters\x18\x01 \x01(\rH\x00R\bcounters\x88\x01\x01\x12\x19\n" +
@@ -608,31 +664,33 @@ func file_summary_v1_spec_proto_rawDescGZIP() []byte {
 	return file_summary_v1_spec_proto_rawDescData
 }
 
-var file_summary_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_summary_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_summary_v1_spec_proto_goTypes = []any{
 	(*Spec)(nil),                // 0: summary.v1.Spec
 	(*MedianOptions)(nil),       // 1: summary.v1.MedianOptions
 	(*QuantileOptions)(nil),     // 2: summary.v1.QuantileOptions
-	(*CmsOptions)(nil),          // 3: summary.v1.CmsOptions
-	(*SpaceSavingOptions)(nil),  // 4: summary.v1.SpaceSavingOptions
-	(*HybridOptions)(nil),       // 5: summary.v1.HybridOptions
-	(*StatsOptions)(nil),        // 6: summary.v1.StatsOptions
-	(*durationpb.Duration)(nil), // 7: google.protobuf.Duration
+	(*ExactOptions)(nil),        // 3: summary.v1.ExactOptions
+	(*CmsOptions)(nil),          // 4: summary.v1.CmsOptions
+	(*SpaceSavingOptions)(nil),  // 5: summary.v1.SpaceSavingOptions
+	(*HybridOptions)(nil),       // 6: summary.v1.HybridOptions
+	(*StatsOptions)(nil),        // 7: summary.v1.StatsOptions
+	(*durationpb.Duration)(nil), // 8: google.protobuf.Duration
 }
 var file_summary_v1_spec_proto_depIdxs = []int32{
 	1, // 0: summary.v1.Spec.median:type_name -> summary.v1.MedianOptions
 	2, // 1: summary.v1.Spec.quantile:type_name -> summary.v1.QuantileOptions
-	3, // 2: summary.v1.Spec.cms:type_name -> summary.v1.CmsOptions
-	4, // 3: summary.v1.Spec.spacesaving:type_name -> summary.v1.SpaceSavingOptions
-	5, // 4: summary.v1.Spec.hybrid:type_name -> summary.v1.HybridOptions
-	6, // 5: summary.v1.Spec.stats:type_name -> summary.v1.StatsOptions
-	7, // 6: summary.v1.Spec.bucket:type_name -> google.protobuf.Duration
-	7, // 7: summary.v1.Spec.retain:type_name -> google.protobuf.Duration
-	8, // [8:8] is the sub-list for method output_type
-	8, // [8:8] is the sub-list for method input_type
-	8, // [8:8] is the sub-list for extension type_name
-	8, // [8:8] is the sub-list for extension extendee
-	0, // [0:8] is the sub-list for field type_name
+	3, // 2: summary.v1.Spec.exact:type_name -> summary.v1.ExactOptions
+	4, // 3: summary.v1.Spec.cms:type_name -> summary.v1.CmsOptions
+	5, // 4: summary.v1.Spec.spacesaving:type_name -> summary.v1.SpaceSavingOptions
+	6, // 5: summary.v1.Spec.hybrid:type_name -> summary.v1.HybridOptions
+	7, // 6: summary.v1.Spec.stats:type_name -> summary.v1.StatsOptions
+	8, // 7: summary.v1.Spec.bucket:type_name -> google.protobuf.Duration
+	8, // 8: summary.v1.Spec.retain:type_name -> google.protobuf.Duration
+	9, // [9:9] is the sub-list for method output_type
+	9, // [9:9] is the sub-list for method input_type
+	9, // [9:9] is the sub-list for extension type_name
+	9, // [9:9] is the sub-list for extension extendee
+	0, // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_spec_proto_init() }
@@ -643,6 +701,7 @@ func file_summary_v1_spec_proto_init() {
 	file_summary_v1_spec_proto_msgTypes[0].OneofWrappers = []any{
 		(*Spec_Median)(nil),
 		(*Spec_Quantile)(nil),
+		(*Spec_Exact)(nil),
 		(*Spec_Cms)(nil),
 		(*Spec_Spacesaving)(nil),
 		(*Spec_Hybrid)(nil),
@@ -652,16 +711,16 @@ func file_summary_v1_spec_proto_init() {
 	}
 	file_summary_v1_spec_proto_msgTypes[1].OneofWrappers = []any{}
 	file_summary_v1_spec_proto_msgTypes[2].OneofWrappers = []any{}
-	file_summary_v1_spec_proto_msgTypes[3].OneofWrappers = []any{}
 	file_summary_v1_spec_proto_msgTypes[4].OneofWrappers = []any{}
 	file_summary_v1_spec_proto_msgTypes[5].OneofWrappers = []any{}
+	file_summary_v1_spec_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_v1_spec_proto_rawDesc), len(file_summary_v1_spec_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -214,7 +214,8 @@ type Cell struct {
 	Labels []string `protobuf:"bytes,1,rep,name=labels,proto3" json:"labels,omitempty"`
 	// The bucket's or bin's start divided by its width. 0 where there are none.
 	Bucket int64 `protobuf:"zigzag64,2,opt,name=bucket,proto3" json:"bucket,omitempty"`
-	// The sketch, in its kind's own format.
+	// The sketch, in its kind's own format. For the kind exact it is a stats sketch, and pages with
+	// that many values follow.
 	Sketch        []byte `protobuf:"bytes,3,opt,name=sketch,proto3" json:"sketch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -271,6 +272,52 @@ func (x *Cell) GetSketch() []byte {
 	return nil
 }
 
+// Page holds some of the values of an exact cell.
+type Page struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// From 1 to 8,192 values.
+	Values        []float64 `protobuf:"fixed64,1,rep,packed,name=values,proto3" json:"values,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Page) Reset() {
+	*x = Page{}
+	mi := &file_summary_store_v1_store_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Page) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Page) ProtoMessage() {}
+
+func (x *Page) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_store_v1_store_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Page.ProtoReflect.Descriptor instead.
+func (*Page) Descriptor() ([]byte, []int) {
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Page) GetValues() []float64 {
+	if x != nil {
+		return x.Values
+	}
+	return nil
+}
+
 // SummaryHeader heads a summary's table in the data file.
 type SummaryHeader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -286,7 +333,7 @@ type SummaryHeader struct {
 
 func (x *SummaryHeader) Reset() {
 	*x = SummaryHeader{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[4]
+	mi := &file_summary_store_v1_store_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -298,7 +345,7 @@ func (x *SummaryHeader) String() string {
 func (*SummaryHeader) ProtoMessage() {}
 
 func (x *SummaryHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[4]
+	mi := &file_summary_store_v1_store_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -311,7 +358,7 @@ func (x *SummaryHeader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SummaryHeader.ProtoReflect.Descriptor instead.
 func (*SummaryHeader) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{4}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *SummaryHeader) GetId() uint64 {
@@ -352,7 +399,7 @@ type Producer struct {
 
 func (x *Producer) Reset() {
 	*x = Producer{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[5]
+	mi := &file_summary_store_v1_store_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -364,7 +411,7 @@ func (x *Producer) String() string {
 func (*Producer) ProtoMessage() {}
 
 func (x *Producer) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[5]
+	mi := &file_summary_store_v1_store_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -377,7 +424,7 @@ func (x *Producer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Producer.ProtoReflect.Descriptor instead.
 func (*Producer) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{5}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Producer) GetOffset() uint64 {
@@ -421,7 +468,7 @@ type Requests struct {
 
 func (x *Requests) Reset() {
 	*x = Requests{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	mi := &file_summary_store_v1_store_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -433,7 +480,7 @@ func (x *Requests) String() string {
 func (*Requests) ProtoMessage() {}
 
 func (x *Requests) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	mi := &file_summary_store_v1_store_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -446,7 +493,7 @@ func (x *Requests) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Requests.ProtoReflect.Descriptor instead.
 func (*Requests) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{6}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Requests) GetDigests() []byte {
@@ -474,7 +521,7 @@ type LogRecord struct {
 
 func (x *LogRecord) Reset() {
 	*x = LogRecord{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	mi := &file_summary_store_v1_store_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -486,7 +533,7 @@ func (x *LogRecord) String() string {
 func (*LogRecord) ProtoMessage() {}
 
 func (x *LogRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	mi := &file_summary_store_v1_store_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -499,7 +546,7 @@ func (x *LogRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRecord.ProtoReflect.Descriptor instead.
 func (*LogRecord) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{7}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LogRecord) GetEntries() []*LogEntry {
@@ -536,7 +583,7 @@ type LogEntry struct {
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[8]
+	mi := &file_summary_store_v1_store_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -548,7 +595,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[8]
+	mi := &file_summary_store_v1_store_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -561,7 +608,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{8}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LogEntry) GetSummary() uint64 {
@@ -646,7 +693,9 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\x04Cell\x12\x16\n" +
 	"\x06labels\x18\x01 \x03(\tR\x06labels\x12\x16\n" +
 	"\x06bucket\x18\x02 \x01(\x12R\x06bucket\x12\x16\n" +
-	"\x06sketch\x18\x03 \x01(\fR\x06sketch\"d\n" +
+	"\x06sketch\x18\x03 \x01(\fR\x06sketch\"\x1e\n" +
+	"\x04Page\x12\x16\n" +
+	"\x06values\x18\x01 \x03(\x01R\x06values\"d\n" +
 	"\rSummaryHeader\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\x1d\n" +
@@ -688,29 +737,30 @@ func file_summary_store_v1_store_proto_rawDescGZIP() []byte {
 	return file_summary_store_v1_store_proto_rawDescData
 }
 
-var file_summary_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_summary_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_summary_store_v1_store_proto_goTypes = []any{
 	(*SnapshotHeader)(nil), // 0: summary.store.v1.SnapshotHeader
 	(*Contribution)(nil),   // 1: summary.store.v1.Contribution
 	(*Run)(nil),            // 2: summary.store.v1.Run
 	(*Cell)(nil),           // 3: summary.store.v1.Cell
-	(*SummaryHeader)(nil),  // 4: summary.store.v1.SummaryHeader
-	(*Producer)(nil),       // 5: summary.store.v1.Producer
-	(*Requests)(nil),       // 6: summary.store.v1.Requests
-	(*LogRecord)(nil),      // 7: summary.store.v1.LogRecord
-	(*LogEntry)(nil),       // 8: summary.store.v1.LogEntry
-	(*v1.Spec)(nil),        // 9: summary.v1.Spec
+	(*Page)(nil),           // 4: summary.store.v1.Page
+	(*SummaryHeader)(nil),  // 5: summary.store.v1.SummaryHeader
+	(*Producer)(nil),       // 6: summary.store.v1.Producer
+	(*Requests)(nil),       // 7: summary.store.v1.Requests
+	(*LogRecord)(nil),      // 8: summary.store.v1.LogRecord
+	(*LogEntry)(nil),       // 9: summary.store.v1.LogEntry
+	(*v1.Spec)(nil),        // 10: summary.v1.Spec
 }
 var file_summary_store_v1_store_proto_depIdxs = []int32{
-	9, // 0: summary.store.v1.SnapshotHeader.spec:type_name -> summary.v1.Spec
-	2, // 1: summary.store.v1.Contribution.runs:type_name -> summary.store.v1.Run
-	9, // 2: summary.store.v1.SummaryHeader.spec:type_name -> summary.v1.Spec
-	8, // 3: summary.store.v1.LogRecord.entries:type_name -> summary.store.v1.LogEntry
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	10, // 0: summary.store.v1.SnapshotHeader.spec:type_name -> summary.v1.Spec
+	2,  // 1: summary.store.v1.Contribution.runs:type_name -> summary.store.v1.Run
+	10, // 2: summary.store.v1.SummaryHeader.spec:type_name -> summary.v1.Spec
+	9,  // 3: summary.store.v1.LogRecord.entries:type_name -> summary.store.v1.LogEntry
+	4,  // [4:4] is the sub-list for method output_type
+	4,  // [4:4] is the sub-list for method input_type
+	4,  // [4:4] is the sub-list for extension type_name
+	4,  // [4:4] is the sub-list for extension extendee
+	0,  // [0:4] is the sub-list for field type_name
 }
 
 func init() { file_summary_store_v1_store_proto_init() }
@@ -724,7 +774,7 @@ func file_summary_store_v1_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_store_v1_store_proto_rawDesc), len(file_summary_store_v1_store_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
