@@ -55,7 +55,9 @@ type encoder struct {
 // wireColumn gathers the encoded elements of one column.
 type wireColumn struct {
 	column
-	wire []byte
+	// binWidth is set if the column places rows in bins.
+	binWidth float64
+	wire     []byte
 	// rowStart is the length of wire before the current row.
 	rowStart int
 }
@@ -63,7 +65,11 @@ type wireColumn struct {
 func newEncoder(f *File) *encoder {
 	e := &encoder{file: f, done: make(chan *Batch, 1)}
 	for _, c := range f.layout.columns {
-		e.columns = append(e.columns, wireColumn{column: c})
+		encoded := wireColumn{column: c}
+		if c.role == binRole || c.role == valueRole && f.plan.BinBy == "" {
+			encoded.binWidth = f.plan.spec.GetBin()
+		}
+		e.columns = append(e.columns, encoded)
 	}
 	return e
 }
@@ -74,11 +80,10 @@ func (e *encoder) encode(b block) *Batch {
 		e.columns[i].wire = e.columns[i].wire[:0]
 	}
 	batch, layout := new(Batch), e.file.layout
-	line, used := b.line, 0
+	line, used, ignoresBlanks := b.line, 0, layout.ignoresBlanks()
 	for used < len(b.text) {
 		length, err := layout.syntax.split(b.text[used:], &e.record)
-		// Where there is one column, an empty row is a missing value.
-		if blank := err == nil && layout.least > 1 && e.record.filled() == 0; !blank {
+		if ignored := ignoresBlanks && err == nil && e.record.filled() == 0; !ignored {
 			if err == nil {
 				err = e.appendRow()
 			}
@@ -154,6 +159,9 @@ func (e *encoder) appendField(c *wireColumn, field []byte) error {
 		return err
 	default:
 		number, err := parseNumber(field)
+		if c.binWidth != 0 && err == nil {
+			err = checkBin(number, c.binWidth)
+		}
 		c.wire = binary.LittleEndian.AppendUint64(c.wire, math.Float64bits(number))
 		return err
 	}

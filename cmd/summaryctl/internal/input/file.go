@@ -108,7 +108,7 @@ func (f *File) HeldBack() int {
 
 // Batches passes the rest of the file to emit, in order. At a bad row it emits the rows before it,
 // and returns a *RowError. When ctx ends it emits the whole rows that it has read.
-func (f *File) Batches(ctx context.Context, emit func(*Batch) error) error {
+func (f *File) Batches(ctx context.Context, emit func(*Batch)) error {
 	if f.layout == nil {
 		return nil
 	}
@@ -120,22 +120,22 @@ func (f *File) Batches(ctx context.Context, emit func(*Batch) error) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	var readErr, err error
+	var readErr, rowErr error
 	go func() {
 		defer close(busy)
 		readErr = f.deal(ctx, idle, busy)
 	}()
 	for e := range busy {
-		batch := <-e.done
-		if err == nil {
+		if batch := <-e.done; rowErr == nil {
 			batch.End = f.taken.advance(e.text[:e.used])
-			if err = cmp.Or(emit(batch), e.stopped); err != nil {
+			emit(batch)
+			if rowErr = e.stopped; rowErr != nil {
 				stop()
 			}
 		}
 		idle <- e
 	}
-	return cmp.Or(err, readErr)
+	return cmp.Or(rowErr, readErr)
 }
 
 // deal gives each block to an idle encoder, and queues the encoders in the order of their blocks.

@@ -123,6 +123,12 @@ func (l *layout) describe(field int) string {
 	}
 }
 
+// ignoresBlanks reports whether an empty row is no row. In a single column of values or items it is
+// a missing one.
+func (l *layout) ignoresBlanks() bool {
+	return l.least > 1 || !slices.ContainsFunc(l.columns, func(c column) bool { return c.role == valueRole || c.role == itemRole })
+}
+
 // checkWidth refuses a row whose fields may have shifted.
 func (l *layout) checkWidth(r *record) error {
 	if n := len(r.fields); n >= l.least && (n <= l.most || r.filled() <= l.most) {

@@ -7,12 +7,16 @@ import (
 	"strconv"
 )
 
-const maxNumber = 1e100
+const (
+	maxNumber = 1e100
+	maxBin    = 1e15
+)
 
 var (
 	errNotNumber   = errors.New("is not a number")
 	errNumberComma = errors.New("is not a number; write it with a decimal point and no thousands marks")
 	errHugeNumber  = errors.New("is out of range; a number must be finite, up to 1e100 in size")
+	errNoBin       = errors.New("has no bin; it must be within 1e15 bin widths of 0")
 	errNotWeight   = errors.New("is not a weight; it must be a whole number from 0, under 2^63")
 
 	missingWords = [][]byte{{}, []byte("-"), []byte("null"), []byte("n/a"), []byte("nan")}
@@ -79,4 +83,11 @@ func parseWeight(text []byte) (uint64, error) {
 		return 0, errNotWeight
 	}
 	return weight, nil
+}
+
+func checkBin(number, width float64) error {
+	if math.Abs(math.Floor(number/width)) >= maxBin {
+		return errNoBin
+	}
+	return nil
 }

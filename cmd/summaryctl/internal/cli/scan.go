@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+// scanName is the name of the summary that scan makes and throws away.
+const scanName = "scan"
+
+func init() { register(newScanCommand) }
+
+func newScanCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "scan KIND [FILE...]",
+		Short: "Summarize files and print the answer, keeping nothing",
+		Long: `Summarize files and print the answer. It is update and query in one, in memory, with no
+server and no data directory.
+
+` + inputHelp + "\n\n" + kindsHelp,
+		Example: `  summaryctl scan hybrid access.log --item target --top 3
+  summaryctl scan quantile requests.csv --value ms --label path --by path
+  seq 100 | summaryctl scan stats`,
+		Args: arguments("KIND", "[FILE...]"),
+	}
+	rows, specFlags := addInputFlags(command), addSpecFlags(command)
+	ask, cells := addAskFlags(command), addSelectFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		spec, err := specFlags.build(args[0])
+		if err != nil {
+			return err
+		}
+		query, err := ask.build(scanName, cells)
+		if err != nil {
+			return err
+		}
+		if err := rows.parse(); err != nil {
+			return err
+		}
+		job := load.Job{Name: scanName, Stdin: a.stdin, Notef: a.notef}
+		if job.Plan, err = rows.plan(spec); err != nil {
+			return err
+		}
+		if job.Paths, err = inputPaths(args[1:]); err != nil {
+			return err
+		}
+		return a.scan(command.Context(), job, spec, query)
+	}
+	return command
+}
+
+func (a *app) scan(ctx context.Context, job load.Job, spec *summaryv1.Spec, query *summaryv1.QueryRequest) (err error) {
+	if job.Client, err = a.connectInMemory(); err != nil {
+		return err
+	}
+	if _, err := job.Client.CreateSummary(ctx, &summaryv1.CreateSummaryRequest{Name: scanName, Spec: spec}); err != nil {
+		return err
+	}
+	// Asking the empty summary finds a wrong question before the files are read.
+	if _, err := job.Client.Query(ctx, query); err != nil {
+		return err
+	}
+	result, err := load.Run(ctx, job)
+	if err := a.reportLoad(result, err); err != nil {
+		return err
+	}
+	answer, err := job.Client.Query(ctx, query)
+	if err != nil {
+		return err
+	}
+	return a.printAnswer(query, answer)
+}
