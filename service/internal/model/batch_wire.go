@@ -96,7 +96,9 @@ func (c *columns) decodeLabel(message []byte) error {
 	var column labelColumn
 	err := eachField(message, &column.values, func(number protowire.Number, wireType protowire.Type, payload []byte) error {
 		if number == labelNameField && wireType == protowire.BytesType {
-			column.name = stringOf(payload)
+			if column.name = stringOf(payload); !utf8.ValidString(column.name) {
+				return fmt.Errorf("the label name %.60q is not valid UTF-8", column.name)
+			}
 		}
 		return nil
 	})
@@ -109,7 +111,7 @@ func eachField(message []byte, t *texts, visit func(protowire.Number, protowire.
 	t.data = stringOf(message)
 	for at := t.appendShort(message, 0); at < len(message); at = t.appendShort(message, at) {
 		number, wireType, tagLength := protowire.ConsumeTag(message[at:])
-		if tagLength < 0 {
+		if tagLength < 0 || !number.IsValid() {
 			return errMalformed
 		}
 		payload := message[at+tagLength:]
