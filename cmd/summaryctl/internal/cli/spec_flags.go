@@ -13,8 +13,9 @@ import (
 // kindsHelp is for the help of each command that takes a kind.
 const kindsHelp = `Kinds:
   quantile      any quantile of the values, within a relative error
+  exact         any quantile, exactly; it keeps every value
   stats         count, sum, min, max, mean, variance and last value
-  median        a running estimate in constant space; it promises nothing, so prefer quantile
+  median        a running estimate in constant space; it promises nothing, so prefer quantile or exact
   hybrid        the most frequent items, by exact counters in front of a Count-Min sketch
   cms           the most frequent items, by a Count-Min sketch
   spacesaving   the most frequent items, by SpaceSaving`
