@@ -87,9 +87,11 @@ func TestFormsOfOneTable(t *testing.T) {
 		"header's spelling":  "Who, THE_MS \na,1.5\nb,2\n",
 		"titles":             "Report, May\n\nsep=;\nwho;the ms\na;15e-1\nb;+2.\n",
 	} {
-		got := readText(t, "F.CSV", text, mustPlan(t, quantileSpec(), Options{Value: "the ms"}), blockSize)
-		if got.err != nil || !slices.Equal(got.GetValues(), []float64{1.5, 2}) || got.skipped != (Skipped{}) {
-			t.Errorf("%s: got %v, skipped %v, error %v", name, got.GetValues(), got.skipped, got.err)
+		for _, path := range []string{"F.CSV", "f.tsv"} {
+			got := readText(t, path, text, mustPlan(t, quantileSpec(), Options{Value: "the ms"}), blockSize)
+			if got.err != nil || !slices.Equal(got.GetValues(), []float64{1.5, 2}) || got.skipped != (Skipped{}) {
+				t.Errorf("%s in %s: got %v, skipped %v, error %v", name, path, got.GetValues(), got.skipped, got.err)
+			}
 		}
 	}
 }

@@ -179,18 +179,22 @@ func (t *tableStart) isPaddedTitle() bool { return t.least == 1 && t.most > 1 &&
 // readTableStart takes the row at the given place for the first, by the delimiter that suits it best.
 func (p *Plan) readTableStart(text []byte, from int, format Format, wants []want) tableStart {
 	var rows []tableStart
-	for _, delimiter := range p.delimiters(format) {
+	for i, delimiter := range p.delimiters(format) {
 		var r record
 		row := tableStart{layout: layout{format: format, syntax: delimited{delimiter}}, from: from}
 		length, err := row.syntax.split(text[from:], &r)
 		if err == nil {
 			row.to, row.least, row.most = from+length, r.filled(), len(r.fields)
 		}
-		if p.NoHeader && row.most > 1 {
-			return row
-		}
 		if !p.NoHeader {
 			row.name(r.fields, wants)
+		}
+		// A TSV file leaves tabs only for a header that shows it must.
+		if format == TSV && i > 0 && row.found == 0 {
+			continue
+		}
+		if p.NoHeader && row.most > 1 {
+			return row
 		}
 		rows = append(rows, row)
 	}
@@ -215,7 +219,7 @@ func (p *Plan) delimiters(format Format) []byte {
 	case p.Delimiter != 0:
 		return []byte{p.Delimiter}
 	case format == TSV:
-		return []byte{'\t'}
+		return []byte{'\t', ',', ';'}
 	default:
 		return []byte{',', ';', '\t'}
 	}

@@ -17,9 +17,11 @@ var (
 
 // parseTime returns Unix milliseconds.
 func parseTime(text []byte) (int64, error) {
-	var buffer [len("2006-01-02T15:04:05-07:00")]byte
+	var buffer [len("2006-01-02T15:04:05.999999999-07:00")]byte
 	if isAccessLogTime(text) {
 		text = appendAccessLogTime(buffer[:0], text)
+	} else if len(text) > len(time.DateTime) {
+		text = appendStrictTime(buffer[:0], text)
 	}
 	var t time.Time
 	if t.UnmarshalText(text) != nil {
@@ -47,4 +49,17 @@ func appendAccessLogTime(out, text []byte) []byte {
 	out = append(out, '-', '0'+month/10, '0'+month%10, '-', text[0], text[1], 'T')
 	out = append(out, text[12:20]...)
 	return append(out, text[21], text[22], text[23], ':', text[24], text[25])
+}
+
+// appendStrictTime mends the usual liberties with RFC 3339: a space for the T, and an offset with
+// no colon.
+func appendStrictTime(out, text []byte) []byte {
+	out = append(out, text...)
+	if separator := len(time.DateOnly); out[separator] == ' ' {
+		out[separator] = 'T'
+	}
+	if n := len(out); out[n-5] == '+' || out[n-5] == '-' {
+		out = append(out[:n-2], ':', out[n-2], out[n-1])
+	}
+	return out
 }
