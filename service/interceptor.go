@@ -2,8 +2,8 @@ package service
 
 import (
 	"context"
+	"errors"
 	"log/slog"
-	"runtime/debug"
 
 	"google.golang.org/grpc"
 
@@ -14,19 +14,21 @@ import (
 type interceptor struct{ logger *slog.Logger }
 
 func (i interceptor) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
-	defer i.finish(info.FullMethod, &err)
-	return handler(ctx, request)
+	err = i.run(info.FullMethod, func() error {
+		response, err = handler(ctx, request)
+		return err
+	})
+	return response, err
 }
 
-func (i interceptor) stream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) (err error) {
-	defer i.finish(info.FullMethod, &err)
-	return handler(server, stream)
+func (i interceptor) stream(server any, stream grpc.ServerStream, info *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	return i.run(info.FullMethod, func() error { return handler(server, stream) })
 }
 
-func (i interceptor) finish(method string, err *error) {
-	if cause := recover(); cause != nil {
-		i.logger.Error("a call panicked", "method", method, "cause", cause, "stack", string(debug.Stack()))
-		*err = fault.New(fault.Internal, "the server met a fault of its own; its log has the details")
+func (i interceptor) run(method string, call func() error) error {
+	err := fault.Catch(call)
+	if known, ok := errors.AsType[*fault.Error](err); ok && known.Reason == fault.Internal {
+		i.logger.Error("a call failed", "method", method, "error", err, "stack", string(known.Stack))
 	}
-	*err = statusOf(*err)
+	return statusOf(err)
 }

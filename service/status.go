@@ -33,6 +33,7 @@ var codeOf = map[fault.Reason]codes.Code{
 	fault.BatchSkipped:     codes.Aborted,
 	fault.StorageFailed:    codes.Unavailable,
 	fault.ShuttingDown:     codes.Unavailable,
+	fault.PeerUnreachable:  codes.Unavailable,
 	fault.Internal:         codes.Internal,
 }
 

@@ -54,7 +54,10 @@ func (s *summaryServer) submitAll(ctx context.Context, stream summaryv1.SummaryS
 		}
 		update := pendingUpdate{err: err}
 		if err == nil {
-			update = s.submit(ctx, request.GetUpdate(), &chain)
+			update.err = fault.Catch(func() error {
+				update = s.submit(ctx, request.GetUpdate(), &chain)
+				return update.err
+			})
 		}
 		select {
 		case pending <- update:

@@ -29,6 +29,7 @@ type Config struct {
 // Catalog is a set of named summaries. Its methods may be called concurrently.
 type Catalog struct {
 	config Config
+	nodeID string
 	// run names this process in the histories of the origins that it writes to.
 	run      uint64
 	latestMs atomic.Int64

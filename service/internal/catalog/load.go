@@ -33,7 +33,7 @@ func (c *Catalog) load() error {
 		s.remeasure()
 	}
 	c.checkpointAt = minLogBytes
-	return nil
+	return c.loadNodeID()
 }
 
 // storedSummary gathers the entries of a summary's table.

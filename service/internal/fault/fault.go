@@ -4,6 +4,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"strconv"
 )
 
@@ -30,6 +31,7 @@ const (
 	BatchSkipped     Reason = "BATCH_SKIPPED"
 	StorageFailed    Reason = "STORAGE_FAILED"
 	ShuttingDown     Reason = "SHUTTING_DOWN"
+	PeerUnreachable  Reason = "PEER_UNREACHABLE"
 	Internal         Reason = "INTERNAL"
 )
 
@@ -38,7 +40,9 @@ type Error struct {
 	Reason Reason
 	// Metadata holds the facts of the message that a program may need, such as a row number.
 	Metadata map[string]string
-	cause    error
+	// Stack is where a panic arose. It is for the log.
+	Stack []byte
+	cause error
 }
 
 // New returns an error whose message is formatted as by fmt.Errorf.
@@ -58,6 +62,17 @@ func (e *Error) With(key string, value uint64) *Error {
 func (e *Error) Error() string { return e.cause.Error() }
 
 func (e *Error) Unwrap() error { return e.cause }
+
+// Catch calls fn, and turns a panic into an error, so that it fails one call and not the process.
+func Catch(fn func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			caught := New(Internal, "the server met a fault of its own: %v", cause)
+			caught.Stack, err = debug.Stack(), caught
+		}
+	}()
+	return fn()
+}
 
 // ReasonOf returns the reason of the outermost Error in err's chain, or "" if there is none.
 func ReasonOf(err error) Reason {

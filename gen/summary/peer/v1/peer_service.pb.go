@@ -586,12 +586,10 @@ type Pinned struct {
 	NodeId string `protobuf:"bytes,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
 	// The summary's spec. Unset if the node has no such summary.
 	Spec *v1.Spec `protobuf:"bytes,2,opt,name=spec,proto3" json:"spec,omitempty"`
-	// Its origins, in order.
+	// Its origins, in order. There are none if the question does not suit the spec.
 	Origins []*PinnedOrigin `protobuf:"bytes,3,rep,name=origins,proto3" json:"origins,omitempty"`
 	// Whether the heads follow: the cells of an exact summary as stats cells, without their values.
-	Heads bool `protobuf:"varint,4,opt,name=heads,proto3" json:"heads,omitempty"`
-	// Whether the question does not suit the spec, so that no cells are pinned.
-	Refused       bool `protobuf:"varint,5,opt,name=refused,proto3" json:"refused,omitempty"`
+	Heads         bool `protobuf:"varint,4,opt,name=heads,proto3" json:"heads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -650,13 +648,6 @@ func (x *Pinned) GetOrigins() []*PinnedOrigin {
 func (x *Pinned) GetHeads() bool {
 	if x != nil {
 		return x.Heads
-	}
-	return false
-}
-
-func (x *Pinned) GetRefused() bool {
-	if x != nil {
-		return x.Refused
 	}
 	return false
 }
@@ -895,13 +886,12 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\x06pinned\x18\x01 \x01(\v2\x17.summary.peer.v1.PinnedH\x00R\x06pinned\x12\x16\n" +
 	"\x05chunk\x18\x02 \x01(\fH\x00R\x05chunk\x127\n" +
 	"\bsurveyed\x18\x03 \x01(\v2\x19.summary.peer.v1.SurveyedH\x00R\bsurveyedB\a\n" +
-	"\x05reply\"\xb0\x01\n" +
+	"\x05reply\"\x96\x01\n" +
 	"\x06Pinned\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x127\n" +
 	"\aorigins\x18\x03 \x03(\v2\x1d.summary.peer.v1.PinnedOriginR\aorigins\x12\x14\n" +
-	"\x05heads\x18\x04 \x01(\bR\x05heads\x12\x18\n" +
-	"\arefused\x18\x05 \x01(\bR\arefused\"\x94\x01\n" +
+	"\x05heads\x18\x04 \x01(\bR\x05heads\"\x94\x01\n" +
 	"\fPinnedOrigin\x12B\n" +
 	"\fcontribution\x18\x01 \x01(\v2\x1e.summary.store.v1.ContributionR\fcontribution\x12!\n" +
 	"\ffirst_bucket\x18\x02 \x01(\x12R\vfirstBucket\x12\x1d\n" +
