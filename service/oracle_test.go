@@ -42,6 +42,15 @@ func topKind(name, spec string) kind {
 	return kind{name: name, spec: spec, items: true, weights: true, ask: askTop, check: checkTop}
 }
 
+func (k kind) checkResult(t tester, got *summaryv1.Result, cells [][]row) {
+	wantEqual(t, got.GetCount(), totalWeight(slices.Concat(cells...)))
+	if len(cells) > 0 {
+		k.check(t, got, cells)
+	} else if got.GetStats() != nil || got.GetMedian() != nil || len(got.GetQuantiles())+len(got.GetTop()) > 0 {
+		t.Fatalf("no rows give a value: %v", got)
+	}
+}
+
 func totalWeight(rows []row) (total uint64) {
 	for _, r := range rows {
 		total += r.weight

@@ -124,20 +124,11 @@ func (tr trial) cellsOf(origins [][]row, keep func(row) bool) (cells [][]row) {
 	return cells
 }
 
-func (tr trial) checkResult(got *summaryv1.Result, cells [][]row) {
-	wantEqual(tr.t, got.GetCount(), totalWeight(slices.Concat(cells...)))
-	if len(cells) > 0 {
-		tr.check(tr.t, got, cells)
-	} else if got.GetStats() != nil || got.GetMedian() != nil || len(got.GetQuantiles())+len(got.GetTop()) > 0 {
-		tr.t.Fatalf("no rows give a value: %v", got)
-	}
-}
-
 // checkAnswers compares a summary, whole and in groups over a range, with the rows of its origins.
 func (tr trial) checkAnswers(name string, origins ...[]row) {
 	cells := tr.cellsOf(origins, func(row) bool { return true })
 	wantEqual(tr.t, tr.describe(name).GetCells(), uint64(len(cells)))
-	tr.checkResult(tr.result(name, tr.ask), cells)
+	tr.checkResult(tr.t, tr.result(name, tr.ask), cells)
 	if !tr.split {
 		return
 	}
@@ -151,7 +142,7 @@ func (tr trial) checkAnswers(name string, origins ...[]row) {
 			tr.t.Fatalf("host %q has no group", host)
 		}
 		wantEqual(tr.t, groups[0].GetLabels(), map[string]string{"host": host})
-		tr.checkResult(groups[0], cells)
+		tr.checkResult(tr.t, groups[0], cells)
 		groups = groups[1:]
 	}
 	wantEqual(tr.t, len(groups), 0)
