@@ -29,6 +29,7 @@ var kinds = []kind{
 	{name: "stats", spec: `stats{}`, check: checkStats},
 	{name: "quantile", spec: `quantile{}`, weights: true, ask: askQuantiles, check: checkQuantiles(0.01)},
 	{name: "coarse quantile", spec: `quantile{accuracy:0.5}`, weights: true, ask: askQuantiles, check: checkQuantiles(0.5)},
+	{name: "exact", spec: `exact{}`, ask: askQuantiles, check: checkQuantiles(0)},
 	topKind("cms", `cms{}`),
 	topKind("tiny cms", `cms{counters:2 error:0.9 confidence:0.5}`),
 	topKind("spacesaving", `spacesaving{}`),

@@ -9,7 +9,9 @@ import (
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
+	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/cluster"
 )
 
 const (
@@ -29,7 +31,10 @@ func (s *Service) newServer(logger *slog.Logger) *grpc.Server {
 		grpc.StreamInterceptor(calls.stream),
 		grpc.WaitForHandlers(true),
 	)
-	summaryv1.RegisterSummaryServiceServer(server, &summaryServer{catalog: s.catalog})
+	summaries := &summaryServer{catalog: s.catalog, cluster: s.cluster}
+	summaryv1.RegisterSummaryServiceServer(server, summaries)
+	summaryv1.RegisterClusterServiceServer(server, &clusterServer{cluster: s.cluster})
+	peerv1.RegisterPeerServiceServer(server, cluster.NewServer(s.catalog))
 	for name := range server.GetServiceInfo() {
 		s.health.SetServingStatus(name, healthv1.HealthCheckResponse_SERVING)
 	}

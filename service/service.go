@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/storage"
 )
 
@@ -40,6 +41,12 @@ type Config struct {
 	InMemory bool
 	// MaxCells is the most cells that one summary may hold. 0 means DefaultMaxCells.
 	MaxCells int
+	// Peers are the other nodes, each as HOST:PORT. The list may include this node.
+	Peers []string
+	// PeerDNS is a NAME:PORT that stands for all its addresses. It needs ClusterSize.
+	PeerDNS string
+	// ClusterSize is how many nodes a cluster read must find, this one included. 0 means any number.
+	ClusterSize int
 	// Logger takes the service's logs. Nil discards them.
 	Logger *slog.Logger
 }
@@ -47,8 +54,11 @@ type Config struct {
 // Service is a running summaryd. Its methods may be called concurrently.
 type Service struct {
 	catalog *catalog.Catalog
-	server  *grpc.Server
-	health  *health.Server
+	cluster *cluster.Cluster
+	// self is the cluster's way to this node.
+	self   *grpc.ClientConn
+	server *grpc.Server
+	health *health.Server
 	// pipe takes the connections that Dial makes.
 	pipe *bufconn.Listener
 }
@@ -70,9 +80,26 @@ func Open(config Config) (*Service, error) {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
 	}
 	s := &Service{catalog: summaries, health: health.NewServer(), pipe: bufconn.Listen(pipeBytes)}
+	if err := s.joinPeers(config); err != nil {
+		return nil, errors.Join(err, summaries.Close())
+	}
 	s.server = s.newServer(logger)
 	go func() { _ = s.server.Serve(s.pipe) }() // Only Close ends it.
 	return s, nil
+}
+
+func (s *Service) joinPeers(config Config) (err error) {
+	if s.self, err = s.Dial(); err != nil {
+		return err
+	}
+	s.cluster, err = cluster.New(cluster.Config{
+		Self: s.self, Peers: config.Peers, DNS: config.PeerDNS, Lookup: net.DefaultResolver.LookupHost, Size: config.ClusterSize,
+		DialOptions: []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials())},
+	}, s.catalog)
+	if err != nil {
+		return errors.Join(err, s.self.Close())
+	}
+	return nil
 }
 
 func openStore(config Config) (catalog.Store, error) {
@@ -111,5 +138,7 @@ func (s *Service) Close() error {
 	timer := time.AfterFunc(stopGrace, s.server.Stop)
 	defer timer.Stop()
 	s.server.GracefulStop()
+	s.cluster.Close()
+	_ = s.self.Close() // It fails only when called twice.
 	return s.catalog.Close()
 }

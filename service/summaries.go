@@ -7,6 +7,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
@@ -19,6 +20,7 @@ const (
 type summaryServer struct {
 	summaryv1.UnimplementedSummaryServiceServer
 	catalog *catalog.Catalog
+	cluster *cluster.Cluster
 }
 
 func (s *summaryServer) CreateSummary(ctx context.Context, request *summaryv1.CreateSummaryRequest) (*summaryv1.CreateSummaryResponse, error) {

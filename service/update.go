@@ -87,6 +87,9 @@ func (s *summaryServer) checkQuestion(name string, spec *model.Spec, question *s
 	if asked := question.GetName(); asked != "" && asked != name {
 		return fault.New(fault.InvalidQuery, "an update of %s cannot carry a query of %.220q; leave the query's name out", name, asked)
 	}
+	if question.GetSelection().GetCluster() {
+		return fault.New(fault.InvalidQuery, "an update's query covers this node only; ask the cluster in a call of its own")
+	}
 	_, err := query.New(spec, question, s.catalog.NowMs())
 	return err
 }
@@ -104,7 +107,7 @@ func (s *summaryServer) await(ctx context.Context, update pendingUpdate) (*summa
 		Offset: receipt.Offset, Created: receipt.Created,
 	}
 	if update.question != nil {
-		response.Answer, err = s.answer(receipt.Summary, update.question)
+		response.Answer, err = answerHere(receipt.Summary, queryQuestion(update.question), s.catalog.NowMs())
 	}
 	return response, err
 }

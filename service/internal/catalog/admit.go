@@ -92,15 +92,11 @@ func (c *Catalog) checkGrowth(s *Summary, growth model.Size) error {
 
 // CheckSize refuses a size that no summary of the spec may reach.
 func (c *Catalog) CheckSize(spec *model.Spec, size model.Size) error {
-	switch {
-	case size.Weight > spec.Kind.MaxWeight:
-		return fault.New(fault.WeightOverflow, "the total weight would pass %d, the most that kind %s holds; use smaller weights or a new summary",
-			spec.Kind.MaxWeight, spec.Kind.Name)
-	case size.Cells > c.config.MaxCells:
+	if size.Cells > c.config.MaxCells {
 		return fault.New(fault.LimitExceeded, "the summary would have %d cells, over the limit of %d; use fewer label values, "+
 			"wider buckets or retention, or raise the server's --max-cells", size.Cells, c.config.MaxCells)
 	}
-	return nil
+	return spec.Kind.CheckWeight(size.Weight)
 }
 
 func tooManyOrigins(origins int) error {

@@ -42,10 +42,13 @@ type storedSummary struct {
 	spec      *model.Spec
 	parts     map[model.Origin]*storedPart
 	producers producers
+	// last is the cell that the next pages belong to.
+	last *model.CellReader
 }
 
 type storedPart struct {
-	model.Part
+	model.History
+	cells     []*model.CellReader
 	wantCells uint64
 }
 
@@ -83,8 +86,14 @@ func (s *storedSummary) read(key, value []byte) (err error) {
 		return errNoHeader
 	case key[0] == contributionKey:
 		return s.readContribution(value)
-	case key[0] == cellKey && len(key) > len(model.Origin{}):
+	case key[0] == cellKey && len(key) == cellKeyBytes:
 		return s.readCell(model.Origin(key[1:]), value)
+	case key[0] == cellKey && s.last != nil:
+		var page storev1.Page
+		if err := proto.Unmarshal(value, &page); err != nil {
+			return err
+		}
+		return s.last.AddPage(&page)
 	case key[0] == producerKey:
 		place := &storev1.Producer{}
 		s.producers.places[string(key[1:])] = place
@@ -100,7 +109,7 @@ func (s *storedSummary) readContribution(value []byte) error {
 		return err
 	}
 	history, err := model.HistoryOf(&message)
-	s.parts[history.Origin] = &storedPart{Part: model.Part{History: history}, wantCells: message.GetCells()}
+	s.parts[history.Origin] = &storedPart{History: history, wantCells: message.GetCells()}
 	return err
 }
 
@@ -114,7 +123,7 @@ func (s *storedSummary) readCell(origin model.Origin, value []byte) error {
 		return err
 	}
 	cell, err := s.spec.DecodeCell(&message)
-	part.Cells = append(part.Cells, cell)
+	part.cells, s.last = append(part.cells, cell), cell
 	return err
 }
 
@@ -127,15 +136,25 @@ func (s *storedSummary) build() (*model.Summary, error) {
 		return nil, err
 	}
 	var contributions []*model.Contribution
-	for origin, part := range s.parts {
-		if uint64(len(part.Cells)) != part.wantCells {
-			return nil, fmt.Errorf("origin %s has %d of its %d cells", origin, len(part.Cells), part.wantCells)
-		}
-		contribution, err := part.Contribution(s.spec)
+	for _, part := range s.parts {
+		contribution, err := part.build(s.spec)
 		if err != nil {
 			return nil, err
 		}
 		contributions = append(contributions, contribution)
 	}
 	return model.NewSummary(s.spec, own, contributions...), nil
+}
+
+func (p *storedPart) build(spec *model.Spec) (_ *model.Contribution, err error) {
+	if uint64(len(p.cells)) != p.wantCells {
+		return nil, fmt.Errorf("origin %s has %d of its %d cells", p.Origin, len(p.cells), p.wantCells)
+	}
+	part := model.Part{History: p.History, Cells: make([]model.Cell, len(p.cells))}
+	for i, cell := range p.cells {
+		if part.Cells[i], err = cell.Cell(); err != nil {
+			return nil, err
+		}
+	}
+	return part.Contribution(spec)
 }

@@ -23,6 +23,9 @@ const (
 	contributionKey = '2'
 	cellKey         = '3'
 	producerKey     = '4'
+
+	// cellKeyBytes is the length of a cell's key. Those of its pages add the number of values before each.
+	cellKeyBytes = 41
 )
 
 func (s *Summary) table() string { return tablePrefix + s.Name }
@@ -60,7 +63,7 @@ func deleteOrigin(w storage.Writer, s *Summary, origin model.Origin) error {
 func putChanges(w storage.Writer, s *Summary, changes model.Changes) (written int, err error) {
 	table := s.table()
 	for _, dropped := range changes.Dropped {
-		if err := w.Delete(table, keyOfCell(changes.Origin, dropped)); err != nil {
+		if err := w.DeletePrefix(table, keyOfCell(changes.Origin, dropped)); err != nil {
 			return 0, err
 		}
 	}
@@ -73,6 +76,11 @@ func putChanges(w storage.Writer, s *Summary, changes model.Changes) (written in
 			return 0, err
 		}
 		written += len(cell.key) + len(cell.Labels) + len(message.GetSketch())
+		for before, page := range changes.Pages(*cell.Cell) {
+			if err := put(w, table, binary.BigEndian.AppendUint64(slices.Clip(cell.key), before), page); err != nil {
+				return 0, err
+			}
+		}
 	}
 	return written, put(w, table, originKey(contributionKey, changes.Origin), changes.Proto(changes.CellCount))
 }

@@ -5,28 +5,39 @@ import (
 	"fmt"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/summaries/stats"
 )
 
-// EncodeCell returns a cell's stored form.
+// EncodeCell returns a cell's stored form, up to its pages.
 func (s *Spec) EncodeCell(cell Cell) (*storev1.Cell, error) {
+	if s.Kind.Has(KeepsValues) {
+		cell.Sketch = headOf(cell.Sketch)
+	}
 	sketch, err := cell.Sketch.AppendBinary(nil)
 	return &storev1.Cell{Labels: cell.Labels.Values(len(s.Labels)), Bucket: cell.Bucket, Sketch: sketch}, err
 }
 
 // DecodeCell reads a cell's stored form, and refuses one that no rows could have made.
-func (s *Spec) DecodeCell(message *storev1.Cell) (Cell, error) {
+func (s *Spec) DecodeCell(message *storev1.Cell) (*CellReader, error) {
 	key, err := s.decodeKey(message)
 	if err != nil {
-		return Cell{}, err
+		return nil, err
 	}
-	sketch, err := s.Kind.decode(message.GetSketch())
-	if err != nil {
-		return Cell{}, err
+	r := &CellReader{cell: Cell{CellKey: key}}
+	if s.Kind.Has(KeepsValues) {
+		r.head = new(stats.Sketch)
+		r.cell.Sketch, err = r.head, r.head.UnmarshalBinary(message.GetSketch())
+	} else {
+		r.cell.Sketch, err = s.Kind.decode(message.GetSketch())
 	}
-	if sketch.Count() == 0 {
-		return Cell{}, errors.New("a cell is empty")
+	switch {
+	case err != nil:
+		return nil, err
+	case r.cell.Sketch.Count() == 0:
+		return nil, errors.New("a cell is empty")
+	default:
+		return r, nil
 	}
-	return Cell{key, sketch}, nil
 }
 
 func (s *Spec) decodeKey(message *storev1.Cell) (CellKey, error) {

@@ -9,7 +9,18 @@ type Changes struct {
 	Dropped []CellKey
 	Cells   []Cell
 
+	// fresh has the values that the stored pages lack. It is nil when nothing is stored.
+	fresh  map[CellKey][]float64
 	source *Contribution
+}
+
+// Pages yields the pages to add to those that are stored for one of the cells.
+func (ch Changes) Pages(cell Cell) Pages {
+	if ch.fresh == nil {
+		return cell.Pages()
+	}
+	values := ch.fresh[cell.CellKey]
+	return pagesOf(values, cell.Sketch.Count()-uint64(len(values)))
 }
 
 // Unsaved returns what changed since the last call of Saved. The sketches are the live ones, so
@@ -19,10 +30,15 @@ func (s *Summary) Unsaved() (all []Changes) {
 		if len(c.changed) == 0 && len(c.dropped) == 0 {
 			continue
 		}
-		changes := Changes{History: c.History, CellCount: c.size.Cells, Dropped: c.dropped, source: c}
+		changes := Changes{History: c.History, CellCount: c.size.Cells, Dropped: c.dropped, fresh: map[CellKey][]float64{}, source: c}
 		for _, changed := range c.changed {
-			if changed.changed {
-				changes.Cells = append(changes.Cells, Cell{CellKey{changed.series.labels, changed.bucket}, changed.sketch})
+			if !changed.changed {
+				continue
+			}
+			key := CellKey{changed.series.labels, changed.bucket}
+			changes.Cells = append(changes.Cells, Cell{key, changed.sketch})
+			if values := c.fresh[changed]; values != nil {
+				changes.fresh[key] = values
 			}
 		}
 		all = append(all, changes)
@@ -36,6 +52,7 @@ func (ch Changes) Saved() {
 	for _, changed := range c.changed {
 		changed.changed = false
 	}
+	c.fresh = map[*cell][]float64{}
 	c.changed, c.dropped = nil, append([]CellKey(nil), c.dropped[len(ch.Dropped):]...)
 }
 

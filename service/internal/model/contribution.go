@@ -35,6 +35,7 @@ type Contribution struct {
 	// What the next checkpoint must write and delete.
 	changed []*cell
 	dropped []CellKey
+	fresh   map[*cell][]float64
 	// touched is scratch space: the cells of the batch being applied.
 	touched []*cell
 }
@@ -65,7 +66,7 @@ type CellKey struct {
 }
 
 func newContribution(history History) *Contribution {
-	return &Contribution{History: history, series: map[LabelSet]*series{}}
+	return &Contribution{History: history, series: map[LabelSet]*series{}, fresh: map[*cell][]float64{}}
 }
 
 // Size returns how much the contribution holds.
@@ -171,6 +172,9 @@ func (c *Contribution) apply(batch *Batch, from int, run uint64) (expired int) {
 		target := c.writable(CellKey{s.labels, s.bucket}, kind)
 		if err := kind.add(target.sketch, batch, s.from, s.to); err != nil {
 			panic(fmt.Sprintf("a sketch refused rows that were admitted: %v", err))
+		}
+		if kind.Has(KeepsValues) {
+			c.fresh[target] = append(c.fresh[target], batch.values[s.from:s.to]...)
 		}
 		c.size.Weight += batch.weightOf(s.from, s.to)
 	}

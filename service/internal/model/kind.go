@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
 // Sketch is the content of a cell. Only the Kind that made it knows more of it.
@@ -28,6 +29,8 @@ const (
 
 	AnswersQuantiles
 	AnswersTop
+	// KeepsValues marks a kind whose cells are stored in pages, and are too large to send for a query.
+	KeepsValues
 )
 
 // Ask is a valid question for a sketch.
@@ -60,6 +63,9 @@ func newKind(given, filled *summaryv1.Spec) (*Kind, error) {
 		return medianKind(kind.Median, filled)
 	case *summaryv1.Spec_Quantile:
 		return quantileKind(kind.Quantile, filled)
+	case *summaryv1.Spec_Exact:
+		filled.Kind = &summaryv1.Spec_Exact{Exact: &summaryv1.ExactOptions{}}
+		return exactKind(), nil
 	case *summaryv1.Spec_Cms:
 		return cmsKind(kind.Cms, filled)
 	case *summaryv1.Spec_Spacesaving:
@@ -76,6 +82,15 @@ func newKind(given, filled *summaryv1.Spec) (*Kind, error) {
 
 // Has reports whether the kind has any of the features.
 func (k *Kind) Has(features Feature) bool { return k.features&features != 0 }
+
+// CheckWeight refuses a total weight that the kind cannot hold.
+func (k *Kind) CheckWeight(weight uint64) error {
+	if weight <= k.MaxWeight {
+		return nil
+	}
+	return fault.New(fault.WeightOverflow, "the total weight would pass %d, the most that kind %s holds; use smaller weights or a new summary",
+		k.MaxWeight, k.Name)
+}
 
 // Merge combines sketches, all at once and in the order given. The result may be one of them, so
 // it is only to be read.

@@ -43,13 +43,23 @@ func quantileKind(given *summaryv1.QuantileOptions, filled *summaryv1.Spec) (*Ki
 			}
 			return err
 		},
-		answer: func(s *quantile.Sketch, ask Ask, result *summaryv1.Result) error {
-			estimates, err := s.Quantiles(ask.Quantiles)
-			result.Quantiles = quantileMessages(estimates)
-			result.Stats = statsMessage(s.Stats())
-			return err
-		},
+		answer: answerQuantiles[*quantile.Sketch],
 	}.kind(), err
+}
+
+type quantileSketch interface {
+	Quantiles([]float64) ([]quantile.Estimate, error)
+	Stats() stats.Sketch
+}
+
+func answerQuantiles[S quantileSketch](s S, ask Ask, result *summaryv1.Result) error {
+	result.Stats = statsMessage(s.Stats())
+	if len(ask.Quantiles) == 0 {
+		return nil
+	}
+	estimates, err := s.Quantiles(ask.Quantiles)
+	result.Quantiles = quantileMessages(estimates)
+	return err
 }
 
 func statsKind(name string) *Kind {

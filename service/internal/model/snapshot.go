@@ -57,6 +57,11 @@ func writePart(w io.Writer, spec *Spec, part Part) error {
 		if err := writeRecord(w, message); err != nil {
 			return err
 		}
+		for _, page := range cell.Pages() {
+			if err := writeRecord(w, page); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }
@@ -192,8 +197,20 @@ func (r *snapshotReader) readCell(spec *Spec) (Cell, error) {
 	if err != nil {
 		return Cell{}, err
 	}
-	r.size = r.size.Plus(Size{Cells: 1, Weight: cell.Sketch.Count(), Bytes: cellOverhead + len(cell.Labels) + cell.Sketch.MemoryBytes()})
-	return cell, r.stop(r.accept(spec, r.size))
+	r.size = r.size.Plus(cell.Size())
+	if err := r.accept(spec, r.size); err != nil {
+		return Cell{}, r.stop(err)
+	}
+	for cell.WantsPage() {
+		var page storev1.Page
+		if err := r.readRecord(&page); err != nil {
+			return Cell{}, err
+		}
+		if err := cell.AddPage(&page); err != nil {
+			return Cell{}, err
+		}
+	}
+	return cell.Cell()
 }
 
 func (r *snapshotReader) readChecksum() error {

@@ -17,6 +17,13 @@ const (
 	maxBucketWidth = 3660 * 24 * time.Hour
 )
 
+// NearTime moves a far-off time to where it is still outside every bucket that can hold rows, and
+// the edges of its own bucket are valid Timestamps.
+func NearTime(ms int64) int64 {
+	margin := maxBucketWidth.Milliseconds()
+	return min(max(ms, MinTimeMs-margin), MaxTimeMs+margin)
+}
+
 // Millis returns a duration in milliseconds. Its error reads on from the name of the field.
 func Millis(d *durationpb.Duration, limit time.Duration) (int64, error) {
 	length := d.AsDuration()

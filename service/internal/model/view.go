@@ -100,3 +100,14 @@ func (v *View) Span() (span Span) {
 	}
 	return span
 }
+
+// CheckWeight refuses a view of several nodes whose cells weigh too much to be merged.
+func (v *View) CheckWeight() error {
+	var weight uint64
+	for _, part := range v.Parts {
+		for _, cell := range part.Cells {
+			weight = saturatingAdd(weight, cell.Sketch.Count())
+		}
+	}
+	return v.Spec.Kind.CheckWeight(weight)
+}

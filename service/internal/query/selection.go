@@ -13,6 +13,15 @@ import (
 
 const maxLast = 36600 * 24 * time.Hour
 
+// Plan is a valid question whose answer is an R.
+type Plan[R any] interface {
+	// Cells says which cells the answer needs.
+	Cells() model.Filter
+	// Answer answers from a sorted view of those cells. Given the same view, it must merge and ask
+	// sketches in the same order: a cluster runs it once to learn which exact quantiles it needs.
+	Answer(view *model.View) (R, error)
+}
+
 // Selection is a selection that is valid for a spec.
 type Selection struct {
 	Spec *model.Spec
@@ -21,6 +30,9 @@ type Selection struct {
 	// By holds the places in the spec of the labels to group by.
 	By []int
 }
+
+// Cells returns the filter that passes the selected cells.
+func (s Selection) Cells() model.Filter { return s.Filter }
 
 func invalid(format string, args ...any) error { return fault.New(fault.InvalidQuery, format, args...) }
 
@@ -82,9 +94,7 @@ func (s *Selection) limitTime(given *summaryv1.Selection, nowMs int64) error {
 	case from != nil && to != nil && !from.AsTime().Before(to.AsTime()):
 		return invalid("from (%s) must be before to (%s)", from.AsTime().Format(time.RFC3339Nano), to.AsTime().Format(time.RFC3339Nano))
 	}
-	bucketAt := func(t time.Time) int64 {
-		return grid.BucketAt(min(max(t.UnixMilli(), model.MinTimeMs), model.MaxTimeMs))
-	}
+	bucketAt := func(t time.Time) int64 { return grid.BucketAt(model.NearTime(t.UnixMilli())) }
 	span := &s.Filter.Span
 	if to != nil {
 		span.To = bucketAt(to.AsTime().Add(-time.Nanosecond)) + 1

@@ -36,6 +36,9 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:7470", "serve gRPC at `ADDR`")
 	flags.StringVar(&o.http, "http", "127.0.0.1:7471", "serve HTTP at `ADDR`, or off")
 	flags.StringVar(&o.service.DataDir, "data", "summaryd-data", "keep the summaries in `DIR`")
+	flags.StringArrayVar(&o.service.Peers, "peer", nil, "read the cluster from the node at `ADDR` too; repeatable")
+	flags.StringVar(&o.service.PeerDNS, "peer-dns", "", "take every address of `NAME:PORT` for a peer; needs --cluster-size")
+	flags.IntVar(&o.service.ClusterSize, "cluster-size", 0, "fail a cluster read that finds fewer than `N` nodes, this one included")
 	flags.IntVar(&o.service.MaxCells, "max-cells", service.DefaultMaxCells, "let one summary hold at most `N` cells")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -45,6 +48,10 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 		return o, fmt.Errorf("unexpected argument %q; commands belong to summaryctl", flags.Arg(0))
 	case o.service.DataDir == "":
 		return o, errors.New("--data needs a directory")
+	case o.service.ClusterSize < 0:
+		return o, fmt.Errorf("--cluster-size is %d; it must be at least 1", o.service.ClusterSize)
+	case o.service.PeerDNS != "" && o.service.ClusterSize == 0:
+		return o, errors.New("--peer-dns needs --cluster-size, since a dead peer can vanish from DNS")
 	case o.service.MaxCells < 1:
 		return o, fmt.Errorf("--max-cells is %d; it must be at least 1", o.service.MaxCells)
 	}

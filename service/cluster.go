@@ -1,0 +1,48 @@
+package service
+
+import (
+	"context"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/cluster"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/query"
+)
+
+// clusterServer is summary.v1.ClusterService.
+type clusterServer struct {
+	summaryv1.UnimplementedClusterServiceServer
+	cluster *cluster.Cluster
+}
+
+func (s *clusterServer) DistributedMedian(ctx context.Context, request *summaryv1.DistributedMedianRequest) (*summaryv1.DistributedMedianResponse, error) {
+	asked := &summaryv1.QueryRequest{Name: request.GetName(), Selection: request.GetSelection(), Quantiles: request.GetQuantiles()}
+	if len(asked.Quantiles) == 0 {
+		asked.Quantiles = []float64{0.5}
+	}
+	question := queryQuestion(asked)
+	plan := question.Plan
+	question.Plan = func(spec *model.Spec, nowMs int64) (query.Plan[*summaryv1.QueryResponse], error) {
+		if !spec.Kind.Has(model.KeepsValues) {
+			return nil, fault.New(fault.InvalidQuery, "an exact median needs the kind exact, and %s is of kind %s; "+
+				"for its own answer over all nodes, use query --cluster", asked.GetName(), spec.Kind.Name)
+		}
+		return plan(spec, nowMs)
+	}
+	response, cost, err := cluster.Answer(ctx, s.cluster, question)
+	if err != nil {
+		return nil, err
+	}
+	return &summaryv1.DistributedMedianResponse{
+		Results: response.GetResults(), Unreachable: cost.Unreachable, Rounds: uint32(cost.Rounds), BytesReceived: uint64(cost.BytesReceived),
+	}, nil
+}
+
+func (s *clusterServer) MergePeers(ctx context.Context, request *summaryv1.MergePeersRequest) (*summaryv1.MergePeersResponse, error) {
+	return s.cluster.Merge(ctx, request.GetName(), request.GetAllowPartial())
+}
+
+func (s *clusterServer) ListPeers(ctx context.Context, _ *summaryv1.ListPeersRequest) (*summaryv1.ListPeersResponse, error) {
+	return &summaryv1.ListPeersResponse{Peers: s.cluster.Peers(ctx)}, nil
+}

@@ -1,0 +1,160 @@
+// Package cluster reads a summary across nodes. A coordinator pins a view on each, gives every origin
+// to one holder of its highest version, and builds one view from their cells.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	"google.golang.org/grpc/connectivity"
+
+	"github.com/summaryd/summaryd/service/internal/catalog"
+)
+
+const (
+	maxReplyBytes = 256 << 20
+	// reconnectWait is how long a call waits for a peer that was down when it was last tried.
+	reconnectWait = 300 * time.Millisecond
+)
+
+// Config says who the peers are. They are the only addresses that a node ever dials.
+type Config struct {
+	// Self reaches this node's own PeerService.
+	Self  *grpc.ClientConn
+	Peers []string
+	// DNS is a NAME:PORT that stands for all its addresses.
+	DNS    string
+	Lookup func(ctx context.Context, name string) ([]string, error)
+	// Size is how many different nodes must answer, this one included. 0 means any number.
+	Size        int
+	DialOptions []grpc.DialOption
+}
+
+// Cluster is the coordinator of one node. Its methods may be called concurrently.
+type Cluster struct {
+	config  Config
+	catalog *catalog.Catalog
+
+	lock  sync.Mutex
+	conns map[string]*grpc.ClientConn
+}
+
+// member is a way to a node. This node's address is empty.
+type member struct {
+	address string
+	conn    *grpc.ClientConn
+}
+
+func (m member) name() string {
+	if m.address == "" {
+		return "this node"
+	}
+	return m.address
+}
+
+// New checks the peers' addresses. It dials none until it is used.
+func New(config Config, summaries *catalog.Catalog) (*Cluster, error) {
+	addresses := config.Peers
+	if config.DNS != "" {
+		addresses = append(slices.Clone(addresses), config.DNS)
+	}
+	for _, address := range addresses {
+		if host, port, err := net.SplitHostPort(address); err != nil || host == "" || port == "" {
+			return nil, fmt.Errorf("peer %q is not of the form HOST:PORT", address)
+		}
+	}
+	if config.Size < 0 || (config.DNS != "" && config.Size == 0) {
+		return nil, errors.New("peers from DNS need the cluster's size, since a dead peer can vanish from DNS")
+	}
+	return &Cluster{config: config, catalog: summaries, conns: map[string]*grpc.ClientConn{}}, nil
+}
+
+// Close closes the connections to the peers.
+func (c *Cluster) Close() { c.keepOnly(nil) }
+
+// members returns this node, then each peer. A failed lookup is a failure of the DNS name.
+func (c *Cluster) members(ctx context.Context) ([]member, []*failure) {
+	addresses, err := c.addresses(ctx)
+	var failures []*failure
+	if err != nil {
+		failures = append(failures, &failure{c.config.DNS, err})
+	} else {
+		c.keepOnly(addresses)
+	}
+	members := []member{{conn: c.config.Self}}
+	for _, address := range addresses {
+		if slices.ContainsFunc(members, func(m member) bool { return m.address == address }) {
+			continue
+		}
+		if conn, err := c.connect(address); err != nil {
+			failures = append(failures, &failure{address, err})
+		} else {
+			members = append(members, member{address, conn})
+		}
+	}
+	return members, failures
+}
+
+func (c *Cluster) addresses(ctx context.Context) ([]string, error) {
+	addresses := slices.Clone(c.config.Peers)
+	if c.config.DNS == "" {
+		return addresses, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience(ctx))
+	defer cancel()
+	name, port, _ := net.SplitHostPort(c.config.DNS)
+	hosts, err := c.config.Lookup(ctx, name)
+	for _, host := range slices.Sorted(slices.Values(hosts)) {
+		addresses = append(addresses, net.JoinHostPort(host, port))
+	}
+	return addresses, err
+}
+
+func (c *Cluster) connect(address string) (*grpc.ClientConn, error) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if conn := c.conns[address]; conn != nil {
+		return conn, nil
+	}
+	quick := backoff.DefaultConfig
+	quick.BaseDelay, quick.MaxDelay = 100*time.Millisecond, 2*time.Second
+	conn, err := grpc.NewClient("passthrough:///"+address, append([]grpc.DialOption{
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: quick, MinConnectTimeout: maxPatience}),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
+	}, c.config.DialOptions...)...)
+	if err == nil {
+		c.conns[address] = conn
+	}
+	return conn, err
+}
+
+func (c *Cluster) keepOnly(addresses []string) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	maps.DeleteFunc(c.conns, func(address string, conn *grpc.ClientConn) bool {
+		if slices.Contains(addresses, address) {
+			return false
+		}
+		_ = conn.Close() // It fails only when called twice.
+		return true
+	})
+}
+
+// wake tries a failed connection again at once, so that a peer that is back is not reported down.
+func (m member) wake(ctx context.Context) {
+	if m.conn.GetState() != connectivity.TransientFailure {
+		return
+	}
+	m.conn.ResetConnectBackoff()
+	ctx, cancel := context.WithTimeout(ctx, reconnectWait)
+	defer cancel()
+	m.conn.WaitForStateChange(ctx, connectivity.TransientFailure)
+}

@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/status"
+
+	"github.com/summaryd/summaryd/service/internal/fault"
+)
+
+// maxPatience is the longest that a peer may stay silent.
+const maxPatience = 10 * time.Second
+
+// patience is how long to wait for a peer. It leaves time to name the peer before the deadline.
+func patience(ctx context.Context) time.Duration {
+	if deadline, set := ctx.Deadline(); set {
+		return min(maxPatience, time.Until(deadline)*3/4)
+	}
+	return maxPatience
+}
+
+// failure is a peer that did not answer as it should.
+type failure struct {
+	peer  string
+	cause error
+}
+
+func (f *failure) Error() string {
+	return fmt.Sprintf("peer %s did not answer (%s)", f.peer, f.reason())
+}
+
+func (f *failure) reason() string { return status.Convert(f.cause).Message() }
+
+func unreachable(failures []*failure) error {
+	texts := make([]string, len(failures))
+	for i, f := range failures {
+		texts[i] = f.Error()
+	}
+	return fault.New(fault.PeerUnreachable, "%s; try again, or allow a partial answer (--allow-partial)", strings.Join(texts, "; "))
+}
+
+func peerNames(failures []*failure) (names []string) {
+	for _, f := range failures {
+		names = append(names, f.peer)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// checkSize returns a failure if nodes are missing beyond those that have failed already.
+func (c *Cluster) checkSize(nodeIDs map[string]bool, failed int) []*failure {
+	if len(nodeIDs)+failed >= c.config.Size {
+		return nil
+	}
+	name := c.config.DNS
+	if name == "" {
+		name = "(not listed)"
+	}
+	return []*failure{{name, fmt.Errorf("only %d of the cluster's %d nodes were found", len(nodeIDs)+failed, c.config.Size)}}
+}

@@ -1,0 +1,199 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+// Cost says how a read went.
+type Cost struct {
+	// Unreachable names the peers that a partial read left out.
+	Unreachable   []string
+	Rounds        int
+	BytesReceived int
+}
+
+// read is one attempt at reading a summary from a set of nodes.
+type read struct {
+	spec *model.Spec
+	// holders are the nodes that answered, with this node first.
+	holders []*holder
+	rounds  int
+}
+
+// read pins a view on every node and calls use. If partial answers are allowed and a node fails
+// after it was pinned, all starts again without it, since its origins may have other holders.
+func (c *Cluster) read(ctx context.Context, pin *peerv1.Pin, allowPartial bool, use func(*read) error) (Cost, error) {
+	members, failures := c.members(ctx)
+	for {
+		r, failed, err := c.attempt(ctx, members, pin, allowPartial, &failures, use)
+		switch {
+		case ctx.Err() != nil:
+			return Cost{}, ctx.Err()
+		case len(failed) > 0 && !allowPartial:
+			return Cost{}, unreachable(failed)
+		case len(failed) == 0:
+			return r.cost(failures), err
+		}
+		failures = append(failures, failed...)
+		members = slices.DeleteFunc(members, func(m member) bool { return slices.Contains(peerNames(failures), m.name()) })
+	}
+}
+
+// attempt adds to leftOut the nodes that it could go on without, and returns those that stopped it.
+func (c *Cluster) attempt(ctx context.Context, members []member, pin *peerv1.Pin, allowPartial bool, leftOut *[]*failure,
+	use func(*read) error,
+) (*read, []*failure, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel() // This frees the pins.
+	r := &read{}
+	for _, m := range members {
+		h := &holder{member: m, accept: c.catalog.CheckSize}
+		h.ctx, h.cancel = context.WithCancelCause(ctx)
+		r.holders = append(r.holders, h)
+	}
+	*leftOut = append(*leftOut, r.round(func(_ int, h *holder) error { return h.pin(pin) })...)
+	*leftOut = append(*leftOut, c.checkSize(r.nodeIDs(), len(*leftOut))...)
+	if len(*leftOut) > 0 && !allowPartial {
+		return r, *leftOut, nil
+	}
+	if err := r.agreeOnSpec(pin.GetName(), *leftOut); err != nil {
+		return r, nil, err
+	}
+	if err := r.assign(); err != nil {
+		return r, nil, err
+	}
+	err := use(r)
+	if lost, ok := errors.AsType[lostPeers](err); ok {
+		return r, lost, nil
+	}
+	return r, nil, err
+}
+
+// lostPeers is the error of a round after the first.
+type lostPeers []*failure
+
+func (l lostPeers) Error() string { return unreachable(l).Error() }
+
+// round runs a step on all holders at once, and drops those that fail.
+func (r *read) round(step func(int, *holder) error) (failures []*failure) {
+	r.rounds++
+	errs := make([]error, len(r.holders))
+	var running sync.WaitGroup
+	for i, h := range r.holders {
+		running.Go(func() { errs[i] = fault.Catch(func() error { return step(i, h) }) })
+	}
+	running.Wait()
+	var answered []*holder
+	for i, h := range r.holders {
+		if errs[i] != nil {
+			failures = append(failures, &failure{h.name(), errs[i]})
+		} else {
+			answered = append(answered, h)
+		}
+	}
+	r.holders = answered
+	return failures
+}
+
+// fullRound is a round that needs every holder.
+func (r *read) fullRound(step func(int, *holder) error) error {
+	if failures := r.round(step); len(failures) > 0 {
+		return lostPeers(failures)
+	}
+	return nil
+}
+
+func (r *read) nodeIDs() map[string]bool {
+	ids := map[string]bool{}
+	for _, h := range r.holders {
+		ids[h.nodeID] = true
+	}
+	return ids
+}
+
+func (r *read) agreeOnSpec(name string, leftOut []*failure) error {
+	var first *holder
+	for _, h := range r.holders {
+		switch {
+		case h.spec == nil:
+		case first == nil:
+			first, r.spec = h, h.spec
+		default:
+			if err := first.spec.Match(h.spec, first.name(), h.name()); err != nil {
+				return err
+			}
+		}
+	}
+	switch {
+	case first != nil:
+		return nil
+	case len(leftOut) > 0:
+		return fault.New(fault.SummaryNotFound, "no node that answered has a summary named %q; %s did not answer",
+			name, strings.Join(peerNames(leftOut), ", "))
+	default:
+		return fault.New(fault.SummaryNotFound, "no node has a summary named %q; create it first, or check the name", name)
+	}
+}
+
+// copyOf is one holder's copy of an origin.
+type copyOf struct {
+	holder *holder
+	model.History
+}
+
+// assign gives each origin to one holder of its highest version: this node if it can, since that
+// moves nothing, and else the holder with the least to do.
+func (r *read) assign() error {
+	copies := map[model.Origin][]copyOf{}
+	for _, h := range r.holders {
+		for _, part := range h.parts {
+			copies[part.Origin] = append(copies[part.Origin], copyOf{h, part.History})
+		}
+	}
+	for _, origin := range slices.SortedFunc(maps.Keys(copies), model.Origin.Compare) {
+		best := copies[origin][0]
+		for _, other := range copies[origin][1:] {
+			if err := best.CheckAgainst(other.History); err != nil {
+				return fault.New(fault.OriginDiverged, "between %s and %s, %w", best.holder.name(), other.holder.name(), err)
+			}
+			lighter := best.holder.address != "" && len(other.holder.assigned) < len(best.holder.assigned)
+			if other.Version > best.Version || (other.Version == best.Version && lighter) {
+				best = other
+			}
+		}
+		best.holder.assigned = append(best.holder.assigned, origin)
+	}
+	return nil
+}
+
+// fetch builds one view from every holder's assigned origins.
+func (r *read) fetch() (*model.View, error) {
+	parts := make([][]model.Part, len(r.holders))
+	err := r.fullRound(func(i int, h *holder) (err error) {
+		parts[i], err = h.fetch()
+		return err
+	})
+	return joinParts(r.spec, slices.Concat(parts...)), err
+}
+
+func joinParts(spec *model.Spec, parts []model.Part) *model.View {
+	slices.SortFunc(parts, func(a, b model.Part) int { return a.Origin.Compare(b.Origin) })
+	return &model.View{Spec: spec, Parts: parts}
+}
+
+func (r *read) cost(leftOut []*failure) Cost {
+	cost := Cost{Unreachable: peerNames(leftOut), Rounds: r.rounds}
+	for _, h := range r.holders {
+		cost.BytesReceived += h.bytesReceived
+	}
+	return cost
+}

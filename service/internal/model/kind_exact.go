@@ -1,0 +1,92 @@
+package model
+
+import (
+	"errors"
+	"slices"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/summaries/exact"
+	"github.com/summaryd/summaryd/summaries/quantile"
+	"github.com/summaryd/summaryd/summaries/stats"
+)
+
+func exactKind() *Kind {
+	return adapter[exact.Sketch, *exact.Sketch]{
+		name: "exact", features: TakesValues | AnswersQuantiles | KeepsValues, maxWeight: quantile.MaxWeight,
+		empty: new(exact.Sketch), merge: exact.Merge, answer: answerQuantiles[*exact.Sketch],
+		add: func(s *exact.Sketch, batch *Batch, from, to int) (err error) {
+			for row := from; row < to && err == nil; row++ {
+				err = s.Add(batch.values[row], batch.time(row))
+			}
+			return err
+		},
+	}.kind()
+}
+
+// SortedRuns returns the values of a sketch whose kind keeps them.
+func SortedRuns(sketch Sketch) [][]float64 { return sketch.(*exact.Sketch).Runs() }
+
+// headOf returns all of an exact sketch but its values.
+func headOf(sketch Sketch) *stats.Sketch { return new(sketch.(*exact.Sketch).Stats()) }
+
+// Heads returns the spec of the heads of an exact summary's cells.
+func (s *Spec) Heads() *Spec {
+	heads := *s
+	heads.Kind, heads.message = statsKind("stats"), s.Proto()
+	heads.message.Kind = &summaryv1.Spec_Stats{Stats: &summaryv1.StatsOptions{}}
+	return &heads
+}
+
+// Heads returns a view of an exact summary without its values.
+func (v *View) Heads() *View {
+	heads := &View{Spec: v.Spec.Heads(), Parts: slices.Clone(v.Parts)}
+	for i, part := range v.Parts {
+		cells := make([]Cell, len(part.Cells))
+		for j, cell := range part.Cells {
+			cells[j] = Cell{cell.CellKey, headOf(cell.Sketch)}
+		}
+		heads.Parts[i].Cells = cells
+	}
+	return heads
+}
+
+// Place is where a cell's values are: on which node, and in which of the cells that it pinned.
+type Place struct{ Node, Cell int }
+
+// Remote stands for exact cells whose values stay on their nodes.
+type Remote struct {
+	stats.Sketch
+	Places []Place
+}
+
+// NewRemote returns the stand-in for the cell that has the given head.
+func NewRemote(head Sketch, place Place) *Remote {
+	return &Remote{*head.(*stats.Sketch), []Place{place}}
+}
+
+// Deferred returns an exact spec whose sketches are Remotes, and which gets their quantiles from find.
+func (s *Spec) Deferred(find func(*Remote, []float64) []quantile.Estimate) *Spec {
+	kind := *s.Kind
+	kind.empty, kind.merge = new(Remote), mergeRemotes
+	kind.answer = func(sketch Sketch, ask Ask, result *summaryv1.Result) error {
+		remote := sketch.(*Remote)
+		result.Stats = statsMessage(remote.Sketch)
+		if remote.Count() > 0 && len(ask.Quantiles) > 0 {
+			result.Quantiles = quantileMessages(find(remote, ask.Quantiles))
+		}
+		return nil
+	}
+	deferred := *s
+	deferred.Kind = &kind
+	return &deferred
+}
+
+func mergeRemotes(sketches []Sketch) (_ Sketch, err error) {
+	merged := new(Remote)
+	for _, sketch := range sketches {
+		remote := sketch.(*Remote)
+		err = errors.Join(err, merged.Absorb(&remote.Sketch))
+		merged.Places = append(merged.Places, remote.Places...)
+	}
+	return merged, err
+}
