@@ -65,10 +65,3 @@ func (w *window) checkTotal(total Report) error {
 	}
 	return nil
 }
-
-func (s span) String() string {
-	if s.first == s.last {
-		return fmt.Sprint(s.first)
-	}
-	return fmt.Sprintf("%d to %d", s.first, s.last)
-}

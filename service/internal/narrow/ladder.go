@@ -1,78 +1,79 @@
 package narrow
 
-import (
-	"cmp"
-	"slices"
-	"sort"
-)
+import "sort"
 
-// A ladder is an interval's lower end, all peers' samples in rising order, and its upper end.
-type ladder []mark
-
-// A mark is a value, with bounds on where it lies among the values of all peers.
-type mark struct {
-	value float64
-	// mostBelow is the most values that can be less, and leastThrough the fewest that can be less or equal.
-	mostBelow, leastThrough uint64
+// A ladder is what one round's reports tell about the ranks of values in their interval.
+type ladder struct {
+	Interval
+	total   Report
+	reports []Report
+	// rungs has the lower end, all peers' samples in rising order, and the upper end.
+	rungs []float64
 }
 
-func newLadder(in Interval, total Report, reports []Report) ladder {
-	size := 2
+func newLadder(in Interval, total Report, reports []Report) *ladder {
+	lists := [][]float64{{in.Low}, {in.High}}
 	for _, r := range reports {
-		size += len(r.Samples)
+		lists = append(lists, r.Samples)
 	}
-	marks := make(ladder, 1, size)
-	firstInside := total.BelowLow + total.AtLow
-	marks[0] = mark{value: in.Low, mostBelow: total.BelowLow, leastThrough: firstInside}
+	return &ladder{Interval: in, total: total, reports: reports, rungs: mergeSorted(lists)}
+}
 
-	// Until the sums below, a sample's mark holds only what passing it adds to each bound.
-	most, least := firstInside, firstInside
-	for _, r := range reports {
-		most += r.mostBefore(0)
-		for i, v := range r.Samples {
-			marks = append(marks, mark{
-				value: v, mostBelow: r.mostBefore(i+1) - r.mostBefore(i), leastThrough: r.leastAmong(i+1) - r.leastAmong(i),
-			})
+// at returns the value of a rank in the interval, or false if the reports do not settle it.
+func (l *ladder) at(rank uint64) (float64, bool) {
+	samples := l.rungs[1 : len(l.rungs)-1]
+	switch firstInside := l.total.BelowLow + l.total.AtLow; {
+	case rank < firstInside:
+		return l.Low, true
+	case rank >= l.total.BelowHigh:
+		return l.High, true
+	case uint64(len(samples)) == l.total.inside():
+		return samples[rank-firstInside], true
+	}
+	return 0, false
+}
+
+// around returns the narrowest window that is sure to hold some ranks strictly inside the interval.
+func (l *ladder) around(ranks span) window {
+	low := l.rungs[sort.Search(len(l.rungs), func(i int) bool { return l.below(l.rungs[i]).last > ranks.first })-1]
+	high := l.rungs[sort.Search(len(l.rungs), func(i int) bool { return l.through(l.rungs[i]).first > ranks.last })]
+	return window{
+		Interval: Interval{Low: low, High: high}, wanted: []span{ranks}, belowLow: l.below(low), throughHigh: l.through(high),
+	}
+}
+
+// below bounds the number of values that are less than a rung.
+func (l *ladder) below(rung float64) span {
+	if rung == l.Low {
+		return exactly(l.total.BelowLow)
+	}
+	return l.before(func(v float64) bool { return v >= rung })
+}
+
+// through bounds the number of values that are at most a rung.
+func (l *ladder) through(rung float64) span {
+	if rung == l.High {
+		return exactly(l.total.BelowHigh + l.total.AtHigh)
+	}
+	return l.before(func(v float64) bool { return v > rung })
+}
+
+// before bounds the number of values before a cut, which lies between the interval's ends. Of a
+// peer's values, that is at least those up to its last sample before the cut, and at most those
+// under its next.
+func (l *ladder) before(pastCut func(float64) bool) span {
+	count := exactly(l.total.BelowLow + l.total.AtLow)
+	for _, r := range l.reports {
+		n := len(r.Samples)
+		next := sort.Search(n, func(i int) bool { return pastCut(r.Samples[i]) })
+		if next > 0 {
+			count.first += evenPlace(next-1, n, r.inside()) + 1 - r.Slack
+		}
+		if next < n {
+			count.last += evenPlace(next, n, r.inside()) + r.Slack
+		} else {
+			count.last += r.inside()
 		}
 	}
-	slices.SortFunc(marks, func(a, b mark) int { return cmp.Compare(a.value, b.value) })
-	for i := 1; i < len(marks); i++ {
-		m := &marks[i]
-		least += m.leastThrough
-		m.leastThrough, m.mostBelow, most = least, most, most+m.mostBelow
-	}
-	return append(marks, mark{value: in.High, mostBelow: total.BelowHigh, leastThrough: total.BelowHigh + total.AtHigh})
-}
-
-// mostBefore is the most values inside that can be less than sample i; past the samples, all.
-func (r *Report) mostBefore(i int) uint64 {
-	if i == len(r.Samples) {
-		return r.inside()
-	}
-	return evenPlace(i, len(r.Samples), r.inside()) + r.Slack
-}
-
-// leastAmong is the fewest values inside that can be at most the last of the first n samples.
-func (r *Report) leastAmong(n int) uint64 {
-	if n == 0 {
-		return 0
-	}
-	return evenPlace(n-1, len(r.Samples), r.inside()) + 1 - r.Slack
-}
-
-// around returns the narrowest window that is sure to hold some ranks, which lie strictly inside
-// the ladder's interval.
-func (l ladder) around(ranks span) window {
-	low := l[sort.Search(len(l), func(i int) bool { return l[i].mostBelow > ranks.first })-1]
-	high := l[sort.Search(len(l), func(i int) bool { return l[i].leastThrough > ranks.last })]
-
-	// All values up to the mark before low's value are below it, and likewise above high.
-	belowLow, throughHigh := span{l[0].mostBelow, low.mostBelow}, span{high.leastThrough, l[len(l)-1].leastThrough}
-	if i := sort.Search(len(l), func(i int) bool { return l[i].value >= low.value }); i > 0 {
-		belowLow.first = l[i-1].leastThrough
-	}
-	if i := sort.Search(len(l), func(i int) bool { return l[i].value > high.value }); i < len(l) {
-		throughHigh.last = l[i].mostBelow
-	}
-	return window{Interval: Interval{Low: low.value, High: high.value}, wanted: []span{ranks}, belowLow: belowLow, throughHigh: throughHigh}
+	return count
 }

@@ -29,7 +29,20 @@ type Search struct {
 // A span is the numbers from first to last, both included.
 type span struct{ first, last uint64 }
 
+func exactly(n uint64) span { return span{n, n} }
+
 func (s span) holds(n uint64) bool { return n >= s.first && n <= s.last }
+
+func (s span) within(other span) span {
+	return span{max(s.first, other.first), min(s.last, other.last)}
+}
+
+func (s span) String() string {
+	if s.first == s.last {
+		return fmt.Sprint(s.first)
+	}
+	return fmt.Sprintf("%d to %d", s.first, s.last)
+}
 
 // A window is an interval to survey.
 type window struct {
@@ -37,7 +50,8 @@ type window struct {
 	// wanted has the one or two ranks of each quantile that lies here. The two stay together, or
 	// they would often cost two surveys of almost the same values.
 	wanted []span
-	// What earlier rounds allow for the number of values less than Low, and at most High.
+	// What earlier rounds allow for the number of values less than Low, and at most High. Any
+	// counts within these put the wanted ranks in the interval.
 	belowLow, throughHigh span
 }
 
@@ -48,7 +62,7 @@ func NewSearch(count uint64, least, greatest float64, qs []float64) *Search {
 		return s
 	}
 	s.found = map[uint64]float64{0: least, count - 1: greatest}
-	whole := window{Interval: Interval{Low: least, High: greatest}, throughHigh: span{count, count}}
+	whole := window{Interval: Interval{Low: least, High: greatest}, throughHigh: exactly(count)}
 	for _, q := range qs {
 		ranks := ranksBeside(q, count)
 		if least == greatest {
@@ -145,21 +159,15 @@ func (r *round) take(w window, reports []Report) error {
 	if err != nil {
 		return err
 	}
-	marks := newLadder(w.Interval, total, reports)
-	complete := uint64(len(marks)-2) == total.inside()
+	ladder := newLadder(w.Interval, total, reports)
 	for _, ranks := range w.wanted {
 		for _, rank := range [...]uint64{ranks.first, ranks.last} {
-			switch firstInside := total.BelowLow + total.AtLow; {
-			case rank < firstInside:
-				r.found[rank] = w.Low
-			case rank >= total.BelowHigh:
-				r.found[rank] = w.High
-			case complete:
-				r.found[rank] = marks[1+rank-firstInside].value
+			if v, ok := ladder.at(rank); ok {
+				r.found[rank] = v
 			}
 		}
 		if ranks, ok := missing(ranks, r.found); ok {
-			r.keepOpen(marks.around(ranks))
+			r.keepOpen(ladder.around(ranks))
 		}
 	}
 	return nil
@@ -167,7 +175,9 @@ func (r *round) take(w window, reports []Report) error {
 
 func (r *round) keepOpen(w window) {
 	if place, ok := r.places[w.Interval]; ok {
-		r.open[place].wanted = append(r.open[place].wanted, w.wanted...)
+		same := &r.open[place]
+		same.wanted = append(same.wanted, w.wanted...)
+		same.belowLow, same.throughHigh = same.belowLow.within(w.belowLow), same.throughHigh.within(w.throughHigh)
 		return
 	}
 	r.places[w.Interval] = len(r.open)

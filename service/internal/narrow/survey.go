@@ -1,9 +1,6 @@
 package narrow
 
-import (
-	"slices"
-	"sort"
-)
+import "sort"
 
 // maxSamples is the most values that a report carries.
 const maxSamples = 1024
@@ -66,13 +63,11 @@ func equalRange(run []float64, v float64) (start, end int) {
 // between samples, at which a round still leaves at most 3 values in 1,025.
 func sample(runs [][]float64, count uint64) (samples []float64, slack uint64) {
 	stride := 1 + count/(2*(maxSamples+1)*uint64(len(runs)))
-	picks := make([]float64, 0, count/stride)
-	for _, run := range runs {
-		for i := stride - 1; i < uint64(len(run)); i += stride {
-			picks = append(picks, run[i])
-		}
+	thinned := make([][]float64, len(runs))
+	for i, run := range runs {
+		thinned[i] = thin(run, int(stride))
 	}
-	slices.Sort(picks)
+	picks := mergeSorted(thinned)
 
 	spread := uint64(len(runs)) * (stride - 1)
 	samples = make([]float64, min(count, maxSamples))
@@ -80,4 +75,15 @@ func sample(runs [][]float64, count uint64) (samples []float64, slack uint64) {
 		samples[i] = picks[(evenPlace(i, len(samples), count)-spread/2)/stride]
 	}
 	return samples, spread - spread/2
+}
+
+func thin(run []float64, stride int) []float64 {
+	if stride == 1 {
+		return run
+	}
+	picks := make([]float64, len(run)/stride)
+	for i := range picks {
+		picks[i] = run[(i+1)*stride-1]
+	}
+	return picks
 }
