@@ -23,6 +23,75 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// CalendarUnit is a stretch of local time, whose length may vary.
+type CalendarUnit int32
+
+const (
+	// Refused.
+	CalendarUnit_CALENDAR_UNIT_UNSPECIFIED CalendarUnit = 0
+	// An hour.
+	CalendarUnit_CALENDAR_UNIT_HOUR CalendarUnit = 1
+	// A day.
+	CalendarUnit_CALENDAR_UNIT_DAY CalendarUnit = 2
+	// A week that starts on Monday.
+	CalendarUnit_CALENDAR_UNIT_WEEK CalendarUnit = 3
+	// A month.
+	CalendarUnit_CALENDAR_UNIT_MONTH CalendarUnit = 4
+	// Three months from January, April, July or October.
+	CalendarUnit_CALENDAR_UNIT_QUARTER CalendarUnit = 5
+	// A year.
+	CalendarUnit_CALENDAR_UNIT_YEAR CalendarUnit = 6
+)
+
+// Enum value maps for CalendarUnit.
+var (
+	CalendarUnit_name = map[int32]string{
+		0: "CALENDAR_UNIT_UNSPECIFIED",
+		1: "CALENDAR_UNIT_HOUR",
+		2: "CALENDAR_UNIT_DAY",
+		3: "CALENDAR_UNIT_WEEK",
+		4: "CALENDAR_UNIT_MONTH",
+		5: "CALENDAR_UNIT_QUARTER",
+		6: "CALENDAR_UNIT_YEAR",
+	}
+	CalendarUnit_value = map[string]int32{
+		"CALENDAR_UNIT_UNSPECIFIED": 0,
+		"CALENDAR_UNIT_HOUR":        1,
+		"CALENDAR_UNIT_DAY":         2,
+		"CALENDAR_UNIT_WEEK":        3,
+		"CALENDAR_UNIT_MONTH":       4,
+		"CALENDAR_UNIT_QUARTER":     5,
+		"CALENDAR_UNIT_YEAR":        6,
+	}
+)
+
+func (x CalendarUnit) Enum() *CalendarUnit {
+	p := new(CalendarUnit)
+	*p = x
+	return p
+}
+
+func (x CalendarUnit) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (CalendarUnit) Descriptor() protoreflect.EnumDescriptor {
+	return file_summary_v1_query_proto_enumTypes[0].Descriptor()
+}
+
+func (CalendarUnit) Type() protoreflect.EnumType {
+	return &file_summary_v1_query_proto_enumTypes[0]
+}
+
+func (x CalendarUnit) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use CalendarUnit.Descriptor instead.
+func (CalendarUnit) EnumDescriptor() ([]byte, []int) {
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{0}
+}
+
 // Selection picks the cells that a read covers, and groups them. Empty, it is all cells in one
 // group. A range is half open and is widened to whole buckets.
 type Selection struct {
@@ -209,7 +278,9 @@ type QueryRequest struct {
 	// How many of the most frequent items to list. Default 10.
 	Top *uint32 `protobuf:"varint,4,opt,name=top,proto3,oneof" json:"top,omitempty"`
 	// Items whose counts to report, listed or not.
-	CountOf       []string `protobuf:"bytes,5,rep,name=count_of,json=countOf,proto3" json:"count_of,omitempty"`
+	CountOf []string `protobuf:"bytes,5,rep,name=count_of,json=countOf,proto3" json:"count_of,omitempty"`
+	// Gives each group a result for each interval.
+	Interval      *Interval `protobuf:"bytes,6,opt,name=interval,proto3" json:"interval,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -279,10 +350,130 @@ func (x *QueryRequest) GetCountOf() []string {
 	return nil
 }
 
+func (x *QueryRequest) GetInterval() *Interval {
+	if x != nil {
+		return x.Interval
+	}
+	return nil
+}
+
+// Interval rolls buckets or bins up into longer stretches. No bucket may straddle two.
+type Interval struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How long each is.
+	//
+	// Types that are valid to be assigned to Length:
+	//
+	//	*Interval_Duration
+	//	*Interval_Calendar
+	//	*Interval_Bin
+	Length isInterval_Length `protobuf_oneof:"length"`
+	// The calendar's zone, such as "Europe/Berlin". Default UTC.
+	Zone          string `protobuf:"bytes,4,opt,name=zone,proto3" json:"zone,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Interval) Reset() {
+	*x = Interval{}
+	mi := &file_summary_v1_query_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Interval) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Interval) ProtoMessage() {}
+
+func (x *Interval) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_query_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Interval.ProtoReflect.Descriptor instead.
+func (*Interval) Descriptor() ([]byte, []int) {
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Interval) GetLength() isInterval_Length {
+	if x != nil {
+		return x.Length
+	}
+	return nil
+}
+
+func (x *Interval) GetDuration() *durationpb.Duration {
+	if x != nil {
+		if x, ok := x.Length.(*Interval_Duration); ok {
+			return x.Duration
+		}
+	}
+	return nil
+}
+
+func (x *Interval) GetCalendar() CalendarUnit {
+	if x != nil {
+		if x, ok := x.Length.(*Interval_Calendar); ok {
+			return x.Calendar
+		}
+	}
+	return CalendarUnit_CALENDAR_UNIT_UNSPECIFIED
+}
+
+func (x *Interval) GetBin() float64 {
+	if x != nil {
+		if x, ok := x.Length.(*Interval_Bin); ok {
+			return x.Bin
+		}
+	}
+	return 0
+}
+
+func (x *Interval) GetZone() string {
+	if x != nil {
+		return x.Zone
+	}
+	return ""
+}
+
+type isInterval_Length interface {
+	isInterval_Length()
+}
+
+type Interval_Duration struct {
+	// A multiple of the bucket width, aligned to the Unix epoch.
+	Duration *durationpb.Duration `protobuf:"bytes,1,opt,name=duration,proto3,oneof"`
+}
+
+type Interval_Calendar struct {
+	// A unit of the calendar in the zone.
+	Calendar CalendarUnit `protobuf:"varint,2,opt,name=calendar,proto3,enum=summary.v1.CalendarUnit,oneof"`
+}
+
+type Interval_Bin struct {
+	// A multiple of the bin width, aligned to 0.
+	Bin float64 `protobuf:"fixed64,3,opt,name=bin,proto3,oneof"`
+}
+
+func (*Interval_Duration) isInterval_Length() {}
+
+func (*Interval_Calendar) isInterval_Length() {}
+
+func (*Interval_Bin) isInterval_Length() {}
+
 // QueryResponse is a summary's answer.
 type QueryResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// One result a group, ordered by label values. With no grouping there is always exactly one.
+	// One result a group and interval, ordered by label values. With neither there is exactly one.
 	Results []*Result `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
 	// The peers that a partial answer leaves out.
 	Unreachable   []string `protobuf:"bytes,2,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
@@ -292,7 +483,7 @@ type QueryResponse struct {
 
 func (x *QueryResponse) Reset() {
 	*x = QueryResponse{}
-	mi := &file_summary_v1_query_proto_msgTypes[3]
+	mi := &file_summary_v1_query_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -304,7 +495,7 @@ func (x *QueryResponse) String() string {
 func (*QueryResponse) ProtoMessage() {}
 
 func (x *QueryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[3]
+	mi := &file_summary_v1_query_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -317,7 +508,7 @@ func (x *QueryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryResponse.ProtoReflect.Descriptor instead.
 func (*QueryResponse) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{3}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *QueryResponse) GetResults() []*Result {
@@ -362,6 +553,8 @@ type Result struct {
 	Frequencies []*ItemCount `protobuf:"bytes,11,rep,name=frequencies,proto3" json:"frequencies,omitempty"`
 	// The running estimate of the kind median.
 	Median *Median `protobuf:"bytes,12,opt,name=median,proto3" json:"median,omitempty"`
+	// The number of different items.
+	Distinct *Distinct `protobuf:"bytes,13,opt,name=distinct,proto3" json:"distinct,omitempty"`
 	// Figures of the values.
 	Stats         *Stats `protobuf:"bytes,14,opt,name=stats,proto3" json:"stats,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -370,7 +563,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_summary_v1_query_proto_msgTypes[4]
+	mi := &file_summary_v1_query_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -382,7 +575,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[4]
+	mi := &file_summary_v1_query_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -395,7 +588,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{4}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Result) GetLabels() map[string]string {
@@ -482,6 +675,13 @@ func (x *Result) GetMedian() *Median {
 	return nil
 }
 
+func (x *Result) GetDistinct() *Distinct {
+	if x != nil {
+		return x.Distinct
+	}
+	return nil
+}
+
 func (x *Result) GetStats() *Stats {
 	if x != nil {
 		return x.Stats
@@ -506,7 +706,7 @@ type Quantile struct {
 
 func (x *Quantile) Reset() {
 	*x = Quantile{}
-	mi := &file_summary_v1_query_proto_msgTypes[5]
+	mi := &file_summary_v1_query_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -518,7 +718,7 @@ func (x *Quantile) String() string {
 func (*Quantile) ProtoMessage() {}
 
 func (x *Quantile) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[5]
+	mi := &file_summary_v1_query_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -531,7 +731,7 @@ func (x *Quantile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quantile.ProtoReflect.Descriptor instead.
 func (*Quantile) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{5}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Quantile) GetQuantile() float64 {
@@ -581,7 +781,7 @@ type ItemCount struct {
 
 func (x *ItemCount) Reset() {
 	*x = ItemCount{}
-	mi := &file_summary_v1_query_proto_msgTypes[6]
+	mi := &file_summary_v1_query_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -593,7 +793,7 @@ func (x *ItemCount) String() string {
 func (*ItemCount) ProtoMessage() {}
 
 func (x *ItemCount) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[6]
+	mi := &file_summary_v1_query_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -606,7 +806,7 @@ func (x *ItemCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ItemCount.ProtoReflect.Descriptor instead.
 func (*ItemCount) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{6}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ItemCount) GetItem() string {
@@ -659,7 +859,7 @@ type Median struct {
 
 func (x *Median) Reset() {
 	*x = Median{}
-	mi := &file_summary_v1_query_proto_msgTypes[7]
+	mi := &file_summary_v1_query_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -671,7 +871,7 @@ func (x *Median) String() string {
 func (*Median) ProtoMessage() {}
 
 func (x *Median) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[7]
+	mi := &file_summary_v1_query_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -684,7 +884,7 @@ func (x *Median) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Median.ProtoReflect.Descriptor instead.
 func (*Median) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{7}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Median) GetEstimate() float64 {
@@ -704,6 +904,52 @@ func (x *Median) GetCurrent() float64 {
 func (x *Median) GetBalance() float64 {
 	if x != nil {
 		return x.Balance
+	}
+	return 0
+}
+
+// Distinct is the answer of HyperLogLog.
+type Distinct struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The number of different items, to about 1%.
+	Estimate      uint64 `protobuf:"varint,1,opt,name=estimate,proto3" json:"estimate,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Distinct) Reset() {
+	*x = Distinct{}
+	mi := &file_summary_v1_query_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Distinct) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Distinct) ProtoMessage() {}
+
+func (x *Distinct) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_query_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Distinct.ProtoReflect.Descriptor instead.
+func (*Distinct) Descriptor() ([]byte, []int) {
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Distinct) GetEstimate() uint64 {
+	if x != nil {
+		return x.Estimate
 	}
 	return 0
 }
@@ -729,7 +975,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_summary_v1_query_proto_msgTypes[8]
+	mi := &file_summary_v1_query_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -741,7 +987,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[8]
+	mi := &file_summary_v1_query_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -754,7 +1000,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{8}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Stats) GetSum() float64 {
@@ -819,17 +1065,24 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\a_to_bin\"9\n" +
 	"\vLabelFilter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06values\x18\x02 \x03(\tR\x06values\"\xaf\x01\n" +
+	"\x06values\x18\x02 \x03(\tR\x06values\"\xe1\x01\n" +
 	"\fQueryRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x12\x1c\n" +
 	"\tquantiles\x18\x03 \x03(\x01R\tquantiles\x12\x15\n" +
 	"\x03top\x18\x04 \x01(\rH\x00R\x03top\x88\x01\x01\x12\x19\n" +
-	"\bcount_of\x18\x05 \x03(\tR\acountOfB\x06\n" +
-	"\x04_top\"_\n" +
+	"\bcount_of\x18\x05 \x03(\tR\acountOf\x120\n" +
+	"\binterval\x18\x06 \x01(\v2\x14.summary.v1.IntervalR\bintervalB\x06\n" +
+	"\x04_top\"\xad\x01\n" +
+	"\bInterval\x127\n" +
+	"\bduration\x18\x01 \x01(\v2\x19.google.protobuf.DurationH\x00R\bduration\x126\n" +
+	"\bcalendar\x18\x02 \x01(\x0e2\x18.summary.v1.CalendarUnitH\x00R\bcalendar\x12\x12\n" +
+	"\x03bin\x18\x03 \x01(\x01H\x00R\x03bin\x12\x12\n" +
+	"\x04zone\x18\x04 \x01(\tR\x04zoneB\b\n" +
+	"\x06length\"_\n" +
 	"\rQueryResponse\x12,\n" +
 	"\aresults\x18\x01 \x03(\v2\x12.summary.v1.ResultR\aresults\x12 \n" +
-	"\vunreachable\x18\x02 \x03(\tR\vunreachable\"\xa9\x05\n" +
+	"\vunreachable\x18\x02 \x03(\tR\vunreachable\"\xdb\x05\n" +
 	"\x06Result\x126\n" +
 	"\x06labels\x18\x01 \x03(\v2\x1e.summary.v1.Result.LabelsEntryR\x06labels\x120\n" +
 	"\x05start\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
@@ -843,7 +1096,8 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\vreliability\x18\n" +
 	" \x01(\x01H\x03R\vreliability\x88\x01\x01\x127\n" +
 	"\vfrequencies\x18\v \x03(\v2\x15.summary.v1.ItemCountR\vfrequencies\x12*\n" +
-	"\x06median\x18\f \x01(\v2\x12.summary.v1.MedianR\x06median\x12'\n" +
+	"\x06median\x18\f \x01(\v2\x12.summary.v1.MedianR\x06median\x120\n" +
+	"\bdistinct\x18\r \x01(\v2\x14.summary.v1.DistinctR\bdistinct\x12'\n" +
 	"\x05stats\x18\x0e \x01(\v2\x11.summary.v1.StatsR\x05stats\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -868,14 +1122,24 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\x06Median\x12\x1a\n" +
 	"\bestimate\x18\x01 \x01(\x01R\bestimate\x12\x18\n" +
 	"\acurrent\x18\x02 \x01(\x01R\acurrent\x12\x18\n" +
-	"\abalance\x18\x03 \x01(\x01R\abalance\"\x81\x01\n" +
+	"\abalance\x18\x03 \x01(\x01R\abalance\"&\n" +
+	"\bDistinct\x12\x1a\n" +
+	"\bestimate\x18\x01 \x01(\x04R\bestimate\"\x81\x01\n" +
 	"\x05Stats\x12\x10\n" +
 	"\x03sum\x18\x01 \x01(\x01R\x03sum\x12\x10\n" +
 	"\x03min\x18\x02 \x01(\x01R\x03min\x12\x10\n" +
 	"\x03max\x18\x03 \x01(\x01R\x03max\x12\x12\n" +
 	"\x04mean\x18\x04 \x01(\x01R\x04mean\x12\x1a\n" +
 	"\bvariance\x18\x05 \x01(\x01R\bvariance\x12\x12\n" +
-	"\x04last\x18\x06 \x01(\x01R\x04lastB<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
+	"\x04last\x18\x06 \x01(\x01R\x04last*\xc0\x01\n" +
+	"\fCalendarUnit\x12\x1d\n" +
+	"\x19CALENDAR_UNIT_UNSPECIFIED\x10\x00\x12\x16\n" +
+	"\x12CALENDAR_UNIT_HOUR\x10\x01\x12\x15\n" +
+	"\x11CALENDAR_UNIT_DAY\x10\x02\x12\x16\n" +
+	"\x12CALENDAR_UNIT_WEEK\x10\x03\x12\x17\n" +
+	"\x13CALENDAR_UNIT_MONTH\x10\x04\x12\x19\n" +
+	"\x15CALENDAR_UNIT_QUARTER\x10\x05\x12\x16\n" +
+	"\x12CALENDAR_UNIT_YEAR\x10\x06B<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
 
 var (
 	file_summary_v1_query_proto_rawDescOnce sync.Once
@@ -889,41 +1153,49 @@ func file_summary_v1_query_proto_rawDescGZIP() []byte {
 	return file_summary_v1_query_proto_rawDescData
 }
 
-var file_summary_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_summary_v1_query_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_summary_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_summary_v1_query_proto_goTypes = []any{
-	(*Selection)(nil),             // 0: summary.v1.Selection
-	(*LabelFilter)(nil),           // 1: summary.v1.LabelFilter
-	(*QueryRequest)(nil),          // 2: summary.v1.QueryRequest
-	(*QueryResponse)(nil),         // 3: summary.v1.QueryResponse
-	(*Result)(nil),                // 4: summary.v1.Result
-	(*Quantile)(nil),              // 5: summary.v1.Quantile
-	(*ItemCount)(nil),             // 6: summary.v1.ItemCount
-	(*Median)(nil),                // 7: summary.v1.Median
-	(*Stats)(nil),                 // 8: summary.v1.Stats
-	nil,                           // 9: summary.v1.Result.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 11: google.protobuf.Duration
+	(CalendarUnit)(0),             // 0: summary.v1.CalendarUnit
+	(*Selection)(nil),             // 1: summary.v1.Selection
+	(*LabelFilter)(nil),           // 2: summary.v1.LabelFilter
+	(*QueryRequest)(nil),          // 3: summary.v1.QueryRequest
+	(*Interval)(nil),              // 4: summary.v1.Interval
+	(*QueryResponse)(nil),         // 5: summary.v1.QueryResponse
+	(*Result)(nil),                // 6: summary.v1.Result
+	(*Quantile)(nil),              // 7: summary.v1.Quantile
+	(*ItemCount)(nil),             // 8: summary.v1.ItemCount
+	(*Median)(nil),                // 9: summary.v1.Median
+	(*Distinct)(nil),              // 10: summary.v1.Distinct
+	(*Stats)(nil),                 // 11: summary.v1.Stats
+	nil,                           // 12: summary.v1.Result.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 14: google.protobuf.Duration
 }
 var file_summary_v1_query_proto_depIdxs = []int32{
-	1,  // 0: summary.v1.Selection.where:type_name -> summary.v1.LabelFilter
-	10, // 1: summary.v1.Selection.from:type_name -> google.protobuf.Timestamp
-	10, // 2: summary.v1.Selection.to:type_name -> google.protobuf.Timestamp
-	11, // 3: summary.v1.Selection.last:type_name -> google.protobuf.Duration
-	0,  // 4: summary.v1.QueryRequest.selection:type_name -> summary.v1.Selection
-	4,  // 5: summary.v1.QueryResponse.results:type_name -> summary.v1.Result
-	9,  // 6: summary.v1.Result.labels:type_name -> summary.v1.Result.LabelsEntry
-	10, // 7: summary.v1.Result.start:type_name -> google.protobuf.Timestamp
-	10, // 8: summary.v1.Result.end:type_name -> google.protobuf.Timestamp
-	5,  // 9: summary.v1.Result.quantiles:type_name -> summary.v1.Quantile
-	6,  // 10: summary.v1.Result.top:type_name -> summary.v1.ItemCount
-	6,  // 11: summary.v1.Result.frequencies:type_name -> summary.v1.ItemCount
-	7,  // 12: summary.v1.Result.median:type_name -> summary.v1.Median
-	8,  // 13: summary.v1.Result.stats:type_name -> summary.v1.Stats
-	14, // [14:14] is the sub-list for method output_type
-	14, // [14:14] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	2,  // 0: summary.v1.Selection.where:type_name -> summary.v1.LabelFilter
+	13, // 1: summary.v1.Selection.from:type_name -> google.protobuf.Timestamp
+	13, // 2: summary.v1.Selection.to:type_name -> google.protobuf.Timestamp
+	14, // 3: summary.v1.Selection.last:type_name -> google.protobuf.Duration
+	1,  // 4: summary.v1.QueryRequest.selection:type_name -> summary.v1.Selection
+	4,  // 5: summary.v1.QueryRequest.interval:type_name -> summary.v1.Interval
+	14, // 6: summary.v1.Interval.duration:type_name -> google.protobuf.Duration
+	0,  // 7: summary.v1.Interval.calendar:type_name -> summary.v1.CalendarUnit
+	6,  // 8: summary.v1.QueryResponse.results:type_name -> summary.v1.Result
+	12, // 9: summary.v1.Result.labels:type_name -> summary.v1.Result.LabelsEntry
+	13, // 10: summary.v1.Result.start:type_name -> google.protobuf.Timestamp
+	13, // 11: summary.v1.Result.end:type_name -> google.protobuf.Timestamp
+	7,  // 12: summary.v1.Result.quantiles:type_name -> summary.v1.Quantile
+	8,  // 13: summary.v1.Result.top:type_name -> summary.v1.ItemCount
+	8,  // 14: summary.v1.Result.frequencies:type_name -> summary.v1.ItemCount
+	9,  // 15: summary.v1.Result.median:type_name -> summary.v1.Median
+	10, // 16: summary.v1.Result.distinct:type_name -> summary.v1.Distinct
+	11, // 17: summary.v1.Result.stats:type_name -> summary.v1.Stats
+	18, // [18:18] is the sub-list for method output_type
+	18, // [18:18] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_query_proto_init() }
@@ -933,19 +1205,25 @@ func file_summary_v1_query_proto_init() {
 	}
 	file_summary_v1_query_proto_msgTypes[0].OneofWrappers = []any{}
 	file_summary_v1_query_proto_msgTypes[2].OneofWrappers = []any{}
-	file_summary_v1_query_proto_msgTypes[4].OneofWrappers = []any{}
+	file_summary_v1_query_proto_msgTypes[3].OneofWrappers = []any{
+		(*Interval_Duration)(nil),
+		(*Interval_Calendar)(nil),
+		(*Interval_Bin)(nil),
+	}
+	file_summary_v1_query_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_v1_query_proto_rawDesc), len(file_summary_v1_query_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   10,
+			NumEnums:      1,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_summary_v1_query_proto_goTypes,
 		DependencyIndexes: file_summary_v1_query_proto_depIdxs,
+		EnumInfos:         file_summary_v1_query_proto_enumTypes,
 		MessageInfos:      file_summary_v1_query_proto_msgTypes,
 	}.Build()
 	File_summary_v1_query_proto = out.File

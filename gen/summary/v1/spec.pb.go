@@ -22,6 +22,181 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Measure is the figure of a window that is judged.
+type Measure int32
+
+const (
+	// The mean where the summary has values, else the count.
+	Measure_MEASURE_UNSPECIFIED Measure = 0
+	// The number of rows.
+	Measure_MEASURE_COUNT Measure = 1
+	// The sum of the values.
+	Measure_MEASURE_SUM Measure = 2
+	// The mean value.
+	Measure_MEASURE_MEAN Measure = 3
+)
+
+// Enum value maps for Measure.
+var (
+	Measure_name = map[int32]string{
+		0: "MEASURE_UNSPECIFIED",
+		1: "MEASURE_COUNT",
+		2: "MEASURE_SUM",
+		3: "MEASURE_MEAN",
+	}
+	Measure_value = map[string]int32{
+		"MEASURE_UNSPECIFIED": 0,
+		"MEASURE_COUNT":       1,
+		"MEASURE_SUM":         2,
+		"MEASURE_MEAN":        3,
+	}
+)
+
+func (x Measure) Enum() *Measure {
+	p := new(Measure)
+	*p = x
+	return p
+}
+
+func (x Measure) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Measure) Descriptor() protoreflect.EnumDescriptor {
+	return file_summary_v1_spec_proto_enumTypes[0].Descriptor()
+}
+
+func (Measure) Type() protoreflect.EnumType {
+	return &file_summary_v1_spec_proto_enumTypes[0]
+}
+
+func (x Measure) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Measure.Descriptor instead.
+func (Measure) EnumDescriptor() ([]byte, []int) {
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{0}
+}
+
+// Baseline is the span of time from which a window's usual measure is taken.
+type Baseline int32
+
+const (
+	// As BASELINE_OVERALL.
+	Baseline_BASELINE_UNSPECIFIED Baseline = 0
+	// The summary's first to last bucket.
+	Baseline_BASELINE_OVERALL Baseline = 1
+	// The window one slide earlier.
+	Baseline_BASELINE_PREVIOUS Baseline = 2
+	// The window that is the lookback earlier.
+	Baseline_BASELINE_AGO Baseline = 3
+	// The lookback that ends where the window starts.
+	Baseline_BASELINE_TRAILING Baseline = 4
+)
+
+// Enum value maps for Baseline.
+var (
+	Baseline_name = map[int32]string{
+		0: "BASELINE_UNSPECIFIED",
+		1: "BASELINE_OVERALL",
+		2: "BASELINE_PREVIOUS",
+		3: "BASELINE_AGO",
+		4: "BASELINE_TRAILING",
+	}
+	Baseline_value = map[string]int32{
+		"BASELINE_UNSPECIFIED": 0,
+		"BASELINE_OVERALL":     1,
+		"BASELINE_PREVIOUS":    2,
+		"BASELINE_AGO":         3,
+		"BASELINE_TRAILING":    4,
+	}
+)
+
+func (x Baseline) Enum() *Baseline {
+	p := new(Baseline)
+	*p = x
+	return p
+}
+
+func (x Baseline) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Baseline) Descriptor() protoreflect.EnumDescriptor {
+	return file_summary_v1_spec_proto_enumTypes[1].Descriptor()
+}
+
+func (Baseline) Type() protoreflect.EnumType {
+	return &file_summary_v1_spec_proto_enumTypes[1]
+}
+
+func (x Baseline) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Baseline.Descriptor instead.
+func (Baseline) EnumDescriptor() ([]byte, []int) {
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{1}
+}
+
+// Direction is the side of the baseline on which outliers lie.
+type Direction int32
+
+const (
+	// As DIRECTION_UP.
+	Direction_DIRECTION_UNSPECIFIED Direction = 0
+	// Above the baseline times the ratio.
+	Direction_DIRECTION_UP Direction = 1
+	// Below the baseline divided by the ratio.
+	Direction_DIRECTION_DOWN Direction = 2
+	// Either.
+	Direction_DIRECTION_BOTH Direction = 3
+)
+
+// Enum value maps for Direction.
+var (
+	Direction_name = map[int32]string{
+		0: "DIRECTION_UNSPECIFIED",
+		1: "DIRECTION_UP",
+		2: "DIRECTION_DOWN",
+		3: "DIRECTION_BOTH",
+	}
+	Direction_value = map[string]int32{
+		"DIRECTION_UNSPECIFIED": 0,
+		"DIRECTION_UP":          1,
+		"DIRECTION_DOWN":        2,
+		"DIRECTION_BOTH":        3,
+	}
+)
+
+func (x Direction) Enum() *Direction {
+	p := new(Direction)
+	*p = x
+	return p
+}
+
+func (x Direction) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Direction) Descriptor() protoreflect.EnumDescriptor {
+	return file_summary_v1_spec_proto_enumTypes[2].Descriptor()
+}
+
+func (Direction) Type() protoreflect.EnumType {
+	return &file_summary_v1_spec_proto_enumTypes[2]
+}
+
+func (x Direction) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Direction.Descriptor instead.
+func (Direction) EnumDescriptor() ([]byte, []int) {
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{2}
+}
+
 // Spec says what a summary keeps. It is fixed when the summary is created. Options left out take
 // their defaults, and a spec that the server returns has them filled in.
 type Spec struct {
@@ -36,7 +211,9 @@ type Spec struct {
 	//	*Spec_Cms
 	//	*Spec_Spacesaving
 	//	*Spec_Hybrid
+	//	*Spec_Distinct
 	//	*Spec_Stats
+	//	*Spec_Outlier
 	Kind isSpec_Kind `protobuf_oneof:"kind"`
 	// Up to 8 label names. Each row gives a text value for each.
 	Labels []string `protobuf:"bytes,16,rep,name=labels,proto3" json:"labels,omitempty"`
@@ -144,10 +321,28 @@ func (x *Spec) GetHybrid() *HybridOptions {
 	return nil
 }
 
+func (x *Spec) GetDistinct() *DistinctOptions {
+	if x != nil {
+		if x, ok := x.Kind.(*Spec_Distinct); ok {
+			return x.Distinct
+		}
+	}
+	return nil
+}
+
 func (x *Spec) GetStats() *StatsOptions {
 	if x != nil {
 		if x, ok := x.Kind.(*Spec_Stats); ok {
 			return x.Stats
+		}
+	}
+	return nil
+}
+
+func (x *Spec) GetOutlier() *OutlierRule {
+	if x != nil {
+		if x, ok := x.Kind.(*Spec_Outlier); ok {
+			return x.Outlier
 		}
 	}
 	return nil
@@ -226,9 +421,19 @@ type Spec_Hybrid struct {
 	Hybrid *HybridOptions `protobuf:"bytes,6,opt,name=hybrid,proto3,oneof"`
 }
 
+type Spec_Distinct struct {
+	// How many different items there are, to about 1%.
+	Distinct *DistinctOptions `protobuf:"bytes,7,opt,name=distinct,proto3,oneof"`
+}
+
 type Spec_Stats struct {
 	// Count, sum, minimum, maximum, mean, variance and last value.
 	Stats *StatsOptions `protobuf:"bytes,8,opt,name=stats,proto3,oneof"`
+}
+
+type Spec_Outlier struct {
+	// The figures of stats in time buckets, and the rule by which windows of them are judged.
+	Outlier *OutlierRule `protobuf:"bytes,9,opt,name=outlier,proto3,oneof"`
 }
 
 func (*Spec_Median) isSpec_Kind() {}
@@ -243,7 +448,11 @@ func (*Spec_Spacesaving) isSpec_Kind() {}
 
 func (*Spec_Hybrid) isSpec_Kind() {}
 
+func (*Spec_Distinct) isSpec_Kind() {}
+
 func (*Spec_Stats) isSpec_Kind() {}
+
+func (*Spec_Outlier) isSpec_Kind() {}
 
 type isSpec_Buckets interface {
 	isSpec_Buckets()
@@ -566,6 +775,43 @@ func (x *HybridOptions) GetDepth() uint32 {
 	return 0
 }
 
+// DistinctOptions has no options. The kind is HyperLogLog, and takes items.
+type DistinctOptions struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DistinctOptions) Reset() {
+	*x = DistinctOptions{}
+	mi := &file_summary_v1_spec_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DistinctOptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DistinctOptions) ProtoMessage() {}
+
+func (x *DistinctOptions) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_spec_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DistinctOptions.ProtoReflect.Descriptor instead.
+func (*DistinctOptions) Descriptor() ([]byte, []int) {
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{7}
+}
+
 // StatsOptions has no options. The kind takes rows, with or without values.
 type StatsOptions struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -575,7 +821,7 @@ type StatsOptions struct {
 
 func (x *StatsOptions) Reset() {
 	*x = StatsOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[7]
+	mi := &file_summary_v1_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -587,7 +833,7 @@ func (x *StatsOptions) String() string {
 func (*StatsOptions) ProtoMessage() {}
 
 func (x *StatsOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[7]
+	mi := &file_summary_v1_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -600,7 +846,125 @@ func (x *StatsOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsOptions.ProtoReflect.Descriptor instead.
 func (*StatsOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{7}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{8}
+}
+
+// OutlierRule says which windows are outliers. The kind takes rows, with or without values.
+type OutlierRule struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The length of a window. A spec needs it.
+	Window *durationpb.Duration `protobuf:"bytes,1,opt,name=window,proto3" json:"window,omitempty"`
+	// Windows start at multiples of this since the Unix epoch. Default: the window.
+	Slide *durationpb.Duration `protobuf:"bytes,2,opt,name=slide,proto3" json:"slide,omitempty"`
+	// What is compared.
+	Measure Measure `protobuf:"varint,3,opt,name=measure,proto3,enum=summary.v1.Measure" json:"measure,omitempty"`
+	// What it is compared with.
+	Baseline Baseline `protobuf:"varint,4,opt,name=baseline,proto3,enum=summary.v1.Baseline" json:"baseline,omitempty"`
+	// How far back BASELINE_AGO and BASELINE_TRAILING reach.
+	Lookback *durationpb.Duration `protobuf:"bytes,5,opt,name=lookback,proto3" json:"lookback,omitempty"`
+	// By what factor the measure must differ from the baseline, strictly. Default 3.
+	Ratio *float64 `protobuf:"fixed64,6,opt,name=ratio,proto3,oneof" json:"ratio,omitempty"`
+	// Which way it must differ.
+	Direction Direction `protobuf:"varint,7,opt,name=direction,proto3,enum=summary.v1.Direction" json:"direction,omitempty"`
+	// The fewest rows that a window needs to be judged. Default 1.
+	MinCount *uint32 `protobuf:"varint,8,opt,name=min_count,json=minCount,proto3,oneof" json:"min_count,omitempty"`
+	// The least that the baseline counts for, going up. Default 1 for MEASURE_COUNT, else none.
+	Floor         *float64 `protobuf:"fixed64,9,opt,name=floor,proto3,oneof" json:"floor,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *OutlierRule) Reset() {
+	*x = OutlierRule{}
+	mi := &file_summary_v1_spec_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *OutlierRule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*OutlierRule) ProtoMessage() {}
+
+func (x *OutlierRule) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_spec_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use OutlierRule.ProtoReflect.Descriptor instead.
+func (*OutlierRule) Descriptor() ([]byte, []int) {
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *OutlierRule) GetWindow() *durationpb.Duration {
+	if x != nil {
+		return x.Window
+	}
+	return nil
+}
+
+func (x *OutlierRule) GetSlide() *durationpb.Duration {
+	if x != nil {
+		return x.Slide
+	}
+	return nil
+}
+
+func (x *OutlierRule) GetMeasure() Measure {
+	if x != nil {
+		return x.Measure
+	}
+	return Measure_MEASURE_UNSPECIFIED
+}
+
+func (x *OutlierRule) GetBaseline() Baseline {
+	if x != nil {
+		return x.Baseline
+	}
+	return Baseline_BASELINE_UNSPECIFIED
+}
+
+func (x *OutlierRule) GetLookback() *durationpb.Duration {
+	if x != nil {
+		return x.Lookback
+	}
+	return nil
+}
+
+func (x *OutlierRule) GetRatio() float64 {
+	if x != nil && x.Ratio != nil {
+		return *x.Ratio
+	}
+	return 0
+}
+
+func (x *OutlierRule) GetDirection() Direction {
+	if x != nil {
+		return x.Direction
+	}
+	return Direction_DIRECTION_UNSPECIFIED
+}
+
+func (x *OutlierRule) GetMinCount() uint32 {
+	if x != nil && x.MinCount != nil {
+		return *x.MinCount
+	}
+	return 0
+}
+
+func (x *OutlierRule) GetFloor() float64 {
+	if x != nil && x.Floor != nil {
+		return *x.Floor
+	}
+	return 0
 }
 
 var File_summary_v1_spec_proto protoreflect.FileDescriptor
@@ -608,15 +972,17 @@ var File_summary_v1_spec_proto protoreflect.FileDescriptor
 const file_summary_v1_spec_proto_rawDesc = "" +
 	"\n" +
 	"\x15summary/v1/spec.proto\x12\n" +
-	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\"\xa6\x04\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\"\x96\x05\n" +
 	"\x04Spec\x123\n" +
 	"\x06median\x18\x01 \x01(\v2\x19.summary.v1.MedianOptionsH\x00R\x06median\x129\n" +
 	"\bquantile\x18\x02 \x01(\v2\x1b.summary.v1.QuantileOptionsH\x00R\bquantile\x120\n" +
 	"\x05exact\x18\x03 \x01(\v2\x18.summary.v1.ExactOptionsH\x00R\x05exact\x12*\n" +
 	"\x03cms\x18\x04 \x01(\v2\x16.summary.v1.CmsOptionsH\x00R\x03cms\x12B\n" +
 	"\vspacesaving\x18\x05 \x01(\v2\x1e.summary.v1.SpaceSavingOptionsH\x00R\vspacesaving\x123\n" +
-	"\x06hybrid\x18\x06 \x01(\v2\x19.summary.v1.HybridOptionsH\x00R\x06hybrid\x120\n" +
-	"\x05stats\x18\b \x01(\v2\x18.summary.v1.StatsOptionsH\x00R\x05stats\x12\x16\n" +
+	"\x06hybrid\x18\x06 \x01(\v2\x19.summary.v1.HybridOptionsH\x00R\x06hybrid\x129\n" +
+	"\bdistinct\x18\a \x01(\v2\x1b.summary.v1.DistinctOptionsH\x00R\bdistinct\x120\n" +
+	"\x05stats\x18\b \x01(\v2\x18.summary.v1.StatsOptionsH\x00R\x05stats\x123\n" +
+	"\aoutlier\x18\t \x01(\v2\x17.summary.v1.OutlierRuleH\x00R\aoutlier\x12\x16\n" +
 	"\x06labels\x18\x10 \x03(\tR\x06labels\x123\n" +
 	"\x06bucket\x18\x11 \x01(\v2\x19.google.protobuf.DurationH\x01R\x06bucket\x12\x12\n" +
 	"\x03bin\x18\x12 \x01(\x01H\x01R\x03bin\x121\n" +
@@ -649,8 +1015,39 @@ const file_summary_v1_spec_proto_rawDesc = "" +
 	"\x05depth\x18\x03 \x01(\rH\x02R\x05depth\x88\x01\x01B\v\n" +
 	"\t_countersB\b\n" +
 	"\x06_widthB\b\n" +
-	"\x06_depth\"\x0e\n" +
-	"\fStatsOptionsB<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
+	"\x06_depth\"\x11\n" +
+	"\x0fDistinctOptions\"\x0e\n" +
+	"\fStatsOptions\"\xb8\x03\n" +
+	"\vOutlierRule\x121\n" +
+	"\x06window\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x06window\x12/\n" +
+	"\x05slide\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x05slide\x12-\n" +
+	"\ameasure\x18\x03 \x01(\x0e2\x13.summary.v1.MeasureR\ameasure\x120\n" +
+	"\bbaseline\x18\x04 \x01(\x0e2\x14.summary.v1.BaselineR\bbaseline\x125\n" +
+	"\blookback\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\blookback\x12\x19\n" +
+	"\x05ratio\x18\x06 \x01(\x01H\x00R\x05ratio\x88\x01\x01\x123\n" +
+	"\tdirection\x18\a \x01(\x0e2\x15.summary.v1.DirectionR\tdirection\x12 \n" +
+	"\tmin_count\x18\b \x01(\rH\x01R\bminCount\x88\x01\x01\x12\x19\n" +
+	"\x05floor\x18\t \x01(\x01H\x02R\x05floor\x88\x01\x01B\b\n" +
+	"\x06_ratioB\f\n" +
+	"\n" +
+	"_min_countB\b\n" +
+	"\x06_floor*X\n" +
+	"\aMeasure\x12\x17\n" +
+	"\x13MEASURE_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rMEASURE_COUNT\x10\x01\x12\x0f\n" +
+	"\vMEASURE_SUM\x10\x02\x12\x10\n" +
+	"\fMEASURE_MEAN\x10\x03*z\n" +
+	"\bBaseline\x12\x18\n" +
+	"\x14BASELINE_UNSPECIFIED\x10\x00\x12\x14\n" +
+	"\x10BASELINE_OVERALL\x10\x01\x12\x15\n" +
+	"\x11BASELINE_PREVIOUS\x10\x02\x12\x10\n" +
+	"\fBASELINE_AGO\x10\x03\x12\x15\n" +
+	"\x11BASELINE_TRAILING\x10\x04*`\n" +
+	"\tDirection\x12\x19\n" +
+	"\x15DIRECTION_UNSPECIFIED\x10\x00\x12\x10\n" +
+	"\fDIRECTION_UP\x10\x01\x12\x12\n" +
+	"\x0eDIRECTION_DOWN\x10\x02\x12\x12\n" +
+	"\x0eDIRECTION_BOTH\x10\x03B<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
 
 var (
 	file_summary_v1_spec_proto_rawDescOnce sync.Once
@@ -664,33 +1061,47 @@ func file_summary_v1_spec_proto_rawDescGZIP() []byte {
 	return file_summary_v1_spec_proto_rawDescData
 }
 
-var file_summary_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_summary_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_summary_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
 var file_summary_v1_spec_proto_goTypes = []any{
-	(*Spec)(nil),                // 0: summary.v1.Spec
-	(*MedianOptions)(nil),       // 1: summary.v1.MedianOptions
-	(*QuantileOptions)(nil),     // 2: summary.v1.QuantileOptions
-	(*ExactOptions)(nil),        // 3: summary.v1.ExactOptions
-	(*CmsOptions)(nil),          // 4: summary.v1.CmsOptions
-	(*SpaceSavingOptions)(nil),  // 5: summary.v1.SpaceSavingOptions
-	(*HybridOptions)(nil),       // 6: summary.v1.HybridOptions
-	(*StatsOptions)(nil),        // 7: summary.v1.StatsOptions
-	(*durationpb.Duration)(nil), // 8: google.protobuf.Duration
+	(Measure)(0),                // 0: summary.v1.Measure
+	(Baseline)(0),               // 1: summary.v1.Baseline
+	(Direction)(0),              // 2: summary.v1.Direction
+	(*Spec)(nil),                // 3: summary.v1.Spec
+	(*MedianOptions)(nil),       // 4: summary.v1.MedianOptions
+	(*QuantileOptions)(nil),     // 5: summary.v1.QuantileOptions
+	(*ExactOptions)(nil),        // 6: summary.v1.ExactOptions
+	(*CmsOptions)(nil),          // 7: summary.v1.CmsOptions
+	(*SpaceSavingOptions)(nil),  // 8: summary.v1.SpaceSavingOptions
+	(*HybridOptions)(nil),       // 9: summary.v1.HybridOptions
+	(*DistinctOptions)(nil),     // 10: summary.v1.DistinctOptions
+	(*StatsOptions)(nil),        // 11: summary.v1.StatsOptions
+	(*OutlierRule)(nil),         // 12: summary.v1.OutlierRule
+	(*durationpb.Duration)(nil), // 13: google.protobuf.Duration
 }
 var file_summary_v1_spec_proto_depIdxs = []int32{
-	1, // 0: summary.v1.Spec.median:type_name -> summary.v1.MedianOptions
-	2, // 1: summary.v1.Spec.quantile:type_name -> summary.v1.QuantileOptions
-	3, // 2: summary.v1.Spec.exact:type_name -> summary.v1.ExactOptions
-	4, // 3: summary.v1.Spec.cms:type_name -> summary.v1.CmsOptions
-	5, // 4: summary.v1.Spec.spacesaving:type_name -> summary.v1.SpaceSavingOptions
-	6, // 5: summary.v1.Spec.hybrid:type_name -> summary.v1.HybridOptions
-	7, // 6: summary.v1.Spec.stats:type_name -> summary.v1.StatsOptions
-	8, // 7: summary.v1.Spec.bucket:type_name -> google.protobuf.Duration
-	8, // 8: summary.v1.Spec.retain:type_name -> google.protobuf.Duration
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	4,  // 0: summary.v1.Spec.median:type_name -> summary.v1.MedianOptions
+	5,  // 1: summary.v1.Spec.quantile:type_name -> summary.v1.QuantileOptions
+	6,  // 2: summary.v1.Spec.exact:type_name -> summary.v1.ExactOptions
+	7,  // 3: summary.v1.Spec.cms:type_name -> summary.v1.CmsOptions
+	8,  // 4: summary.v1.Spec.spacesaving:type_name -> summary.v1.SpaceSavingOptions
+	9,  // 5: summary.v1.Spec.hybrid:type_name -> summary.v1.HybridOptions
+	10, // 6: summary.v1.Spec.distinct:type_name -> summary.v1.DistinctOptions
+	11, // 7: summary.v1.Spec.stats:type_name -> summary.v1.StatsOptions
+	12, // 8: summary.v1.Spec.outlier:type_name -> summary.v1.OutlierRule
+	13, // 9: summary.v1.Spec.bucket:type_name -> google.protobuf.Duration
+	13, // 10: summary.v1.Spec.retain:type_name -> google.protobuf.Duration
+	13, // 11: summary.v1.OutlierRule.window:type_name -> google.protobuf.Duration
+	13, // 12: summary.v1.OutlierRule.slide:type_name -> google.protobuf.Duration
+	0,  // 13: summary.v1.OutlierRule.measure:type_name -> summary.v1.Measure
+	1,  // 14: summary.v1.OutlierRule.baseline:type_name -> summary.v1.Baseline
+	13, // 15: summary.v1.OutlierRule.lookback:type_name -> google.protobuf.Duration
+	2,  // 16: summary.v1.OutlierRule.direction:type_name -> summary.v1.Direction
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_spec_proto_init() }
@@ -705,7 +1116,9 @@ func file_summary_v1_spec_proto_init() {
 		(*Spec_Cms)(nil),
 		(*Spec_Spacesaving)(nil),
 		(*Spec_Hybrid)(nil),
+		(*Spec_Distinct)(nil),
 		(*Spec_Stats)(nil),
+		(*Spec_Outlier)(nil),
 		(*Spec_Bucket)(nil),
 		(*Spec_Bin)(nil),
 	}
@@ -714,18 +1127,20 @@ func file_summary_v1_spec_proto_init() {
 	file_summary_v1_spec_proto_msgTypes[4].OneofWrappers = []any{}
 	file_summary_v1_spec_proto_msgTypes[5].OneofWrappers = []any{}
 	file_summary_v1_spec_proto_msgTypes[6].OneofWrappers = []any{}
+	file_summary_v1_spec_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_v1_spec_proto_rawDesc), len(file_summary_v1_spec_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   8,
+			NumEnums:      3,
+			NumMessages:   10,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_summary_v1_spec_proto_goTypes,
 		DependencyIndexes: file_summary_v1_spec_proto_depIdxs,
+		EnumInfos:         file_summary_v1_spec_proto_enumTypes,
 		MessageInfos:      file_summary_v1_spec_proto_msgTypes,
 	}.Build()
 	File_summary_v1_spec_proto = out.File

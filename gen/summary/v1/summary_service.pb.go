@@ -25,7 +25,7 @@ var File_summary_v1_summary_service_proto protoreflect.FileDescriptor
 const file_summary_v1_summary_service_proto_rawDesc = "" +
 	"\n" +
 	" summary/v1/summary_service.proto\x12\n" +
-	"summary.v1\x1a\x16summary/v1/merge.proto\x1a\x16summary/v1/query.proto\x1a\x18summary/v1/summary.proto\x1a\x17summary/v1/update.proto2\xe4\x06\n" +
+	"summary.v1\x1a\x16summary/v1/merge.proto\x1a\x19summary/v1/outliers.proto\x1a\x16summary/v1/query.proto\x1a\x17summary/v1/series.proto\x1a\x18summary/v1/summary.proto\x1a\x17summary/v1/update.proto2\x8a\b\n" +
 	"\x0eSummaryService\x12T\n" +
 	"\rCreateSummary\x12 .summary.v1.CreateSummaryRequest\x1a!.summary.v1.CreateSummaryResponse\x12K\n" +
 	"\n" +
@@ -35,7 +35,9 @@ const file_summary_v1_summary_service_proto_rawDesc = "" +
 	"\x06Update\x12\x19.summary.v1.UpdateRequest\x1a\x1a.summary.v1.UpdateResponse\x12U\n" +
 	"\fUpdateStream\x12\x1f.summary.v1.UpdateStreamRequest\x1a .summary.v1.UpdateStreamResponse(\x010\x01\x12N\n" +
 	"\vGetProducer\x12\x1e.summary.v1.GetProducerRequest\x1a\x1f.summary.v1.GetProducerResponse\x12<\n" +
-	"\x05Query\x12\x18.summary.v1.QueryRequest\x1a\x19.summary.v1.QueryResponse\x12J\n" +
+	"\x05Query\x12\x18.summary.v1.QueryRequest\x1a\x19.summary.v1.QueryResponse\x12N\n" +
+	"\vQuerySeries\x12\x1e.summary.v1.QuerySeriesRequest\x1a\x1f.summary.v1.QuerySeriesResponse\x12T\n" +
+	"\rQueryOutliers\x12 .summary.v1.QueryOutliersRequest\x1a!.summary.v1.QueryOutliersResponse\x12J\n" +
 	"\tSerialize\x12\x1c.summary.v1.SerializeRequest\x1a\x1d.summary.v1.SerializeResponse0\x01\x12>\n" +
 	"\x05Merge\x12\x18.summary.v1.MergeRequest\x1a\x19.summary.v1.MergeResponse(\x01\x12Q\n" +
 	"\fForgetOrigin\x12\x1f.summary.v1.ForgetOriginRequest\x1a .summary.v1.ForgetOriginResponseB<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
@@ -49,20 +51,24 @@ var file_summary_v1_summary_service_proto_goTypes = []any{
 	(*UpdateStreamRequest)(nil),   // 5: summary.v1.UpdateStreamRequest
 	(*GetProducerRequest)(nil),    // 6: summary.v1.GetProducerRequest
 	(*QueryRequest)(nil),          // 7: summary.v1.QueryRequest
-	(*SerializeRequest)(nil),      // 8: summary.v1.SerializeRequest
-	(*MergeRequest)(nil),          // 9: summary.v1.MergeRequest
-	(*ForgetOriginRequest)(nil),   // 10: summary.v1.ForgetOriginRequest
-	(*CreateSummaryResponse)(nil), // 11: summary.v1.CreateSummaryResponse
-	(*GetSummaryResponse)(nil),    // 12: summary.v1.GetSummaryResponse
-	(*ListSummariesResponse)(nil), // 13: summary.v1.ListSummariesResponse
-	(*DeleteSummaryResponse)(nil), // 14: summary.v1.DeleteSummaryResponse
-	(*UpdateResponse)(nil),        // 15: summary.v1.UpdateResponse
-	(*UpdateStreamResponse)(nil),  // 16: summary.v1.UpdateStreamResponse
-	(*GetProducerResponse)(nil),   // 17: summary.v1.GetProducerResponse
-	(*QueryResponse)(nil),         // 18: summary.v1.QueryResponse
-	(*SerializeResponse)(nil),     // 19: summary.v1.SerializeResponse
-	(*MergeResponse)(nil),         // 20: summary.v1.MergeResponse
-	(*ForgetOriginResponse)(nil),  // 21: summary.v1.ForgetOriginResponse
+	(*QuerySeriesRequest)(nil),    // 8: summary.v1.QuerySeriesRequest
+	(*QueryOutliersRequest)(nil),  // 9: summary.v1.QueryOutliersRequest
+	(*SerializeRequest)(nil),      // 10: summary.v1.SerializeRequest
+	(*MergeRequest)(nil),          // 11: summary.v1.MergeRequest
+	(*ForgetOriginRequest)(nil),   // 12: summary.v1.ForgetOriginRequest
+	(*CreateSummaryResponse)(nil), // 13: summary.v1.CreateSummaryResponse
+	(*GetSummaryResponse)(nil),    // 14: summary.v1.GetSummaryResponse
+	(*ListSummariesResponse)(nil), // 15: summary.v1.ListSummariesResponse
+	(*DeleteSummaryResponse)(nil), // 16: summary.v1.DeleteSummaryResponse
+	(*UpdateResponse)(nil),        // 17: summary.v1.UpdateResponse
+	(*UpdateStreamResponse)(nil),  // 18: summary.v1.UpdateStreamResponse
+	(*GetProducerResponse)(nil),   // 19: summary.v1.GetProducerResponse
+	(*QueryResponse)(nil),         // 20: summary.v1.QueryResponse
+	(*QuerySeriesResponse)(nil),   // 21: summary.v1.QuerySeriesResponse
+	(*QueryOutliersResponse)(nil), // 22: summary.v1.QueryOutliersResponse
+	(*SerializeResponse)(nil),     // 23: summary.v1.SerializeResponse
+	(*MergeResponse)(nil),         // 24: summary.v1.MergeResponse
+	(*ForgetOriginResponse)(nil),  // 25: summary.v1.ForgetOriginResponse
 }
 var file_summary_v1_summary_service_proto_depIdxs = []int32{
 	0,  // 0: summary.v1.SummaryService.CreateSummary:input_type -> summary.v1.CreateSummaryRequest
@@ -73,22 +79,26 @@ var file_summary_v1_summary_service_proto_depIdxs = []int32{
 	5,  // 5: summary.v1.SummaryService.UpdateStream:input_type -> summary.v1.UpdateStreamRequest
 	6,  // 6: summary.v1.SummaryService.GetProducer:input_type -> summary.v1.GetProducerRequest
 	7,  // 7: summary.v1.SummaryService.Query:input_type -> summary.v1.QueryRequest
-	8,  // 8: summary.v1.SummaryService.Serialize:input_type -> summary.v1.SerializeRequest
-	9,  // 9: summary.v1.SummaryService.Merge:input_type -> summary.v1.MergeRequest
-	10, // 10: summary.v1.SummaryService.ForgetOrigin:input_type -> summary.v1.ForgetOriginRequest
-	11, // 11: summary.v1.SummaryService.CreateSummary:output_type -> summary.v1.CreateSummaryResponse
-	12, // 12: summary.v1.SummaryService.GetSummary:output_type -> summary.v1.GetSummaryResponse
-	13, // 13: summary.v1.SummaryService.ListSummaries:output_type -> summary.v1.ListSummariesResponse
-	14, // 14: summary.v1.SummaryService.DeleteSummary:output_type -> summary.v1.DeleteSummaryResponse
-	15, // 15: summary.v1.SummaryService.Update:output_type -> summary.v1.UpdateResponse
-	16, // 16: summary.v1.SummaryService.UpdateStream:output_type -> summary.v1.UpdateStreamResponse
-	17, // 17: summary.v1.SummaryService.GetProducer:output_type -> summary.v1.GetProducerResponse
-	18, // 18: summary.v1.SummaryService.Query:output_type -> summary.v1.QueryResponse
-	19, // 19: summary.v1.SummaryService.Serialize:output_type -> summary.v1.SerializeResponse
-	20, // 20: summary.v1.SummaryService.Merge:output_type -> summary.v1.MergeResponse
-	21, // 21: summary.v1.SummaryService.ForgetOrigin:output_type -> summary.v1.ForgetOriginResponse
-	11, // [11:22] is the sub-list for method output_type
-	0,  // [0:11] is the sub-list for method input_type
+	8,  // 8: summary.v1.SummaryService.QuerySeries:input_type -> summary.v1.QuerySeriesRequest
+	9,  // 9: summary.v1.SummaryService.QueryOutliers:input_type -> summary.v1.QueryOutliersRequest
+	10, // 10: summary.v1.SummaryService.Serialize:input_type -> summary.v1.SerializeRequest
+	11, // 11: summary.v1.SummaryService.Merge:input_type -> summary.v1.MergeRequest
+	12, // 12: summary.v1.SummaryService.ForgetOrigin:input_type -> summary.v1.ForgetOriginRequest
+	13, // 13: summary.v1.SummaryService.CreateSummary:output_type -> summary.v1.CreateSummaryResponse
+	14, // 14: summary.v1.SummaryService.GetSummary:output_type -> summary.v1.GetSummaryResponse
+	15, // 15: summary.v1.SummaryService.ListSummaries:output_type -> summary.v1.ListSummariesResponse
+	16, // 16: summary.v1.SummaryService.DeleteSummary:output_type -> summary.v1.DeleteSummaryResponse
+	17, // 17: summary.v1.SummaryService.Update:output_type -> summary.v1.UpdateResponse
+	18, // 18: summary.v1.SummaryService.UpdateStream:output_type -> summary.v1.UpdateStreamResponse
+	19, // 19: summary.v1.SummaryService.GetProducer:output_type -> summary.v1.GetProducerResponse
+	20, // 20: summary.v1.SummaryService.Query:output_type -> summary.v1.QueryResponse
+	21, // 21: summary.v1.SummaryService.QuerySeries:output_type -> summary.v1.QuerySeriesResponse
+	22, // 22: summary.v1.SummaryService.QueryOutliers:output_type -> summary.v1.QueryOutliersResponse
+	23, // 23: summary.v1.SummaryService.Serialize:output_type -> summary.v1.SerializeResponse
+	24, // 24: summary.v1.SummaryService.Merge:output_type -> summary.v1.MergeResponse
+	25, // 25: summary.v1.SummaryService.ForgetOrigin:output_type -> summary.v1.ForgetOriginResponse
+	13, // [13:26] is the sub-list for method output_type
+	0,  // [0:13] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -100,7 +110,9 @@ func file_summary_v1_summary_service_proto_init() {
 		return
 	}
 	file_summary_v1_merge_proto_init()
+	file_summary_v1_outliers_proto_init()
 	file_summary_v1_query_proto_init()
+	file_summary_v1_series_proto_init()
 	file_summary_v1_summary_proto_init()
 	file_summary_v1_update_proto_init()
 	type x struct{}

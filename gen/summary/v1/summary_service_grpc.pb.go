@@ -27,6 +27,8 @@ const (
 	SummaryService_UpdateStream_FullMethodName  = "/summary.v1.SummaryService/UpdateStream"
 	SummaryService_GetProducer_FullMethodName   = "/summary.v1.SummaryService/GetProducer"
 	SummaryService_Query_FullMethodName         = "/summary.v1.SummaryService/Query"
+	SummaryService_QuerySeries_FullMethodName   = "/summary.v1.SummaryService/QuerySeries"
+	SummaryService_QueryOutliers_FullMethodName = "/summary.v1.SummaryService/QueryOutliers"
 	SummaryService_Serialize_FullMethodName     = "/summary.v1.SummaryService/Serialize"
 	SummaryService_Merge_FullMethodName         = "/summary.v1.SummaryService/Merge"
 	SummaryService_ForgetOrigin_FullMethodName  = "/summary.v1.SummaryService/ForgetOrigin"
@@ -56,6 +58,10 @@ type SummaryServiceClient interface {
 	GetProducer(ctx context.Context, in *GetProducerRequest, opts ...grpc.CallOption) (*GetProducerResponse, error)
 	// Query merges the selected cells and answers from the result.
 	Query(ctx context.Context, in *QueryRequest, opts ...grpc.CallOption) (*QueryResponse, error)
+	// QuerySeries reports figures, and their derivatives, for each interval.
+	QuerySeries(ctx context.Context, in *QuerySeriesRequest, opts ...grpc.CallOption) (*QuerySeriesResponse, error)
+	// QueryOutliers finds the windows that break an outlier summary's rule.
+	QueryOutliers(ctx context.Context, in *QueryOutliersRequest, opts ...grpc.CallOption) (*QueryOutliersResponse, error)
 	// Serialize streams a snapshot of a summary, with all its contributions.
 	Serialize(ctx context.Context, in *SerializeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SerializeResponse], error)
 	// Merge takes the contributions of a snapshot that are new or newer, and commits at the end of
@@ -156,6 +162,26 @@ func (c *summaryServiceClient) Query(ctx context.Context, in *QueryRequest, opts
 	return out, nil
 }
 
+func (c *summaryServiceClient) QuerySeries(ctx context.Context, in *QuerySeriesRequest, opts ...grpc.CallOption) (*QuerySeriesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(QuerySeriesResponse)
+	err := c.cc.Invoke(ctx, SummaryService_QuerySeries_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *summaryServiceClient) QueryOutliers(ctx context.Context, in *QueryOutliersRequest, opts ...grpc.CallOption) (*QueryOutliersResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(QueryOutliersResponse)
+	err := c.cc.Invoke(ctx, SummaryService_QueryOutliers_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *summaryServiceClient) Serialize(ctx context.Context, in *SerializeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SerializeResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &SummaryService_ServiceDesc.Streams[1], SummaryService_Serialize_FullMethodName, cOpts...)
@@ -222,6 +248,10 @@ type SummaryServiceServer interface {
 	GetProducer(context.Context, *GetProducerRequest) (*GetProducerResponse, error)
 	// Query merges the selected cells and answers from the result.
 	Query(context.Context, *QueryRequest) (*QueryResponse, error)
+	// QuerySeries reports figures, and their derivatives, for each interval.
+	QuerySeries(context.Context, *QuerySeriesRequest) (*QuerySeriesResponse, error)
+	// QueryOutliers finds the windows that break an outlier summary's rule.
+	QueryOutliers(context.Context, *QueryOutliersRequest) (*QueryOutliersResponse, error)
 	// Serialize streams a snapshot of a summary, with all its contributions.
 	Serialize(*SerializeRequest, grpc.ServerStreamingServer[SerializeResponse]) error
 	// Merge takes the contributions of a snapshot that are new or newer, and commits at the end of
@@ -262,6 +292,12 @@ func (UnimplementedSummaryServiceServer) GetProducer(context.Context, *GetProduc
 }
 func (UnimplementedSummaryServiceServer) Query(context.Context, *QueryRequest) (*QueryResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method Query not implemented")
+}
+func (UnimplementedSummaryServiceServer) QuerySeries(context.Context, *QuerySeriesRequest) (*QuerySeriesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method QuerySeries not implemented")
+}
+func (UnimplementedSummaryServiceServer) QueryOutliers(context.Context, *QueryOutliersRequest) (*QueryOutliersResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method QueryOutliers not implemented")
 }
 func (UnimplementedSummaryServiceServer) Serialize(*SerializeRequest, grpc.ServerStreamingServer[SerializeResponse]) error {
 	return status.Error(codes.Unimplemented, "method Serialize not implemented")
@@ -426,6 +462,42 @@ func _SummaryService_Query_Handler(srv interface{}, ctx context.Context, dec fun
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SummaryService_QuerySeries_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(QuerySeriesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SummaryServiceServer).QuerySeries(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SummaryService_QuerySeries_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SummaryServiceServer).QuerySeries(ctx, req.(*QuerySeriesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SummaryService_QueryOutliers_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(QueryOutliersRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SummaryServiceServer).QueryOutliers(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SummaryService_QueryOutliers_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SummaryServiceServer).QueryOutliers(ctx, req.(*QueryOutliersRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SummaryService_Serialize_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(SerializeRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -496,6 +568,14 @@ var SummaryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "Query",
 			Handler:    _SummaryService_Query_Handler,
+		},
+		{
+			MethodName: "QuerySeries",
+			Handler:    _SummaryService_QuerySeries_Handler,
+		},
+		{
+			MethodName: "QueryOutliers",
+			Handler:    _SummaryService_QueryOutliers_Handler,
 		},
 		{
 			MethodName: "ForgetOrigin",

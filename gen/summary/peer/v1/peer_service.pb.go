@@ -233,6 +233,8 @@ type Pin struct {
 	// Types that are valid to be assigned to Question:
 	//
 	//	*Pin_Query
+	//	*Pin_Series
+	//	*Pin_Outliers
 	Question      isPin_Question `protobuf_oneof:"question"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -298,6 +300,24 @@ func (x *Pin) GetQuery() *v1.QueryRequest {
 	return nil
 }
 
+func (x *Pin) GetSeries() *v1.QuerySeriesRequest {
+	if x != nil {
+		if x, ok := x.Question.(*Pin_Series); ok {
+			return x.Series
+		}
+	}
+	return nil
+}
+
+func (x *Pin) GetOutliers() *v1.QueryOutliersRequest {
+	if x != nil {
+		if x, ok := x.Question.(*Pin_Outliers); ok {
+			return x.Outliers
+		}
+	}
+	return nil
+}
+
 type isPin_Question interface {
 	isPin_Question()
 }
@@ -307,7 +327,21 @@ type Pin_Query struct {
 	Query *v1.QueryRequest `protobuf:"bytes,3,opt,name=query,proto3,oneof"`
 }
 
+type Pin_Series struct {
+	// A query for series.
+	Series *v1.QuerySeriesRequest `protobuf:"bytes,4,opt,name=series,proto3,oneof"`
+}
+
+type Pin_Outliers struct {
+	// A query for outliers.
+	Outliers *v1.QueryOutliersRequest `protobuf:"bytes,5,opt,name=outliers,proto3,oneof"`
+}
+
 func (*Pin_Query) isPin_Question() {}
+
+func (*Pin_Series) isPin_Question() {}
+
+func (*Pin_Outliers) isPin_Question() {}
 
 // Fetch asks for the pinned cells of some origins.
 type Fetch struct {
@@ -857,7 +891,7 @@ var File_summary_peer_v1_peer_service_proto protoreflect.FileDescriptor
 
 const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\n" +
-	"\"summary/peer/v1/peer_service.proto\x12\x0fsummary.peer.v1\x1a\x1csummary/store/v1/store.proto\x1a\x16summary/v1/query.proto\x1a\x15summary/v1/spec.proto\"\r\n" +
+	"\"summary/peer/v1/peer_service.proto\x12\x0fsummary.peer.v1\x1a\x1csummary/store/v1/store.proto\x1a\x19summary/v1/outliers.proto\x1a\x16summary/v1/query.proto\x1a\x17summary/v1/series.proto\x1a\x15summary/v1/spec.proto\"\r\n" +
 	"\vPingRequest\"E\n" +
 	"\fPingResponse\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12\x1c\n" +
@@ -866,11 +900,13 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\x03pin\x18\x01 \x01(\v2\x14.summary.peer.v1.PinH\x00R\x03pin\x12.\n" +
 	"\x05fetch\x18\x02 \x01(\v2\x16.summary.peer.v1.FetchH\x00R\x05fetch\x121\n" +
 	"\x06survey\x18\x03 \x01(\v2\x17.summary.peer.v1.SurveyH\x00R\x06surveyB\x06\n" +
-	"\x04step\"w\n" +
+	"\x04step\"\xf1\x01\n" +
 	"\x03Pin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x02 \x01(\x03R\tnowUnixMs\x120\n" +
-	"\x05query\x18\x03 \x01(\v2\x18.summary.v1.QueryRequestH\x00R\x05queryB\n" +
+	"\x05query\x18\x03 \x01(\v2\x18.summary.v1.QueryRequestH\x00R\x05query\x128\n" +
+	"\x06series\x18\x04 \x01(\v2\x1e.summary.v1.QuerySeriesRequestH\x00R\x06series\x12>\n" +
+	"\boutliers\x18\x05 \x01(\v2 .summary.v1.QueryOutliersRequestH\x00R\boutliersB\n" +
 	"\n" +
 	"\bquestion\"!\n" +
 	"\x05Fetch\x12\x18\n" +
@@ -925,43 +961,47 @@ func file_summary_peer_v1_peer_service_proto_rawDescGZIP() []byte {
 
 var file_summary_peer_v1_peer_service_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_summary_peer_v1_peer_service_proto_goTypes = []any{
-	(*PingRequest)(nil),      // 0: summary.peer.v1.PingRequest
-	(*PingResponse)(nil),     // 1: summary.peer.v1.PingResponse
-	(*ReadRequest)(nil),      // 2: summary.peer.v1.ReadRequest
-	(*Pin)(nil),              // 3: summary.peer.v1.Pin
-	(*Fetch)(nil),            // 4: summary.peer.v1.Fetch
-	(*Survey)(nil),           // 5: summary.peer.v1.Survey
-	(*Interval)(nil),         // 6: summary.peer.v1.Interval
-	(*ReadResponse)(nil),     // 7: summary.peer.v1.ReadResponse
-	(*Pinned)(nil),           // 8: summary.peer.v1.Pinned
-	(*PinnedOrigin)(nil),     // 9: summary.peer.v1.PinnedOrigin
-	(*Surveyed)(nil),         // 10: summary.peer.v1.Surveyed
-	(*Report)(nil),           // 11: summary.peer.v1.Report
-	(*v1.QueryRequest)(nil),  // 12: summary.v1.QueryRequest
-	(*v1.Spec)(nil),          // 13: summary.v1.Spec
-	(*v11.Contribution)(nil), // 14: summary.store.v1.Contribution
+	(*PingRequest)(nil),             // 0: summary.peer.v1.PingRequest
+	(*PingResponse)(nil),            // 1: summary.peer.v1.PingResponse
+	(*ReadRequest)(nil),             // 2: summary.peer.v1.ReadRequest
+	(*Pin)(nil),                     // 3: summary.peer.v1.Pin
+	(*Fetch)(nil),                   // 4: summary.peer.v1.Fetch
+	(*Survey)(nil),                  // 5: summary.peer.v1.Survey
+	(*Interval)(nil),                // 6: summary.peer.v1.Interval
+	(*ReadResponse)(nil),            // 7: summary.peer.v1.ReadResponse
+	(*Pinned)(nil),                  // 8: summary.peer.v1.Pinned
+	(*PinnedOrigin)(nil),            // 9: summary.peer.v1.PinnedOrigin
+	(*Surveyed)(nil),                // 10: summary.peer.v1.Surveyed
+	(*Report)(nil),                  // 11: summary.peer.v1.Report
+	(*v1.QueryRequest)(nil),         // 12: summary.v1.QueryRequest
+	(*v1.QuerySeriesRequest)(nil),   // 13: summary.v1.QuerySeriesRequest
+	(*v1.QueryOutliersRequest)(nil), // 14: summary.v1.QueryOutliersRequest
+	(*v1.Spec)(nil),                 // 15: summary.v1.Spec
+	(*v11.Contribution)(nil),        // 16: summary.store.v1.Contribution
 }
 var file_summary_peer_v1_peer_service_proto_depIdxs = []int32{
 	3,  // 0: summary.peer.v1.ReadRequest.pin:type_name -> summary.peer.v1.Pin
 	4,  // 1: summary.peer.v1.ReadRequest.fetch:type_name -> summary.peer.v1.Fetch
 	5,  // 2: summary.peer.v1.ReadRequest.survey:type_name -> summary.peer.v1.Survey
 	12, // 3: summary.peer.v1.Pin.query:type_name -> summary.v1.QueryRequest
-	6,  // 4: summary.peer.v1.Survey.intervals:type_name -> summary.peer.v1.Interval
-	8,  // 5: summary.peer.v1.ReadResponse.pinned:type_name -> summary.peer.v1.Pinned
-	10, // 6: summary.peer.v1.ReadResponse.surveyed:type_name -> summary.peer.v1.Surveyed
-	13, // 7: summary.peer.v1.Pinned.spec:type_name -> summary.v1.Spec
-	9,  // 8: summary.peer.v1.Pinned.origins:type_name -> summary.peer.v1.PinnedOrigin
-	14, // 9: summary.peer.v1.PinnedOrigin.contribution:type_name -> summary.store.v1.Contribution
-	11, // 10: summary.peer.v1.Surveyed.reports:type_name -> summary.peer.v1.Report
-	0,  // 11: summary.peer.v1.PeerService.Ping:input_type -> summary.peer.v1.PingRequest
-	2,  // 12: summary.peer.v1.PeerService.Read:input_type -> summary.peer.v1.ReadRequest
-	1,  // 13: summary.peer.v1.PeerService.Ping:output_type -> summary.peer.v1.PingResponse
-	7,  // 14: summary.peer.v1.PeerService.Read:output_type -> summary.peer.v1.ReadResponse
-	13, // [13:15] is the sub-list for method output_type
-	11, // [11:13] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	13, // 4: summary.peer.v1.Pin.series:type_name -> summary.v1.QuerySeriesRequest
+	14, // 5: summary.peer.v1.Pin.outliers:type_name -> summary.v1.QueryOutliersRequest
+	6,  // 6: summary.peer.v1.Survey.intervals:type_name -> summary.peer.v1.Interval
+	8,  // 7: summary.peer.v1.ReadResponse.pinned:type_name -> summary.peer.v1.Pinned
+	10, // 8: summary.peer.v1.ReadResponse.surveyed:type_name -> summary.peer.v1.Surveyed
+	15, // 9: summary.peer.v1.Pinned.spec:type_name -> summary.v1.Spec
+	9,  // 10: summary.peer.v1.Pinned.origins:type_name -> summary.peer.v1.PinnedOrigin
+	16, // 11: summary.peer.v1.PinnedOrigin.contribution:type_name -> summary.store.v1.Contribution
+	11, // 12: summary.peer.v1.Surveyed.reports:type_name -> summary.peer.v1.Report
+	0,  // 13: summary.peer.v1.PeerService.Ping:input_type -> summary.peer.v1.PingRequest
+	2,  // 14: summary.peer.v1.PeerService.Read:input_type -> summary.peer.v1.ReadRequest
+	1,  // 15: summary.peer.v1.PeerService.Ping:output_type -> summary.peer.v1.PingResponse
+	7,  // 16: summary.peer.v1.PeerService.Read:output_type -> summary.peer.v1.ReadResponse
+	15, // [15:17] is the sub-list for method output_type
+	13, // [13:15] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_summary_peer_v1_peer_service_proto_init() }
@@ -976,6 +1016,8 @@ func file_summary_peer_v1_peer_service_proto_init() {
 	}
 	file_summary_peer_v1_peer_service_proto_msgTypes[3].OneofWrappers = []any{
 		(*Pin_Query)(nil),
+		(*Pin_Series)(nil),
+		(*Pin_Outliers)(nil),
 	}
 	file_summary_peer_v1_peer_service_proto_msgTypes[7].OneofWrappers = []any{
 		(*ReadResponse_Pinned)(nil),
