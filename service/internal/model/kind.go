@@ -29,6 +29,10 @@ const (
 
 	AnswersQuantiles
 	AnswersTop
+	// AnswersStats marks a kind whose results have the figures of stats.
+	AnswersStats
+	AnswersMedian
+	AnswersDistinct
 	// KeepsValues marks a kind whose cells are stored in pages, and are too large to send for a query.
 	KeepsValues
 )

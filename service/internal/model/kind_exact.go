@@ -12,7 +12,7 @@ import (
 
 func exactKind() *Kind {
 	return adapter[exact.Sketch, *exact.Sketch]{
-		name: "exact", features: TakesValues | AnswersQuantiles | KeepsValues, maxWeight: quantile.MaxWeight,
+		name: "exact", features: TakesValues | AnswersQuantiles | AnswersStats | KeepsValues, maxWeight: quantile.MaxWeight,
 		empty: new(exact.Sketch), merge: exact.Merge, answer: answerQuantiles[*exact.Sketch],
 		add: func(s *exact.Sketch, batch *Batch, from, to int) (err error) {
 			for row := from; row < to && err == nil; row++ {

@@ -12,7 +12,7 @@ func medianKind(given *summaryv1.MedianOptions, filled *summaryv1.Spec) (*Kind, 
 	filled.Kind = &summaryv1.Spec_Median{Median: &summaryv1.MedianOptions{LearningRate: new(options.LearningRate)}}
 	empty, err := median.New(options)
 	return adapter[median.Sketch, *median.Sketch]{
-		name: "median", features: TakesValues, empty: empty, merge: median.Merge,
+		name: "median", features: TakesValues | AnswersMedian, empty: empty, merge: median.Merge,
 		fits: func(s *median.Sketch) bool { return s.Options() == options },
 		add: func(s *median.Sketch, batch *Batch, from, to int) (err error) {
 			for row := from; row < to && err == nil; row++ {
@@ -34,7 +34,7 @@ func quantileKind(given *summaryv1.QuantileOptions, filled *summaryv1.Spec) (*Ki
 	filled.Kind = &summaryv1.Spec_Quantile{Quantile: &summaryv1.QuantileOptions{Accuracy: new(options.Accuracy)}}
 	empty, err := quantile.New(options)
 	return adapter[quantile.Sketch, *quantile.Sketch]{
-		name: "quantile", features: TakesValues | TakesWeights | AnswersQuantiles, maxWeight: quantile.MaxWeight,
+		name: "quantile", features: TakesValues | TakesWeights | AnswersQuantiles | AnswersStats, maxWeight: quantile.MaxWeight,
 		empty: empty, merge: quantile.Merge,
 		fits: func(s *quantile.Sketch) bool { return s.Options() == options },
 		add: func(s *quantile.Sketch, batch *Batch, from, to int) (err error) {
@@ -64,7 +64,7 @@ func answerQuantiles[S quantileSketch](s S, ask Ask, result *summaryv1.Result) e
 
 func statsKind(name string) *Kind {
 	return adapter[stats.Sketch, *stats.Sketch]{
-		name: name, features: TakesValues | TakesBareRows, empty: new(stats.Sketch), merge: stats.Merge,
+		name: name, features: TakesValues | TakesBareRows | AnswersStats, empty: new(stats.Sketch), merge: stats.Merge,
 		add: func(s *stats.Sketch, batch *Batch, from, to int) (err error) {
 			if len(batch.values) == 0 {
 				return s.AddRows(uint64(to - from))
