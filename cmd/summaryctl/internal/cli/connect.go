@@ -17,10 +17,15 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
 
+	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
-const defaultAddr = "127.0.0.1:7470"
+const (
+	defaultAddr = "127.0.0.1:7470"
+	// prepareTimeout bounds the calls that come before a load.
+	prepareTimeout = 30 * time.Second
+)
 
 // reconnect finds a restarted server within a second, and gives up on a silent one after five.
 var reconnect = grpc.ConnectParams{
@@ -34,6 +39,8 @@ var pings = keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 20 * tim
 // connection reaches a service, in a server or in this process. Run closes it.
 type connection struct {
 	summaryv1.SummaryServiceClient
+	summaryv1.ClusterServiceClient
+	peer peerv1.PeerServiceClient
 }
 
 // connect reaches the service that --addr or --data names. It makes the directory if need be.
@@ -45,6 +52,11 @@ func (a *app) connect() (*connection, error) {
 	if _, _, err := net.SplitHostPort(addr); err != nil || strings.Contains(addr, "/") {
 		return nil, usagef("the server's address %q is not HOST:PORT, such as %s", addr, defaultAddr)
 	}
+	a.dialed = addr
+	return a.dial(addr)
+}
+
+func (a *app) dial(addr string) (*connection, error) {
 	conn, err := grpc.NewClient("passthrough:///"+addr,
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithConnectParams(reconnect),
@@ -53,7 +65,6 @@ func (a *app) connect() (*connection, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", addr, err)
 	}
-	a.dialed = addr
 	return a.adopt(conn), nil
 }
 
@@ -70,7 +81,7 @@ func (a *app) connectExisting() (*connection, error) {
 
 func (a *app) adopt(conn *grpc.ClientConn) *connection {
 	a.closers = append(a.closers, conn)
-	return &connection{summaryv1.NewSummaryServiceClient(conn)}
+	return &connection{summaryv1.NewSummaryServiceClient(conn), summaryv1.NewClusterServiceClient(conn), peerv1.NewPeerServiceClient(conn)}
 }
 
 func (a *app) close() (err error) {

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 )
 
@@ -53,10 +54,13 @@ func (a *app) explain(err error) string {
 		return err.Error()
 	}
 	plain := call.GRPCStatus().Message()
+	_, atNode := errors.AsType[*load.NodeError](err)
 	switch code := status.Code(call); {
 	case reasonOf(call) != "":
 	case code == codes.Canceled:
 		plain = "interrupted"
+	case code == codes.Unavailable && atNode:
+		plain = fmt.Sprintf("it does not answer (%s)", render.Escape(innermostCause(plain)))
 	case code == codes.Unavailable && a.dialed != "":
 		plain = fmt.Sprintf("no server answers at %s (%s)\n"+
 			"Start one with 'summaryd', name another with --addr, or work without one with --data DIR.",

@@ -18,20 +18,57 @@ const snapshotChunkBytes = 256 << 10
 func init() { register(newMergeCommand) }
 
 func newMergeCommand(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use:   "merge NAME FILE...",
-		Short: "Merge snapshots into a summary, counting no row twice",
+	command := &cobra.Command{
+		Use:   "merge NAME (FILE... | --from-peers)",
+		Short: "Merge snapshots, or the server's peers, into a summary, counting no row twice",
 		Long: `Merge snapshots written by 'summaryctl serialize' into a summary, which is created if
-it is missing. FILE may be - for standard input.
+it is missing. FILE may be - for standard input. With --from-peers, the server fetches the
+summary of that name from its peers instead, moving only the origins that have changed.
 
 Each origin in a snapshot is added if it is new, replaces an older version of itself, or
 is ignored. So it is safe to merge a snapshot twice, or an old one after a new one.`,
-		Example: "  summaryctl merge urls edge1.snapshot edge2.snapshot",
-		Args:    arguments("NAME", "FILE..."),
-		RunE: func(command *cobra.Command, args []string) error {
-			return a.merge(command.Context(), args[0], args[1:])
-		},
+		Example: `  summaryctl merge urls edge1.snapshot edge2.snapshot
+  summaryctl merge urls --from-peers`,
+		Args: arguments("NAME", "[FILE...]"),
 	}
+	fromPeers := command.Flags().Bool("from-peers", false, "merge the summary of this name on the server's peers")
+	allowPartial := command.Flags().Bool("allow-partial", false, allowPartialHelp)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		switch name, paths := args[0], args[1:]; {
+		case *fromPeers && len(paths) > 0:
+			return usagef("give FILE or --from-peers, not both")
+		case *fromPeers && a.dataDir != "":
+			return usagef("--from-peers needs a server; a data directory has no peers")
+		case *fromPeers:
+			return a.mergePeers(command.Context(), &summaryv1.MergePeersRequest{Name: name, AllowPartial: *allowPartial})
+		case *allowPartial:
+			return usagef("--allow-partial needs --from-peers; without it no peer is asked")
+		case len(paths) == 0:
+			return usagef("FILE is missing: %s", command.UseLine())
+		default:
+			return a.merge(command.Context(), name, paths)
+		}
+	}
+	return command
+}
+
+func (a *app) mergePeers(ctx context.Context, request *summaryv1.MergePeersRequest) error {
+	client, err := a.connect()
+	if err != nil {
+		return err
+	}
+	reply, err := client.MergePeers(ctx, request)
+	if err != nil {
+		return err
+	}
+	a.warnPartial("merge", reply.GetUnreachable())
+	if reply.GetCreated() {
+		a.notef("Created %s.", request.GetName())
+	}
+	if len(reply.GetOrigins()) == 0 {
+		a.notef("No peer gave any rows of %s. 'summaryctl peers' lists the peers.", request.GetName())
+	}
+	return a.print(reply, render.Merged(reply.GetOrigins(), reply.GetCount())...)
 }
 
 func (a *app) merge(ctx context.Context, name string, paths []string) error {
@@ -58,7 +95,7 @@ func (a *app) merge(ctx context.Context, name string, paths []string) error {
 	if total.GetCreated() {
 		a.notef("Created %s.", name)
 	}
-	return a.print(total, render.Merged(total)...)
+	return a.print(total, render.Merged(total.GetOrigins(), total.GetCount())...)
 }
 
 // checkSnapshotPaths finds a mistyped name before anything is merged.

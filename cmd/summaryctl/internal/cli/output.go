@@ -20,10 +20,23 @@ func (a *app) print(reply proto.Message, tables ...*render.Table) error {
 
 // printAnswer writes the answer to a query as a command's result.
 func (a *app) printAnswer(request *summaryv1.QueryRequest, answer *summaryv1.QueryResponse) error {
+	return a.print(answer, a.answerTables(request, answer)...)
+}
+
+// answerTables lays out the answer to a query, and notes what the tables cannot show.
+func (a *app) answerTables(request *summaryv1.QueryRequest, answer *summaryv1.QueryResponse) []*render.Table {
+	a.warnPartial("answer", answer.GetUnreachable())
 	if len(answer.GetResults()) == 0 {
 		a.notef("No rows match.")
 	}
-	return a.print(answer, render.Answer(request, answer)...)
+	return render.Answer(request, answer)
+}
+
+// warnPartial names the peers, if any, that an answer or a merge leaves out.
+func (a *app) warnPartial(what string, unreachable []string) {
+	if len(unreachable) > 0 {
+		a.notef("Warning: the %s is partial. Unreachable: %s.", what, strings.Join(unreachable, ", "))
+	}
 }
 
 // notef tells the user something that is not a result, on standard error, and ends the line.

@@ -28,7 +28,7 @@ server and no data directory.
 		Args: arguments("KIND", "[FILE...]"),
 	}
 	rows, specFlags := addInputFlags(command), addSpecFlags(command)
-	ask, cells := addAskFlags(command), addSelectFlags(command)
+	ask, cells := addAskFlags(command), addLocalSelectFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		spec, err := specFlags.build(args[0])
 		if err != nil {

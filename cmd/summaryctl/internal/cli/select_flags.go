@@ -13,6 +13,8 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
+const allowPartialHelp = "leave out the peers that do not answer, with a warning, instead of failing"
+
 var boundLayouts = []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly}
 
 // selectFlags are the flags that pick and group the cells of a read.
@@ -21,10 +23,21 @@ type selectFlags struct {
 	where, by []string
 	from, to  boundFlag
 	last      durationFlag
+
+	cluster, allowPartial bool
 }
 
 // addSelectFlags gives a command the SELECT flags.
 func addSelectFlags(command *cobra.Command) *selectFlags {
+	f := addLocalSelectFlags(command)
+	f.all.BoolVar(&f.cluster, "cluster", false, "cover the rows of the server's peers too")
+	f.all.BoolVar(&f.allowPartial, "allow-partial", false, allowPartialHelp)
+	command.Flags().AddFlagSet(f.all)
+	return f
+}
+
+// addLocalSelectFlags is addSelectFlags for a command that can have no peers.
+func addLocalSelectFlags(command *cobra.Command) *selectFlags {
 	f := &selectFlags{all: pflag.NewFlagSet("select", pflag.ContinueOnError)}
 	f.all.SortFlags = false
 	f.all.StringArrayVar(&f.where, "where", nil, "keep only rows with `LABEL=VALUE` (repeatable; one label twice means either)")
@@ -44,6 +57,9 @@ func (f *selectFlags) build() (*summaryv1.Selection, error) {
 	if f.all.Changed("last") && (f.all.Changed("from") || f.all.Changed("to")) {
 		return nil, usagef("give --last, or --from and --to, but not both")
 	}
+	if f.allowPartial && !f.cluster {
+		return nil, usagef("--allow-partial needs --cluster; without it no peer is asked")
+	}
 	where, err := labelFilters(f.where)
 	if err != nil {
 		return nil, err
@@ -52,6 +68,7 @@ func (f *selectFlags) build() (*summaryv1.Selection, error) {
 		Where: where, By: f.by, Last: f.last.value,
 		From: f.from.time, To: f.to.time,
 		FromBin: f.from.number, ToBin: f.to.number,
+		Cluster: f.cluster, AllowPartial: f.allowPartial,
 	}, nil
 }
 

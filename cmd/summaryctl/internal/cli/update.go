@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
@@ -26,6 +24,7 @@ type updateFlags struct {
 	cells          *selectFlags
 	kind, producer string
 	final, show    bool
+	scatter        bool
 }
 
 func newUpdateCommand(a *app) *cobra.Command {
@@ -34,22 +33,28 @@ func newUpdateCommand(a *app) *cobra.Command {
 		Short: "Add rows to a summary",
 		Long: `Add rows to a summary. If the server goes away, update retries for 30 seconds, and no
 row is lost or counted twice. With --producer, a second run adds only the rows that are new.
+With --scatter, the rows are dealt evenly over the server and its peers.
 
 ` + inputHelp + "\n\n" + kindsHelp,
 		Example: `  summaryctl update urls access.log --kind hybrid --item target
   summaryctl update urls access.log.1 access.log --item target --producer web1
   summaryctl update latency requests.csv --kind quantile --label path --value ms --show
+  summaryctl update latency requests.csv --kind exact --value ms --scatter
   seq 100 | summaryctl update sizes --kind stats`,
 		Args: arguments("NAME", "[FILE...]"),
 	}
 	f, flags := &updateFlags{rows: addInputFlags(command)}, command.Flags()
 	flags.StringVar(&f.producer, "producer", "", "remember under `ID` how far each file is counted, and go on from there")
 	flags.BoolVar(&f.final, "final", false, "with --producer, count a last line that has no line end")
+	flags.BoolVar(&f.scatter, "scatter", false, "deal the rows evenly over the server and its peers")
 	flags.StringVar(&f.kind, "kind", "", "create the summary as `KIND` if it is missing; if not, its spec must match")
 	f.spec = addSpecFlags(command)
 	flags.BoolVar(&f.show, "show", false, "print the answer after the update, as query does")
 	f.ask, f.cells = addAskFlags(command), addSelectFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if err := f.checkScatter(a.dataDir != ""); err != nil {
+			return err
+		}
 		if err := f.check(flags.Changed("producer")); err != nil {
 			return err
 		}
@@ -74,6 +79,22 @@ func (f *updateFlags) check(hasProducer bool) error {
 	return f.rows.parse()
 }
 
+func (f *updateFlags) checkScatter(hasDataDir bool) error {
+	switch {
+	case !f.scatter:
+	case f.producer != "":
+		return usagef("give --scatter or --producer, not both; a producer's place is kept on one node")
+	case hasDataDir:
+		return usagef("--scatter needs a server; a data directory has no peers")
+	case f.cells.allowPartial:
+		return usagef("--scatter needs every node, so it takes no --allow-partial")
+	default:
+		// One node's share would be a misleading answer for --show.
+		f.cells.cluster = true
+	}
+	return nil
+}
+
 func (a *app) update(ctx context.Context, name string, files []string, f *updateFlags) error {
 	query, err := f.ask.build(name, f.cells)
 	if err != nil {
@@ -93,14 +114,18 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 	if err := a.reportLoad(result, err); err != nil {
 		return err
 	}
-	a.notef("Counted %s.", rowsText(result.Totals.GetAccepted()))
+	if counted := rowsText(result.Totals.GetAccepted()); f.scatter {
+		a.notef("Counted %s on %s.", counted, plural(uint64(len(job.Nodes)), "node"))
+	} else {
+		a.notef("Counted %s.", counted)
+	}
 	if !f.show {
 		return a.print(result.Totals)
 	}
 	if result.Totals.Answer, err = job.Client.Query(ctx, query); err != nil {
 		return fmt.Errorf("the rows are counted, but --show failed: %w", err)
 	}
-	return a.print(result.Totals, render.Answer(query, result.Totals.GetAnswer())...)
+	return a.print(result.Totals, a.answerTables(query, result.Totals.GetAnswer())...)
 }
 
 // prepareUpdate connects, and plans the reading for the spec of --kind or of the summary.
@@ -115,13 +140,22 @@ func (a *app) prepareUpdate(ctx context.Context, job *load.Job, f *updateFlags) 
 		}
 		connect = a.connect
 	}
-	if job.Client, err = connect(); err != nil {
+	client, err := connect()
+	if err != nil {
 		return err
 	}
-	// This call is not retried, so a server that is not there is reported at once.
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	job.Client = client
+	// These calls are not retried, so a server that is not there is reported at once.
+	ctx, cancel := context.WithTimeout(ctx, prepareTimeout)
 	defer cancel()
-	reply, err := job.Client.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: job.Name})
+	asked := job.Client
+	if f.scatter {
+		if job.Nodes, err = a.scatterNodes(ctx, client, job.Name); err != nil {
+			return err
+		}
+		asked = job.Nodes[0].Client
+	}
+	reply, err := asked.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: job.Name})
 	switch missing := status.Code(err) == codes.NotFound; {
 	case f.kind != "" && (err == nil || missing):
 		return nil
@@ -129,6 +163,9 @@ func (a *app) prepareUpdate(ctx context.Context, job *load.Job, f *updateFlags) 
 		return fmt.Errorf("%w (update creates it with --kind KIND)", err)
 	case err != nil:
 		return err
+	}
+	if f.scatter {
+		job.Create = reply.GetSummary().GetSpec()
 	}
 	job.Plan, err = f.rows.plan(reply.GetSummary().GetSpec())
 	return err
@@ -163,8 +200,11 @@ func (a *app) reportLoad(result load.Result, err error) error {
 // countedText says where a load that failed leaves the summary.
 func countedText(result load.Result) string {
 	text := "Counted " + rowsText(result.Totals.GetAccepted()) + " before that."
-	if result.Totals.GetAccepted() == 0 {
+	switch {
+	case result.Totals.GetAccepted() == 0:
 		text = "No rows were counted."
+	case result.Gaps:
+		text = "Counted " + rowsText(result.Totals.GetAccepted()) + ", which need not be the first ones: the other nodes kept their shares."
 	}
 	if result.InDoubt > 0 {
 		text += " The server may also have " + rowsText(result.InDoubt) + " that it did not acknowledge."
@@ -172,9 +212,11 @@ func countedText(result load.Result) string {
 	return text
 }
 
-func rowsText(n uint64) string {
+func rowsText(n uint64) string { return plural(n, "row") }
+
+func plural(n uint64, noun string) string {
 	if n == 1 {
-		return "1 row"
+		return "1 " + noun
 	}
-	return fmt.Sprintf("%d rows", n)
+	return fmt.Sprintf("%d %ss", n, noun)
 }

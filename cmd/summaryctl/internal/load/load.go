@@ -19,6 +19,8 @@ const defaultPatience = 30 * time.Second
 // Job is one load of files into a summary.
 type Job struct {
 	Client summaryv1.SummaryServiceClient
+	// Nodes, if set, share the rows evenly, in place of Client. They need Create and no Producer.
+	Nodes []Node
 	// Name is the summary.
 	Name string
 	// Create, if set, is the spec that the summary is created with, or else must have.
@@ -42,6 +44,8 @@ type Result struct {
 	Totals *summaryv1.UpdateResponse
 	// InDoubt counts the rows that were sent to a server that then stopped answering.
 	InDoubt uint64
+	// Gaps says that a node failed, so the rows counted need not be the first ones.
+	Gaps    bool
 	Skipped input.Skipped
 }
 
@@ -53,14 +57,17 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	job.Patience, job.Notef = cmp.Or(job.Patience, defaultPatience), serialize(job.Notef)
 	parcels := make(chan *parcel)
 	r := &reader{Job: job, parcels: parcels, idPrefix: rand.Text()}
-	s := &sender{Job: job, parcels: parcels, totals: new(summaryv1.UpdateResponse)}
+	deliver := send
+	if len(job.Nodes) > 0 {
+		deliver = scatter
+	}
 	readErr := make(chan error)
 	go func() {
 		err := r.readAll(reading)
 		close(parcels)
 		readErr <- err
 	}()
-	err := s.run(ctx)
+	result, err := deliver(ctx, job, parcels)
 	stopReading()
 	for range parcels { //nolint:revive // After a failure, the reader's last batches go nowhere.
 	}
@@ -69,9 +76,10 @@ func Run(ctx context.Context, job Job) (Result, error) {
 		err = errors.New("interrupted")
 	}
 	if r.producer != nil {
-		s.totals.Offset = max(s.totals.Offset, r.producer.firstOffset)
+		result.Totals.Offset = max(result.Totals.Offset, r.producer.firstOffset)
 	}
-	return Result{Totals: s.totals, InDoubt: s.inDoubt, Skipped: r.skipped}, err
+	result.Skipped = r.skipped
+	return result, err
 }
 
 func serialize(notef func(string, ...any)) func(string, ...any) {
@@ -88,6 +96,11 @@ type parcel struct {
 	request *summaryv1.UpdateRequest
 	file    string
 	batch   *input.Batch
+	// The request holds this many rows of the batch, from the first on.
+	first, rows int
 	// sends counts the streams that have carried it.
 	sends int
 }
+
+// line returns the line on which a row of the request starts. Rows count from 0.
+func (p *parcel) line(row int) int { return p.batch.Line(p.first + row) }

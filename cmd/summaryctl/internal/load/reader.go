@@ -46,7 +46,7 @@ func (r *reader) readAll(ctx context.Context) error {
 		return err
 	}
 	if r.made == 0 && r.Create != nil {
-		r.parcels <- &parcel{request: &summaryv1.UpdateRequest{Name: r.Name, Spec: r.Create}, batch: new(input.Batch)}
+		r.parcels <- &parcel{request: &summaryv1.UpdateRequest{Name: r.Name, Spec: r.Create}}
 	}
 	return nil
 }
@@ -95,7 +95,7 @@ func (r *reader) read(ctx context.Context, file *openFile) error {
 		} else {
 			request.RequestId = r.idPrefix + strconv.Itoa(r.made)
 		}
-		r.parcels <- &parcel{request: request, file: file.name, batch: batch}
+		r.parcels <- &parcel{request: request, file: file.name, batch: batch, rows: batch.Rows}
 	})
 	if line := file.HeldBack(); err == nil && line > 0 {
 		r.Notef("%s:%d: held back the last row, which has no line end yet; --final counts it.", file.name, line)

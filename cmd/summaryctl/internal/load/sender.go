@@ -37,6 +37,13 @@ type sender struct {
 	inDoubt uint64
 }
 
+// send delivers the parcels to the job's client.
+func send(ctx context.Context, job Job, parcels <-chan *parcel) (Result, error) {
+	s := &sender{Job: job, parcels: parcels, totals: new(summaryv1.UpdateResponse)}
+	err := s.run(ctx)
+	return Result{Totals: s.totals, InDoubt: s.inDoubt}, err
+}
+
 // run holds a stream only while parcels are waiting, so an idle load does not mind a restart.
 func (s *sender) run(ctx context.Context) error {
 	for p := range s.parcels {
@@ -71,7 +78,7 @@ func (s *sender) deliver(ctx context.Context) error {
 func (s *sender) doubt(sends int) {
 	for _, p := range s.waiting {
 		if p.sends > sends {
-			s.inDoubt += uint64(p.batch.Rows)
+			s.inDoubt += uint64(p.rows)
 		}
 	}
 }
@@ -175,11 +182,14 @@ func (s *sender) refusal(err error) error {
 	s.doubt(1)
 	p := s.waiting[0]
 	switch row, _ := strconv.Atoi(info.GetMetadata()["row"]); {
-	case row >= 1 && row <= p.batch.Rows:
+	case row >= 1 && row <= p.rows:
 		cause := strings.TrimPrefix(status.Convert(err).Message(), fmt.Sprintf("batch row %d: ", row))
-		return fmt.Errorf("%s:%d: %s; no row from line %d on was counted", p.file, p.batch.Line(row-1), cause, p.batch.Line(0))
-	case s.totals.GetAccepted() > 0 && p.batch.Rows > 0:
-		return fmt.Errorf("%s, from line %d on: %w", p.file, p.batch.Line(0), err)
+		if len(s.Nodes) > 0 {
+			return fmt.Errorf("%s:%d: %s; this node counted no row from line %d on", p.file, p.line(row-1), cause, p.line(0))
+		}
+		return fmt.Errorf("%s:%d: %s; no row from line %d on was counted", p.file, p.line(row-1), cause, p.line(0))
+	case s.totals.GetAccepted() > 0 && p.rows > 0:
+		return fmt.Errorf("%s, from line %d on: %w", p.file, p.line(0), err)
 	default:
 		return err
 	}

@@ -44,13 +44,13 @@ func Description(summary *summaryv1.Summary) []*Table {
 }
 
 // Merged lays out what became of each origin offered, then the summary's new count.
-func Merged(reply *summaryv1.MergeResponse) []*Table {
+func Merged(offered []*summaryv1.MergedOrigin, count uint64) []*Table {
 	origins := NewTable("ORIGIN", "VERSION", "OUTCOME")
-	for _, origin := range reply.GetOrigins() {
+	for _, origin := range offered {
 		outcome := strings.ToLower(strings.TrimPrefix(origin.GetOutcome().String(), "MERGE_OUTCOME_"))
 		origins.Add(Text(origin.GetId()), Count(origin.GetVersion()), Text(outcome))
 	}
-	return []*Table{origins, NewTable("COUNT").Add(Count(reply.GetCount()))}
+	return []*Table{origins, NewTable("COUNT").Add(Count(count))}
 }
 
 // summaryCells returns a cell for each name in summaryHeader.
@@ -99,12 +99,15 @@ func durationCell(d *durationpb.Duration) Cell {
 	return Text(Duration(d.AsDuration()))
 }
 
-func bytesCell(bytes uint64) Cell {
+func bytesCell(bytes uint64) Cell { return Cell{text: Bytes(bytes), present: true, numeric: true} }
+
+// Bytes returns a size in its largest whole unit, such as 30.3 KiB.
+func Bytes(bytes uint64) string {
 	text, size := fmt.Sprintf("%d B", bytes), float64(bytes)
 	for _, unit := range []string{"KiB", "MiB", "GiB", "TiB"} {
 		if size /= 1024; size >= 1 {
 			text = fmt.Sprintf("%.1f %s", size, unit)
 		}
 	}
-	return Cell{text: text, present: true, numeric: true}
+	return text
 }

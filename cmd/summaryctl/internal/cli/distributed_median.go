@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+func init() { register(newDistributedMedianCommand) }
+
+func newDistributedMedianCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "distributed-median NAME",
+		Short: "Find the exact median, or any quantiles, over all nodes",
+		Long: `Find the exact median, or any quantiles, of a summary of kind exact over the server and
+its peers. The nodes send only counts and samples, and a row held by several counts once.
+
+LOW and HIGH are the two values that the quantile lies between. A peer that does not
+answer fails the command, unless --allow-partial is given.`,
+		Example: `  summaryctl distributed-median latency
+  summaryctl distributed-median latency --quantiles 0.5,0.99 --by region --last 1h`,
+		Args: arguments("NAME"),
+	}
+	quantiles := command.Flags().StringSlice("quantiles", nil, "report the quantiles in `LIST`, each from 0 to 1 (default 0.5)")
+	cells := addSelectFlags(command)
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		cells.cluster = true
+		request := &summaryv1.DistributedMedianRequest{Name: args[0]}
+		if request.Selection, err = cells.build(); err != nil {
+			return err
+		}
+		if request.Quantiles, err = parseQuantiles(*quantiles); err != nil {
+			return err
+		}
+		client, err := a.connectExisting()
+		if err != nil {
+			return err
+		}
+		reply, err := client.DistributedMedian(command.Context(), request)
+		if err != nil {
+			return err
+		}
+		a.notef("Took %s and %s.", plural(uint64(reply.GetRounds()), "round"), render.Bytes(reply.GetBytesReceived()))
+		answer := &summaryv1.QueryResponse{Results: reply.GetResults(), Unreachable: reply.GetUnreachable()}
+		return a.print(reply, a.answerTables(&summaryv1.QueryRequest{Selection: request.GetSelection()}, answer)...)
+	}
+	return command
+}

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+func init() { register(newPeersCommand) }
+
+func newPeersCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "peers",
+		Short: "List the server and its peers, and say which answer",
+		Long: `List the server and its peers, as the server finds them. Two addresses with one NODE id are
+one node. A peer that is down is listed with its error, and does not fail the command.`,
+		Example: `  summaryctl peers
+  summaryctl peers --json | jq -e 'all(.peers[]; .reachable)'`,
+		Args: arguments(),
+		RunE: func(command *cobra.Command, _ []string) error {
+			client, err := a.connectExisting()
+			if err != nil {
+				return err
+			}
+			reply, err := client.ListPeers(command.Context(), &summaryv1.ListPeersRequest{})
+			if err != nil {
+				return err
+			}
+			if len(reply.GetPeers()) == 1 {
+				a.notef("There are no peers. Start summaryd with --peer ADDR to give it some.")
+			}
+			return a.print(reply, render.Peers(a.dialed, reply.GetPeers()))
+		},
+	}
+}

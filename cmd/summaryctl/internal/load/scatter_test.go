@@ -1,0 +1,116 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/testing/protocmp"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+// scatterJob returns a load over new servers, one for each afterAck.
+func scatterJob(t *testing.T, stdin io.Reader, afterAcks ...func(context.Context) error) (job Job) {
+	var nodes []Node
+	for _, afterAck := range afterAcks {
+		s := startServer(t)
+		job = s.job(stdin, afterAck)
+		nodes = append(nodes, Node{Addr: s.addr, Client: job.Client})
+	}
+	job.Nodes = nodes
+	return job
+}
+
+// held returns each node's count, and the sum of all their values.
+func held(t *testing.T, job Job) (counts []uint64, sum float64) {
+	t.Helper()
+	for _, node := range job.Nodes {
+		answer, err := node.Client.Query(t.Context(), &summaryv1.QueryRequest{Name: job.Name})
+		check(t, err)
+		counts, sum = append(counts, answer.GetResults()[0].GetCount()), sum+answer.GetResults()[0].GetStats().GetSum()
+	}
+	return counts, sum
+}
+
+func TestScatterIsEvenAndCountsNothingTwice(t *testing.T) {
+	t.Parallel()
+	for _, rows := range []uint64{0, 1, 2, 3, 4, 200_000} {
+		var acks atomic.Int32
+		loseSome := func(context.Context) error {
+			if acks.Add(1)%3 == 1 {
+				return status.Error(codes.Unavailable, "lost")
+			}
+			return nil
+		}
+		job := scatterJob(t, strings.NewReader(numbers(1, int(rows))), loseSome, nil, loseSome)
+		result, err := Run(t.Context(), job)
+		check(t, err)
+		counts, sum := held(t, job)
+		if want := []uint64{(rows + 2) / 3, (rows + 1) / 3, rows / 3}; !slices.Equal(counts, want) || sum != float64(rows*(rows+1)/2) {
+			t.Errorf("%d rows: the nodes hold %v with sum %v, want %v", rows, counts, sum, want)
+		}
+		if result.Totals.GetAccepted() != rows || !result.Totals.GetCreated() || result.Gaps {
+			t.Errorf("%d rows: got %v", rows, result)
+		}
+	}
+}
+
+func TestScatterGivesASilentNodesShareToNoOther(t *testing.T) {
+	t.Parallel()
+	// The pipe stays open, so only the failure can end the load.
+	reader, writer := io.Pipe()
+	defer writer.Close()
+	go fmt.Fprint(writer, numbers(1, 4))
+	job := scatterJob(t, reader, nil, func(ctx context.Context) error {
+		<-ctx.Done()
+		return status.FromContextError(ctx.Err()).Err()
+	})
+	job.Patience = 2 * time.Second
+	result, err := Run(t.Context(), job)
+	if node, ok := errors.AsType[*NodeError](err); !ok || node.Addr != job.Nodes[1].Addr || !errors.Is(err, errSilent) {
+		t.Errorf("got %v, want the silence of %s", err, job.Nodes[1].Addr)
+	}
+	if counts, sum := held(t, job); result.Totals.GetAccepted() != 2 || result.InDoubt != 2 || !result.Gaps || counts[0] != 2 || sum != 10 {
+		t.Errorf("got %v; the nodes hold %v with sum %v", result, counts, sum)
+	}
+}
+
+func TestScatterCountsTheRowsBeforeABadOne(t *testing.T) {
+	job := scatterJob(t, strings.NewReader("1\n2\n3\nx\n5\n"), nil, nil)
+	result, err := Run(t.Context(), job)
+	if _, sum := held(t, job); !strings.HasPrefix(fmt.Sprint(err), "stdin:4: ") || result.Totals.GetAccepted() != 3 || result.Gaps || sum != 6 {
+		t.Errorf("got %v, %v, and the sum %v", result, err, sum)
+	}
+}
+
+func TestCutBatchKeepsEveryColumn(t *testing.T) {
+	got := cutBatch(&summaryv1.Batch{
+		Rows: 3, Values: []float64{1, 2, 3}, Items: []string{"a", "b", "c"}, Weights: []uint64{4, 5, 6},
+		TimesUnixMs: []int64{7, 8, 9}, Bins: []float64{10, 11, 12},
+		Labels: []*summaryv1.LabelColumn{{Name: "each", Values: []string{"x", "y", "z"}}, {Name: "all", Values: []string{"w"}}},
+	}, 1, 3)
+	want := &summaryv1.Batch{
+		Rows: 2, Values: []float64{2, 3}, Items: []string{"b", "c"}, Weights: []uint64{5, 6},
+		TimesUnixMs: []int64{8, 9}, Bins: []float64{11, 12},
+		Labels: []*summaryv1.LabelColumn{{Name: "each", Values: []string{"y", "z"}}, {Name: "all", Values: []string{"w"}}},
+	}
+	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+	unset := got.ProtoReflect().Descriptor().Fields().Len()
+	got.ProtoReflect().Range(func(protoreflect.FieldDescriptor, protoreflect.Value) bool { unset--; return true })
+	if unset > 0 {
+		t.Errorf("Batch has %d fields that cutBatch drops", unset)
+	}
+}
