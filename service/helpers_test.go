@@ -94,6 +94,7 @@ var codeOf = map[fault.Reason]codes.Code{
 	fault.OffsetGap:       codes.OutOfRange,
 	fault.WeightOverflow:  codes.OutOfRange,
 	fault.LimitExceeded:   codes.ResourceExhausted,
+	fault.PeerUnreachable: codes.Unavailable,
 }
 
 // wantFault checks an error's code, reason and message, and returns its metadata.
