@@ -3,6 +3,8 @@ package cli
 import (
 	"slices"
 	"strings"
+	"time"
+	_ "time/tzdata" // --zone must work where the system has no zone files.
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
@@ -23,6 +25,7 @@ bad row stops the load.`
 type inputFlags struct {
 	options           input.Options
 	format, delimiter string
+	zone, timeFormat  string
 	labelFrom, set    []string
 }
 
@@ -34,6 +37,8 @@ func addInputFlags(command *cobra.Command) *inputFlags {
 	flags.StringVar(&f.options.Item, "item", "", "take items from column `COL`")
 	flags.StringVar(&f.options.Weight, "weight", "", "count each row as many times as column `COL` says")
 	flags.StringVar(&f.options.Time, "time", "", "take times from column `COL` (default: an access log's own, else now)")
+	flags.StringVar(&f.timeFormat, "time-format", "", "read times as `FORMAT`: unix, unix-ms, excel, or a strftime pattern such as %d/%m/%Y")
+	flags.StringVar(&f.zone, "zone", "UTC", "take times with no offset to be in `ZONE`, such as Europe/Berlin")
 	flags.StringVar(&f.options.BinBy, "bin-by", "", "place rows in bins by column `COL` (default: by their values)")
 	flags.StringArrayVar(&f.labelFrom, "label-from", nil, "take a label from another column, as `NAME=COL` (repeatable)")
 	flags.StringArrayVar(&f.set, "set", nil, "give all rows one value for a label, as `NAME=TEXT` (repeatable)")
@@ -51,6 +56,9 @@ func (f *inputFlags) parse() (err error) {
 			return usagef("--format %q: %w", f.format, err)
 		}
 	}
+	if err := f.parseTimes(); err != nil {
+		return err
+	}
 	switch d := f.delimiter; {
 	case d == "tab" || d == `\t`:
 		f.options.Delimiter = '\t'
@@ -64,6 +72,18 @@ func (f *inputFlags) parse() (err error) {
 	}
 	f.options.Set, err = parsePairs("--set", "NAME=TEXT", f.set)
 	return err
+}
+
+func (f *inputFlags) parseTimes() (err error) {
+	if f.options.Zone, err = time.LoadLocation(f.zone); err != nil {
+		return usagef("--zone %q is not a known zone; give a name such as Europe/Berlin, or UTC", f.zone)
+	}
+	if f.timeFormat != "" {
+		if f.options.TimeFormat, err = input.ParseTimeFormat(f.timeFormat); err != nil {
+			return usagef("--time-format %q: %w", f.timeFormat, err)
+		}
+	}
+	return nil
 }
 
 func parsePairs(flag, form string, pairs []string) (map[string]string, error) {

@@ -41,6 +41,7 @@ type encoder struct {
 	file    *File
 	record  record
 	columns []wireColumn
+	times   timeReader
 	// ascii is set while no text of the block needs checking or normalizing.
 	ascii      bool
 	normalized []byte
@@ -63,7 +64,7 @@ type wireColumn struct {
 }
 
 func newEncoder(f *File) *encoder {
-	e := &encoder{file: f, done: make(chan *Batch, 1)}
+	e := &encoder{file: f, times: timeReader{format: f.plan.TimeFormat, zone: f.plan.Zone}, done: make(chan *Batch, 1)}
 	for _, c := range f.layout.columns {
 		encoded := wireColumn{column: c}
 		if c.role == binRole || c.role == valueRole && f.plan.BinBy == "" {
@@ -154,7 +155,7 @@ func (e *encoder) appendField(c *wireColumn, field []byte) error {
 		c.wire = binary.AppendUvarint(c.wire, weight)
 		return err
 	case timeRole:
-		ms, err := parseTime(field)
+		ms, err := e.times.parse(field)
 		c.wire = binary.AppendUvarint(c.wire, uint64(ms))
 		return err
 	default:

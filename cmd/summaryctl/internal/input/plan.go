@@ -11,6 +11,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -27,6 +28,10 @@ type Options struct {
 	SkipBad bool
 	// HoldBack leaves out a last record with no line end, which may still be being written.
 	HoldBack bool
+
+	TimeFormat TimeFormat
+	// Zone is that of a time with no offset. Nil is UTC.
+	Zone *time.Location
 
 	Value, Item, Weight, Time, BinBy string
 	// LabelFrom maps a label to its column, and Set to a text for all rows.
@@ -55,9 +60,13 @@ func intakeOf(spec *summaryv1.Spec) (intake, bool) {
 		return intake{values: true}, true
 	case *summaryv1.Spec_Quantile:
 		return intake{values: true, weights: true}, true
+	case *summaryv1.Spec_Exact:
+		return intake{values: true, times: true}, true
 	case *summaryv1.Spec_Cms, *summaryv1.Spec_Spacesaving, *summaryv1.Spec_Hybrid:
 		return intake{items: true, weights: true}, true
-	case *summaryv1.Spec_Stats:
+	case *summaryv1.Spec_Distinct:
+		return intake{items: true}, true
+	case *summaryv1.Spec_Stats, *summaryv1.Spec_Outlier:
 		return intake{values: true, bareRows: true, times: true}, true
 	default:
 		return intake{}, false

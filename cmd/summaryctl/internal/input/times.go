@@ -2,64 +2,161 @@ package input
 
 import (
 	"errors"
-	"strings"
+	"math"
 	"time"
 )
 
-// A summary takes times in the years 100 to 9899.
-var (
-	minTimeMs = time.Date(100, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
-	endTimeMs = time.Date(9900, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()
+const secondsPerDay = 24 * 60 * 60
 
-	errNotTime   = errors.New("is not a time; write it as in RFC 3339, such as 2024-01-31T09:30:00Z")
-	errTimeRange = errors.New("is not in the years 100 to 9899")
+var (
+	// A summary takes times in the years 100 to 9899.
+	minTimeMs, endTimeMs = yearStartMs(100), yearStartMs(9900)
+	// In the years 1990 to 2100 the size of a Unix time tells its unit.
+	minUnixMs, endUnixMs = yearStartMs(1990), yearStartMs(2101)
+
+	errNotTime      = errors.New("is not a time in a known form, such as 2024-01-31T09:30:00Z; give its form with --time-format")
+	errNoSuchTime   = errors.New("is not on the calendar or the clock")
+	errTimeRange    = errors.New("is not in the years 100 to 9899")
+	errNotUnixTime  = errors.New("is not a Unix time of 1990 to 2100; give --time-format unix, unix-ms, excel or a pattern such as '%Y%m%d'")
+	errSkippedClock = errors.New("does not exist in that --zone, whose clocks went forward past it; check --zone")
+	errNotExcelTime = errors.New("is not an Excel time, which is a number of days from 61")
 )
 
-// parseTime returns Unix milliseconds.
-func parseTime(text []byte) (int64, error) {
-	var buffer [len("2006-01-02T15:04:05.999999999-07:00")]byte
-	if isAccessLogTime(text) {
-		text = appendAccessLogTime(buffer[:0], text)
-	} else if len(text) > len(time.DateTime) {
-		text = appendStrictTime(buffer[:0], text)
+func yearStartMs(year int) int64 { return time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli() }
+
+// timeReader turns fields into Unix milliseconds. It is for one goroutine.
+type timeReader struct {
+	format TimeFormat
+	// zone is that of a time with no offset. Nil is UTC.
+	zone *time.Location
+	// repeated counts the times that the zone's clocks showed twice.
+	repeated uint64
+
+	// The zone has one offset all through this span of wall-clock seconds.
+	steadyFrom, steadyTo, steadyOffset int64
+}
+
+func (r *timeReader) parse(text []byte) (ms int64, err error) {
+	switch r.format {
+	case "":
+		ms, err = r.parseKnownForm(text)
+	case unixSeconds:
+		ms, err = parseUnix(text, 1000)
+	case unixMillis:
+		ms, err = parseUnix(text, 1)
+	case excelDays:
+		ms, err = r.parseExcel(text)
+	default:
+		s := timeScanner{rest: text}
+		if s.pattern(string(r.format)); !s.matched() {
+			return 0, r.format.mismatch()
+		}
+		ms, err = r.place(&s.stamp)
 	}
-	var t time.Time
-	if t.UnmarshalText(text) != nil {
-		return 0, errNotTime
-	}
-	ms := t.UnixMilli()
-	if ms < minTimeMs || ms >= endTimeMs {
+	if err == nil && (ms < minTimeMs || ms >= endTimeMs) {
 		return 0, errTimeRange
+	}
+	return ms, err
+}
+
+func (r *timeReader) parseKnownForm(text []byte) (int64, error) {
+	s := timeScanner{rest: text}
+	if s.yearFirst(); s.matched() {
+		return r.place(&s.stamp)
+	}
+	if whole, fraction := cutAt(text, '.'); len(whole) > 0 && allDigits(whole) && allDigits(fraction) {
+		return parseUnixBySize(whole, fraction)
+	}
+	s = timeScanner{rest: text}
+	if s.withMonthName(); s.matched() {
+		return r.place(&s.stamp)
+	}
+	return 0, explainTime(text)
+}
+
+func allDigits(text []byte) bool { return countDigits(text) == len(text) }
+
+// parseUnixBySize reads seconds, milliseconds, microseconds or nanoseconds. They have 9 or 10
+// digits, 12 or 13, and so on, so the milliseconds are the first 12 or 13 digits.
+func parseUnixBySize(whole, fraction []byte) (int64, error) {
+	const fewestDigits, mostDigits = 9, 19
+	if len(whole) < fewestDigits || len(whole) > mostDigits {
+		return 0, errNotUnixTime
+	}
+	var ms int64
+	for i := range 12 + len(whole)%3 {
+		if ms *= 10; i < len(whole) {
+			ms += int64(whole[i] - '0')
+		} else if i-len(whole) < len(fraction) {
+			ms += int64(fraction[i-len(whole)] - '0')
+		}
+	}
+	if ms < minUnixMs || ms >= endUnixMs {
+		return 0, errNotUnixTime
 	}
 	return ms, nil
 }
 
-func isAccessLogTime(text []byte) bool {
-	return len(text) == len("02/Jan/2006:15:04:05 -0700") && text[2] == '/' && text[6] == '/' && text[11] == ':' && text[20] == ' '
+func parseUnix(text []byte, unitMs float64) (int64, error) {
+	number, err := parseNumber(text)
+	if err != nil {
+		return 0, errors.New("is not a number, which that --time-format needs")
+	}
+	// Rounding to microseconds first keeps 1.001 s from becoming 1000 ms.
+	ms := math.Floor(math.Round(number*unitMs*1000) / 1000)
+	return int64(max(float64(minTimeMs-1), min(ms, float64(endTimeMs)))), nil
 }
 
-// appendAccessLogTime rearranges a time as RFC 3339, which package time reads several times faster
-// than any other layout. An unknown month becomes 00.
-func appendAccessLogTime(out, text []byte) []byte {
-	var month byte
-	if at := strings.Index("JanFebMarAprMayJunJulAugSepOctNovDec", string(text[3:6])); at%3 == 0 {
-		month = byte(at/3 + 1)
+// parseExcel rounds to the second, as the five decimals that Excel shows are good for no more.
+// Days before 61 are off by its 29 February 1900.
+func (r *timeReader) parseExcel(text []byte) (int64, error) {
+	const firstDay, unixEpochDay, endDay = 61, 25569, 3e6
+	days, err := parseNumber(text)
+	if err != nil || days < firstDay || days > endDay {
+		return 0, errNotExcelTime
 	}
-	out = append(out, text[7:11]...)
-	out = append(out, '-', '0'+month/10, '0'+month%10, '-', text[0], text[1], 'T')
-	out = append(out, text[12:20]...)
-	return append(out, text[21], text[22], text[23], ':', text[24], text[25])
+	seconds, err := r.inZone(int64(math.Round((days-unixEpochDay)*secondsPerDay)), days != math.Trunc(days))
+	return seconds * 1000, err
 }
 
-// appendStrictTime mends the usual liberties with RFC 3339: a space for the T, and an offset with
-// no colon.
-func appendStrictTime(out, text []byte) []byte {
-	out = append(out, text...)
-	if separator := len(time.DateOnly); out[separator] == ' ' {
-		out[separator] = 'T'
+// place returns the moment that a stamp stands for.
+func (r *timeReader) place(s *stamp) (int64, error) {
+	if !s.valid() {
+		return 0, errNoSuchTime
 	}
-	if n := len(out); out[n-5] == '+' || out[n-5] == '-' {
-		out = append(out[:n-2], ':', out[n-2], out[n-1])
+	// Unix time has no leap second.
+	wall := time.Date(s.year, time.Month(s.month), s.day, s.hour, s.minute, min(s.second, 59), 0, time.UTC).Unix()
+	if s.hasOffset {
+		return (wall-int64(s.offset))*1000 + int64(s.ms), nil
 	}
-	return out
+	seconds, err := r.inZone(wall, s.hasClock)
+	return seconds*1000 + int64(s.ms), err
+}
+
+// inZone returns the first moment at which the zone's clocks showed wall, which counts seconds as
+// if in UTC. A date with no clock stands for the start of its day, even if that has no midnight.
+func (r *timeReader) inZone(wall int64, hasClock bool) (int64, error) {
+	if r.zone == nil || wall >= r.steadyFrom && wall < r.steadyTo {
+		return wall - r.steadyOffset, nil
+	}
+	before, after := r.offsetAt(wall-2*secondsPerDay), r.offsetAt(wall+2*secondsPerDay)
+	if before == after {
+		r.steadyFrom, r.steadyTo, r.steadyOffset = wall-secondsPerDay, wall+secondsPerDay, before
+		return wall - before, nil
+	}
+	switch shownBefore, shownAfter := r.offsetAt(wall-before) == before, r.offsetAt(wall-after) == after; {
+	case shownBefore && shownAfter && hasClock:
+		r.repeated++
+	case shownBefore:
+	case shownAfter:
+		return wall - after, nil
+	case hasClock:
+		return 0, errSkippedClock
+	}
+	return wall - before, nil
+}
+
+func (r *timeReader) offsetAt(unix int64) int64 {
+	_, offset := time.Unix(unix, 0).In(r.zone).Zone()
+	return int64(offset)
 }
