@@ -31,7 +31,9 @@ type QueryOutliersRequest struct {
 	// labels to group on.
 	Selection *Selection `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
 	// The parts of the summary's rule to replace. Lengths must be multiples of its bucket width.
-	Rule          *OutlierRule `protobuf:"bytes,3,opt,name=rule,proto3" json:"rule,omitempty"`
+	Rule *OutlierRule `protobuf:"bytes,3,opt,name=rule,proto3" json:"rule,omitempty"`
+	// Leaves the windows out of the reply. An episode may have any number of them.
+	EpisodesOnly  bool `protobuf:"varint,4,opt,name=episodes_only,json=episodesOnly,proto3" json:"episodes_only,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -87,7 +89,15 @@ func (x *QueryOutliersRequest) GetRule() *OutlierRule {
 	return nil
 }
 
-// QueryOutliersResponse holds what broke the rule, ordered by label values, then by time.
+func (x *QueryOutliersRequest) GetEpisodesOnly() bool {
+	if x != nil {
+		return x.EpisodesOnly
+	}
+	return false
+}
+
+// QueryOutliersResponse holds what broke the rule, ordered by label values, then by time. A reply
+// that would have over 1,000,000 windows or episodes, or 100 MiB of labels, is refused.
 type QueryOutliersResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The windows.
@@ -97,7 +107,9 @@ type QueryOutliersResponse struct {
 	// The rule that was applied, with defaults filled in.
 	Rule *OutlierRule `protobuf:"bytes,3,opt,name=rule,proto3" json:"rule,omitempty"`
 	// The peers that a partial answer leaves out.
-	Unreachable   []string `protobuf:"bytes,4,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
+	Unreachable []string `protobuf:"bytes,4,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
+	// The labels that tell the groups apart, in the order by which the groups are sorted.
+	By            []string `protobuf:"bytes,5,rep,name=by,proto3" json:"by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -156,6 +168,13 @@ func (x *QueryOutliersResponse) GetRule() *OutlierRule {
 func (x *QueryOutliersResponse) GetUnreachable() []string {
 	if x != nil {
 		return x.Unreachable
+	}
+	return nil
+}
+
+func (x *QueryOutliersResponse) GetBy() []string {
+	if x != nil {
+		return x.By
 	}
 	return nil
 }
@@ -267,7 +286,7 @@ type Episode struct {
 	// The value divided by the baseline.
 	Ratio float64 `protobuf:"fixed64,6,opt,name=ratio,proto3" json:"ratio,omitempty"`
 	// How many windows it has.
-	Windows       uint32 `protobuf:"varint,7,opt,name=windows,proto3" json:"windows,omitempty"`
+	Windows       uint64 `protobuf:"varint,7,opt,name=windows,proto3" json:"windows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -344,7 +363,7 @@ func (x *Episode) GetRatio() float64 {
 	return 0
 }
 
-func (x *Episode) GetWindows() uint32 {
+func (x *Episode) GetWindows() uint64 {
 	if x != nil {
 		return x.Windows
 	}
@@ -356,16 +375,18 @@ var File_summary_v1_outliers_proto protoreflect.FileDescriptor
 const file_summary_v1_outliers_proto_rawDesc = "" +
 	"\n" +
 	"\x19summary/v1/outliers.proto\x12\n" +
-	"summary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16summary/v1/query.proto\x1a\x15summary/v1/spec.proto\"\x8c\x01\n" +
+	"summary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16summary/v1/query.proto\x1a\x15summary/v1/spec.proto\"\xb1\x01\n" +
 	"\x14QueryOutliersRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x12+\n" +
-	"\x04rule\x18\x03 \x01(\v2\x17.summary.v1.OutlierRuleR\x04rule\"\xc8\x01\n" +
+	"\x04rule\x18\x03 \x01(\v2\x17.summary.v1.OutlierRuleR\x04rule\x12#\n" +
+	"\repisodes_only\x18\x04 \x01(\bR\fepisodesOnly\"\xd8\x01\n" +
 	"\x15QueryOutliersResponse\x12/\n" +
 	"\boutliers\x18\x01 \x03(\v2\x13.summary.v1.OutlierR\boutliers\x12/\n" +
 	"\bepisodes\x18\x02 \x03(\v2\x13.summary.v1.EpisodeR\bepisodes\x12+\n" +
 	"\x04rule\x18\x03 \x01(\v2\x17.summary.v1.OutlierRuleR\x04rule\x12 \n" +
-	"\vunreachable\x18\x04 \x03(\tR\vunreachable\"\xa5\x02\n" +
+	"\vunreachable\x18\x04 \x03(\tR\vunreachable\x12\x0e\n" +
+	"\x02by\x18\x05 \x03(\tR\x02by\"\xa5\x02\n" +
 	"\aOutlier\x127\n" +
 	"\x06labels\x18\x01 \x03(\v2\x1f.summary.v1.Outlier.LabelsEntryR\x06labels\x120\n" +
 	"\x05start\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
@@ -383,7 +404,7 @@ const file_summary_v1_outliers_proto_rawDesc = "" +
 	"\x05value\x18\x04 \x01(\x01R\x05value\x12\x1a\n" +
 	"\bbaseline\x18\x05 \x01(\x01R\bbaseline\x12\x14\n" +
 	"\x05ratio\x18\x06 \x01(\x01R\x05ratio\x12\x18\n" +
-	"\awindows\x18\a \x01(\rR\awindows\x1a9\n" +
+	"\awindows\x18\a \x01(\x04R\awindows\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"

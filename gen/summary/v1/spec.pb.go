@@ -26,7 +26,7 @@ const (
 type Measure int32
 
 const (
-	// The mean where the summary has values, else the count.
+	// The mean where any selected label set has values, else the count.
 	Measure_MEASURE_UNSPECIFIED Measure = 0
 	// The number of rows.
 	Measure_MEASURE_COUNT Measure = 1
@@ -849,7 +849,10 @@ func (*StatsOptions) Descriptor() ([]byte, []int) {
 	return file_summary_v1_spec_proto_rawDescGZIP(), []int{8}
 }
 
-// OutlierRule says which windows are outliers. The kind takes rows, with or without values.
+// OutlierRule says which windows are outliers. The kind takes rows, with or without values. Its
+// bucket must divide the window, the slide and any lookback, and by default is the greatest common
+// divisor of the first two. Summaries with equal buckets merge, whatever their rules. The defaults
+// of measure and floor depend on the rows, so only an answer has those two filled in.
 type OutlierRule struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The length of a window. A spec needs it.
@@ -862,7 +865,7 @@ type OutlierRule struct {
 	Baseline Baseline `protobuf:"varint,4,opt,name=baseline,proto3,enum=summary.v1.Baseline" json:"baseline,omitempty"`
 	// How far back BASELINE_AGO and BASELINE_TRAILING reach.
 	Lookback *durationpb.Duration `protobuf:"bytes,5,opt,name=lookback,proto3" json:"lookback,omitempty"`
-	// By what factor the measure must differ from the baseline, strictly. Default 3.
+	// By what factor the measure must differ from the baseline, strictly. At least 1; default 3.
 	Ratio *float64 `protobuf:"fixed64,6,opt,name=ratio,proto3,oneof" json:"ratio,omitempty"`
 	// Which way it must differ.
 	Direction Direction `protobuf:"varint,7,opt,name=direction,proto3,enum=summary.v1.Direction" json:"direction,omitempty"`

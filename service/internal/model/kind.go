@@ -76,6 +76,12 @@ func newKind(given, filled *summaryv1.Spec) (*Kind, error) {
 		return spaceSavingKind(kind.Spacesaving, filled)
 	case *summaryv1.Spec_Hybrid:
 		return hybridKind(kind.Hybrid, filled)
+	case *summaryv1.Spec_Distinct:
+		filled.Kind = &summaryv1.Spec_Distinct{Distinct: &summaryv1.DistinctOptions{}}
+		return distinctKind(), nil
+	case *summaryv1.Spec_Outlier:
+		filled.Kind = &summaryv1.Spec_Outlier{Outlier: withDefaults(kind.Outlier)}
+		return statsKind("outlier"), nil
 	case *summaryv1.Spec_Stats:
 		filled.Kind = &summaryv1.Spec_Stats{Stats: &summaryv1.StatsOptions{}}
 		return statsKind("stats"), nil

@@ -3,6 +3,7 @@ package model
 import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/summaries/cms"
+	"github.com/summaryd/summaryd/summaries/distinct"
 	"github.com/summaryd/summaryd/summaries/hybrid"
 	"github.com/summaryd/summaryd/summaries/spacesaving"
 	"github.com/summaryd/summaryd/summaries/topn"
@@ -61,6 +62,24 @@ func hybridKind(given *summaryv1.HybridOptions, filled *summaryv1.Spec) (*Kind, 
 			return answerTop(s, ask, result)
 		},
 	}.kind(), err
+}
+
+func distinctKind() *Kind {
+	return adapter[distinct.Sketch, *distinct.Sketch]{
+		name: "distinct", features: TakesItems | AnswersDistinct, empty: new(distinct.Sketch), merge: distinct.Merge,
+		add: func(s *distinct.Sketch, batch *Batch, from, to int) (err error) {
+			for row := from; row < to && err == nil; row++ {
+				err = s.Add(batch.items.at(row))
+			}
+			return err
+		},
+		answer: func(s *distinct.Sketch, _ Ask, result *summaryv1.Result) error {
+			if s.Count() > 0 {
+				result.Distinct = &summaryv1.Distinct{Estimate: s.Estimate()}
+			}
+			return nil
+		},
+	}.kind()
 }
 
 type topSketch interface {

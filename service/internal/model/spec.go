@@ -58,6 +58,9 @@ func NewSpec(given *summaryv1.Spec) (*Spec, error) {
 	if err := spec.setGrid(given); err != nil {
 		return nil, err
 	}
+	if err := spec.fitRule(); err != nil {
+		return nil, fault.New(fault.InvalidSpec, "spec: %w", err)
+	}
 	if err := spec.setRetention(given.GetRetain()); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -11,14 +12,24 @@ import (
 )
 
 // Match refuses a spec whose cells would not merge with this one's. The message names the field
-// and both values, calling the two sides by the names given.
+// and both values, calling the two sides by the names given. Outlier rules may differ: only their
+// bucket width shapes the cells.
 func (s *Spec) Match(other *Spec, name, otherName string) error {
+	return s.compare(other, name, otherName, false)
+}
+
+// Same is Match that refuses another outlier rule too.
+func (s *Spec) Same(other *Spec, name, otherName string) error {
+	return s.compare(other, name, otherName, true)
+}
+
+func (s *Spec) compare(other *Spec, name, otherName string, withRule bool) error {
 	if s == other {
 		return nil
 	}
 	field, ours, theirs := "kind", s.Kind.Name, other.Kind.Name
 	if ours == theirs {
-		field, ours, theirs = firstDifference(s.message.ProtoReflect(), other.message.ProtoReflect())
+		field, ours, theirs = firstDifference(s.message.ProtoReflect(), other.message.ProtoReflect(), withRule)
 	}
 	if field == "" {
 		return nil
@@ -27,15 +38,15 @@ func (s *Spec) Match(other *Spec, name, otherName string) error {
 		field, name, ours, otherName, theirs)
 }
 
-func firstDifference(a, b protoreflect.Message) (name, inA, inB string) {
+func firstDifference(a, b protoreflect.Message, withRule bool) (name, inA, inB string) {
 	fields := a.Descriptor().Fields()
 	for i := range fields.Len() {
 		field := fields.Get(i)
-		if a.Get(field).Equal(b.Get(field)) {
+		if a.Get(field).Equal(b.Get(field)) && a.Has(field) == b.Has(field) || field.Name() == "outlier" && !withRule {
 			continue
 		}
 		if oneof := field.ContainingOneof(); oneof != nil && oneof.Name() == "kind" {
-			return firstDifference(a.Get(field).Message(), b.Get(field).Message())
+			return firstDifference(a.Get(field).Message(), b.Get(field).Message(), withRule)
 		}
 		return string(field.Name()), fieldText(a, field), fieldText(b, field)
 	}
@@ -55,6 +66,9 @@ func fieldText(m protoreflect.Message, field protoreflect.FieldDescriptor) strin
 		return fmt.Sprint(texts)
 	case protoreflect.Message:
 		return DurationText(value.Interface().(*durationpb.Duration).AsDuration().Milliseconds())
+	case protoreflect.EnumNumber:
+		_, name, _ := strings.Cut(string(field.Enum().Values().ByNumber(value).Name()), "_")
+		return strings.ToLower(name)
 	default:
 		return fmt.Sprint(value)
 	}

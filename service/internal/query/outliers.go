@@ -1,0 +1,176 @@
+package query
+
+import (
+	"slices"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/summaries/outlier"
+)
+
+// The limits of a reply keep it under 256 MiB. Each window and episode repeats the labels of its group.
+const (
+	maxOutliers          = 1_000_000
+	maxOutlierLabelBytes = 100 << 20
+)
+
+// Outliers is a search for outliers that is valid for a spec.
+type Outliers struct {
+	Selection
+	overrides    *summaryv1.OutlierRule
+	episodesOnly bool
+}
+
+// NewOutliers checks a request against a spec. The rule is left to Answer: the nodes of a cluster
+// may store different ones, and only the one that is applied has to fit the overrides.
+func NewOutliers(spec *model.Spec, request *summaryv1.QueryOutliersRequest, nowMs int64) (*Outliers, error) {
+	if _, err := spec.Rule(nil); err != nil {
+		return nil, invalid("%w", err)
+	}
+	selection, err := Select(spec, request.GetSelection(), nowMs)
+	if err != nil {
+		return nil, err
+	}
+	if len(selection.By) == 0 {
+		for label := range spec.Labels {
+			selection.By = append(selection.By, label)
+		}
+	}
+	return &Outliers{selection, request.GetRule(), request.GetEpisodesOnly()}, nil
+}
+
+// Cells passes every bucket of the selected label sets. The range asked only picks windows, whose
+// baselines lie outside it.
+func (o *Outliers) Cells() model.Filter {
+	return model.Filter{Span: model.AllBuckets, Where: o.Filter.Where}
+}
+
+// Answer judges a sorted view of the cells that pass the filter.
+func (o *Outliers) Answer(view *model.View) (*summaryv1.QueryOutliersResponse, error) {
+	rule, err := o.ruleFor(view)
+	if err != nil {
+		return nil, err
+	}
+	response := &summaryv1.QueryOutliersResponse{Rule: rule.Message}
+	for _, label := range o.By {
+		response.By = append(response.By, o.Spec.Labels[label])
+	}
+	whole := view.Span()
+	if whole.Empty() {
+		return response, nil
+	}
+	detector, err := outlier.New(rule.Rule, outlier.Span(whole))
+	if err != nil {
+		return nil, err
+	}
+	found, err := o.judge(detector.Starting(outlier.Span(o.Filter.Span)), view)
+	if err != nil {
+		return nil, err
+	}
+	for _, group := range found {
+		o.report(group, response)
+	}
+	return response, nil
+}
+
+func (o *Outliers) ruleFor(view *model.View) (model.Rule, error) {
+	rule, err := o.Spec.Rule(o.overrides)
+	if err != nil {
+		return rule, invalid("rule: %w", err)
+	}
+	var hasRows, hasValues bool
+	for _, part := range view.Parts {
+		hasRows = hasRows || len(part.Cells) > 0
+		hasValues = hasValues || slices.ContainsFunc(part.Cells, func(c model.Cell) bool { return c.Totals().Values > 0 })
+	}
+	if rule = rule.Settled(hasValues); hasRows && !hasValues && rule.Measure != outlier.Count {
+		return rule, invalid("no selected row has a value, so there is no sum or mean to judge; use the measure count, or load values")
+	}
+	return rule, nil
+}
+
+// groupEpisodes is the episodes of a group that has some.
+type groupEpisodes struct {
+	labels   map[string]string
+	episodes []outlier.Episode
+}
+
+// judge builds no message, so that a reply that is too large is refused at little cost.
+func (o *Outliers) judge(detector *outlier.Detector, view *model.View) (found []groupEpisodes, err error) {
+	var (
+		cells []outlier.Cell
+		size  outliersSize
+	)
+	for _, group := range o.Groups(view) {
+		cells = cells[:0]
+		for _, cell := range group.Cells {
+			cells = append(cells, cell.Totals())
+		}
+		var episodes []outlier.Episode
+		for episode := range detector.Episodes(cells) {
+			if err := size.add(o.windowsOf(episode), o.labelBytes(group)); err != nil {
+				return nil, err
+			}
+			episodes = append(episodes, episode)
+		}
+		if len(episodes) > 0 {
+			found = append(found, groupEpisodes{o.labelMap(group.Values), episodes})
+		}
+	}
+	return found, nil
+}
+
+// windowsOf returns how many of an episode's windows go into the reply.
+func (o *Outliers) windowsOf(episode outlier.Episode) int64 {
+	if o.episodesOnly {
+		return 0
+	}
+	return episode.Count
+}
+
+func (o *Outliers) labelBytes(group Group) (bytes int64) {
+	const framing = 8
+	for i, value := range group.Values {
+		bytes += int64(framing + len(o.Spec.Labels[o.By[i]]) + len(value))
+	}
+	return bytes
+}
+
+type outliersSize struct{ episodes, windows, labelBytes int64 }
+
+// add counts one episode, and refuses a reply that has outgrown its limits.
+func (s *outliersSize) add(windows, labelBytes int64) error {
+	const wayOut = "raise the ratio or the min count, or select fewer labels or less time"
+	s.episodes, s.windows = s.episodes+1, s.windows+windows
+	if s.windows > maxOutliers {
+		return fault.New(fault.LimitExceeded, "at least %d windows break the rule, over the limit of %d; ask for episodes only, %s",
+			s.windows, maxOutliers, wayOut)
+	}
+	if s.episodes > maxOutliers {
+		return fault.New(fault.LimitExceeded, "the outliers form more episodes than the limit of %d; %s", maxOutliers, wayOut)
+	}
+	if s.labelBytes += (1 + windows) * labelBytes; s.labelBytes > maxOutlierLabelBytes {
+		return fault.New(fault.LimitExceeded, "the labels of the outliers are over the limit of %d MiB; %s", maxOutlierLabelBytes>>20, wayOut)
+	}
+	return nil
+}
+
+func (o *Outliers) report(group groupEpisodes, response *summaryv1.QueryOutliersResponse) {
+	grid := o.Spec.Grid
+	for _, e := range group.episodes {
+		response.Episodes = append(response.Episodes, &summaryv1.Episode{
+			Labels: group.labels, Start: model.Timestamp(grid.StartMs(e.Start)), End: model.Timestamp(grid.StartMs(e.End)),
+			Value: e.Peak.Value, Baseline: e.Peak.Baseline, Ratio: e.Peak.Ratio, Windows: uint64(e.Count),
+		})
+		if o.episodesOnly {
+			continue
+		}
+		for w := range e.Windows() {
+			response.Outliers = append(response.Outliers, &summaryv1.Outlier{
+				Labels: group.labels, Start: model.Timestamp(grid.StartMs(w.Start)), End: model.Timestamp(grid.StartMs(w.End)),
+				Value: w.Value, Baseline: w.Baseline, Ratio: w.Ratio,
+			})
+		}
+	}
+}

@@ -1,0 +1,95 @@
+package outlier
+
+import (
+	"cmp"
+	"errors"
+	"iter"
+	"slices"
+)
+
+// Cell is some rows of a series that lie in [At, At+1).
+type Cell struct {
+	At int64
+	// Rows counts them all, and Values those that have a value.
+	Rows, Values uint64
+	// Sum is the sum of the values. It must be finite.
+	Sum float64
+}
+
+// Span is the times from From up to, and not including, To.
+type Span struct{ From, To int64 }
+
+// Detector applies one rule to any number of series that share a range. It never changes, and may be
+// used concurrently.
+type Detector struct {
+	rule  Rule
+	whole Span
+	// starts holds the start of every window to judge.
+	starts Span
+}
+
+// New returns a detector for the windows that lie wholly in a range: the time for which there is
+// data, so that a series with no cell there had no rows.
+func New(rule Rule, whole Span) (*Detector, error) {
+	if err := rule.Check(); err != nil {
+		return nil, err
+	}
+	if whole.From < -maxTime || whole.From > whole.To || whole.To > maxTime {
+		return nil, errors.New("the range must run forward, and lie within 2^60 of 0")
+	}
+	return &Detector{rule, whole, Span{whole.From + rule.lead(), whole.To - rule.Window + 1}}, nil
+}
+
+// Starting returns a detector that reports only the windows that start in a span. Baselines stay
+// as they are.
+func (d *Detector) Starting(span Span) *Detector {
+	to := min(span.To, d.starts.To)
+	return &Detector{d.rule, d.whole, Span{max(min(span.From, to), d.starts.From), to}}
+}
+
+// inOrder returns the cells that lie in the range, by time. It leaves the caller's as they are.
+func (d *Detector) inOrder(cells []Cell) []Cell {
+	byTime := func(a, b Cell) int { return cmp.Compare(a.At, b.At) }
+	if !slices.IsSortedFunc(cells, byTime) {
+		cells = slices.Clone(cells)
+		slices.SortFunc(cells, byTime)
+	}
+	from, _ := slices.BinarySearchFunc(cells, Cell{At: d.whole.From}, byTime)
+	to, _ := slices.BinarySearchFunc(cells, Cell{At: d.whole.To}, byTime)
+	return cells[from:to]
+}
+
+// stretches yields, in order, the windows that can be judged, cut wherever a cell enters or leaves
+// the window or its baseline's span.
+func (d *Detector) stretches(cells []Cell) iter.Seq[stretch] {
+	return func(yield func(stretch) bool) {
+		if len(cells) == 0 {
+			return
+		}
+		rule := &d.rule
+		window, usual := slider{cells: cells}, slider{cells: cells}
+		spanFrom, spanTo := rule.span()
+		if rule.Baseline == Overall {
+			usual.moveTo(d.whole.From, d.whole.To)
+		}
+		for start := roundUp(max(d.starts.From, cells[0].At-rule.Window+1), rule.Slide); start < d.starts.To; {
+			slack := min(window.slideTo(start, start+rule.Window), d.starts.To-1-start)
+			value, judged := window.measure(rule.Measure)
+			judged = judged && window.rows >= rule.MinCount
+			if judged && rule.Baseline != Overall {
+				slack = min(slack, usual.slideTo(start+spanFrom, start+spanTo))
+			}
+			s := stretch{detector: d, start: start, windows: slack/rule.Slide + 1, value: value}
+			if judged {
+				s.usual, judged = usual.measure(rule.Measure)
+			}
+			if judged && !yield(s) {
+				return
+			}
+			start += s.windows * rule.Slide
+		}
+	}
+}
+
+// roundUp returns the first multiple of step that is at least t.
+func roundUp(t, step int64) int64 { return t + (step-t%step)%step }
