@@ -3,6 +3,7 @@ package query
 import (
 	"slices"
 
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
@@ -85,6 +86,15 @@ func spanOf(cells []model.Cell) (span model.Span) {
 		span = span.Union(model.Span{From: cell.Bucket, To: cell.Bucket + 1})
 	}
 	return span
+}
+
+// answerCells merges cells, and puts their answer in result.
+func answerCells(kind *model.Kind, cells []model.Cell, ask model.Ask, result *summaryv1.Result) error {
+	sketch, err := merged(kind, cells)
+	if err != nil {
+		return err
+	}
+	return kind.Answer(sketch, ask, result)
 }
 
 func merged(kind *model.Kind, cells []model.Cell) (model.Sketch, error) {

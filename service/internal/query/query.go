@@ -17,6 +17,8 @@ var defaultQuantiles = []float64{0.5, 0.9, 0.99}
 type Query struct {
 	Selection
 	Ask model.Ask
+	// interval is nil for one result a group.
+	interval *interval
 }
 
 // New checks a request against a spec.
@@ -29,7 +31,11 @@ func New(spec *model.Spec, request *summaryv1.QueryRequest, nowMs int64) (*Query
 	if err != nil {
 		return nil, err
 	}
-	return &Query{Selection: selection, Ask: ask}, nil
+	q := &Query{Selection: selection, Ask: ask}
+	if request.GetInterval() != nil {
+		q.interval, err = q.rollUp(request.GetInterval())
+	}
+	return q, err
 }
 
 func newAsk(kind *model.Kind, request *summaryv1.QueryRequest) (model.Ask, error) {
@@ -43,8 +49,8 @@ func newAsk(kind *model.Kind, request *summaryv1.QueryRequest) (model.Ask, error
 		return ask, invalid("a query takes at most %d quantiles and %[1]d items to count; ask for fewer at a time", maxAsked)
 	}
 	for _, q := range ask.Quantiles {
-		if !(q >= 0 && q <= 1) {
-			return ask, invalid("quantile %v is not from 0 to 1; the 99th percentile is 0.99", q)
+		if err := checkQuantile(q); err != nil {
+			return ask, err
 		}
 	}
 	if len(ask.Quantiles) == 0 && kind.Has(model.AnswersQuantiles) {
@@ -56,16 +62,22 @@ func newAsk(kind *model.Kind, request *summaryv1.QueryRequest) (model.Ask, error
 	return ask, nil
 }
 
+func checkQuantile(q float64) error {
+	if !(q >= 0 && q <= 1) {
+		return invalid("quantile %v is not from 0 to 1; the 99th percentile is 0.99", q)
+	}
+	return nil
+}
+
 // Answer answers from a sorted view of the cells that pass the query's filter.
 func (q *Query) Answer(view *model.View) (*summaryv1.QueryResponse, error) {
+	if q.interval != nil {
+		return q.answerIntervals(q.Groups(view))
+	}
 	response := &summaryv1.QueryResponse{}
 	for _, group := range q.Groups(view) {
-		sketch, err := merged(q.Spec.Kind, group.Cells)
-		if err != nil {
-			return nil, err
-		}
 		result := q.newResult(group)
-		if err := q.Spec.Kind.Answer(sketch, q.Ask, result); err != nil {
+		if err := answerCells(q.Spec.Kind, group.Cells, q.Ask, result); err != nil {
 			return nil, err
 		}
 		response.Results = append(response.Results, result)

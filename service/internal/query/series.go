@@ -1,0 +1,216 @@
+package query
+
+import (
+	"errors"
+	"math"
+	"slices"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/summaries/derivative"
+)
+
+const (
+	maxMetrics = 100
+	// maxOrder bounds the work, which is the order times the points.
+	maxOrder = 1000
+)
+
+var gapPolicies = map[summaryv1.Gaps]derivative.Gaps{
+	summaryv1.Gaps_GAPS_UNSPECIFIED: derivative.Skip,
+	summaryv1.Gaps_GAPS_SKIP:        derivative.Skip,
+	summaryv1.Gaps_GAPS_ZERO:        derivative.Zero,
+	summaryv1.Gaps_GAPS_INTERPOLATE: derivative.Interpolate,
+	summaryv1.Gaps_GAPS_PREVIOUS:    derivative.Previous,
+}
+
+// Series is a request for series that is valid for a spec.
+type Series struct {
+	Selection
+	interval *interval
+	// metrics is empty where the request names none.
+	metrics []metric
+	ask     model.Ask
+	// options.Per is in the interval's positions.
+	options derivative.Options
+	counter bool
+}
+
+// NewSeries checks a request against a spec.
+func NewSeries(spec *model.Spec, request *summaryv1.QuerySeriesRequest, nowMs int64) (*Series, error) {
+	selection, err := Select(spec, request.GetSelection(), nowMs)
+	if err != nil {
+		return nil, err
+	}
+	s := &Series{Selection: selection, counter: request.GetCounter()}
+	if s.interval, err = s.rollUp(request.GetInterval()); err != nil {
+		return nil, err
+	}
+	for _, step := range []func(*summaryv1.QuerySeriesRequest) error{s.setMetrics, s.setDerivative, s.setPer, s.checkCounter} {
+		if err := step(request); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *Series) setMetrics(request *summaryv1.QuerySeriesRequest) error {
+	if n := len(request.GetMetrics()); n > maxMetrics {
+		return invalid("%d metrics are too many; the limit is %d", n, maxMetrics)
+	}
+	for _, given := range request.GetMetrics() {
+		m, err := newMetric(s.Spec.Kind, given, &s.ask)
+		if err != nil {
+			return err
+		}
+		s.metrics = append(s.metrics, m)
+	}
+	return nil
+}
+
+func (s *Series) setDerivative(request *summaryv1.QuerySeriesRequest) error {
+	gaps, known := gapPolicies[request.GetGaps()]
+	switch {
+	case !known:
+		return invalid("%v is not a gap policy; give skip, zero, interpolate or previous", request.GetGaps())
+	case request.GetDerivative() > maxOrder:
+		return invalid("derivative %d is too high an order; the limit is %d", request.GetDerivative(), maxOrder)
+	}
+	s.options.Order, s.options.Gaps = int(request.GetDerivative()), gaps
+	return nil
+}
+
+func (s *Series) setPer(request *summaryv1.QuerySeriesRequest) error {
+	grid := s.Spec.Grid
+	switch {
+	case request.GetPerUnit() == nil:
+		return nil
+	case s.options.Order == 0 && !s.counter:
+		return invalid("per is the unit of a derivative; ask for a derivative or a counter too")
+	case grid.Timed() && request.GetPer() == nil:
+		return invalid("the summary has time buckets, so per must be a length of time, such as 1s")
+	case grid.Timed():
+		ms, err := model.Millis(request.GetPer(), maxLast)
+		if err != nil {
+			return invalid("per %w", err)
+		}
+		s.options.Per = float64(ms)
+	case !(request.GetPerBin() >= 1/model.MaxValue && request.GetPerBin() <= model.MaxValue):
+		return invalid("the summary has numeric bins, so per must be a number from %v to %v", 1/model.MaxValue, model.MaxValue)
+	default:
+		s.options.Per = request.GetPerBin() / grid.BinWidth
+	}
+	return nil
+}
+
+// Answer answers from a sorted view of the cells that pass the filter.
+func (s *Series) Answer(view *model.View) (*summaryv1.QuerySeriesResponse, error) {
+	groups := s.Groups(view)
+	axis, err := s.interval.axis(s.Selection, groups, max(len(s.metrics), 1))
+	if err != nil {
+		return nil, err
+	}
+	metrics := s.metrics
+	if len(metrics) == 0 {
+		metrics = []metric{s.defaultMetric(groups)}
+	}
+	response := &summaryv1.QuerySeriesResponse{}
+	for _, group := range groups {
+		lines, err := s.lines(axis, metrics, group.Cells)
+		if errors.Is(err, derivative.ErrOverflow) {
+			return nil, invalid("%w; ask for a lower order, or a smaller unit for per", err)
+		} else if err != nil {
+			return nil, err
+		}
+		for i, points := range lines {
+			response.Series = append(response.Series, &summaryv1.Series{
+				Labels: s.labelMap(group.Values), Metric: metrics[i].name, Points: axis.messages(points),
+			})
+		}
+	}
+	return response, nil
+}
+
+func (s *Series) defaultMetric(groups []Group) metric {
+	kind := s.Spec.Kind
+	anyValues := func(group Group) bool {
+		return slices.ContainsFunc(group.Cells, func(cell model.Cell) bool { return hasValues(kind, cell) })
+	}
+	switch {
+	case s.counter:
+		return lastMetric
+	case s.options.Order == 0:
+		return countMetric
+	case kind.Has(model.AnswersMedian):
+		return runningMedianMetric
+	case kind.Has(model.AnswersStats) && (!kind.Has(model.TakesBareRows) || slices.ContainsFunc(groups, anyValues)):
+		return meanMetric
+	default:
+		return countMetric
+	}
+}
+
+// hasValues reports whether any row of a cell has a value, for a kind that answers stats.
+func hasValues(kind *model.Kind, cell model.Cell) bool {
+	if !kind.Has(model.TakesBareRows) {
+		return cell.Sketch.Count() > 0
+	}
+	var result summaryv1.Result
+	return kind.Answer(cell.Sketch, model.Ask{}, &result) == nil && result.GetStats() != nil
+}
+
+// lines returns a group's points for each metric.
+func (s *Series) lines(axis *axis, metrics []metric, cells []model.Cell) ([][]derivative.Point, error) {
+	if s.counter {
+		points, err := s.counterPoints(axis, cells)
+		return [][]derivative.Point{points}, err
+	}
+	samples := make([][]derivative.Sample, len(metrics))
+	for n, inside := range axis.spread(cells) {
+		var result *summaryv1.Result
+		if len(inside) > 0 {
+			result = &summaryv1.Result{}
+			if err := answerCells(s.Spec.Kind, inside, s.ask, result); err != nil {
+				return nil, err
+			}
+		}
+		for i, m := range metrics {
+			samples[i] = append(samples[i], derivative.Sample{At: float64(axis.edges[n]), Value: m.read(result)})
+		}
+	}
+	lines := make([][]derivative.Point, len(metrics))
+	for i := range lines {
+		var err error
+		if lines[i], err = derivative.Of(samples[i], s.options); err != nil {
+			return nil, err
+		}
+	}
+	return lines, nil
+}
+
+func (a *axis) messages(points []derivative.Point) []*summaryv1.Point {
+	messages := make([]*summaryv1.Point, len(points))
+	for n, p := range points {
+		message := &summaryv1.Point{
+			Value: unlessGap(p.Value), Derivative: unlessGap(p.Derivative), Filled: p.Filled, Estimated: p.Estimated, Reset_: p.Reset,
+		}
+		if a.grid.Timed() {
+			message.Start, message.End = a.times[n], a.times[n+1]
+		} else {
+			message.Bin = new(a.grid.BinStart(a.edges[n]))
+		}
+		messages[n] = message
+	}
+	return messages
+}
+
+func unlessGap(x float64) *float64 {
+	switch {
+	case math.IsNaN(x):
+		return nil
+	case x == 0:
+		return new(0.0) // Never -0, which a ratio can be.
+	default:
+		return new(x)
+	}
+}

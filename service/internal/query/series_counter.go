@@ -1,0 +1,85 @@
+package query
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/summaries/derivative"
+)
+
+// checkCounter lets a request spell out what a counter means anyway, and refuses anything else.
+func (s *Series) checkCounter(request *summaryv1.QuerySeriesRequest) error {
+	switch kind := s.Spec.Kind; {
+	case !s.counter:
+		return nil
+	case !kind.Has(model.AnswersStats):
+		return invalid("a counter is read from the metric last, which kind %s lacks; use kind stats", kind.Name)
+	case !s.Spec.Grid.Timed():
+		return invalid("a counter is read over time, and the summary has numeric bins; create one with time buckets")
+	case request.GetGaps() != summaryv1.Gaps_GAPS_UNSPECIFIED:
+		return invalid("a counter steps across gaps, so it takes no gap policy")
+	case s.options.Order > 1, len(s.metrics) > 1, len(s.metrics) == 1 && s.metrics[0].name != lastMetric.name:
+		return invalid("a counter is the first derivative of last, so it takes no other metric or order")
+	default:
+		return nil
+	}
+}
+
+// counterPoints sums the readings and steps of a group's label sets. Each is differenced on its own,
+// or one that starts, pauses or is reset would look like a jump in the whole.
+func (s *Series) counterPoints(axis *axis, cells []model.Cell) ([]derivative.Point, error) {
+	sums := make([]derivative.Point, axis.len())
+	for n := range sums {
+		sums[n].Value, sums[n].Derivative = math.NaN(), math.NaN()
+	}
+	counters := map[model.LabelSet][]model.Cell{}
+	for run := range labelRuns(cells) {
+		counters[run[0].Labels] = append(counters[run[0].Labels], run...)
+	}
+	for _, labels := range slices.Sorted(maps.Keys(counters)) {
+		intervals, readings, err := s.readCounter(axis, counters[labels])
+		if err != nil {
+			return nil, err
+		}
+		steps, err := derivative.OfCounter(readings, s.options.Per)
+		if err != nil {
+			return nil, err
+		}
+		for i, step := range steps {
+			sum := &sums[intervals[i]]
+			sum.Value, sum.Derivative = addKnown(sum.Value, step.Value), addKnown(sum.Derivative, step.Derivative)
+			sum.Reset = sum.Reset || step.Reset
+		}
+	}
+	return sums, nil
+}
+
+// readCounter returns the last reading of one label set in each interval that has any.
+func (s *Series) readCounter(axis *axis, cells []model.Cell) (intervals []int, readings []derivative.Sample, err error) {
+	kind := s.Spec.Kind
+	valued := slices.DeleteFunc(cells, func(cell model.Cell) bool { return !hasValues(kind, cell) })
+	for _, inside := range axis.split(valued) {
+		var result summaryv1.Result
+		if err := answerCells(kind, inside.cells, model.Ask{}, &result); err != nil {
+			return nil, nil, err
+		}
+		at := s.Spec.Grid.StartMs(spanOf(inside.cells).To - 1)
+		intervals = append(intervals, inside.interval)
+		readings = append(readings, derivative.Sample{At: float64(at), Value: result.GetStats().GetLast()})
+	}
+	return intervals, readings, nil
+}
+
+func addKnown(a, b float64) float64 {
+	switch {
+	case math.IsNaN(a):
+		return b
+	case math.IsNaN(b):
+		return a
+	default:
+		return a + b
+	}
+}
