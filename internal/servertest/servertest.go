@@ -129,7 +129,13 @@ func (s *Server) Kill() {
 // Stop sends SIGTERM, and fails the test unless the server then exits with status 0.
 func (s *Server) Stop() {
 	s.t.Helper()
-	s.Signal(syscall.SIGTERM)
+	s.StopWith(syscall.SIGTERM)
+}
+
+// StopWith is Stop with a signal of the caller's choice.
+func (s *Server) StopWith(signal os.Signal) {
+	s.t.Helper()
+	s.Signal(signal)
 	select {
 	case <-s.exited:
 	case <-time.After(patience):

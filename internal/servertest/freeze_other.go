@@ -1,0 +1,6 @@
+//go:build !unix
+
+package servertest
+
+// Freeze skips the test.
+func (s *Server) Freeze() { s.t.Skip("this system has no SIGSTOP") }
