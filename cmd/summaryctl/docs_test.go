@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -12,36 +14,89 @@ import (
 	"github.com/summaryd/summaryd/internal/servertest"
 )
 
+// defaultAddr is where a page's summaryctl looks for a server.
+const defaultAddr = "127.0.0.1:7470"
+
 var (
 	consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 	prompt       = regexp.MustCompile(`(?m)^\$ (?:go run \./cmd/)?`)
-	// Origin ids are random, and sizes in memory differ by platform.
-	unsteady = regexp.MustCompile(`\b[0-9a-f]{32}\b| +[0-9.]+ KiB`)
+	loopback     = regexp.MustCompile(`127\.0\.0\.1:\d+`)
+	// Ids are random, sizes in memory differ by platform, and round trips vary.
+	unsteady = regexp.MustCompile(`\b(?:[0-9a-f]{16}){1,2}\b| +[0-9.]+ (?:KiB|ms)\b`)
+	// A column of addresses is as wide as its ports.
+	addressColumn = regexp.MustCompile(`(?m)^ADDRESS +`)
 )
 
-// testDocs runs the console blocks of each page, in order, against a new server. A page shows what
-// its commands write to standard output.
+// testDocs runs the console blocks of each page, in order. A page shows what its commands write to
+// standard output. Unless it starts by starting servers, it gets a new one.
 func testDocs(t *testing.T, summaryd servertest.Binary) {
-	for _, page := range []string{"README.md", "docs/cli.md"} {
+	for _, page := range []string{"README.md", "docs/cli.md", "docs/cluster.md"} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
-			server, dir := summaryd.Start(t), t.TempDir()
-			if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS("../../examples")); err != nil {
-				t.Fatal(err)
+			steps := consoleSteps(t, filepath.Join("../..", page))
+			shell := newTerminal(t, summaryd, steps)
+			if !strings.HasPrefix(steps[0], "summaryd ") {
+				shell.run("summaryd --listen " + defaultAddr + " &")
 			}
-			for _, step := range consoleSteps(t, filepath.Join("../..", page)) {
+			for _, step := range steps {
 				line, want, _ := strings.Cut(step, "\n")
-				args, ok := strings.CutPrefix(line, "summaryctl ")
-				if !ok {
-					t.Fatalf("%q is not a summaryctl command", line)
-				}
-				command := summaryctl(t, server, strings.Fields(args)...)
-				command.Dir = dir
-				if diff := cmp.Diff(steady(want), steady(output(t, command))); diff != "" {
+				if diff := cmp.Diff(steady(shell.addrs.Replace(want)), steady(shell.run(line))); diff != "" {
 					t.Errorf("%s (-page +got):\n%s", line, diff)
 				}
 			}
 		})
 	}
+}
+
+// terminal runs the commands of a page in a directory of its own, with a free address for each of
+// the page's.
+type terminal struct {
+	t        *testing.T
+	summaryd servertest.Binary
+	dir      string
+	addrs    *strings.Replacer
+	jobs     []*servertest.Server
+}
+
+func newTerminal(t *testing.T, summaryd servertest.Binary, steps []string) *terminal {
+	dir := t.TempDir()
+	if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS("../../examples")); err != nil {
+		t.Fatal(err)
+	}
+	shown := append(loopback.FindAllString(strings.Join(steps, "\n"), -1), defaultAddr)
+	slices.Sort(shown)
+	shown = slices.Compact(shown)
+	var pairs []string
+	for i, free := range servertest.FreeAddrs(t, len(shown)) {
+		pairs = append(pairs, shown[i], free)
+	}
+	return &terminal{t: t, summaryd: summaryd, dir: dir, addrs: strings.NewReplacer(pairs...)}
+}
+
+// run runs "summaryctl ARG...", "summaryd ARG... &" or "kill %JOB...", and returns its output.
+func (s *terminal) run(line string) string {
+	words := strings.Fields(s.addrs.Replace(line))
+	switch program, args := words[0], words[1:]; {
+	case program == "summaryctl":
+		command := summaryctl(s.t, &servertest.Server{Addr: s.addrs.Replace(defaultAddr)}, args...)
+		command.Dir = s.dir
+		return output(s.t, command)
+	case program == "summaryd" && strings.HasSuffix(line, " &"):
+		if i := slices.Index(args, "--data"); i >= 0 {
+			args[i+1] = filepath.Join(s.dir, args[i+1])
+		}
+		s.jobs = append(s.jobs, s.summaryd.Start(s.t, args[:len(args)-1]...))
+	case program == "kill":
+		for _, arg := range args {
+			job, err := strconv.Atoi(strings.TrimPrefix(arg, "%"))
+			if err != nil || job < 1 || job > len(s.jobs) {
+				s.t.Fatalf("%s: there is no job %s", line, arg)
+			}
+			s.jobs[job-1].Stop()
+		}
+	default:
+		s.t.Fatalf("%q is not a command that a page may use", line)
+	}
+	return ""
 }
 
 // consoleSteps returns each command of a page, followed by the lines that it prints.
@@ -61,5 +116,6 @@ func consoleSteps(t *testing.T, path string) (steps []string) {
 
 // steady takes out what differs from run to run.
 func steady(text string) string {
-	return unsteady.ReplaceAllString(strings.TrimRight(text, "\n"), "*")
+	text = unsteady.ReplaceAllString(strings.TrimRight(text, "\n"), "*")
+	return addressColumn.ReplaceAllString(text, "ADDRESS ")
 }

@@ -21,12 +21,18 @@ import (
 func TestServer(t *testing.T) {
 	summaryd := servertest.Build(t)
 	for name, test := range map[string]func(*testing.T, servertest.Binary){
-		"AccessLog":     testAccessLog,
-		"Shards":        testShards,
-		"LargeSnapshot": testLargeSnapshot,
-		"ManySummaries": testManySummaries,
-		"DataDirectory": testDataDirectory,
-		"Docs":          testDocs,
+		"AccessLog":          testAccessLog,
+		"Shards":             testShards,
+		"LargeSnapshot":      testLargeSnapshot,
+		"ManySummaries":      testManySummaries,
+		"DataDirectory":      testDataDirectory,
+		"FleetMedian":        testFleetMedian,
+		"KilledPeer":         testKilledPeer,
+		"HungPeer":           testHungPeer,
+		"Scatter":            testScatter,
+		"ScatterRefusals":    testScatterRefusals,
+		"ScatterToOtherNode": testScatterToOtherNode,
+		"Docs":               testDocs,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -61,6 +67,15 @@ func run[Reply proto.Message](t *testing.T, server *servertest.Server, reply Rep
 		t.Fatalf("%v: %v", args, err)
 	}
 	return reply
+}
+
+func dial(t *testing.T, server *servertest.Server) *grpc.ClientConn {
+	conn, err := grpc.NewClient(server.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { conn.Close() })
+	return conn
 }
 
 func queryResult(t *testing.T, server *servertest.Server, args ...string) *summaryv1.Result {
@@ -164,11 +179,7 @@ func testLargeSnapshot(t *testing.T, summaryd servertest.Binary) {
 func testManySummaries(t *testing.T, summaryd servertest.Binary) {
 	const pastOnePage = 101
 	server := summaryd.Start(t)
-	conn, err := grpc.NewClient(server.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
+	conn := dial(t, server)
 	for i := range pastOnePage {
 		request := &summaryv1.CreateSummaryRequest{Name: fmt.Sprint(i), Spec: &summaryv1.Spec{Kind: &summaryv1.Spec_Stats{Stats: &summaryv1.StatsOptions{}}}}
 		if _, err := summaryv1.NewSummaryServiceClient(conn).CreateSummary(t.Context(), request); err != nil {

@@ -69,7 +69,7 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	}()
 	result, err := deliver(ctx, job, parcels)
 	stopReading()
-	for range parcels { //nolint:revive // After a failure, the reader's last batches go nowhere.
+	for range parcels { // After a failure, the reader's last batches go nowhere.
 	}
 	err = cmp.Or(err, <-readErr)
 	if errors.Is(err, context.Canceled) {
