@@ -13,7 +13,9 @@ import (
 type kind struct {
 	name, spec     string
 	items, weights bool
-	ask            string
+	// timed marks a kind that always has time buckets. Its spec makes them a second wide.
+	timed bool
+	ask   string
 	// check compares an answer with the rows behind it. There is at least one cell, each in the
 	// order of arrival, and no row has weight 0.
 	check func(t tester, got *summaryv1.Result, cells [][]row)
@@ -30,6 +32,8 @@ var kinds = []kind{
 	{name: "quantile", spec: `quantile{}`, weights: true, ask: askQuantiles, check: checkQuantiles(0.01)},
 	{name: "coarse quantile", spec: `quantile{accuracy:0.5}`, weights: true, ask: askQuantiles, check: checkQuantiles(0.5)},
 	{name: "exact", spec: `exact{}`, ask: askQuantiles, check: checkQuantiles(0)},
+	{name: "outlier", spec: `outlier{window{seconds:3} slide{seconds:2}}`, timed: true, check: checkStats},
+	{name: "distinct", spec: `distinct{}`, items: true, check: checkDistinct},
 	topKind("cms", `cms{}`),
 	topKind("tiny cms", `cms{counters:2 error:0.9 confidence:0.5}`),
 	topKind("spacesaving", `spacesaving{}`),
@@ -47,7 +51,7 @@ func (k kind) checkResult(t tester, got *summaryv1.Result, cells [][]row) {
 	wantEqual(t, got.GetCount(), totalWeight(slices.Concat(cells...)))
 	if len(cells) > 0 {
 		k.check(t, got, cells)
-	} else if got.GetStats() != nil || got.GetMedian() != nil || len(got.GetQuantiles())+len(got.GetTop()) > 0 {
+	} else if got.GetStats() != nil || got.GetMedian() != nil || got.GetDistinct() != nil || len(got.GetQuantiles())+len(got.GetTop()) > 0 {
 		t.Fatalf("no rows give a value: %v", got)
 	}
 }
@@ -64,6 +68,15 @@ func wantNear(t tester, what string, got, want, tolerance float64) {
 	if !(math.Abs(got-want) <= tolerance) {
 		t.Fatalf("%s is %v, want %v within %v", what, got, want, tolerance)
 	}
+}
+
+// checkDistinct wants the true number, which the kind promises for so few items.
+func checkDistinct(t tester, got *summaryv1.Result, cells [][]row) {
+	items := map[string]bool{}
+	for _, r := range slices.Concat(cells...) {
+		items[r.item] = true
+	}
+	wantEqual(t, got.GetDistinct().GetEstimate(), uint64(len(items)))
 }
 
 func checkTop(t tester, got *summaryv1.Result, cells [][]row) {

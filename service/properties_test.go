@@ -40,7 +40,7 @@ func forEachKind(t *testing.T, property func(*rapid.T, trial)) {
 		t.Run(k.name, func(t *testing.T) {
 			t.Parallel()
 			rapid.Check(t, func(t *rapid.T) {
-				property(t, trial{node: start(t), kind: k, t: t, split: rapid.Bool().Draw(t, "split")})
+				property(t, trial{node: start(t), kind: k, t: t, split: k.timed || rapid.Bool().Draw(t, "split")})
 			})
 		})
 	}

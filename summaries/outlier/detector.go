@@ -7,15 +7,6 @@ import (
 	"slices"
 )
 
-// Cell is some rows of a series that lie in [At, At+1).
-type Cell struct {
-	At int64
-	// Rows counts them all, and Values those that have a value.
-	Rows, Values uint64
-	// Sum is the sum of the values. It must be finite.
-	Sum float64
-}
-
 // Span is the times from From up to, and not including, To.
 type Span struct{ From, To int64 }
 
@@ -45,6 +36,17 @@ func New(rule Rule, whole Span) (*Detector, error) {
 func (d *Detector) Starting(span Span) *Detector {
 	to := min(span.To, d.starts.To)
 	return &Detector{d.rule, d.whole, Span{max(min(span.From, to), d.starts.From), to}}
+}
+
+// Covered returns the time from the first window that can be judged to the end of the last, or
+// false if the range has room for none.
+func (d *Detector) Covered() (Span, bool) {
+	first := roundUp(d.starts.From, d.rule.Slide)
+	if first >= d.starts.To {
+		return Span{}, false
+	}
+	last := roundUp(d.starts.To, d.rule.Slide) - d.rule.Slide
+	return Span{first, last + d.rule.Window}, true
 }
 
 // inOrder returns the cells that lie in the range, by time. It leaves the caller's as they are.

@@ -114,7 +114,7 @@ func TestBadRulesAreRefused(t *testing.T) {
 		"take a lookback":  func(r *outlier.Rule, _ *outlier.Span) { r.Lookback = 4 },
 		"shorter":          func(r *outlier.Rule, _ *outlier.Span) { r.Baseline, r.Lookback = outlier.Trailing, 1 },
 		"ratio is NaN":     func(r *outlier.Rule, _ *outlier.Span) { r.Ratio = math.NaN() },
-		"ratio is 0.5":     func(r *outlier.Rule, _ *outlier.Span) { r.Ratio = 0.5 },
+		"ratio is 0.5":     func(r *outlier.Rule, _ *outlier.Span) { r.Ratio, r.Direction = 0.5, outlier.Both },
 		"floor is -1":      func(r *outlier.Rule, _ *outlier.Span) { r.Floor = -1 },
 		"must run forward": func(_ *outlier.Rule, s *outlier.Span) { s.From = 1 },
 		"within 2^60":      func(_ *outlier.Rule, s *outlier.Span) { s.To = math.MaxInt64 },

@@ -32,7 +32,7 @@ func (e *Episode) add(s stretch) {
 	if e.Count == 0 {
 		e.Start = s.start
 	}
-	if peak, factor := s.furthest(); factor > e.peakFactor {
+	if peak, factor := s.furthest(); e.Count == 0 || factor > e.peakFactor {
 		e.Peak, e.peakFactor = peak, factor
 	}
 	e.End = s.startOf(s.windows-1) + s.detector.rule.Window

@@ -67,7 +67,7 @@ type Rule struct {
 	// Lookback is for Ago and Trailing, and otherwise 0.
 	Lookback  int64
 	Direction Direction
-	// Ratio is at least 1.
+	// Ratio is positive. Below 1 a window could be on both sides, so Both needs at least 1.
 	Ratio float64
 	// MinCount is the fewest rows that a window needs. At 0, empty windows are judged too, from the
 	// series' first cell on.
@@ -89,8 +89,10 @@ func (r Rule) Check() error {
 		return errors.New("only the baselines ago and trailing take a lookback")
 	case r.Baseline == Trailing && r.Lookback < r.Window:
 		return errors.New("the trailing baseline is shorter than the window, so no window could be judged; make it at least as long")
-	case !(r.Ratio >= 1 && r.Ratio <= number.Max):
-		return fmt.Errorf("ratio is %v; it must be from 1 to %g, also for drops, which the direction down finds", r.Ratio, number.Max)
+	case !(r.Ratio > 0 && r.Ratio <= number.Max):
+		return fmt.Errorf("ratio is %v; it must be above 0, up to %g", r.Ratio, number.Max)
+	case r.Ratio < 1 && r.Direction == Both:
+		return fmt.Errorf("ratio is %v; for both directions it must be at least 1", r.Ratio)
 	case !(r.Floor >= 0 && r.Floor <= number.Max):
 		return fmt.Errorf("floor is %v; it must be from 0 to %g", r.Floor, number.Max)
 	}

@@ -109,7 +109,11 @@ type QueryOutliersResponse struct {
 	// The peers that a partial answer leaves out.
 	Unreachable []string `protobuf:"bytes,4,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
 	// The labels that tell the groups apart, in the order by which the groups are sorted.
-	By            []string `protobuf:"bytes,5,rep,name=by,proto3" json:"by,omitempty"`
+	By []string `protobuf:"bytes,5,rep,name=by,proto3" json:"by,omitempty"`
+	// When the first window that could be judged starts. Unset if the range has room for none.
+	Start *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=start,proto3" json:"start,omitempty"`
+	// When the last such window ends.
+	End           *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=end,proto3" json:"end,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -175,6 +179,20 @@ func (x *QueryOutliersResponse) GetUnreachable() []string {
 func (x *QueryOutliersResponse) GetBy() []string {
 	if x != nil {
 		return x.By
+	}
+	return nil
+}
+
+func (x *QueryOutliersResponse) GetStart() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *QueryOutliersResponse) GetEnd() *timestamppb.Timestamp {
+	if x != nil {
+		return x.End
 	}
 	return nil
 }
@@ -380,13 +398,15 @@ const file_summary_v1_outliers_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x12+\n" +
 	"\x04rule\x18\x03 \x01(\v2\x17.summary.v1.OutlierRuleR\x04rule\x12#\n" +
-	"\repisodes_only\x18\x04 \x01(\bR\fepisodesOnly\"\xd8\x01\n" +
+	"\repisodes_only\x18\x04 \x01(\bR\fepisodesOnly\"\xb8\x02\n" +
 	"\x15QueryOutliersResponse\x12/\n" +
 	"\boutliers\x18\x01 \x03(\v2\x13.summary.v1.OutlierR\boutliers\x12/\n" +
 	"\bepisodes\x18\x02 \x03(\v2\x13.summary.v1.EpisodeR\bepisodes\x12+\n" +
 	"\x04rule\x18\x03 \x01(\v2\x17.summary.v1.OutlierRuleR\x04rule\x12 \n" +
 	"\vunreachable\x18\x04 \x03(\tR\vunreachable\x12\x0e\n" +
-	"\x02by\x18\x05 \x03(\tR\x02by\"\xa5\x02\n" +
+	"\x02by\x18\x05 \x03(\tR\x02by\x120\n" +
+	"\x05start\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
+	"\x03end\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x03end\"\xa5\x02\n" +
 	"\aOutlier\x127\n" +
 	"\x06labels\x18\x01 \x03(\v2\x1f.summary.v1.Outlier.LabelsEntryR\x06labels\x120\n" +
 	"\x05start\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
@@ -439,17 +459,19 @@ var file_summary_v1_outliers_proto_depIdxs = []int32{
 	2,  // 2: summary.v1.QueryOutliersResponse.outliers:type_name -> summary.v1.Outlier
 	3,  // 3: summary.v1.QueryOutliersResponse.episodes:type_name -> summary.v1.Episode
 	7,  // 4: summary.v1.QueryOutliersResponse.rule:type_name -> summary.v1.OutlierRule
-	4,  // 5: summary.v1.Outlier.labels:type_name -> summary.v1.Outlier.LabelsEntry
-	8,  // 6: summary.v1.Outlier.start:type_name -> google.protobuf.Timestamp
-	8,  // 7: summary.v1.Outlier.end:type_name -> google.protobuf.Timestamp
-	5,  // 8: summary.v1.Episode.labels:type_name -> summary.v1.Episode.LabelsEntry
-	8,  // 9: summary.v1.Episode.start:type_name -> google.protobuf.Timestamp
-	8,  // 10: summary.v1.Episode.end:type_name -> google.protobuf.Timestamp
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	8,  // 5: summary.v1.QueryOutliersResponse.start:type_name -> google.protobuf.Timestamp
+	8,  // 6: summary.v1.QueryOutliersResponse.end:type_name -> google.protobuf.Timestamp
+	4,  // 7: summary.v1.Outlier.labels:type_name -> summary.v1.Outlier.LabelsEntry
+	8,  // 8: summary.v1.Outlier.start:type_name -> google.protobuf.Timestamp
+	8,  // 9: summary.v1.Outlier.end:type_name -> google.protobuf.Timestamp
+	5,  // 10: summary.v1.Episode.labels:type_name -> summary.v1.Episode.LabelsEntry
+	8,  // 11: summary.v1.Episode.start:type_name -> google.protobuf.Timestamp
+	8,  // 12: summary.v1.Episode.end:type_name -> google.protobuf.Timestamp
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_outliers_proto_init() }

@@ -82,7 +82,7 @@ func (s *Spec) fitRule() error {
 		return err
 	}
 	if !s.Grid.Timed() {
-		s.setBucketWidth(gcd(ms.window, ms.slide))
+		s.setBucketWidth(outlier.CellWidth(ms.window, ms.slide))
 	}
 	_, err = newRule(message, s.Grid.WidthMs)
 	return err
@@ -110,6 +110,10 @@ func newRule(message *summaryv1.OutlierRule, widthMs int64) (Rule, error) {
 	direction, knownDirection := directions[message.GetDirection()]
 	if !knownMeasure || !knownBaseline || !knownDirection {
 		return Rule{}, errors.New("the measure, baseline or direction is not one that this summaryd knows")
+	}
+	// Whoever gives 0.5 is looking for drops, and would get nearly every window.
+	if message.GetRatio() < 1 {
+		return Rule{}, fmt.Errorf("ratio is %v; it must be at least 1, and a drop to half is ratio 2 with the direction down", message.GetRatio())
 	}
 	rule := outlier.Rule{
 		Window: ms.window / widthMs, Slide: ms.slide / widthMs, Lookback: ms.lookback / widthMs,
@@ -159,22 +163,11 @@ func (l lengths) checkMultiples(widthMs int64) error {
 	}{{"window", l.window}, {"slide", l.slide}, {"lookback", l.lookback}} {
 		if length.ms%widthMs != 0 {
 			return fmt.Errorf("the %s, %s, is not a multiple of the bucket width, %s; use one that is, or a summary with a bucket of %s",
-				length.name, DurationText(length.ms), DurationText(widthMs), DurationText(gcd(gcd(l.window, l.slide), l.lookback)))
+				length.name, DurationText(length.ms), DurationText(widthMs), DurationText(outlier.CellWidth(l.window, l.slide, l.lookback)))
 		}
 	}
 	return nil
 }
 
-func gcd(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
-}
-
 // Totals returns what a rule needs of a cell of an outlier summary.
-func (c Cell) Totals() outlier.Cell {
-	sketch := c.Sketch.(*stats.Sketch)
-	figures, _ := sketch.Figures()
-	return outlier.Cell{At: c.Bucket, Rows: sketch.Count(), Values: sketch.ValueCount(), Sum: figures.Sum}
-}
+func (c Cell) Totals() outlier.Cell { return outlier.CellOf(c.Bucket, c.Sketch.(*stats.Sketch)) }

@@ -3,6 +3,8 @@ package query
 import (
 	"slices"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
@@ -64,7 +66,11 @@ func (o *Outliers) Answer(view *model.View) (*summaryv1.QueryOutliersResponse, e
 	if err != nil {
 		return nil, err
 	}
-	found, err := o.judge(detector.Starting(outlier.Span(o.Filter.Span)), view)
+	detector = detector.Starting(outlier.Span(o.Filter.Span))
+	if covered, ok := detector.Covered(); ok {
+		response.Start, response.End = o.startOf(covered.From), o.startOf(covered.To)
+	}
+	found, err := o.judge(detector, view)
 	if err != nil {
 		return nil, err
 	}
@@ -157,10 +163,9 @@ func (s *outliersSize) add(windows, labelBytes int64) error {
 }
 
 func (o *Outliers) report(group groupEpisodes, response *summaryv1.QueryOutliersResponse) {
-	grid := o.Spec.Grid
 	for _, e := range group.episodes {
 		response.Episodes = append(response.Episodes, &summaryv1.Episode{
-			Labels: group.labels, Start: model.Timestamp(grid.StartMs(e.Start)), End: model.Timestamp(grid.StartMs(e.End)),
+			Labels: group.labels, Start: o.startOf(e.Start), End: o.startOf(e.End),
 			Value: e.Peak.Value, Baseline: e.Peak.Baseline, Ratio: e.Peak.Ratio, Windows: uint64(e.Count),
 		})
 		if o.episodesOnly {
@@ -168,9 +173,13 @@ func (o *Outliers) report(group groupEpisodes, response *summaryv1.QueryOutliers
 		}
 		for w := range e.Windows() {
 			response.Outliers = append(response.Outliers, &summaryv1.Outlier{
-				Labels: group.labels, Start: model.Timestamp(grid.StartMs(w.Start)), End: model.Timestamp(grid.StartMs(w.End)),
+				Labels: group.labels, Start: o.startOf(w.Start), End: o.startOf(w.End),
 				Value: w.Value, Baseline: w.Baseline, Ratio: w.Ratio,
 			})
 		}
 	}
+}
+
+func (o *Outliers) startOf(bucket int64) *timestamppb.Timestamp {
+	return model.Timestamp(o.Spec.Grid.StartMs(bucket))
 }

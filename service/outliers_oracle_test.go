@@ -1,0 +1,266 @@
+package service_test
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"google.golang.org/protobuf/testing/protocmp"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service"
+)
+
+// event is a row whose value is in tenths, so that the oracle sees the decimal that a user wrote.
+type event struct {
+	host, path string
+	timeMs     int64
+	valued     bool
+	tenths     int64
+}
+
+// bruteRule is a rule and a selection, with times in seconds and numbers as decimals.
+type bruteRule struct {
+	window, slide, lookback, minCount int64
+	measure, baseline, direction      string
+	ratio, floor                      string
+	from, to                          int64
+	byHost, onlyHostA                 bool
+}
+
+func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+func drawBruteRule(random *rand.Rand) bruteRule {
+	r := bruteRule{
+		window: 1 + random.Int64N(7), slide: 1 + random.Int64N(5), minCount: pick[int64](random, 0, 0, 1, 1, 3),
+		measure: pick(random, "COUNT", "SUM", "MEAN"), direction: pick(random, "UP", "DOWN", "BOTH"),
+		baseline: pick(random, "OVERALL", "PREVIOUS", "AGO", "TRAILING"),
+		ratio:    pick(random, "1", "1.2", "1.5", "2", "3"), floor: pick(random, "", "", "0", "0.3", "2"),
+		from: pick[int64](random, -1000, -1000, -3), to: pick[int64](random, 1000, 1000, 12),
+		byHost: random.IntN(3) == 0, onlyHostA: random.IntN(4) == 0,
+	}
+	switch r.baseline {
+	case "AGO":
+		r.lookback = 1 + random.Int64N(12)
+	case "TRAILING":
+		r.lookback = r.window + pick[int64](random, 0, 1, 6, 100)
+	}
+	return r
+}
+
+func (r bruteRule) request() string {
+	rule := fmt.Sprintf("window{seconds:%d} slide{seconds:%d} measure:MEASURE_%s baseline:BASELINE_%s direction:DIRECTION_%s ratio:%s min_count:%d",
+		r.window, r.slide, r.measure, r.baseline, r.direction, r.ratio, r.minCount)
+	selection := fmt.Sprintf("from{seconds:%d} to{seconds:%d}", r.from, r.to)
+	if r.lookback > 0 {
+		rule += fmt.Sprintf(" lookback{seconds:%d}", r.lookback)
+	}
+	if r.floor != "" {
+		rule += " floor:" + r.floor
+	}
+	if r.byHost {
+		selection += ` by:"host"`
+	}
+	if r.onlyHostA {
+		selection += ` where{name:"host" values:"a"}`
+	}
+	return "rule{" + rule + "} selection{" + selection + "}"
+}
+
+func secondOf(e event) int64 { return int64(math.Floor(float64(e.timeMs) / 1000)) }
+
+func secondsOf(events []event) (first, end int64) {
+	first, end = math.MaxInt64, math.MinInt64
+	for _, e := range events {
+		first, end = min(first, secondOf(e)), max(end, secondOf(e)+1)
+	}
+	return first, end
+}
+
+// measureOver returns the rows in [from, to) and their measure, which is nil for the mean of nothing.
+func (r bruteRule) measureOver(events []event, from, to int64) (rows int64, measure *big.Rat) {
+	var values, tenths int64
+	for _, e := range events {
+		if second := secondOf(e); second >= from && second < to {
+			if rows++; e.valued {
+				values, tenths = values+1, tenths+e.tenths
+			}
+		}
+	}
+	switch {
+	case r.measure == "COUNT":
+		return rows, big.NewRat(rows*r.window, to-from)
+	case r.measure == "SUM":
+		return rows, big.NewRat(tenths*r.window, 10*(to-from))
+	case values == 0:
+		return rows, nil
+	default:
+		return rows, big.NewRat(tenths, 10*values)
+	}
+}
+
+func decimal(text string) *big.Rat {
+	number, _ := new(big.Rat).SetString("0" + text)
+	return number
+}
+
+// judge returns the value and the baseline of the window that starts at s, if it is an outlier.
+func (r bruteRule) judge(events []event, s, first, end int64) (value, baseline *big.Rat) {
+	span := map[string][2]int64{
+		"OVERALL":  {first, end},
+		"PREVIOUS": {s - r.slide, s - r.slide + r.window},
+		"AGO":      {s - r.lookback, s - r.lookback + r.window},
+		"TRAILING": {max(s-r.lookback, first), s},
+	}[r.baseline]
+	ownFirst, _ := secondsOf(events)
+	rows, value := r.measureOver(events, s, s+r.window)
+	if span[0] < first || span[1]-span[0] < r.window || rows < r.minCount || value == nil || rows == 0 && s < ownFirst {
+		return nil, nil
+	}
+	if _, baseline = r.measureOver(events, span[0], span[1]); baseline == nil {
+		return nil, nil
+	}
+	if r.direction != "UP" && baseline.Sign() > 0 && value.Cmp(new(big.Rat).Quo(baseline, decimal(r.ratio))) < 0 {
+		return value, baseline
+	}
+	floor := decimal(r.floor)
+	if r.floor == "" && r.measure == "COUNT" {
+		floor = decimal("1")
+	}
+	baseline = slices.MaxFunc([]*big.Rat{baseline, floor}, (*big.Rat).Cmp)
+	if r.direction != "DOWN" && baseline.Sign() > 0 && value.Cmp(new(big.Rat).Mul(baseline, decimal(r.ratio))) > 0 {
+		return value, baseline
+	}
+	return nil, nil
+}
+
+// outliers tries every window of every group.
+func (r bruteRule) outliers(events []event) (found []*summaryv1.Outlier) {
+	first, end := secondsOf(events)
+	groups := map[string][]event{}
+	for _, e := range events {
+		if key := e.host + " " + e.path; e.host == "a" || !r.onlyHostA {
+			if r.byHost {
+				key = e.host
+			}
+			groups[key] = append(groups[key], e)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		host, path, withPath := strings.Cut(key, " ")
+		labels := map[string]string{"host": host}
+		if withPath {
+			labels["path"] = path
+		}
+		for s := max(first, r.from); s+r.window <= end && s < r.to; s++ {
+			if s%r.slide != 0 {
+				continue
+			}
+			if value, baseline := r.judge(groups[key], s, first, end); value != nil {
+				o := &summaryv1.Outlier{Labels: labels, Start: &timestamppb.Timestamp{Seconds: s}, End: &timestamppb.Timestamp{Seconds: s + r.window}}
+				o.Value, _ = value.Float64()
+				o.Baseline, _ = baseline.Float64()
+				o.Ratio = o.GetValue() / o.GetBaseline()
+				found = append(found, o)
+			}
+		}
+	}
+	return found
+}
+
+func factorOf(ratio float64) float64 { return max(ratio, 1/max(ratio, 0)) }
+
+// checkEpisodes wants each episode to be the next windows that overlap or touch, and all of them.
+func checkEpisodes(t tester, episodes []*summaryv1.Episode, windows []*summaryv1.Outlier) {
+	for _, e := range episodes {
+		n := 1
+		for n < len(windows) && maps.Equal(windows[n].GetLabels(), windows[0].GetLabels()) &&
+			windows[n].GetStart().GetSeconds() <= windows[n-1].GetEnd().GetSeconds() {
+			n++
+		}
+		own := windows[:n]
+		isPeak := func(w *summaryv1.Outlier) bool {
+			return w.GetValue() == e.GetValue() && w.GetBaseline() == e.GetBaseline() && w.GetRatio() == e.GetRatio()
+		}
+		isFurther := func(w *summaryv1.Outlier) bool { return factorOf(w.GetRatio()) > factorOf(e.GetRatio()) }
+		if e.GetWindows() != uint64(n) || !maps.Equal(e.GetLabels(), own[0].GetLabels()) ||
+			e.GetStart().GetSeconds() != own[0].GetStart().GetSeconds() || e.GetEnd().GetSeconds() != own[n-1].GetEnd().GetSeconds() ||
+			!slices.ContainsFunc(own, isPeak) || slices.ContainsFunc(own, isFurther) {
+			t.Fatalf("%v is not the episode of %v", e, own)
+		}
+		windows = windows[n:]
+	}
+	wantEqual(t, len(windows), 0)
+}
+
+// drawEvents favours ties and leaves gaps. Its rows are in no order, and some lie before 1970.
+func drawEvents(random *rand.Rand) []event {
+	// Tenths that are not halves round, and could cancel to noise beside negative values.
+	values := pick(random, []int64{1, 3, 3, 9, 12, 100}, []int64{-20, -5, 0, 10, 15, 30}, []int64{10, 10, 10, 1e12})
+	reach := pick[int64](random, 4000, 15_000, 40_000)
+	events := make([]event, pick(random, 2, 10, 40, 120))
+	for i := range events {
+		events[i] = event{
+			host: pick(random, "a", "a", "b"), path: pick(random, "", "x"), timeMs: random.Int64N(2*reach) - reach,
+			valued: random.IntN(8) > 0, tenths: pick(random, values...),
+		}
+	}
+	events[0].host, events[0].valued = "a", true
+	return events
+}
+
+func (n *node) sendEvents(name string, events []event) {
+	n.create(name, `outlier{window{seconds:1}} labels:["host", "path"]`)
+	for _, e := range events {
+		batch := &summaryv1.Batch{
+			TimesUnixMs: []int64{e.timeMs},
+			Labels:      []*summaryv1.LabelColumn{{Name: "host", Values: []string{e.host}}, {Name: "path", Values: []string{e.path}}},
+		}
+		if e.valued {
+			batch.Values = []float64{float64(e.tenths) / 10}
+		}
+		_, err := n.Update(n.t.Context(), &summaryv1.UpdateRequest{Name: name, Batch: batch})
+		must(n.t, err)
+	}
+}
+
+func TestOutliersMatchBruteForce(t *testing.T) {
+	t.Parallel()
+	n, fired := startWith(t, service.Config{InMemory: true}), map[string]bool{}
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 4))
+		name, events := fmt.Sprint("seed", seed), drawEvents(random)
+		cut := random.IntN(len(events))
+		n.sendEvents(name, events[:cut])
+		n.sendEvents(name+"-shard", events[cut:])
+		n.merge(name, n.serialize(name+"-shard"))
+		for range 25 {
+			rule := drawBruteRule(random)
+			got, want := n.outliers(name, rule.request()), rule.outliers(events)
+			if !slices.EqualFunc(got.GetOutliers(), want, sameOutlier) {
+				diff := gocmp.Diff(want, got.GetOutliers(), protocmp.Transform(), cmpopts.EquateApprox(1e-14, 0))
+				t.Fatalf("%s, %s (-want +got):\n%s", name, rule.request(), diff)
+			}
+			checkEpisodes(t, got.GetEpisodes(), got.GetOutliers())
+			if len(want) > 0 {
+				fired[rule.measure+rule.baseline+rule.direction] = true
+			}
+		}
+	}
+	wantEqual(t, len(fired), 3*4*3)
+}
+
+func sameOutlier(a, b *summaryv1.Outlier) bool {
+	near := func(x, y float64) bool { return math.Abs(x-y) <= 1e-14*math.Abs(y) }
+	return maps.Equal(a.GetLabels(), b.GetLabels()) &&
+		a.GetStart().AsTime().Equal(b.GetStart().AsTime()) && a.GetEnd().AsTime().Equal(b.GetEnd().AsTime()) &&
+		near(a.GetValue(), b.GetValue()) && near(a.GetBaseline(), b.GetBaseline()) && near(a.GetRatio(), b.GetRatio())
+}
