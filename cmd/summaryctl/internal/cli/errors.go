@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	exitFailure = 1
-	exitUsage   = 2
+	exitFailure  = 1
+	exitUsage    = 2
+	exitOutliers = 3
 )
 
 // usageError is a mistake in the command line, as against a failure of the command.
@@ -36,7 +37,7 @@ type callError interface {
 // report prints a command's error, if any, and returns the exit status.
 func (a *app) report(command *cobra.Command, err error) int {
 	if err == nil {
-		return 0
+		return a.exitStatus
 	}
 	a.notef("summaryctl: %s", strings.TrimSpace(a.explain(err)))
 	if _, wrongUsage := errors.AsType[usageError](err); wrongUsage {

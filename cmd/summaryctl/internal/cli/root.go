@@ -21,6 +21,8 @@ type app struct {
 
 	// started is set once cobra has accepted the command line. Any error before that is wrong usage.
 	started bool
+	// exitStatus is that of a command that does not fail.
+	exitStatus int
 	// dialed is the address of the server in use, or "" if there is none.
 	dialed  string
 	closers []io.Closer
@@ -52,7 +54,7 @@ func (a *app) newRoot() *cobra.Command {
 
 It talks to a summaryd server or, with --data, works on a data directory with no server.
 Results go to standard output and all else to standard error. The exit status is 0,
-1 for a failure, or 2 for wrong usage.`,
+1 for a failure, 2 for wrong usage, or 3 when outliers --exit-code finds any.`,
 		Example: `  summaryctl update urls access.log --kind hybrid --item target
   summaryctl query urls --top 3
   summaryctl scan quantile requests.csv --value ms`,

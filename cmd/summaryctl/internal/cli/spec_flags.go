@@ -18,7 +18,9 @@ const kindsHelp = `Kinds:
   median        a running estimate in constant space; it promises nothing, so prefer quantile or exact
   hybrid        the most frequent items, by exact counters in front of a Count-Min sketch
   cms           the most frequent items, by a Count-Min sketch
-  spacesaving   the most frequent items, by SpaceSaving`
+  spacesaving   the most frequent items, by SpaceSaving
+  distinct      how many different items there are, to about 1%
+  outlier       the figures of stats over time, and a rule for the outliers command; needs --window`
 
 // kindFields are the kinds. Each is named as its field, whose message holds the kind's options.
 var kindFields = (&summaryv1.Spec{}).ProtoReflect().Descriptor().Oneofs().ByName("kind").Fields()
@@ -28,6 +30,7 @@ type specFlags struct {
 	all *pflag.FlagSet
 	// options holds, by flag name, the value for the field of that name in a kind's options.
 	options        map[string]func() protoreflect.Value
+	rule           *ruleFlags
 	labels         []string
 	bucket, retain durationFlag
 	bin            float64
@@ -48,6 +51,7 @@ func addSpecFlags(command *cobra.Command) *specFlags {
 	f.countOption("depth", "hybrid: the depth of its sketch (default 3)")
 	f.floatOption("error", "cms: the overestimate, as a share of the total weight (default 0.001)")
 	f.floatOption("confidence", "cms: the chance of staying within that error (default 0.99)")
+	f.rule = addRuleFlags(f.all, "outlier: ")
 	command.Flags().SortFlags = false
 	command.Flags().AddFlagSet(f.all)
 	return f
@@ -84,6 +88,11 @@ func (f *specFlags) setKind(spec *summaryv1.Spec, kind string) error {
 	kindField := kindFields.ByName(protoreflect.Name(kind))
 	if kindField == nil {
 		return usagef("there is no kind %q; the kinds are %s", kind, strings.Join(kindNames(), ", "))
+	}
+	if given := givenFlags(f.rule.all); kind == "outlier" {
+		spec.Kind = &summaryv1.Spec_Outlier{Outlier: f.rule.build()}
+	} else if len(given) > 0 {
+		return usagef("--%s is not an option of kind %s", given[0], kind)
 	}
 	options := spec.ProtoReflect().Mutable(kindField).Message()
 	for _, name := range f.given() {

@@ -81,6 +81,10 @@ func kindField(spec *summaryv1.Spec) protoreflect.FieldDescriptor {
 
 // addOptions adds a row for each option of the spec's kind, named as its flag.
 func addOptions(table *Table, spec *summaryv1.Spec) {
+	if rule := spec.GetOutlier(); rule != nil {
+		addRule(table, rule)
+		return
+	}
 	kind := kindField(spec)
 	if kind == nil {
 		return

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+func init() { register(newOutliersCommand) }
+
+func newOutliersCommand(a *app) *cobra.Command {
+	command := &cobra.Command{
+		Use:   "outliers NAME",
+		Short: "Find the windows of time in which a label set was unlike itself",
+		Long: `Find the windows that break the rule of a summary of kind outlier.
+
+Each label set is judged apart, unless --by names fewer labels. A row of the table is an
+episode: windows that overlap or touch, with the figures of the one furthest from its
+baseline. --json lists every window too. --from, --to and --last pick windows by their start.
+
+A rule flag replaces that part of the summary's rule for this question, so the defaults below
+hold only where the summary has nothing else. Lengths must be multiples of its bucket width.`,
+		Example: `  summaryctl update hits access.log --kind outlier --label client --window 1h --slide 5m
+  summaryctl outliers hits --ratio 10
+  summaryctl outliers hits --baseline ago:7d --direction down --min-count 0
+  summaryctl outliers hits --cluster --last 2h --exit-code`,
+		Args: arguments("NAME"),
+	}
+	rule, cells := addRuleFlags(command.Flags(), ""), addSelectFlags(command)
+	exitCode := command.Flags().Bool("exit-code", false, "exit with status 3 if there are any outliers")
+	command.RunE = func(command *cobra.Command, args []string) error {
+		selection, err := cells.build()
+		if err != nil {
+			return err
+		}
+		client, err := a.connectExisting()
+		if err != nil {
+			return err
+		}
+		reply, err := client.QueryOutliers(command.Context(), &summaryv1.QueryOutliersRequest{
+			Name: args[0], Selection: selection, Rule: rule.build(), EpisodesOnly: !a.json,
+		})
+		if err != nil {
+			return err
+		}
+		if *exitCode && len(reply.GetEpisodes()) > 0 {
+			a.exitStatus = exitOutliers
+		}
+		a.warnPartial("answer", reply.GetUnreachable())
+		a.notef("%s", render.Verdict(reply))
+		return a.print(reply, render.Episodes(reply))
+	}
+	return command
+}

@@ -1,0 +1,95 @@
+package deltajob
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"strings"
+
+	"github.com/summaryd/summaryd/summaries/outlier"
+	"github.com/summaryd/summaryd/summaries/stats"
+)
+
+var errInterrupted = errors.New("interrupted")
+
+// Report says what came of one alias.
+type Report struct {
+	Alias, File string
+	// Rows were judged. Skipped had no number in the alias's column.
+	Rows, Skipped     uint64
+	Windows, Episodes uint64
+}
+
+// Run reads the input once, and makes the directory outDir with a file for each alias. If it fails
+// there is no such directory.
+func Run(ctx context.Context, config *Config, input, outDir string) ([]Report, error) {
+	if _, err := os.Lstat(outDir); err == nil {
+		return nil, fmt.Errorf("%s exists already; remove it, or name another output directory", outDir)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	j := &job{config: config}
+	for _, a := range config.aliases {
+		j.tallies = append(j.tallies, &tally{
+			alias: a, categories: map[string]map[int64]*stats.Sketch{}, whole: outlier.Span{From: math.MaxInt64},
+		})
+	}
+	if err := j.readPath(ctx, input); err != nil {
+		return nil, err
+	}
+	return j.write(ctx, outDir)
+}
+
+type job struct {
+	config  *Config
+	tallies []*tally
+}
+
+func (j *job) addRow(row fields) error {
+	seconds, err := row.seconds(j.config.timeColumn)
+	for i := 0; i < len(j.tallies) && err == nil; i++ {
+		err = j.tallies[i].add(row, seconds)
+	}
+	return err
+}
+
+// tally is the cells of one alias, as a summary of kind outlier would keep them.
+type tally struct {
+	alias
+	categories    map[string]map[int64]*stats.Sketch
+	whole         outlier.Span
+	rows, skipped uint64
+}
+
+func (t *tally) add(row fields, seconds int64) error {
+	category, err := row.text(t.categoryColumn)
+	if err != nil {
+		return err
+	}
+	if t.valueColumn == noColumn {
+		return t.cellForRow(category, seconds).AddRows(1)
+	}
+	value, present, err := row.value(t.valueColumn)
+	if !present {
+		t.skipped++
+		return err
+	}
+	return t.cellForRow(category, seconds).Add(value, 1, seconds)
+}
+
+// cellForRow counts a row, and returns the cell that it goes to.
+func (t *tally) cellForRow(category string, seconds int64) *stats.Sketch {
+	at, cells := seconds/t.cellSeconds, t.categories[category]
+	if cells == nil {
+		cells = map[int64]*stats.Sketch{}
+		t.categories[strings.Clone(category)] = cells
+	}
+	if cells[at] == nil {
+		cells[at] = new(stats.Sketch)
+	}
+	t.rows, t.whole = t.rows+1, outlier.Span{From: min(t.whole.From, at), To: max(t.whole.To, at+1)}
+	return cells[at]
+}

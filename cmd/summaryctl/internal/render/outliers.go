@@ -1,0 +1,73 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+// Episodes lays out who broke a rule, when, and by how much.
+func Episodes(reply *summaryv1.QueryOutliersResponse) *Table {
+	table := NewTable(slices.Concat(reply.GetBy(), []string{"START", "END", "WINDOWS", "VALUE", "BASELINE", "RATIO"})...)
+	for _, e := range reply.GetEpisodes() {
+		labels := mapSlice(reply.GetBy(), func(name string) Cell { return Text(e.GetLabels()[name]) })
+		table.Add(append(labels,
+			Time(e.GetStart()), Time(e.GetEnd()), Count(e.GetWindows()), Number(e.GetValue()), Number(e.GetBaseline()), Number(e.GetRatio()))...)
+	}
+	return table
+}
+
+// Verdict says in a sentence what was judged and found, so that finding nothing is not taken for
+// judging nothing.
+func Verdict(reply *summaryv1.QueryOutliersResponse) string {
+	if reply.GetStart() == nil {
+		return "No window was judged: none lies, with its baseline, between the summary's first and last bucket and in the range asked."
+	}
+	var windows uint64
+	for _, episode := range reply.GetEpisodes() {
+		windows += episode.GetWindows()
+	}
+	found := "no outliers"
+	if windows > 0 {
+		found = counted(windows, "window") + " in " + counted(uint64(len(reply.GetEpisodes())), "episode")
+	}
+	return fmt.Sprintf("Judged the %s from %s to %s: %s.",
+		enumText(reply.GetRule().GetMeasure()), Time(reply.GetStart()).text, Time(reply.GetEnd()).text, found)
+}
+
+func counted(n uint64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// addRule adds a row for each part of a stored rule, as its flag would take it.
+func addRule(table *Table, rule *summaryv1.OutlierRule) {
+	measure, baseline, floor := enumText(rule.GetMeasure()), enumText(rule.GetBaseline()), "1 for count, else none"
+	if rule.GetMeasure() == summaryv1.Measure_MEASURE_UNSPECIFIED {
+		measure = "mean if there are values, else count"
+	}
+	if rule.GetLookback() != nil {
+		baseline += ":" + Duration(rule.GetLookback().AsDuration())
+	}
+	if rule.Floor != nil {
+		floor = numberText(rule.GetFloor())
+	}
+	table.Add(Text("window"), durationCell(rule.GetWindow()))
+	table.Add(Text("slide"), durationCell(rule.GetSlide()))
+	table.Add(Text("measure"), Text(measure))
+	table.Add(Text("baseline"), Text(baseline))
+	table.Add(Text("ratio"), Text(numberText(rule.GetRatio())))
+	table.Add(Text("direction"), Text(enumText(rule.GetDirection())))
+	table.Add(Text("min-count"), Text(fmt.Sprint(rule.GetMinCount())))
+	table.Add(Text("floor"), Text(floor))
+}
+
+// enumText turns MEASURE_COUNT into count.
+func enumText(value fmt.Stringer) string {
+	name := value.String()
+	return strings.ToLower(name[strings.IndexByte(name, '_')+1:])
+}
