@@ -46,7 +46,7 @@ func appendAsRuns(runs [][]float64, values []float64) [][]float64 {
 
 var scratchPool = sync.Pool{New: func() any { return new([]float64) }}
 
-// sortValues is a radix sort, leading digit first, and several times as fast as slices.Sort.
+// sortValues is a radix sort, leading digit first.
 func sortValues(values []float64) {
 	if len(values) > smallPile {
 		scratch := scratchPool.Get().(*[]float64)
