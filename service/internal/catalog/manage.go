@@ -15,7 +15,7 @@ func (c *Catalog) Create(ctx context.Context, name string, spec *model.Spec) (s 
 	}
 	err = c.alone(ctx, func() error {
 		if s = c.summaries[name]; s != nil {
-			if err := s.match(spec, "the request"); err != nil {
+			if err := s.Spec.Same(spec, "summary "+name, "the request"); err != nil {
 				return fault.New(fault.NameTaken, "summary %s exists already, and %w", name, err)
 			}
 			return nil

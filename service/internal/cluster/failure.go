@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	"github.com/summaryd/summaryd/service/internal/fault"
@@ -33,7 +34,15 @@ func (f *failure) Error() string {
 	return fmt.Sprintf("peer %s did not answer (%s)", f.peer, f.reason())
 }
 
-func (f *failure) reason() string { return status.Convert(f.cause).Message() }
+// reason cuts gRPC's account of a failed connection down to its end, such as "connection refused".
+func (f *failure) reason() string {
+	s := status.Convert(f.cause)
+	if s.Code() != codes.Unavailable || len(s.Details()) > 0 {
+		return s.Message()
+	}
+	parts := strings.Split(s.Message(), ": ")
+	return strings.Trim(parts[len(parts)-1], `"`)
+}
 
 func unreachable(failures []*failure) error {
 	texts := make([]string, len(failures))

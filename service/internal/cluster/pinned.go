@@ -81,6 +81,10 @@ func filterOf(spec *model.Spec, pin *peerv1.Pin) (model.Filter, error) {
 	switch question := pin.GetQuestion().(type) {
 	case *peerv1.Pin_Query:
 		plan, err = query.New(spec, question.Query, pin.GetNowUnixMs())
+	case *peerv1.Pin_Series:
+		plan, err = query.NewSeries(spec, question.Series, pin.GetNowUnixMs())
+	case *peerv1.Pin_Outliers:
+		plan, err = query.NewOutliers(spec, question.Outliers, pin.GetNowUnixMs())
 	default:
 		return model.Everything, nil
 	}

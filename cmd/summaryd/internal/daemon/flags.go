@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 
 	"github.com/spf13/pflag"
 
@@ -42,6 +43,11 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 	flags.IntVar(&o.service.MaxCells, "max-cells", service.DefaultMaxCells, "let one summary hold at most `N` cells")
 	if err := flags.Parse(args); err != nil {
 		return o, err
+	}
+	for _, peer := range o.service.Peers {
+		if _, _, err := net.SplitHostPort(peer); err != nil {
+			return o, fmt.Errorf("--peer %q is not of the form HOST:PORT", peer)
+		}
 	}
 	switch {
 	case flags.NArg() > 0:
