@@ -15,18 +15,21 @@ import (
 
 // inputHelp is for the help of each command that reads rows.
 const inputHelp = `With no FILE, or -, rows come from standard input. The format follows the extension
-(.csv, .tsv, and .log for an access log); any other file has one value or item a line.
-COL is a header name or, with --no-header, a number from 1. An access log has the columns
-client, time, method, path, target, status, bytes, referrer and agent. A label comes from
-the column of its name. A row with a missing number or an empty item is skipped; any other
-bad row stops the load.`
+(.csv, .tsv, .jsonl, and .log for an access log); any other file has one value or item a
+line. Files may be packed with gzip or zstd. COL is a header name, a dotted JSON path or,
+with --no-header, a number from 1. An access log has the columns client, time, method,
+path, target, status, bytes, referrer and agent. A label comes from the column of its name.
+A row of totals, or with a missing number or an empty item, is skipped and reported; any
+other bad row stops the load.`
 
 // inputFlags are the flags that say how to read rows.
 type inputFlags struct {
-	options           input.Options
-	format, delimiter string
-	zone, timeFormat  string
-	labelFrom, set    []string
+	options                    input.Options
+	format, delimiter          string
+	zone, timeFormat           string
+	encoding                   string
+	decimalPoint, decimalComma bool
+	labelFrom, set             []string
 }
 
 // addInputFlags gives a command the INPUT flags.
@@ -42,8 +45,12 @@ func addInputFlags(command *cobra.Command) *inputFlags {
 	flags.StringVar(&f.options.BinBy, "bin-by", "", "place rows in bins by column `COL` (default: by their values)")
 	flags.StringArrayVar(&f.labelFrom, "label-from", nil, "take a label from another column, as `NAME=COL` (repeatable)")
 	flags.StringArrayVar(&f.set, "set", nil, "give all rows one value for a label, as `NAME=TEXT` (repeatable)")
-	flags.StringVar(&f.format, "format", "", "read the files as `FORMAT`: lines, csv, tsv or access-log")
+	flags.StringVar(&f.format, "format", "", "read the files as `FORMAT`: lines, csv, tsv, jsonl or access-log")
 	flags.StringVar(&f.delimiter, "delimiter", "", "part fields at `CHAR`, or tab (default: the header's comma, semicolon or tab)")
+	flags.StringVar(&f.encoding, "encoding", "utf-8", "read text with no byte-order mark as `NAME`, such as windows-1252")
+	flags.BoolVar(&f.decimalComma, "decimal-comma", false, "read numbers as in 1.234,5")
+	flags.BoolVar(&f.decimalPoint, "decimal-point", false, "read numbers as in 1,234.5, even where that is in doubt, as for 1,234")
+	flags.BoolVar(&f.options.KeepTotals, "keep-totals", false, "count rows that look like totals")
 	flags.BoolVar(&f.options.NoHeader, "no-header", false, "the first row is data; columns go by number")
 	flags.BoolVar(&f.options.SkipBad, "skip-bad", false, "count and skip bad rows instead of stopping")
 	return f
@@ -55,6 +62,17 @@ func (f *inputFlags) parse() (err error) {
 		if f.options.Format, err = input.ParseFormat(f.format); err != nil {
 			return usagef("--format %q: %w", f.format, err)
 		}
+	}
+	if f.options.Encoding, err = input.ParseEncoding(f.encoding); err != nil {
+		return usagef("--encoding %q: %w", f.encoding, err)
+	}
+	switch {
+	case f.decimalPoint && f.decimalComma:
+		return usagef("give --decimal-point or --decimal-comma, not both")
+	case f.decimalPoint:
+		f.options.Decimal = input.DecimalPoint
+	case f.decimalComma:
+		f.options.Decimal = input.DecimalComma
 	}
 	if err := f.parseTimes(); err != nil {
 		return err

@@ -64,7 +64,7 @@ func (a *app) scan(ctx context.Context, job load.Job, spec *summaryv1.Spec, quer
 	if _, err := job.Client.Query(ctx, query); err != nil {
 		return err
 	}
-	result, err := load.Run(ctx, job)
+	result, err := a.load(ctx, job)
 	if err := a.reportLoad(result, err); err != nil {
 		return err
 	}

@@ -2,14 +2,12 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
@@ -40,6 +38,7 @@ With --scatter, the rows are dealt evenly over the server and its peers.
   summaryctl update urls access.log.1 access.log --item target --producer web1
   summaryctl update latency requests.csv --kind quantile --label path --value ms --show
   summaryctl update latency requests.csv --kind exact --value ms --scatter
+  tail -F -n 0 events.jsonl | summaryctl update users --kind distinct --format jsonl --item user.id
   seq 100 | summaryctl update sizes --kind stats`,
 		Args: arguments("NAME", "[FILE...]"),
 	}
@@ -107,7 +106,7 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 	if err := a.prepareUpdate(ctx, &job, f); err != nil {
 		return err
 	}
-	result, err := load.Run(ctx, job)
+	result, err := a.load(ctx, job)
 	if result.Totals.GetCreated() {
 		a.notef("Created %s.", name)
 	}
@@ -169,54 +168,4 @@ func (a *app) prepareUpdate(ctx context.Context, job *load.Job, f *updateFlags) 
 	}
 	job.Plan, err = f.rows.plan(reply.GetSummary().GetSpec())
 	return err
-}
-
-// reportLoad notes the rows of a load that were left out, and returns its error, if any, with the
-// number that were counted.
-func (a *app) reportLoad(result load.Result, err error) error {
-	for _, group := range []struct {
-		rows uint64
-		why  string
-	}{
-		{result.Skipped.MissingNumber, "with a missing number"},
-		{result.Skipped.EmptyItem, "with an empty item"},
-		{result.Skipped.Bad, fmt.Sprint("as bad, starting with ", result.Skipped.FirstBad)},
-		{result.Totals.GetExpired(), "older than the summary retains"},
-		{result.Totals.GetRepeated(), "that this producer had already sent"},
-	} {
-		if group.rows > 0 {
-			a.notef("Skipped %s %s.", rowsText(group.rows), group.why)
-		}
-	}
-	if _, badRow := errors.AsType[*input.RowError](err); badRow {
-		err = fmt.Errorf("%w (--skip-bad skips such rows)", err)
-	}
-	if err != nil {
-		return fmt.Errorf("%w\n%s", err, countedText(result))
-	}
-	return nil
-}
-
-// countedText says where a load that failed leaves the summary.
-func countedText(result load.Result) string {
-	text := "Counted " + rowsText(result.Totals.GetAccepted()) + " before that."
-	switch {
-	case result.Totals.GetAccepted() == 0:
-		text = "No rows were counted."
-	case result.Gaps:
-		text = "Counted " + rowsText(result.Totals.GetAccepted()) + ", which need not be the first ones: the other nodes kept their shares."
-	}
-	if result.InDoubt > 0 {
-		text += " The server may also have " + rowsText(result.InDoubt) + " that it did not acknowledge."
-	}
-	return text
-}
-
-func rowsText(n uint64) string { return plural(n, "row") }
-
-func plural(n uint64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -11,6 +11,7 @@ import (
 type Batch struct {
 	Rows    int
 	Skipped Skipped
+	Doubts  Doubts
 	// End is the place in the file after the batch.
 	End Mark
 
@@ -46,7 +47,8 @@ func (b *Batch) addRow(line int) {
 
 // Skipped counts the rows that were left out.
 type Skipped struct {
-	MissingNumber, EmptyItem, Bad uint64
+	MissingNumber, EmptyItem, Header, Bad uint64
+	Totals                                Finding
 	// FirstBad says what was wrong with the first bad row.
 	FirstBad error
 }
@@ -55,8 +57,38 @@ type Skipped struct {
 func (s *Skipped) Add(other Skipped) {
 	s.MissingNumber += other.MissingNumber
 	s.EmptyItem += other.EmptyItem
+	s.Header += other.Header
+	s.Totals.add(other.Totals)
 	s.Bad += other.Bad
 	s.FirstBad = cmp.Or(s.FirstBad, other.FirstBad)
+}
+
+// Doubts counts what could be read in two ways, and was counted in the likelier.
+type Doubts struct {
+	// RepeatedClocks are times that their zone's clocks showed twice. They count as the earlier.
+	RepeatedClocks uint64
+	// Totals look like totals rows, but have no empty field and are not last. They count as data.
+	Totals Finding
+}
+
+// Add counts the doubts of other, which come later.
+func (d *Doubts) Add(other Doubts) {
+	d.RepeatedClocks += other.RepeatedClocks
+	d.Totals.add(other.Totals)
+}
+
+// Finding is a number of rows, and where the first of them is.
+type Finding struct {
+	Rows uint64
+	File string
+	Line int
+}
+
+func (f *Finding) add(other Finding) {
+	if f.Rows == 0 {
+		f.File, f.Line = other.File, other.Line
+	}
+	f.Rows += other.Rows
 }
 
 // RowError is a bad row, which Options.SkipBad would skip. It names the file, the line and the cause.

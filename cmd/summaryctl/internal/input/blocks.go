@@ -30,6 +30,8 @@ type blockReader struct {
 	syntax   syntax
 	size     int
 	holdBack bool
+	// settled, if set, cuts from whole records those at the end that must wait for what follows.
+	settled func([]byte) []byte
 
 	// pending is the text read but not yet taken.
 	pending block
@@ -89,8 +91,6 @@ func (r *blockReader) peek(ctx context.Context, enough func([]byte) bool) ([]byt
 	}
 }
 
-func hasBytes(text []byte) bool { return len(text) > 0 }
-
 func hasRow(text []byte) bool { return len(trim(text)) > 0 }
 
 // discard drops the first n pending bytes.
@@ -101,7 +101,13 @@ func (r *blockReader) discard(n int) {
 
 // next returns the next block, or io.EOF. It takes over spare, the text of an earlier block.
 func (r *blockReader) next(ctx context.Context, spare []byte) (block, error) {
-	text, err := r.peek(ctx, hasBytes)
+	var text []byte
+	_, err := r.peek(ctx, func(whole []byte) bool {
+		if text = whole; r.settled != nil {
+			text = r.settled(whole)
+		}
+		return len(text) > 0
+	})
 	if err != nil {
 		return block{}, err
 	}

@@ -1,6 +1,7 @@
 package input
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ const (
 )
 
 const maxText = 4096
+
+var errNotUTF8 = errors.New("is not valid UTF-8; give the file's --encoding, such as windows-1252")
 
 // These two skip a row without making it bad.
 var (
@@ -64,7 +67,7 @@ type wireColumn struct {
 }
 
 func newEncoder(f *File) *encoder {
-	e := &encoder{file: f, times: timeReader{format: f.plan.TimeFormat, zone: f.plan.Zone}, done: make(chan *Batch, 1)}
+	e := &encoder{file: f, times: timeReader{format: f.plan.TimeFormat, decimal: f.decimal, zone: f.plan.Zone}, done: make(chan *Batch, 1)}
 	for _, c := range f.layout.columns {
 		encoded := wireColumn{column: c}
 		if c.role == binRole || c.role == valueRole && f.plan.BinBy == "" {
@@ -76,15 +79,23 @@ func newEncoder(f *File) *encoder {
 }
 
 func (e *encoder) encode(b block) *Batch {
-	e.text, e.stopped, e.ascii = b.text, nil, isASCII(b.text)
+	// An escape in JSON can stand for any character.
+	e.text, e.stopped, e.ascii = b.text, nil, e.file.layout.format != JSONLines && isASCII(b.text)
 	for i := range e.columns {
 		e.columns[i].wire = e.columns[i].wire[:0]
 	}
 	batch, layout := new(Batch), e.file.layout
-	line, used, ignoresBlanks := b.line, 0, layout.ignoresBlanks()
+	line, used := b.line, 0
+	ignoresBlanks, sortsRows := layout.ignoresBlanks(), layout.hasTotals || layout.repeatsHeader
 	for used < len(b.text) {
 		length, err := layout.syntax.split(b.text[used:], &e.record)
-		if ignored := ignoresBlanks && err == nil && e.record.filled() == 0; !ignored {
+		ignored := err == nil && ignoresBlanks && e.record.filled() == 0
+		if sortsRows && err == nil && !ignored {
+			if kind := layout.kindOf(e.record.fields); kind != dataRow {
+				ignored = e.setAside(batch, kind, line)
+			}
+		}
+		if !ignored {
 			if err == nil {
 				err = e.appendRow()
 			}
@@ -97,7 +108,22 @@ func (e *encoder) encode(b block) *Batch {
 		line, used = line+1+e.record.innerLines, used+length
 	}
 	e.used, batch.wire = used, e.join(batch.Rows)
+	batch.Doubts.RepeatedClocks, e.times.repeated = e.times.repeated, 0
 	return batch
+}
+
+// setAside counts a row that is not plain data, and reports whether it is left out.
+func (e *encoder) setAside(batch *Batch, kind rowKind, line int) bool {
+	switch here := (Finding{1, e.file.name, line}); kind {
+	case headerRow:
+		batch.Skipped.Header++
+	case totalsRow:
+		batch.Skipped.Totals.add(here)
+	default:
+		batch.Doubts.Totals.add(here)
+		return false
+	}
+	return true
 }
 
 // skip counts a row that was left out, or returns the error that ends the file.
@@ -139,6 +165,9 @@ func (e *encoder) appendRow() error {
 			if errors.Is(err, errMissingNumber) || errors.Is(err, errEmptyItem) {
 				return err
 			}
+			if !utf8.Valid(field) {
+				err = errNotUTF8
+			}
 			return fmt.Errorf("%s%.60q %w", layout.describe(c.field), field, err)
 		}
 	}
@@ -151,7 +180,7 @@ func (e *encoder) appendField(c *wireColumn, field []byte) error {
 	case itemRole, labelRole:
 		return e.appendText(c, field)
 	case weightRole:
-		weight, err := parseWeight(field)
+		weight, err := e.file.decimal.parseWeight(field)
 		c.wire = binary.AppendUvarint(c.wire, weight)
 		return err
 	case timeRole:
@@ -159,7 +188,7 @@ func (e *encoder) appendField(c *wireColumn, field []byte) error {
 		c.wire = binary.AppendUvarint(c.wire, uint64(ms))
 		return err
 	default:
-		number, err := parseNumber(field)
+		number, err := e.file.decimal.parseNumber(field)
 		if c.binWidth != 0 && err == nil {
 			err = checkBin(number, c.binWidth)
 		}
@@ -171,7 +200,11 @@ func (e *encoder) appendField(c *wireColumn, field []byte) error {
 func (e *encoder) appendText(c *wireColumn, text []byte) error {
 	if !e.ascii && !isASCII(text) {
 		if !utf8.Valid(text) {
-			return errors.New("is not valid UTF-8; save the file as UTF-8")
+			return errNotUTF8
+		}
+		// A decoder writes this character for bytes that mean nothing to it.
+		if e.file.plan.Encoding != nil && bytes.Contains(text, []byte("\ufffd")) {
+			return errors.New("has bytes that are not valid in that --encoding; give the file's own")
 		}
 		if norm.NFC.QuickSpan(text) < len(text) {
 			e.normalized = norm.NFC.Append(e.normalized[:0], text...)

@@ -10,81 +10,75 @@ import (
 	"runtime"
 )
 
+var errZeroBytes = errors.New("it has zero bytes, so it is not UTF-8 text; " +
+	"export a workbook as CSV, unpack an archive, or give --encoding, such as utf-16le")
+
 // File is an input whose header has been read.
 type File struct {
 	name   string
 	plan   *Plan
 	blocks blockReader
-	// layout is nil for a table with no rows, not even a header.
+	// layout is nil for a table or JSON lines with no rows, not even a header.
 	layout *layout
-	taken  progress
+	// decimal is the plan's, unless the file gives cause for doubt.
+	decimal Decimal
+	taken   progress
 	// titleLines counts the lines above the header.
 	titleLines int
 }
 
-// Open reads the start of r and finds the plan's columns. The name gives the format, unless the plan
-// does, and appears in messages. A read of a pipe may be outstanding until ctx ends.
+// Open reads the start of r, which may be packed with gzip or zstd, and finds the plan's columns.
+// The name gives the format, unless the plan does, and appears in messages.
 func Open(ctx context.Context, name string, r io.Reader, plan *Plan) (*File, error) {
-	return open(ctx, name, newSource(ctx, r), plan, blockSize)
+	return open(ctx, name, newSource(r, plan.Encoding), plan, blockSize)
 }
 
 func open(ctx context.Context, name string, s source, plan *Plan, size int) (*File, error) {
-	f := &File{name: name, plan: plan, taken: newProgress()}
+	f := &File{name: name, plan: plan, decimal: plan.Decimal, taken: newProgress()}
 	f.blocks = blockReader{source: s, syntax: lineSyntax{}, size: size, holdBack: plan.HoldBack, pending: block{line: 1}}
-	text, err := f.blocks.peek(ctx, hasRow)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, f.readError(err)
-	}
-	if bytes.IndexByte(text[:min(len(text), 512)], 0) >= 0 {
-		return nil, fmt.Errorf("%s: it has zero bytes, so it is not UTF-8 text; unpack it, or save it as UTF-8", name)
-	}
-	if err := f.readLayout(text); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	if err := f.readStart(ctx); err != nil {
+		f.Close()
+		return nil, err
 	}
 	return f, nil
 }
 
-func (f *File) readLayout(text []byte) error {
+// Close lets go of the reader, and does not close it. A read of a pipe may still be outstanding.
+func (f *File) Close() { f.blocks.source.close() }
+
+func (f *File) readStart(ctx context.Context) error {
+	text, err := f.blocks.peek(ctx, hasRow)
+	start := f.blocks.pending.text
+	if at := bytes.IndexByte(start[:min(len(start), 512)], 0); at >= 0 {
+		return f.lineError(1+countLines(start[:at]), errZeroBytes)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return f.readError(err)
+	}
 	format := cmp.Or(f.plan.Format, formatOf(f.name))
 	if f.plan.Format == "" && format != TSV && f.plan.Delimiter != 0 {
 		format = CSV
 	}
-	switch format {
-	case Lines:
+	switch width := len(accessLogColumns); {
+	case format == Lines:
 		f.layout = &layout{format: format, syntax: lineSyntax{}, least: 1, most: 1}
-	case AccessLog:
-		width := len(accessLogColumns)
+	case format == AccessLog:
 		f.layout = &layout{format: format, syntax: accessLogSyntax{}, names: accessLogColumns, least: width, most: width}
+	case !hasRow(text):
+		return nil
+	case format == JSONLines:
+		return f.readJSONLayout(text)
 	default:
-		if !hasRow(text) {
-			return nil
-		}
-		if err := f.readTableLayout(text, format); err != nil {
-			return err
-		}
+		return f.readError(f.readTableLayout(text, format))
 	}
-	f.blocks.syntax = f.layout.syntax
-	return f.layout.bind(f.plan.wants(format))
+	return f.readError(f.layout.bind(f.plan.wants(format)))
 }
 
-func (f *File) readTableLayout(text []byte, format Format) error {
-	start := findTable(text, format, f.plan)
-	if start.least == 0 {
-		return errors.New("its first lines hold no row with a field in it; check the quotes and --format")
-	}
-	f.layout = &start.layout
-	if f.plan.NoHeader {
-		f.layout.least = f.layout.most
+// readError puts the file's name to an error, if there is one.
+func (f *File) readError(err error) error {
+	if err == nil {
 		return nil
 	}
-	if above := text[:start.from]; hasRow(above) {
-		f.titleLines = countLines(above)
-	}
-	f.blocks.discard(start.to)
-	return nil
-}
-
-func (f *File) readError(err error) error {
 	if errors.Is(err, errLongRecord) {
 		return f.lineError(f.blocks.pending.line, err)
 	}
@@ -135,7 +129,15 @@ func (f *File) Batches(ctx context.Context, emit func(*Batch)) error {
 		}
 		idle <- e
 	}
-	return cmp.Or(rowErr, readErr)
+	if err := cmp.Or(rowErr, readErr); err != nil {
+		return err
+	}
+	// All that the blocks leave of the whole records is a last row of totals.
+	if rest := f.blocks.wholeRecords(); len(rest) > 0 {
+		emit(&Batch{Skipped: Skipped{Totals: Finding{1, f.name, f.blocks.pending.line}}, End: f.taken.mark})
+		f.blocks.discard(len(rest))
+	}
+	return nil
 }
 
 // deal gives each block to an idle encoder, and queues the encoders in the order of their blocks.

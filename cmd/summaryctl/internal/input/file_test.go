@@ -1,7 +1,9 @@
 package input
 
 import (
+	"context"
 	"encoding/csv"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -206,6 +208,24 @@ func TestSlowPipeIsSentWithinASecond(t *testing.T) {
 	})
 }
 
+func TestInterruptionTakesWhatThePipeHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader, writer := io.Pipe()
+		defer writer.Close()
+		ctx, interrupt := context.WithCancel(t.Context())
+		interrupt()
+		go fmt.Fprint(writer, "1\n2\n3")
+		file, err := Open(ctx, "stdin", reader, mustPlan(t, quantileSpec(), Options{}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer file.Close()
+		if got := readRest(t, file); !slices.Equal(got.GetValues(), []float64{1, 2}) || !errors.Is(got.err, context.Canceled) {
+			t.Errorf("got %v, error %v", got.GetValues(), got.err)
+		}
+	})
+}
+
 func sampleFiles(rows int) map[string]string {
 	var table, log strings.Builder
 	table.WriteString("time,target,bytes\n")
@@ -232,12 +252,22 @@ func TestRowsCostNoAllocation(t *testing.T) {
 
 func BenchmarkRead(b *testing.B) {
 	const rows = 500_000
-	for name, text := range sampleFiles(rows) {
-		b.Run(name, func(b *testing.B) {
-			plan := mustPlan(b, hybridSpec(), Options{Item: "target"})
-			b.SetBytes(int64(len(text)))
+	files := sampleFiles(rows)
+	files["f.txt"] = strings.Repeat("/item/123456\n", rows)
+	files["f.jsonl"] = strings.Repeat(`{"time":"2024-01-31T09:30:00Z","target":"/item/123456","bytes":123456.25}`+"\n", rows)
+	items, timed := mustPlan(b, hybridSpec(), Options{Item: "target"}), mustPlan(b, statsSpec(), Options{Value: "bytes", Time: "time"})
+	for _, c := range []struct {
+		name, file string
+		plan       *Plan
+	}{
+		{"lines", "f.txt", mustPlan(b, hybridSpec(), Options{})},
+		{"csv", "f.csv", items}, {"log", "f.log", items}, {"jsonl", "f.jsonl", items},
+		{"timed-csv", "f.csv", timed}, {"timed-log", "f.log", timed},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			b.SetBytes(int64(len(files[c.file])))
 			for b.Loop() {
-				file, err := openText(b, name, text, plan, blockSize)
+				file, err := openText(b, c.file, files[c.file], c.plan, blockSize)
 				if err == nil {
 					err = file.Batches(b.Context(), func(*Batch) {})
 				}

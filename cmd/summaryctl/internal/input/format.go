@@ -16,28 +16,31 @@ const (
 	Lines     Format = "lines"
 	CSV       Format = "csv"
 	TSV       Format = "tsv"
+	JSONLines Format = "jsonl"
 	AccessLog Format = "access-log"
 )
 
 // ParseFormat returns the format of the given name.
 func ParseFormat(name string) (Format, error) {
 	switch format := Format(name); format {
-	case Lines, CSV, TSV, AccessLog:
+	case Lines, CSV, TSV, JSONLines, AccessLog:
 		return format, nil
 	default:
-		return "", fmt.Errorf("the formats are %s, %s, %s and %s", Lines, CSV, TSV, AccessLog)
+		return "", fmt.Errorf("the formats are %s, %s, %s, %s and %s", Lines, CSV, TSV, JSONLines, AccessLog)
 	}
 }
 
-// rotationSuffix matches what rotation adds to a name: access.log.1, access.log-20240131.
-var rotationSuffix = regexp.MustCompile(`[-._0-9]+$`)
+// laterSuffixes matches what rotation and packing add to a name: access.log.1, access.log-20240131.gz.
+var laterSuffixes = regexp.MustCompile(`([-._0-9]|\.gz|\.zstd?)+$`)
 
 func formatOf(path string) Format {
-	switch strings.ToLower(filepath.Ext(rotationSuffix.ReplaceAllString(path, ""))) {
+	switch filepath.Ext(laterSuffixes.ReplaceAllString(strings.ToLower(path), "")) {
 	case ".csv":
 		return CSV
 	case ".tsv":
 		return TSV
+	case ".jsonl", ".ndjson", ".json":
+		return JSONLines
 	case ".log":
 		return AccessLog
 	default:

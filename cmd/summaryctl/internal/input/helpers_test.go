@@ -32,12 +32,13 @@ type outcome struct {
 	labels  map[string][]string
 	lines   []int
 	skipped Skipped
+	doubts  Doubts
 	end     Mark
 	err     error
 }
 
 func openText(t testing.TB, name, text string, plan *Plan, size int) (*File, error) {
-	return open(t.Context(), name, fileSource{decode(strings.NewReader(text))}, plan, size)
+	return open(t.Context(), name, fileSource{decode(strings.NewReader(text), plan.Encoding)}, plan, size)
 }
 
 func readText(t testing.TB, name, text string, plan *Plan, size int) outcome {
@@ -64,6 +65,7 @@ func readRest(t testing.TB, file *File) outcome {
 			got.lines = append(got.lines, batch.Line(row))
 		}
 		got.skipped.Add(batch.Skipped)
+		got.doubts.Add(batch.Doubts)
 		got.end = batch.End
 	})
 	for _, column := range got.GetLabels() {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 )
@@ -20,6 +21,8 @@ type layout struct {
 	// A row has at least least fields, and none after the first most that is not empty.
 	least, most int
 	columns     []column
+	// A table of several columns may have rows that are not data.
+	hasTotals, repeatsHeader bool
 }
 
 // column is a wanted column and its place in a record.
@@ -50,6 +53,9 @@ func (l *layout) find(w want) (int, error) {
 	}
 	switch matches := l.matches(w.column); len(matches) {
 	case 0:
+		if _, err := strconv.Atoi(w.column); err == nil && l.names != nil && (l.format == CSV || l.format == TSV) {
+			return 0, fmt.Errorf("there is no column %q for %s, and numbers need --no-header; %s", w.column, w.flag, l.offer())
+		}
 		return 0, fmt.Errorf("there is no column %q for %s; %s", w.column, w.flag, l.offer())
 	case 1:
 		return matches[0], nil
@@ -95,7 +101,7 @@ func (l *layout) offer() string {
 	const longestList = 50
 	switch {
 	case l.format == Lines:
-		return "the file is read as one value or item a line; if it has columns, use --format csv, tsv or access-log"
+		return "the file is read as one value or item a line; if it has columns, use --format csv, tsv, jsonl or access-log"
 	case l.format == AccessLog:
 		return "an access log has " + strings.Join(l.names, ", ") + "; for another kind of file use --format"
 	case l.names == nil:
@@ -108,13 +114,20 @@ func (l *layout) offer() string {
 	if l.least > longestList {
 		quoted = append(quoted, "...")
 	}
-	return "the header has " + strings.Join(quoted, ", ")
+	switch list := strings.Join(quoted, ", "); {
+	case !utf8.ValidString(strings.Join(l.names, " ")):
+		return "the header " + errNotUTF8.Error()
+	case l.format == JSONLines:
+		return "the first lines have " + cmp.Or(list, "none") + " (--skip-bad lets a path be missing from them)"
+	default:
+		return "the header has " + list
+	}
 }
 
 // describe names a field at the start of a message.
 func (l *layout) describe(field int) string {
 	switch {
-	case l.format == Lines:
+	case l.format == Lines || l.format == JSONLines && l.names[field] == "":
 		return ""
 	case l.names == nil:
 		return fmt.Sprintf("column %d: ", field+1)
@@ -141,86 +154,9 @@ func (l *layout) checkWidth(r *record) error {
 	if len(r.fields) < l.least {
 		return fmt.Errorf("the row has only %d of the %d fields of %s", len(r.fields), l.least, model)
 	}
-	return fmt.Errorf("the row has %d fields, but %s has %d; quote a field that holds the delimiter", r.filled(), model, l.most)
-}
-
-// tableStart is a guess at a table's first row.
-type tableStart struct {
-	layout
-	// The row is the text from one place to the other.
-	from, to int
-	// found counts the wanted columns that it names.
-	found int
-}
-
-// findTable reads the layout of a table from its first lines. The header is the first row that
-// names the wanted columns, with the delimiter that gives it the most fields; rows above it are
-// titles. If none does, it is the row that comes nearest.
-func findTable(text []byte, format Format, plan *Plan) (best tableStart) {
-	const maxTitleLines = 30
-	wants := plan.wants(format)
-	for from, line := 0, 0; from < len(text) && line <= maxTitleLines; line++ {
-		row := plan.readTableStart(text, from, format, wants)
-		if best.least == 0 || row.found > best.found || row.found == best.found && best.isPaddedTitle() && row.least > 1 {
-			best = row
-		}
-		if best.least > 0 && (plan.NoHeader || best.found == len(wants) && !best.isPaddedTitle()) {
-			break
-		}
-		_, length := firstLine(text[from:])
-		from += length
+	if l.most == 1 {
+		return fmt.Errorf("the row has %d fields, but %s has 1; for commas in numbers give --decimal-comma or --decimal-point, "+
+			"and for whole lines --format lines", r.filled(), model)
 	}
-	return best
-}
-
-// isPaddedTitle reports whether the row is a lone cell as a spreadsheet saves it: "Title,,,".
-func (t *tableStart) isPaddedTitle() bool { return t.least == 1 && t.most > 1 && t.found == 0 }
-
-// readTableStart takes the row at the given place for the first, by the delimiter that suits it best.
-func (p *Plan) readTableStart(text []byte, from int, format Format, wants []want) tableStart {
-	var rows []tableStart
-	for i, delimiter := range p.delimiters(format) {
-		var r record
-		row := tableStart{layout: layout{format: format, syntax: delimited{delimiter}}, from: from}
-		length, err := row.syntax.split(text[from:], &r)
-		if err == nil {
-			row.to, row.least, row.most = from+length, r.filled(), len(r.fields)
-		}
-		if !p.NoHeader {
-			row.name(r.fields, wants)
-		}
-		// A TSV file leaves tabs only for a header that shows it must.
-		if format == TSV && i > 0 && row.found == 0 {
-			continue
-		}
-		if p.NoHeader && row.most > 1 {
-			return row
-		}
-		rows = append(rows, row)
-	}
-	return slices.MaxFunc(rows, func(a, b tableStart) int {
-		return cmp.Or(cmp.Compare(a.found, b.found), cmp.Compare(a.most, b.most))
-	})
-}
-
-func (t *tableStart) name(fields [][]byte, wants []want) {
-	for _, field := range fields[:t.most] {
-		t.names = append(t.names, string(trim(field)))
-	}
-	for _, w := range wants {
-		if w.column != "" && len(t.matches(w.column)) > 0 {
-			t.found++
-		}
-	}
-}
-
-func (p *Plan) delimiters(format Format) []byte {
-	switch {
-	case p.Delimiter != 0:
-		return []byte{p.Delimiter}
-	case format == TSV:
-		return []byte{'\t', ',', ';'}
-	default:
-		return []byte{',', ';', '\t'}
-	}
+	return fmt.Errorf("the row has %d fields, but %s has %d; quote a field that holds the delimiter, or give --delimiter", r.filled(), model, l.most)
 }

@@ -1,7 +1,7 @@
 // Package input turns files of rows into encoded batches.
 //
 // A file is read in blocks of whole records. Blocks are split into fields in place and encoded
-// straight to protobuf wire bytes, several at a time, with no allocation for a row.
+// straight to protobuf wire bytes, several at a time, with no allocation for a row, JSON aside.
 package input
 
 import (
@@ -14,16 +14,23 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
+
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
-// Options say how to read rows. A column is a header name or, with NoHeader, a number from 1.
+// Options say how to read rows. A column is a header name, a dotted JSON path or, with NoHeader, a number from 1.
 type Options struct {
 	// Format is "" to follow each file's extension.
 	Format Format
 	// Delimiter parts the fields of a table. It is 0 to take it from the header.
 	Delimiter byte
 	NoHeader  bool
+	// Encoding is nil for UTF-8. A byte-order mark overrides it.
+	Encoding encoding.Encoding
+	Decimal  Decimal
+	// KeepTotals counts the rows of a table that look like totals.
+	KeepTotals bool
 	// SkipBad counts and skips a bad row, which otherwise ends the file.
 	SkipBad bool
 	// HoldBack leaves out a last record with no line end, which may still be being written.
@@ -152,6 +159,10 @@ const (
 	binRole
 	labelRole
 )
+
+func (p *Plan) isNumber(r role) bool {
+	return r == valueRole || r == weightRole || r == binRole || r == timeRole && p.TimeFormat.isNumber()
+}
 
 // want is a column that the plan reads.
 type want struct {

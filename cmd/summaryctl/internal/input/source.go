@@ -1,43 +1,41 @@
 package input
 
 import (
-	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"golang.org/x/text/encoding"
 )
 
-// linger is how long the text of a pipe waits for more, so that it is sent within a second.
-const linger = 500 * time.Millisecond
+const (
+	// linger is how long the text of a pipe waits for more, so that it is sent within a second.
+	linger = 500 * time.Millisecond
+
+	pipeCapacity = 64 << 10
+	// An interrupted load still takes what was written to its pipe before. That is within so many
+	// chunks, and each comes within lastWait.
+	lastChunks = 4
+	lastWait   = 50 * time.Millisecond
+)
 
 // source fills a buffer with UTF-8 text. It stops short at an error, or when a pipe is slow.
 type source interface {
 	fill(ctx context.Context, buffer []byte) (int, error)
+	close()
 }
 
-func newSource(ctx context.Context, r io.Reader) source {
+func newSource(r io.Reader, from encoding.Encoding) source {
 	if file, ok := r.(fs.File); ok {
 		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return fileSource{decode(r)}
+			return fileSource{decode(r, from)}
 		}
 	}
-	pipe := &pipeSource{chunks: make(chan []byte)}
-	go pipe.pump(ctx, r)
+	pipe := &pipeSource{chunks: make(chan []byte), closed: make(chan struct{})}
+	go func() { pipe.pump(decode(r, from)) }()
 	return pipe
-}
-
-// decode honours a byte-order mark. Text that cannot have one bypasses the decoder, which would
-// copy it twice and hold back a first line of two bytes.
-func decode(r io.Reader) io.Reader {
-	buffered := bufio.NewReader(r)
-	if first, _ := buffered.Peek(1); len(first) == 1 && first[0] >= 0xEF {
-		return transform.NewReader(buffered, unicode.BOMOverride(transform.Nop))
-	}
-	return buffered
 }
 
 type fileSource struct{ text io.Reader }
@@ -51,26 +49,29 @@ func (s fileSource) fill(ctx context.Context, buffer []byte) (filled int, err er
 	return filled, err
 }
 
+func (fileSource) close() {}
+
 // pipeSource reads in a goroutine of its own, because a read cannot be given a time limit.
 type pipeSource struct {
 	chunks chan []byte
+	closed chan struct{}
 	// err is why chunks was closed.
 	err  error
 	rest []byte
+	// lateChunks counts the chunks asked for since an interruption.
+	lateChunks int
 }
 
 // pump takes turns with two buffers: once one is received, the other has been used up.
-func (s *pipeSource) pump(ctx context.Context, r io.Reader) {
-	const pipeCapacity = 64 << 10
+func (s *pipeSource) pump(text io.Reader) {
 	defer close(s.chunks)
-	text := decode(r)
 	for buffer, spare := make([]byte, pipeCapacity), make([]byte, pipeCapacity); s.err == nil; buffer, spare = spare, buffer {
 		var n int
 		n, s.err = text.Read(buffer)
 		select {
 		case s.chunks <- buffer[:n]:
-		case <-ctx.Done():
-			s.err = ctx.Err()
+		case <-s.closed:
+			return
 		}
 	}
 }
@@ -82,6 +83,12 @@ func (s *pipeSource) fill(ctx context.Context, buffer []byte) (int, error) {
 		if s.rest, filled = s.rest[n:], filled+n; filled == len(buffer) {
 			return filled, nil
 		}
+		if ctx.Err() != nil {
+			if !s.takeLate() {
+				return filled, ctx.Err()
+			}
+			continue
+		}
 		if filled > 0 && due == nil {
 			due = time.After(linger)
 		}
@@ -89,12 +96,25 @@ func (s *pipeSource) fill(ctx context.Context, buffer []byte) (int, error) {
 		select {
 		case s.rest, open = <-s.chunks:
 			if !open {
-				return filled, s.err
+				// The signal may have ended the writer too, in the middle of a row.
+				return filled, cmp.Or(ctx.Err(), s.err)
 			}
 		case <-due:
 			return filled, nil
 		case <-ctx.Done():
-			return filled, ctx.Err()
 		}
 	}
 }
+
+// takeLate takes a chunk after an interruption, and reports whether there was one.
+func (s *pipeSource) takeLate() (taken bool) {
+	if s.lateChunks++; s.lateChunks <= lastChunks {
+		select {
+		case s.rest, taken = <-s.chunks:
+		case <-time.After(lastWait):
+		}
+	}
+	return taken
+}
+
+func (s *pipeSource) close() { close(s.closed) }

@@ -25,7 +25,7 @@ var shorthands = strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%D", "%m/%d/
 // ParseTimeFormat returns the format of the given name or strftime pattern.
 func ParseTimeFormat(text string) (TimeFormat, error) {
 	switch format := TimeFormat(text); {
-	case format == unixSeconds || format == unixMillis || format == excelDays:
+	case format.isNumber():
 		return format, nil
 	case text == "%s":
 		return unixSeconds, nil
@@ -49,6 +49,8 @@ func ParseTimeFormat(text string) (TimeFormat, error) {
 	}
 	return TimeFormat(pattern), nil
 }
+
+func (f TimeFormat) isNumber() bool { return f == unixSeconds || f == unixMillis || f == excelDays }
 
 func (f TimeFormat) mismatch() error { return fmt.Errorf("does not match --time-format '%s'", f) }
 

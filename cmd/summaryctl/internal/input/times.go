@@ -26,7 +26,8 @@ func yearStartMs(year int) int64 { return time.Date(year, 1, 1, 0, 0, 0, 0, time
 
 // timeReader turns fields into Unix milliseconds. It is for one goroutine.
 type timeReader struct {
-	format TimeFormat
+	format  TimeFormat
+	decimal Decimal
 	// zone is that of a time with no offset. Nil is UTC.
 	zone *time.Location
 	// repeated counts the times that the zone's clocks showed twice.
@@ -41,9 +42,9 @@ func (r *timeReader) parse(text []byte) (ms int64, err error) {
 	case "":
 		ms, err = r.parseKnownForm(text)
 	case unixSeconds:
-		ms, err = parseUnix(text, 1000)
+		ms, err = r.parseUnix(text, 1000)
 	case unixMillis:
-		ms, err = parseUnix(text, 1)
+		ms, err = r.parseUnix(text, 1)
 	case excelDays:
 		ms, err = r.parseExcel(text)
 	default:
@@ -97,10 +98,18 @@ func parseUnixBySize(whole, fraction []byte) (int64, error) {
 	return ms, nil
 }
 
-func parseUnix(text []byte, unitMs float64) (int64, error) {
-	number, err := parseNumber(text)
+// parseNumber has no missing number, since a row without its time is bad.
+func (r *timeReader) parseNumber(text []byte) (float64, error) {
+	if isMissing(text) {
+		return 0, errNotNumber
+	}
+	return r.decimal.parseNumber(text)
+}
+
+func (r *timeReader) parseUnix(text []byte, unitMs float64) (int64, error) {
+	number, err := r.parseNumber(text)
 	if err != nil {
-		return 0, errors.New("is not a number, which that --time-format needs")
+		return 0, err
 	}
 	// Rounding to microseconds first keeps 1.001 s from becoming 1000 ms.
 	ms := math.Floor(math.Round(number*unitMs*1000) / 1000)
@@ -111,8 +120,11 @@ func parseUnix(text []byte, unitMs float64) (int64, error) {
 // Days before 61 are off by its 29 February 1900.
 func (r *timeReader) parseExcel(text []byte) (int64, error) {
 	const firstDay, unixEpochDay, endDay = 61, 25569, 3e6
-	days, err := parseNumber(text)
-	if err != nil || days < firstDay || days > endDay {
+	days, err := r.parseNumber(text)
+	if err != nil {
+		return 0, err
+	}
+	if days < firstDay || days > endDay {
 		return 0, errNotExcelTime
 	}
 	seconds, err := r.inZone(int64(math.Round((days-unixEpochDay)*secondsPerDay)), days != math.Trunc(days))

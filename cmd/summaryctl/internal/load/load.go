@@ -36,6 +36,8 @@ type Job struct {
 	// Notef tells the user of something that does not stop the load. It is called by one goroutine
 	// at a time.
 	Notef func(format string, args ...any)
+	// Progress, if set, is called for each batch that is read, perhaps while Notef is running.
+	Progress func(Progress)
 }
 
 // Result is what became of the rows.
@@ -47,6 +49,7 @@ type Result struct {
 	// Gaps says that a node failed, so the rows counted need not be the first ones.
 	Gaps    bool
 	Skipped input.Skipped
+	Doubts  input.Doubts
 }
 
 // Run loads the files. Its result holds even with an error: the rows before a bad one are counted.
@@ -78,7 +81,7 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	if r.producer != nil {
 		result.Totals.Offset = max(result.Totals.Offset, r.producer.firstOffset)
 	}
-	result.Skipped = r.skipped
+	result.Skipped, result.Doubts = r.skipped, r.doubts
 	return result, err
 }
 

@@ -46,15 +46,23 @@ func fetchProducer(ctx context.Context, job Job) (*producer, error) {
 	if p.offset == 0 {
 		return p, nil
 	}
-	rest, tagged := bytes.CutPrefix(reply.GetCursor(), []byte(cursorTag))
-	if !tagged || len(rest)%placeSize != 0 {
+	var ours bool
+	if p.places, ours = parseCursor(reply.GetCursor()); !ours {
 		return nil, fmt.Errorf("producer %q belongs to another program, so its place in the files is unknown; choose another name", p.name)
+	}
+	return p, nil
+}
+
+func parseCursor(cursor []byte) (places []*place, ok bool) {
+	rest, tagged := bytes.CutPrefix(cursor, []byte(cursorTag))
+	if !tagged || len(rest)%placeSize != 0 || len(rest) > maxPlaces*placeSize {
+		return nil, false
 	}
 	for entry := range slices.Chunk(rest, placeSize) {
 		number := func(i int) uint64 { return binary.LittleEndian.Uint64(entry[8*i:]) }
-		p.places = append(p.places, &place{number(0), input.Mark{Length: number(1), Sum: number(2)}})
+		places = append(places, &place{number(0), input.Mark{Length: number(1), Sum: number(2)}})
 	}
-	return p, nil
+	return places, true
 }
 
 func (p *producer) cursor() []byte {
@@ -100,7 +108,7 @@ func (r *reader) readAsProducer(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		defer file.Close()
+		defer file.close()
 		identity, hasRow, err := file.Identity(ctx)
 		if err != nil {
 			return err

@@ -20,23 +20,33 @@ type reader struct {
 	idPrefix string
 	made     int
 	skipped  input.Skipped
+	doubts   input.Doubts
+	meter    meter
 }
 
-// openFile is an input and the means to close it.
+// openFile is an input and what it reads.
 type openFile struct {
 	*input.File
-	io.Closer
-	name string
+	name  string
+	bytes io.Reader
+	// opened is nil for standard input.
+	opened *os.File
 	// place is nil without a producer, or while the file has no row.
 	place *place
 }
 
+func (f *openFile) close() {
+	if f.File != nil {
+		f.Close()
+	}
+	if f.opened != nil {
+		f.opened.Close()
+	}
+}
+
 func (r *reader) readAll(ctx context.Context) error {
-	// A mistyped name is found before any row is counted.
-	for _, path := range r.Paths {
-		if _, err := os.Stat(path); path != "-" && err != nil {
-			return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
-		}
+	if err := r.survey(); err != nil {
+		return err
 	}
 	read := r.readFresh
 	if r.Producer != "" {
@@ -51,13 +61,35 @@ func (r *reader) readAll(ctx context.Context) error {
 	return nil
 }
 
+// survey sizes the files, and so finds a mistyped name before any row is counted.
+func (r *reader) survey() error {
+	for _, path := range r.Paths {
+		var info os.FileInfo
+		var err error
+		if path != "-" {
+			info, err = os.Stat(path)
+		} else if stdin, ok := r.Stdin.(*os.File); ok {
+			info, err = stdin.Stat()
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+		}
+		if info != nil && info.IsDir() {
+			return fmt.Errorf("%s: it is a directory; name the files in it", path)
+		}
+		r.meter.expect(info)
+	}
+	return nil
+}
+
 func (r *reader) readFresh(ctx context.Context) error {
 	for _, path := range r.Paths {
 		file, err := r.open(ctx, path)
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(r.read(ctx, file), file.Close()); err != nil {
+		err = r.read(ctx, file)
+		if file.close(); err != nil {
 			return err
 		}
 	}
@@ -65,17 +97,18 @@ func (r *reader) readFresh(ctx context.Context) error {
 }
 
 func (r *reader) open(ctx context.Context, path string) (*openFile, error) {
-	file, text := &openFile{name: "stdin", Closer: io.NopCloser(nil)}, r.Stdin
+	file := &openFile{name: "stdin", bytes: r.Stdin}
 	if path != "-" {
 		opened, err := os.Open(path)
 		if err != nil {
 			return nil, err
 		}
-		file, text = &openFile{name: path, Closer: opened}, opened
+		file = &openFile{name: path, bytes: opened, opened: opened}
 	}
 	var err error
-	if file.File, err = input.Open(ctx, file.name, text, r.Plan); err != nil {
-		return nil, errors.Join(err, file.Close())
+	if file.File, err = input.Open(ctx, file.name, file.bytes, r.Plan); err != nil {
+		file.close()
+		return nil, err
 	}
 	if titles := file.TitleLines(); titles > 0 {
 		r.Notef("%s: the header is on line %d; the text above it is not counted.", file.name, titles+1)
@@ -86,6 +119,10 @@ func (r *reader) open(ctx context.Context, path string) (*openFile, error) {
 func (r *reader) read(ctx context.Context, file *openFile) error {
 	err := file.Batches(ctx, func(batch *input.Batch) {
 		r.skipped.Add(batch.Skipped)
+		r.doubts.Add(batch.Doubts)
+		if r.Progress != nil {
+			r.Progress(r.meter.advance(file.bytes, batch.Rows))
+		}
 		if batch.Rows == 0 {
 			return
 		}
@@ -97,6 +134,7 @@ func (r *reader) read(ctx context.Context, file *openFile) error {
 		}
 		r.parcels <- &parcel{request: request, file: file.name, batch: batch, rows: batch.Rows}
 	})
+	r.meter.finishFile(file.bytes)
 	if line := file.HeldBack(); err == nil && line > 0 {
 		r.Notef("%s:%d: held back the last row, which has no line end yet; --final counts it.", file.name, line)
 	}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
+)
+
+// reportLoad notes the rows of a load that were left out, and returns its error, if any, with the
+// number that were counted.
+func (a *app) reportLoad(result load.Result, err error) error {
+	for _, group := range []struct {
+		rows uint64
+		why  string
+	}{
+		{result.Skipped.MissingNumber, "with a missing number"},
+		{result.Skipped.EmptyItem, "with an empty item"},
+		{result.Skipped.Header, "repeating the header"},
+		{result.Skipped.Totals.Rows, "of totals, " + placeText(result.Skipped.Totals) + " (--keep-totals counts such rows)"},
+		{result.Skipped.Bad, fmt.Sprint("as bad, starting with ", result.Skipped.FirstBad)},
+		{result.Totals.GetExpired(), "older than the summary retains"},
+		{result.Totals.GetRepeated(), "that this producer had already sent"},
+	} {
+		if group.rows > 0 {
+			a.notef("Skipped %s %s.", rowsText(group.rows), group.why)
+		}
+	}
+	a.reportDoubts(result.Doubts)
+	if _, badRow := errors.AsType[*input.RowError](err); badRow {
+		err = fmt.Errorf("%w (--skip-bad skips such rows)", err)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\n%s", err, countedText(result))
+	}
+	return nil
+}
+
+func (a *app) reportDoubts(doubts input.Doubts) {
+	if totals := doubts.Totals; totals.Rows > 0 {
+		a.notef("Took %s named like totals for data, %s, as more rows follow; remove any real totals, or confirm with --keep-totals.",
+			rowsText(totals.Rows), placeText(totals))
+	}
+	if doubts.RepeatedClocks > 0 {
+		a.notef("Took the earlier moment for %s that the clocks of --zone showed twice; only an offset can tell them apart.",
+			plural(doubts.RepeatedClocks, "time"))
+	}
+}
+
+func placeText(finding input.Finding) string {
+	if finding.Rows > 1 {
+		return fmt.Sprintf("first at %s:%d", finding.File, finding.Line)
+	}
+	return fmt.Sprintf("at %s:%d", finding.File, finding.Line)
+}
+
+// countedText says where a load that failed leaves the summary.
+func countedText(result load.Result) string {
+	text := "Counted " + rowsText(result.Totals.GetAccepted()) + " before that."
+	switch {
+	case result.Totals.GetAccepted() == 0:
+		text = "No rows were counted."
+	case result.Gaps:
+		text = "Counted " + rowsText(result.Totals.GetAccepted()) + ", which need not be the first ones: the other nodes kept their shares."
+	}
+	if result.InDoubt > 0 {
+		text += " The server may also have " + rowsText(result.InDoubt) + " that it did not acknowledge."
+	}
+	return text
+}
+
+func rowsText(n uint64) string { return plural(n, "row") }
+
+func plural(n uint64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
