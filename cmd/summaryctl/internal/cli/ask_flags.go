@@ -16,6 +16,7 @@ type askFlags struct {
 	quantiles []string
 	top       uint32
 	countOf   []string
+	interval  intervalFlag
 }
 
 // addAskFlags gives a command the ASK flags.
@@ -25,6 +26,7 @@ func addAskFlags(command *cobra.Command) *askFlags {
 	f.all.StringSliceVar(&f.quantiles, "quantiles", nil, "report the quantiles in `LIST`, each from 0 to 1 (default 0.5,0.9,0.99)")
 	f.all.Uint32Var(&f.top, "top", 0, "list the `N` most frequent items (default 10)")
 	f.all.StringArrayVar(&f.countOf, "count-of", nil, "report the count of `ITEM`, listed or not (repeatable)")
+	f.interval.addTo(f.all, "give an answer for each `I`")
 	command.Flags().SortFlags = false
 	command.Flags().AddFlagSet(f.all)
 	return f
@@ -42,6 +44,9 @@ func (f *askFlags) build(name string, cells *selectFlags) (*summaryv1.QueryReque
 	request := &summaryv1.QueryRequest{Name: name, Selection: selection, CountOf: f.countOf}
 	if f.all.Changed("top") {
 		request.Top = &f.top
+	}
+	if f.all.Changed("interval") {
+		request.Interval = f.interval.build(cells.zoneName())
 	}
 	request.Quantiles, err = parseQuantiles(f.quantiles)
 	return request, err

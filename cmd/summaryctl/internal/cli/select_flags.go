@@ -23,6 +23,7 @@ type selectFlags struct {
 	where, by []string
 	from, to  boundFlag
 	last      durationFlag
+	zone      pflag.Value
 
 	cluster, allowPartial bool
 }
@@ -36,22 +37,29 @@ func addSelectFlags(command *cobra.Command) *selectFlags {
 	return f
 }
 
-// addLocalSelectFlags is addSelectFlags for a command that can have no peers.
+// addLocalSelectFlags is addSelectFlags for a command that can have no peers. A command that reads
+// rows adds its INPUT flags first: their --zone then serves the query too.
 func addLocalSelectFlags(command *cobra.Command) *selectFlags {
 	f := &selectFlags{all: pflag.NewFlagSet("select", pflag.ContinueOnError)}
 	f.all.SortFlags = false
 	f.all.StringArrayVar(&f.where, "where", nil, "keep only rows with `LABEL=VALUE` (repeatable; one label twice means either)")
 	f.all.StringSliceVar(&f.by, "by", nil, "give an answer for each value of `LABEL` (repeatable)")
-	f.all.Var(&f.from, "from", "start at this time (RFC 3339, or a date in UTC) or, with bins, this number")
+	f.all.Var(&f.from, "from", "start at this time (RFC 3339, or a date or time in --zone) or, with bins, this number")
 	f.all.Var(&f.to, "to", "stop before this time or number")
 	f.all.Var(&f.last, "last", "cover this long up to now, such as 15m or 7d")
+	if command.Flags().Lookup("zone") == nil {
+		f.all.String("zone", "UTC", "take dates, and times with no offset, to be in `ZONE`, such as Europe/Berlin")
+	}
 	command.Flags().SortFlags = false
 	command.Flags().AddFlagSet(f.all)
+	f.zone = command.Flags().Lookup("zone").Value
 	return f
 }
 
 // given returns the names of the SELECT flags on the command line, without their dashes.
 func (f *selectFlags) given() []string { return givenFlags(f.all) }
+
+func (f *selectFlags) zoneName() string { return f.zone.String() }
 
 func (f *selectFlags) build() (*summaryv1.Selection, error) {
 	if f.all.Changed("last") && (f.all.Changed("from") || f.all.Changed("to")) {
@@ -64,9 +72,13 @@ func (f *selectFlags) build() (*summaryv1.Selection, error) {
 	if err != nil {
 		return nil, err
 	}
+	zone, err := time.LoadLocation(f.zoneName())
+	if err != nil {
+		return nil, usagef("--zone %q is not a known zone; give a name such as Europe/Berlin, or UTC", f.zoneName())
+	}
 	return &summaryv1.Selection{
 		Where: where, By: f.by, Last: f.last.value,
-		From: f.from.time, To: f.to.time,
+		From: f.from.in(zone), To: f.to.in(zone),
 		FromBin: f.from.number, ToBin: f.to.number,
 		Cluster: f.cluster, AllowPartial: f.allowPartial,
 	}, nil
@@ -92,8 +104,10 @@ func labelFilters(conditions []string) ([]*summaryv1.LabelFilter, error) {
 // boundFlag is the value of --from or --to: a time, or a number for a summary with bins.
 type boundFlag struct {
 	text   string
-	time   *timestamppb.Timestamp
 	number *float64
+	// Without an offset, time is a reading of the clock in a zone that is not known yet.
+	time      *time.Time
+	hasOffset bool
 }
 
 func (f *boundFlag) Type() string { return "T" }
@@ -107,9 +121,29 @@ func (f *boundFlag) Set(text string) error {
 	}
 	for _, layout := range boundLayouts {
 		if t, err := time.Parse(layout, strings.Replace(text, " ", "T", 1)); err == nil {
-			*f = boundFlag{text: text, time: timestamppb.New(t)}
+			*f = boundFlag{text: text, time: &t, hasOffset: strings.Contains(layout, "Z")}
 			return nil
 		}
 	}
 	return usagef("use a time such as 2024-05-17T10:00:00Z, a date such as 2024-05-17, or a number for bins")
+}
+
+// in returns the bound's instant, if it is a time. A reading that the clock showed twice is the first,
+// and one that it skipped counts on from before the change, as the server's calendar days do.
+func (f *boundFlag) in(zone *time.Location) *timestamppb.Timestamp {
+	switch {
+	case f.time == nil:
+		return nil
+	case f.hasOffset:
+		return timestamppb.New(*f.time)
+	}
+	withOffsetAt := func(t time.Time) time.Time {
+		_, offset := t.In(zone).Zone()
+		return f.time.Add(-time.Duration(offset) * time.Second)
+	}
+	unchanged := withOffsetAt(f.time.AddDate(0, 0, -1))
+	if changed := withOffsetAt(unchanged); withOffsetAt(changed).Equal(changed) {
+		return timestamppb.New(changed)
+	}
+	return timestamppb.New(unchanged)
 }

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -13,11 +14,8 @@ type figure struct {
 }
 
 var figures = []figure{
-	{"START", func(r *summaryv1.Result) Cell { return Time(r.GetStart()) }},
-	{"END", func(r *summaryv1.Result) Cell { return Time(r.GetEnd()) }},
-	{"START", func(r *summaryv1.Result) Cell { return optional(r.BinStart, Number) }},
-	{"END", func(r *summaryv1.Result) Cell { return optional(r.BinEnd, Number) }},
 	{"COUNT", func(r *summaryv1.Result) Cell { return Count(r.GetCount()) }},
+	{"DISTINCT", distinctCell},
 	{"UNLISTED_HIGH", func(r *summaryv1.Result) Cell { return optional(r.UnlistedHigh, Count) }},
 	{"RELIABILITY", func(r *summaryv1.Result) Cell { return optional(r.Reliability, Number) }},
 	{"ESTIMATE", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetEstimate)},
@@ -41,18 +39,31 @@ func within[Part any](part func(*summaryv1.Result) *Part, number func(*Part) flo
 	}
 }
 
+func distinctCell(result *summaryv1.Result) Cell {
+	if result.GetDistinct() == nil {
+		return Cell{}
+	}
+	return Count(result.GetDistinct().GetEstimate())
+}
+
 // Answer lays out the answer to a query: quantiles, top items and counted items, then the figures
-// of each group. Every row starts with the labels of its group.
+// of each result. Every row starts with the labels of its group, and its interval if there are any.
 func Answer(request *summaryv1.QueryRequest, answer *summaryv1.QueryResponse) []*Table {
-	by := groupLabels(request)
-	table := func(header ...string) *Table { return NewTable(slices.Concat(by, header)...) }
+	by, clock := groupLabels(request.GetSelection()), clockOf(request.GetInterval())
+	table := func(header ...string) *Table { return NewTable(slices.Concat(by, []string{"START"}, header)...) }
 	quantiles := table("QUANTILE", "VALUE", "LOW", "HIGH")
 	top := table("ITEM", "ESTIMATE", "LOW", "HIGH", "CERTAIN")
 	counted := table("COUNT_OF", "ESTIMATE", "LOW", "HIGH")
-	totals := table(mapSlice(figures, func(f figure) string { return f.name })...)
+	totals := table(slices.Concat([]string{"END"}, mapSlice(figures, func(f figure) string { return f.name }))...)
 	for _, result := range answer.GetResults() {
-		labels := mapSlice(by, func(name string) Cell { return Text(result.GetLabels()[name]) })
-		add := func(to *Table, cells ...Cell) { to.Add(slices.Concat(labels, cells)...) }
+		labels := labelCells(by, result.GetLabels())
+		start := cmp.Or(clock(result.GetStart()), optional(result.BinStart, Number))
+		end := cmp.Or(clock(result.GetEnd()), optional(result.BinEnd, Number))
+		totals.Add(slices.Concat(labels, []Cell{start, end}, mapSlice(figures, func(f figure) Cell { return f.cell(result) }))...)
+		if request.GetInterval() == nil {
+			start = Cell{}
+		}
+		add := func(to *Table, cells ...Cell) { to.Add(slices.Concat(labels, []Cell{start}, cells)...) }
 		for _, q := range result.GetQuantiles() {
 			add(quantiles, Number(q.GetQuantile()), Number(q.GetValue()), Number(q.GetLow()), Number(q.GetHigh()))
 		}
@@ -62,19 +73,22 @@ func Answer(request *summaryv1.QueryRequest, answer *summaryv1.QueryResponse) []
 		for _, item := range result.GetFrequencies() {
 			add(counted, itemCells(item)...)
 		}
-		add(totals, mapSlice(figures, func(f figure) Cell { return f.cell(result) })...)
 	}
 	return []*Table{quantiles, top, counted, totals}
 }
 
-// groupLabels returns the labels that a query groups by, each once.
-func groupLabels(request *summaryv1.QueryRequest) (names []string) {
-	for _, name := range request.GetSelection().GetBy() {
+// groupLabels returns the labels that a selection groups by, each once.
+func groupLabels(selection *summaryv1.Selection) (names []string) {
+	for _, name := range selection.GetBy() {
 		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}
 	return names
+}
+
+func labelCells(names []string, labels map[string]string) []Cell {
+	return mapSlice(names, func(name string) Cell { return Text(labels[name]) })
 }
 
 func itemCells(item *summaryv1.ItemCount) []Cell {
