@@ -279,7 +279,7 @@ type QueryRequest struct {
 	Top *uint32 `protobuf:"varint,4,opt,name=top,proto3,oneof" json:"top,omitempty"`
 	// Items whose counts to report, listed or not.
 	CountOf []string `protobuf:"bytes,5,rep,name=count_of,json=countOf,proto3" json:"count_of,omitempty"`
-	// Gives each group a result for each interval.
+	// Gives each group a result for each interval, empty or not.
 	Interval      *Interval `protobuf:"bytes,6,opt,name=interval,proto3" json:"interval,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -357,10 +357,11 @@ func (x *QueryRequest) GetInterval() *Interval {
 	return nil
 }
 
-// Interval rolls buckets or bins up into longer stretches. No bucket may straddle two.
+// Interval rolls buckets or bins up into longer stretches. No bucket may straddle two. The
+// selection's range is widened to whole intervals, and may hold 100,000 of them.
 type Interval struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// How long each is.
+	// How long each is. Default: one bucket or bin.
 	//
 	// Types that are valid to be assigned to Length:
 	//

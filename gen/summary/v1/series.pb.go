@@ -176,7 +176,7 @@ type QuerySeriesRequest struct {
 	Interval *Interval `protobuf:"bytes,3,opt,name=interval,proto3" json:"interval,omitempty"`
 	// The figures to report. Default: count; with a derivative, mean where there are values.
 	Metrics []*Metric `protobuf:"bytes,4,rep,name=metrics,proto3" json:"metrics,omitempty"`
-	// How many times to take each point's value less the one before.
+	// How many times to take each point's value less the one before, up to 1,000.
 	Derivative uint32 `protobuf:"varint,5,opt,name=derivative,proto3" json:"derivative,omitempty"`
 	// The unit in which a derivative divides each step by the distance between its points.
 	//
@@ -188,7 +188,7 @@ type QuerySeriesRequest struct {
 	// What stands in for a missing value.
 	Gaps Gaps `protobuf:"varint,8,opt,name=gaps,proto3,enum=summary.v1.Gaps" json:"gaps,omitempty"`
 	// Takes the first derivative of the last value, read as a counter that may be reset. It takes no
-	// metrics, derivative or gaps.
+	// gaps, and no other metric or order.
 	Counter       bool `protobuf:"varint,9,opt,name=counter,proto3" json:"counter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
