@@ -1,7 +1,5 @@
 package outlier
 
-import "github.com/summaryd/summaryd/summaries/stats"
-
 // Cell is some rows of a series that lie in [At, At+1).
 type Cell struct {
 	At int64
@@ -9,12 +7,6 @@ type Cell struct {
 	Rows, Values uint64
 	// Sum is the sum of the values. It must be finite.
 	Sum float64
-}
-
-// CellOf returns the cell of the rows in a sketch.
-func CellOf(at int64, rows *stats.Sketch) Cell {
-	figures, _ := rows.Figures()
-	return Cell{At: at, Rows: rows.Count(), Values: rows.ValueCount(), Sum: figures.Sum}
 }
 
 // CellWidth returns the widest cell of which all the lengths are multiples.

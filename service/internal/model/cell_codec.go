@@ -63,7 +63,7 @@ func (p Part) Contribution(spec *Spec) (*Contribution, error) {
 		if c.find(cell.CellKey) != nil {
 			return nil, fmt.Errorf("origin %s has the same cell twice", p.Origin)
 		}
-		c.insert(cell.CellKey, cell.Sketch)
+		c.insert(c.seriesOf(cell.Labels), cell.Bucket, cell.Sketch)
 	}
 	if c.size.Weight > spec.Kind.MaxWeight {
 		return nil, fmt.Errorf("origin %s weighs more than a summary can", p.Origin)

@@ -31,14 +31,16 @@ func (s *Summary) Unsaved() (all []Changes) {
 			continue
 		}
 		changes := Changes{History: c.History, CellCount: c.size.Cells, Dropped: c.dropped, fresh: map[CellKey][]float64{}, source: c}
-		for _, changed := range c.changed {
-			if !changed.changed {
-				continue
-			}
-			key := CellKey{changed.series.labels, changed.bucket}
-			changes.Cells = append(changes.Cells, Cell{key, changed.sketch})
-			if values := c.fresh[changed]; values != nil {
-				changes.fresh[key] = values
+		for _, s := range c.changed {
+			for found := range s.within(s.changed) {
+				if !found.changed {
+					continue
+				}
+				key := CellKey{s.labels, found.bucket}
+				changes.Cells = append(changes.Cells, Cell{key, found.sketch})
+				if values := c.fresh[found]; values != nil {
+					changes.fresh[key] = values
+				}
 			}
 		}
 		all = append(all, changes)
@@ -49,8 +51,11 @@ func (s *Summary) Unsaved() (all []Changes) {
 // Saved notes that the changes are on disk. Cells may have expired since Unsaved returned them.
 func (ch Changes) Saved() {
 	c := ch.source
-	for _, changed := range c.changed {
-		changed.changed = false
+	for _, s := range c.changed {
+		for found := range s.within(s.changed) {
+			found.changed = false
+		}
+		s.changed = Span{}
 	}
 	c.fresh = map[*cell][]float64{}
 	c.changed, c.dropped = nil, append([]CellKey(nil), c.dropped[len(ch.Dropped):]...)

@@ -2,14 +2,14 @@ package model
 
 import (
 	"fmt"
-	"iter"
+	"slices"
 	"strings"
 )
 
 // What a cell and a label set cost beside their sketch and text: their structs and map entries.
 const (
-	cellOverhead   = 80
-	seriesOverhead = 240
+	cellOverhead   = 48
+	seriesOverhead = 128
 )
 
 // Size is how much a summary, or a part of one, holds.
@@ -33,30 +33,17 @@ type Contribution struct {
 	series map[LabelSet]*series
 
 	// What the next checkpoint must write and delete.
-	changed []*cell
+	changed []*series
 	dropped []CellKey
 	fresh   map[*cell][]float64
 	// touched is scratch space: the cells of the batch being applied.
-	touched []*cell
+	touched []touchedCell
 }
 
-// series is the cells of one label set.
-type series struct {
-	labels LabelSet
-	cells  map[int64]*cell
-	// recent saves a lookup for rows that come in time order.
-	recent *cell
-}
-
-type cell struct {
-	series *series
-	bucket int64
-	sketch Sketch
+type touchedCell struct {
+	*cell
 	// bytes is the sketch's memory as the contribution's size counts it.
 	bytes int
-	// shared means that a view may hold the sketch, so a writer must work on a copy.
-	shared           bool
-	changed, touched bool
 }
 
 // CellKey places a cell within a contribution.
@@ -73,65 +60,40 @@ func newContribution(history History) *Contribution {
 func (c *Contribution) Size() Size { return c.size }
 
 func (c *Contribution) find(key CellKey) *cell {
-	s := c.series[key.Labels]
-	if s == nil {
-		return nil
+	if s := c.series[key.Labels]; s != nil {
+		return s.find(key.Bucket)
 	}
-	if s.recent == nil || s.recent.bucket != key.Bucket {
-		s.recent = s.cells[key.Bucket]
-	}
-	return s.recent
+	return nil
 }
 
-func (c *Contribution) insert(key CellKey, sketch Sketch) *cell {
-	s := c.series[key.Labels]
+// seriesOf adds the series if it is missing. The caller must then insert a cell.
+func (c *Contribution) seriesOf(labels LabelSet) *series {
+	s := c.series[labels]
 	if s == nil {
-		s = &series{labels: LabelSet(strings.Clone(string(key.Labels))), cells: map[int64]*cell{}}
+		s = &series{labels: LabelSet(strings.Clone(string(labels)))}
 		c.series[s.labels] = s
 		c.size.Bytes += seriesOverhead + len(s.labels)
 	}
-	added := &cell{series: s, bucket: key.Bucket, sketch: sketch, bytes: sketch.MemoryBytes()}
-	s.cells[key.Bucket], s.recent = added, added
-	c.size = c.size.Plus(Size{Cells: 1, Weight: sketch.Count(), Bytes: cellOverhead + added.bytes})
-	c.span = c.span.Union(Span{key.Bucket, key.Bucket + 1})
+	return s
+}
+
+func (c *Contribution) insert(s *series, bucket int64, sketch Sketch) *cell {
+	added := &cell{bucket: bucket, sketch: sketch}
+	s.insert(added)
+	c.size = c.size.Plus(Size{Cells: 1, Weight: sketch.Count(), Bytes: cellOverhead + sketch.MemoryBytes()})
+	c.span = c.span.Union(Span{bucket, bucket + 1})
 	return added
 }
 
-func (c *Contribution) remove(removed *cell) {
-	s := removed.series
-	delete(s.cells, removed.bucket)
-	s.recent = nil
-	if len(s.cells) == 0 {
+func (c *Contribution) remove(s *series, removed *cell) {
+	if s.remove(removed.bucket); s.empty() {
 		delete(c.series, s.labels)
 		c.size.Bytes -= seriesOverhead + len(s.labels)
 	}
 	c.size.Cells--
 	c.size.Weight -= removed.sketch.Count()
-	c.size.Bytes -= cellOverhead + removed.bytes
-	removed.changed = false
+	c.size.Bytes -= cellOverhead + removed.sketch.MemoryBytes()
 	c.dropped = append(c.dropped, CellKey{s.labels, removed.bucket})
-}
-
-// within yields the cells of a series that lie in a span with ends, in no fixed order.
-func (s *series) within(span Span) iter.Seq[*cell] {
-	return func(yield func(*cell) bool) {
-		if span.Empty() {
-			return
-		}
-		if span.To-span.From > int64(len(s.cells)) {
-			for bucket, found := range s.cells {
-				if span.Holds(bucket) && !yield(found) {
-					return
-				}
-			}
-			return
-		}
-		for bucket := span.From; bucket < span.To; bucket++ {
-			if found := s.cells[bucket]; found != nil && !yield(found) {
-				return
-			}
-		}
-	}
 }
 
 // expire drops the cells before the horizon.
@@ -142,10 +104,10 @@ func (c *Contribution) expire(horizon int64) {
 	kept := Span{horizon, c.span.To}
 	first := kept.To
 	for _, s := range c.series {
-		for old := range s.within(Span{c.span.From, horizon}) {
-			c.remove(old)
+		for _, old := range slices.Collect(s.within(Span{c.span.From, horizon})) {
+			c.remove(s, old)
 		}
-		if s.cells[horizon] != nil {
+		if s.find(horizon) != nil {
 			first = horizon
 		}
 		for later := range s.within(Span{horizon, first}) {
@@ -184,28 +146,29 @@ func (c *Contribution) apply(batch *Batch, from int, run uint64) (expired int) {
 }
 
 func (c *Contribution) writable(key CellKey, kind *Kind) *cell {
-	target := c.find(key)
+	s := c.seriesOf(key.Labels)
+	target := s.find(key.Bucket)
 	if target == nil {
-		target = c.insert(key, kind.clone(kind.empty))
+		target = c.insert(s, key.Bucket, kind.clone(kind.empty))
 	}
 	if target.touched {
 		return target
 	}
+	target.touched, c.touched = true, append(c.touched, touchedCell{target, target.sketch.MemoryBytes()})
 	if target.shared {
 		target.sketch, target.shared = kind.clone(target.sketch), false
 	}
-	if !target.changed {
-		target.changed, c.changed = true, append(c.changed, target)
+	if s.changed.Empty() {
+		c.changed = append(c.changed, s)
 	}
-	target.touched, c.touched = true, append(c.touched, target)
+	target.changed, s.changed = true, s.changed.Union(Span{key.Bucket, key.Bucket + 1})
 	return target
 }
 
 func (c *Contribution) remeasureTouched() {
 	for _, touched := range c.touched {
-		bytes := touched.sketch.MemoryBytes()
-		c.size.Bytes += bytes - touched.bytes
-		touched.bytes, touched.touched = bytes, false
+		c.size.Bytes += touched.sketch.MemoryBytes() - touched.bytes
+		touched.touched = false
 	}
 	clear(c.touched)
 	c.touched = c.touched[:0]

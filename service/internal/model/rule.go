@@ -170,4 +170,8 @@ func (l lengths) checkMultiples(widthMs int64) error {
 }
 
 // Totals returns what a rule needs of a cell of an outlier summary.
-func (c Cell) Totals() outlier.Cell { return outlier.CellOf(c.Bucket, c.Sketch.(*stats.Sketch)) }
+func (c Cell) Totals() outlier.Cell {
+	sketch := c.Sketch.(*stats.Sketch)
+	figures, _ := sketch.Figures()
+	return outlier.Cell{At: c.Bucket, Rows: sketch.Count(), Values: sketch.ValueCount(), Sum: figures.Sum}
+}

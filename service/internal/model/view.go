@@ -55,8 +55,8 @@ func (f Filter) passes(labels LabelSet) bool {
 	return true
 }
 
-// View returns the cells that pass a filter, at the cost of a pointer each. They are in no order
-// until Sort is called, which needs no lock on the summary.
+// View returns the cells that pass a filter, at the cost of a pointer each. Those of a label set are
+// in no order until Sort is called, which needs no lock on the summary.
 func (s *Summary) View(filter Filter) *View {
 	view := &View{Spec: s.Spec}
 	for _, c := range s.all {
@@ -67,29 +67,51 @@ func (s *Summary) View(filter Filter) *View {
 	return view
 }
 
-// Part returns the contribution's cells that pass a filter, in no order.
+// Part returns the contribution's cells that pass a filter, ordered by their labels only.
 func (c *Contribution) Part(filter Filter) Part {
 	part := Part{History: c.History, Span: c.span}
 	span := filter.Span.Intersect(c.span)
 	if len(filter.Where) == 0 && span == c.span {
 		part.Cells = make([]Cell, 0, c.size.Cells)
 	}
-	for labels, s := range c.series {
-		if !filter.passes(labels) {
-			continue
-		}
-		for found := range s.within(span) {
+	for _, s := range c.passing(filter, span) {
+		for found := range s.series.within(span) {
 			found.shared = true
-			part.Cells = append(part.Cells, Cell{CellKey{labels, found.bucket}, found.sketch})
+			part.Cells = append(part.Cells, Cell{CellKey{s.labels, found.bucket}, found.sketch})
 		}
 	}
 	return part
 }
 
+// labeledSeries spares a sort from following a pointer for each comparison.
+type labeledSeries struct {
+	labels LabelSet
+	series *series
+}
+
+// passing returns, by labels, the series that pass a filter and have cells in a span. Ordering these
+// costs far less than ordering their cells.
+func (c *Contribution) passing(filter Filter, span Span) (passed []labeledSeries) {
+	for labels, s := range c.series {
+		if filter.passes(labels) && (span == c.span || s.reaches(span)) {
+			passed = append(passed, labeledSeries{labels, s})
+		}
+	}
+	slices.SortFunc(passed, func(a, b labeledSeries) int { return cmp.Compare(a.labels, b.labels) })
+	return passed
+}
+
 // Sort puts the cells in the order in which they combine.
 func (v *View) Sort() {
 	for _, part := range v.Parts {
-		slices.SortFunc(part.Cells, func(a, b Cell) int { return a.Compare(b.CellKey) })
+		for cells := part.Cells; len(cells) > 0; {
+			end := 1
+			for end < len(cells) && cells[end].Labels == cells[0].Labels {
+				end++
+			}
+			slices.SortFunc(cells[:end], func(a, b Cell) int { return cmp.Compare(a.Bucket, b.Bucket) })
+			cells = cells[end:]
+		}
 	}
 }
 

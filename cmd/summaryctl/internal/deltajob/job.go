@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/summaryd/summaryd/summaries/outlier"
-	"github.com/summaryd/summaryd/summaries/stats"
 )
 
 var errInterrupted = errors.New("interrupted")
@@ -34,7 +33,7 @@ func Run(ctx context.Context, config *Config, input, outDir string) ([]Report, e
 	j := &job{config: config}
 	for _, a := range config.aliases {
 		j.tallies = append(j.tallies, &tally{
-			alias: a, categories: map[string]map[int64]*stats.Sketch{}, whole: outlier.Span{From: math.MaxInt64},
+			alias: a, categories: map[string]map[int64]total{}, whole: outlier.Span{From: math.MaxInt64},
 		})
 	}
 	if err := j.readPath(ctx, input); err != nil {
@@ -56,12 +55,24 @@ func (j *job) addRow(row fields) error {
 	return err
 }
 
-// tally is the cells of one alias, as a summary of kind outlier would keep them.
+// tally is the cells of one alias.
 type tally struct {
 	alias
-	categories    map[string]map[int64]*stats.Sketch
+	categories    map[string]map[int64]total
 	whole         outlier.Span
 	rows, skipped uint64
+}
+
+// total is one cell. lost is what rounding has taken from sum.
+type total struct {
+	rows      uint64
+	sum, lost float64
+}
+
+func (t total) plus(value float64) total {
+	sum := t.sum + value
+	taken := sum - t.sum
+	return total{t.rows + 1, sum, t.lost + ((t.sum - (sum - taken)) + (value - taken))}
 }
 
 func (t *tally) add(row fields, seconds int64) error {
@@ -69,27 +80,20 @@ func (t *tally) add(row fields, seconds int64) error {
 	if err != nil {
 		return err
 	}
-	if t.valueColumn == noColumn {
-		return t.cellForRow(category, seconds).AddRows(1)
+	var value float64
+	if t.valueColumn != noColumn {
+		var present bool
+		if value, present, err = row.value(t.valueColumn); !present {
+			t.skipped++
+			return err
+		}
 	}
-	value, present, err := row.value(t.valueColumn)
-	if !present {
-		t.skipped++
-		return err
-	}
-	return t.cellForRow(category, seconds).Add(value, 1, seconds)
-}
-
-// cellForRow counts a row, and returns the cell that it goes to.
-func (t *tally) cellForRow(category string, seconds int64) *stats.Sketch {
 	at, cells := seconds/t.cellSeconds, t.categories[category]
 	if cells == nil {
-		cells = map[int64]*stats.Sketch{}
+		cells = map[int64]total{}
 		t.categories[strings.Clone(category)] = cells
 	}
-	if cells[at] == nil {
-		cells[at] = new(stats.Sketch)
-	}
+	cells[at] = cells[at].plus(value)
 	t.rows, t.whole = t.rows+1, outlier.Span{From: min(t.whole.From, at), To: max(t.whole.To, at+1)}
-	return cells[at]
+	return nil
 }

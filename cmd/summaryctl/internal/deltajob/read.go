@@ -20,6 +20,7 @@ import (
 
 const (
 	maxLineBytes = 1 << 20
+	maxValue     = 1e100
 	// A time this large is milliseconds from 1973 on, not seconds from the year 5138 on.
 	leastMillis = 1e11
 	// mostMillis is in the year 8307, which leaves a window room to end before 9999.
@@ -121,7 +122,7 @@ func (f fields) value(column int) (float64, bool, error) {
 	}
 	number, ok := parseDecimal(text)
 	if !ok && !slices.Contains(missingWords, strings.ToLower(strings.TrimSpace(text))) {
-		return 0, false, fmt.Errorf("column %d: %.60q is not a number", column, text)
+		return 0, false, fmt.Errorf("column %d: %.60q is not a number, up to %g in size", column, text, maxValue)
 	}
 	return number, ok, nil
 }
@@ -129,5 +130,5 @@ func (f fields) value(column int) (float64, bool, error) {
 // parseDecimal leaves out Go's own forms, such as 0x1p4 and 1_000.
 func parseDecimal(text string) (float64, bool) {
 	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	return number, err == nil && !math.IsNaN(number) && !strings.ContainsAny(text, "xX_")
+	return number, err == nil && math.Abs(number) <= maxValue && !strings.ContainsAny(text, "xX_")
 }

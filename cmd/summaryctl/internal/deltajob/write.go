@@ -58,8 +58,8 @@ func (t *tally) writeWindows(ctx context.Context, out io.Writer, report *Report)
 	}
 	for _, category := range slices.Sorted(maps.Keys(t.categories)) {
 		var cells []outlier.Cell
-		for at, sketch := range t.categories[category] {
-			cells = append(cells, outlier.CellOf(at, sketch))
+		for at, cell := range t.categories[category] {
+			cells = append(cells, outlier.Cell{At: at, Rows: cell.rows, Values: cell.rows, Sum: cell.sum + cell.lost})
 		}
 		for episode := range detector.Episodes(cells) {
 			report.Episodes, report.Windows = report.Episodes+1, report.Windows+uint64(episode.Count)
