@@ -33,7 +33,7 @@ func (s *summaryServer) Merge(stream summaryv1.SummaryService_MergeServer) error
 	if err := model.CheckName(name); err != nil {
 		return err
 	}
-	view, err := model.ReadSnapshot(chunks.Reader(func() ([]byte, error) { return nextChunk(stream) }), s.catalog.CheckSize)
+	view, err := model.ReadSnapshot(chunks.Reader(func() ([]byte, error) { return nextChunk(stream) }), s.catalog.CheckSnapshot)
 	if err != nil {
 		return err
 	}

@@ -99,6 +99,15 @@ func TestRulesMayDifferWhereTheBucketsAgree(t *testing.T) {
 		n.merge("s", n.snapshotOf(other, "values:2"))
 		_, err := n.tryMerge("s", n.snapshotOf(`outlier{window{seconds:600}}`, "values:3"))
 		wantFault(t, err, fault.SpecMismatch, "bucket", "2m", "10m")
+		const same = `window{seconds:600} slide{seconds:240} `
+		n.create("s", `outlier{`+same+`ratio:3 baseline:BASELINE_OVERALL} bucket{seconds:120}`)
+		for part, phrase := range map[string]string{
+			"ratio:4": "ratio: summary s has 3, the request has 4", "direction:DIRECTION_DOWN": "has up, the request has down",
+			"measure:MEASURE_SUM": "has none, the request has sum", "floor:0": "has none, the request has 0",
+		} {
+			_, err = n.tryCreate("s", "outlier{"+same+part+"}")
+			wantFault(t, err, fault.NameTaken, phrase)
+		}
 		restart()
 		n.wantCount("s", 2)
 		wantMessage(t, n.describe("s").GetSpec(), `bucket{seconds:120}

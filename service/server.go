@@ -34,6 +34,7 @@ func (s *Service) newServer(logger *slog.Logger) *grpc.Server {
 	summaries := &summaryServer{catalog: s.catalog, cluster: s.cluster}
 	summaryv1.RegisterSummaryServiceServer(server, summaries)
 	summaryv1.RegisterClusterServiceServer(server, &clusterServer{cluster: s.cluster})
+	summaryv1.RegisterAdminServiceServer(server, &adminServer{catalog: s.catalog})
 	peerv1.RegisterPeerServiceServer(server, cluster.NewServer(s.catalog))
 	for name := range server.GetServiceInfo() {
 		s.health.SetServingStatus(name, healthv1.HealthCheckResponse_SERVING)

@@ -9,8 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"path/filepath"
 	"time"
 
 	"google.golang.org/grpc"
@@ -20,14 +18,12 @@ import (
 
 	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/cluster"
-	"github.com/summaryd/summaryd/storage"
 )
 
 // DefaultMaxCells is the limit on one summary's cells where Config sets none.
 const DefaultMaxCells = 5_000_000
 
 const (
-	dataFile = "summaryd.db"
 	// stopGrace is how long Close lets running calls finish.
 	stopGrace = 2 * time.Second
 	pipeBytes = 1 << 20
@@ -41,6 +37,8 @@ type Config struct {
 	InMemory bool
 	// MaxCells is the most cells that one summary may hold. 0 means DefaultMaxCells.
 	MaxCells int
+	// MaxMemory is the most bytes that the summaries may take together. 0 means no limit.
+	MaxMemory int64
 	// Peers are the other nodes, each as HOST:PORT. The list may include this node.
 	Peers []string
 	// PeerDNS is a NAME:PORT that stands for all its addresses. It needs ClusterSize.
@@ -65,8 +63,8 @@ type Service struct {
 
 // Open loads the data and starts the service. It listens nowhere until Serve is called.
 func Open(config Config) (*Service, error) {
-	if config.MaxCells < 0 {
-		return nil, fmt.Errorf("the limit on cells is %d; it must be positive", config.MaxCells)
+	if config.MaxCells < 0 || config.MaxMemory < 0 {
+		return nil, fmt.Errorf("the limits on cells (%d) and memory (%d) must not be negative", config.MaxCells, config.MaxMemory)
 	}
 	logger := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	store, err := openStore(config)
@@ -74,7 +72,7 @@ func Open(config Config) (*Service, error) {
 		return nil, err
 	}
 	summaries, err := catalog.Open(catalog.Config{
-		Store: store, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), Logger: logger, Clock: time.Now,
+		Store: store, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), MaxMemory: config.MaxMemory, Logger: logger, Clock: time.Now,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
@@ -100,19 +98,6 @@ func (s *Service) joinPeers(config Config) (err error) {
 		return errors.Join(err, s.self.Close())
 	}
 	return nil
-}
-
-func openStore(config Config) (catalog.Store, error) {
-	if config.InMemory == (config.DataDir != "") {
-		return nil, errors.New("set one of DataDir and InMemory")
-	}
-	if config.InMemory {
-		return catalog.Discard, nil
-	}
-	if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
-		return nil, fmt.Errorf("make the data directory: %w", err)
-	}
-	return storage.Open(filepath.Join(config.DataDir, dataFile))
 }
 
 // Serve answers gRPC calls on a listener until Close, and then returns nil.

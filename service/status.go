@@ -34,6 +34,7 @@ var codeOf = map[fault.Reason]codes.Code{
 	fault.StorageFailed:    codes.Unavailable,
 	fault.ShuttingDown:     codes.Unavailable,
 	fault.PeerUnreachable:  codes.Unavailable,
+	fault.DataLoss:         codes.DataLoss,
 	fault.Internal:         codes.Internal,
 }
 

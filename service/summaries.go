@@ -45,16 +45,17 @@ func (s *summaryServer) GetSummary(_ context.Context, request *summaryv1.GetSumm
 
 // ListSummaries uses the last name of a page as its token, so that no change makes it skip a summary.
 func (s *summaryServer) ListSummaries(_ context.Context, request *summaryv1.ListSummariesRequest) (*summaryv1.ListSummariesResponse, error) {
-	page := s.catalog.List()
-	page = page[sort.Search(len(page), func(i int) bool { return page[i].Name > request.GetPageToken() }):]
+	page := s.catalog.Names()
+	page = page[sort.Search(len(page), func(i int) bool { return page[i] > request.GetPageToken() }):]
 	response := &summaryv1.ListSummariesResponse{}
 	if size := int(min(cmp.Or(request.GetPageSize(), defaultPageSize), maxPageSize)); len(page) > size {
-		page, response.NextPageToken = page[:size], page[size-1].Name
+		page, response.NextPageToken = page[:size], page[size-1]
 	}
-	for _, summary := range page {
-		description := summary.Describe()
-		description.Origins = nil
-		response.Summaries = append(response.Summaries, description)
+	for _, name := range page {
+		if description := s.catalog.Entry(name); description != nil {
+			description.Origins = nil
+			response.Summaries = append(response.Summaries, description)
+		}
 	}
 	return response, nil
 }

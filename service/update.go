@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -109,7 +110,10 @@ func (s *summaryServer) await(ctx context.Context, update pendingUpdate) (*summa
 	if update.question != nil {
 		response.Answer, err = answerHere(receipt.Summary, queryQuestion(update.question), s.catalog.NowMs())
 	}
-	return response, err
+	if err != nil {
+		return nil, fault.New(cmp.Or(fault.ReasonOf(err), fault.Internal), "the batch was applied, but its query failed: %w", err).With("applied", 1)
+	}
+	return response, nil
 }
 
 func (s *summaryServer) GetProducer(ctx context.Context, request *summaryv1.GetProducerRequest) (*summaryv1.GetProducerResponse, error) {

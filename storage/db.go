@@ -128,3 +128,11 @@ func (db *DB) prepare() error {
 
 // Close waits for running writes and scans, then releases the file.
 func (db *DB) Close() error { return db.bolt.Close() }
+
+// Move renames a closed file, and returns once the new name is on disk.
+func Move(from, to string) error {
+	if err := os.Rename(from, to); err != nil {
+		return err
+	}
+	return syncDirectory(filepath.Dir(to))
+}

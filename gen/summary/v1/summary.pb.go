@@ -40,7 +40,9 @@ type Summary struct {
 	// The end of its last time bucket.
 	End *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=end,proto3" json:"end,omitempty"`
 	// Where its rows came from, ordered by id. ListSummaries leaves them out.
-	Origins       []*Origin `protobuf:"bytes,8,rep,name=origins,proto3" json:"origins,omitempty"`
+	Origins []*Origin `protobuf:"bytes,8,rep,name=origins,proto3" json:"origins,omitempty"`
+	// Why its stored data cannot be read, if it cannot. Such a summary has only a name.
+	Damage        string `protobuf:"bytes,9,opt,name=damage,proto3" json:"damage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -129,6 +131,13 @@ func (x *Summary) GetOrigins() []*Origin {
 		return x.Origins
 	}
 	return nil
+}
+
+func (x *Summary) GetDamage() string {
+	if x != nil {
+		return x.Damage
+	}
+	return ""
 }
 
 // Origin describes one contribution to a summary: the rows written to one summary on one node.
@@ -613,7 +622,7 @@ var File_summary_v1_summary_proto protoreflect.FileDescriptor
 const file_summary_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18summary/v1/summary.proto\x12\n" +
-	"summary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15summary/v1/spec.proto\"\xa0\x02\n" +
+	"summary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15summary/v1/spec.proto\"\xb8\x02\n" +
 	"\aSummary\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\x14\n" +
@@ -622,7 +631,8 @@ const file_summary_v1_summary_proto_rawDesc = "" +
 	"\fmemory_bytes\x18\x05 \x01(\x04R\vmemoryBytes\x120\n" +
 	"\x05start\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
 	"\x03end\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x03end\x12,\n" +
-	"\aorigins\x18\b \x03(\v2\x12.summary.v1.OriginR\aorigins\"p\n" +
+	"\aorigins\x18\b \x03(\v2\x12.summary.v1.OriginR\aorigins\x12\x16\n" +
+	"\x06damage\x18\t \x01(\tR\x06damage\"p\n" +
 	"\x06Origin\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +

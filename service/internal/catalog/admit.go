@@ -1,6 +1,8 @@
 package catalog
 
 import (
+	"cmp"
+
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -14,7 +16,7 @@ func (c *Catalog) admit(w *write) error {
 	w.rows.NowMs = c.NowMs()
 	growth := w.rows.Bound()
 	// Settling may fail earlier writes and take back their offsets, so it comes before all else.
-	tight := c.CheckSize(s.Spec, s.bound.Plus(growth)) != nil
+	tight := c.checkSize(s.Spec, s.bound.Plus(growth)) != nil || !c.budget.fits(w.mayAdd(growth))
 	if tight {
 		c.settle()
 		s.remeasure()
@@ -29,10 +31,13 @@ func (c *Catalog) admit(w *write) error {
 		s.with(func(data *model.Summary) { growth = data.Growth(w.rows, w.receipt.Repeated) })
 	}
 	if w.receipt.Repeated < w.rows.Rows {
-		if err := c.checkGrowth(s, growth); err != nil {
-			return err
+		if tight || s.ownShutOut {
+			if err := cmp.Or(c.checkGrowth(s, growth), c.budget.check(w.mayAdd(growth))); err != nil {
+				return err
+			}
 		}
-		s.bound, w.logged = s.bound.Plus(growth), true
+		s.bound, w.logged, w.promised = s.bound.Plus(growth), true, w.mayAdd(growth)
+		c.budget.promised.Add(w.promised)
 	}
 	c.remember(w)
 	return nil
@@ -45,12 +50,11 @@ func (c *Catalog) resolve(w *write) error {
 		return nil
 	}
 	s, err := c.Find(w.Name)
-	switch {
-	case err == nil:
+	if w.Spec != nil {
+		s, w.receipt.Created, err = c.findOrMake(w.Name, w.rows.Spec)
+	}
+	if err == nil {
 		err = s.match(w.rows.Spec, "the request")
-	case w.Spec != nil:
-		s, w.receipt.Created, err = c.emptySummary(w.Name, w.rows.Spec), true, nil
-		s.remeasure()
 	}
 	w.receipt.Summary = s
 	return err
@@ -87,11 +91,11 @@ func (c *Catalog) checkGrowth(s *Summary, growth model.Size) error {
 	if growth.Cells == 0 {
 		after.Cells = 0 // A summary that is over a lowered limit still takes rows for the cells it has.
 	}
-	return c.CheckSize(s.Spec, after)
+	return c.checkSize(s.Spec, after)
 }
 
-// CheckSize refuses a size that no summary of the spec may reach.
-func (c *Catalog) CheckSize(spec *model.Spec, size model.Size) error {
+// checkSize refuses a size that no summary of the spec may reach.
+func (c *Catalog) checkSize(spec *model.Spec, size model.Size) error {
 	if size.Cells > c.config.MaxCells {
 		return fault.New(fault.LimitExceeded, "the summary would have %d cells, over the limit of %d; use fewer label values, "+
 			"wider buckets or retention, or raise the server's --max-cells", size.Cells, c.config.MaxCells)

@@ -17,13 +17,15 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// Config is what a catalog runs on. Every field is required.
+// Config is what a catalog runs on. Every field but MaxMemory is required.
 type Config struct {
 	Store Store
 	// MaxCells is the most cells that one summary may hold.
 	MaxCells int
-	Logger   *slog.Logger
-	Clock    func() time.Time
+	// MaxMemory is the most bytes that the summaries may take together.
+	MaxMemory int64
+	Logger    *slog.Logger
+	Clock     func() time.Time
 }
 
 // Catalog is a set of named summaries. Its methods may be called concurrently.
@@ -37,6 +39,9 @@ type Catalog struct {
 	// Only the committer changes summaries, so it reads them without the lock.
 	namesLock sync.RWMutex
 	summaries map[string]*Summary
+	// damaged has the cause for each summary that could not be loaded.
+	damaged map[string]error
+	budget  budget
 
 	// intake is held for reading while a job is queued, so that Close can close the queue.
 	intake sync.RWMutex
@@ -52,17 +57,25 @@ type Catalog struct {
 // Open loads the store's checkpoints, replays its log and starts taking writes. The catalog takes
 // over the store, even if Open fails.
 func Open(config Config) (*Catalog, error) {
-	c := &Catalog{
-		config: config, run: randomID(), summaries: map[string]*Summary{},
-		queue: make(chan job, queueLength), room: semaphore.NewWeighted(maxWaitingBytes), stopped: make(chan error),
-		committer: committer{committed: make(chan []*write, 1), requests: newRequests()},
+	c := newCatalog(config)
+	err := c.load()
+	if err == nil {
+		err = c.loadNodeID()
 	}
-	if err := c.load(); err != nil {
+	if err != nil {
 		return nil, errors.Join(err, config.Store.Close())
 	}
 	go c.commitLoop()
 	go c.applyLoop()
 	return c, nil
+}
+
+func newCatalog(config Config) *Catalog {
+	return &Catalog{
+		config: config, run: randomID(), summaries: map[string]*Summary{}, damaged: map[string]error{}, budget: budget{limit: config.MaxMemory},
+		queue: make(chan job, queueLength), room: semaphore.NewWeighted(maxWaitingBytes), stopped: make(chan error),
+		committer: committer{committed: make(chan []*write, 1), requests: newRequests(), checkpointAt: minLogBytes},
+	}
 }
 
 // Close finishes the waiting writes, takes a checkpoint and closes the store.

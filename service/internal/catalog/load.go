@@ -3,7 +3,6 @@ package catalog
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -17,9 +16,14 @@ func (c *Catalog) load() error {
 		return err
 	}
 	for _, table := range tables {
-		if name, found := strings.CutPrefix(table, tablePrefix); found {
-			if c.summaries[name], err = c.loadSummary(name); err != nil {
-				return fmt.Errorf("load summary %s: %w", name, err)
+		if name, found := summaryName(table); found {
+			stored := newStoredSummary()
+			err := c.config.Store.Scan(table, stored.read)
+			if err == nil {
+				err = c.adopt(name, stored)
+			}
+			if err != nil {
+				c.setAside(name, err)
 			}
 		}
 	}
@@ -32,8 +36,13 @@ func (c *Catalog) load() error {
 	for _, s := range c.summaries {
 		s.remeasure()
 	}
-	c.checkpointAt = minLogBytes
-	return c.loadNodeID()
+	return nil
+}
+
+// setAside keeps a damaged summary from being read or written, so that the others can be.
+func (c *Catalog) setAside(name string, cause error) {
+	c.config.Logger.Error("a summary is damaged, and is set aside", "summary", name, "error", cause)
+	c.damaged[name] = cause
 }
 
 // storedSummary gathers the entries of a summary's table.
@@ -57,19 +66,21 @@ var (
 	errStrayKey = errors.New("it has an entry that belongs nowhere")
 )
 
-func (c *Catalog) loadSummary(name string) (*Summary, error) {
-	stored := storedSummary{parts: map[model.Origin]*storedPart{}, producers: newProducers()}
-	if err := c.config.Store.Scan(tablePrefix+name, stored.read); err != nil {
-		return nil, err
-	}
+func newStoredSummary() *storedSummary {
+	return &storedSummary{parts: map[model.Origin]*storedPart{}, producers: newProducers()}
+}
+
+// adopt adds a summary whose entries have all been read.
+func (c *Catalog) adopt(name string, stored *storedSummary) error {
 	data, err := stored.build()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	s := c.newSummary(name, stored.header.GetId(), data)
 	s.producers = stored.producers
 	s.producers.origin = data.Own().Origin
-	return s, nil
+	c.publish(s)
+	return nil
 }
 
 func (s *storedSummary) read(key, value []byte) (err error) {

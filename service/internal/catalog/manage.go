@@ -14,14 +14,15 @@ func (c *Catalog) Create(ctx context.Context, name string, spec *model.Spec) (s 
 		return nil, false, err
 	}
 	err = c.alone(ctx, func() error {
-		if s = c.summaries[name]; s != nil {
+		if s, created, err = c.findOrMake(name, spec); err != nil {
+			return err
+		}
+		if !created {
 			if err := s.Spec.Same(spec, "summary "+name, "the request"); err != nil {
 				return fault.New(fault.NameTaken, "summary %s exists already, and %w", name, err)
 			}
 			return nil
 		}
-		s, created = c.emptySummary(name, spec), true
-		s.remeasure()
 		if err := c.store(func(w storage.Writer) error { return putHeader(w, s, s.producers.origin) }); err != nil {
 			return err
 		}
@@ -34,17 +35,13 @@ func (c *Catalog) Create(ctx context.Context, name string, spec *model.Spec) (s 
 // Delete removes a summary. Its entries stay in the log, under an id that nothing has any more.
 func (c *Catalog) Delete(ctx context.Context, name string) error {
 	return c.alone(ctx, func() error {
-		s, err := c.Find(name)
-		if err != nil {
+		if _, err := c.Find(name); err != nil && c.damaged[name] == nil {
 			return err
 		}
-		if err := c.store(func(w storage.Writer) error { return w.DropTable(s.table()) }); err != nil {
+		if err := c.store(func(w storage.Writer) error { return w.DropTable(tablePrefix + name) }); err != nil {
 			return err
 		}
-		c.namesLock.Lock()
-		defer c.namesLock.Unlock()
-		delete(c.summaries, name)
-		s.deleted = true
+		c.remove(name)
 		return nil
 	})
 }

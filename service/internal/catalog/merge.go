@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -19,7 +20,7 @@ func (c *Catalog) Merge(ctx context.Context, name string, view *model.View) (res
 	offered := make([]*model.Contribution, len(view.Parts))
 	for i, part := range view.Parts {
 		if offered[i], err = part.Contribution(view.Spec); err != nil {
-			return nil, fault.New(fault.InvalidSnapshot, "the snapshot is damaged: %w; serialize it again", err)
+			return nil, fault.New(fault.InvalidSnapshot, "the snapshot is damaged: %w; make another with serialize", err)
 		}
 	}
 	err = c.alone(ctx, func() error {
@@ -30,22 +31,22 @@ func (c *Catalog) Merge(ctx context.Context, name string, view *model.View) (res
 }
 
 func (c *Catalog) merge(name string, spec *model.Spec, offered []*model.Contribution) (*summaryv1.MergeResponse, error) {
-	s, existed := c.summaries[name]
-	if !existed {
-		s = c.emptySummary(name, spec)
+	s, created, err := c.findOrMake(name, spec)
+	if err != nil {
+		return nil, err
 	}
 	s.remeasure()
 	plan, err := c.planMerge(s, spec, offered)
 	if err != nil {
 		return nil, err
 	}
-	if len(plan.Taken) > 0 || !existed {
+	if len(plan.Taken) > 0 || created {
 		if err := c.takeContributions(s, plan.Taken); err != nil {
 			return nil, err
 		}
 		c.publish(s)
 	}
-	return &summaryv1.MergeResponse{Created: !existed, Origins: plan.Report, Count: plan.Size.Weight}, nil
+	return &summaryv1.MergeResponse{Created: created, Origins: plan.Report, Count: plan.Size.Weight}, nil
 }
 
 func (c *Catalog) planMerge(s *Summary, spec *model.Spec, offered []*model.Contribution) (plan model.MergePlan, err error) {
@@ -59,7 +60,7 @@ func (c *Catalog) planMerge(s *Summary, spec *model.Spec, offered []*model.Contr
 	case plan.Origins > model.MaxOrigins:
 		return plan, tooManyOrigins(plan.Origins)
 	default:
-		return plan, c.CheckSize(s.Spec, plan.Size)
+		return plan, cmp.Or(c.checkSize(s.Spec, plan.Size), c.budget.check(int64(plan.Size.Bytes-s.bound.Bytes)))
 	}
 }
 
@@ -92,7 +93,7 @@ func putMerged(w storage.Writer, s *Summary, own model.Origin, taken []*model.Co
 		if err := deleteOrigin(w, s, contribution.Origin); err != nil {
 			return err
 		}
-		if _, err := putChanges(w, s, contribution.Whole()); err != nil {
+		if _, err := putChanges(w, s, contribution.Part(model.Everything).Whole()); err != nil {
 			return err
 		}
 	}

@@ -166,6 +166,7 @@ func (c *Catalog) fail(w *write, err error) {
 
 func (c *Catalog) acknowledge(w *write) {
 	c.room.Release(w.cost())
+	c.budget.promised.Add(-w.promised)
 	w.Batch, w.rows = nil, nil // A slow reader of acknowledgements must not keep the rows in memory.
 	close(w.done)
 }
@@ -186,5 +187,6 @@ func (c *Catalog) applyLoop() {
 func (s *Summary) apply(rows *model.Batch, from int, run uint64) (expired int) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
+	defer s.account()
 	return s.data.Apply(rows, from, run)
 }

@@ -99,6 +99,10 @@ func (r *requests) save(w storage.Writer) error {
 			return err
 		}
 	}
+	return r.putNew(w)
+}
+
+func (r *requests) putNew(w putter) error {
 	var chunk storev1.Requests
 	for _, request := range r.unsaved() {
 		chunk.Digests, chunk.SeenUnixMs = append(chunk.Digests, request.digest[:]...), append(chunk.SeenUnixMs, request.seenMs)

@@ -3,12 +3,15 @@ package catalog
 import (
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
+
+const maxSummaries = 100_000
 
 // Summary is a handle on one summary. It stays readable after the summary is deleted.
 type Summary struct {
@@ -20,6 +23,9 @@ type Summary struct {
 
 	lock sync.Mutex
 	data *model.Summary
+	// counted is the summary's share of the budget, which is nil once it is deleted.
+	budget  *budget
+	counted int
 
 	// The rest belongs to the committer, and includes the batches that are admitted but not applied.
 	producers producers
@@ -31,11 +37,7 @@ type Summary struct {
 }
 
 func (c *Catalog) newSummary(name string, id uint64, data *model.Summary) *Summary {
-	return &Summary{Name: name, Spec: data.Spec, id: id, nowMs: c.NowMs, data: data, producers: newProducers()}
-}
-
-func (c *Catalog) emptySummary(name string, spec *model.Spec) *Summary {
-	return c.newSummary(name, randomID(), model.NewSummary(spec, model.NewOrigin()))
+	return &Summary{Name: name, Spec: data.Spec, id: id, nowMs: c.NowMs, data: data, budget: &c.budget, producers: newProducers()}
 }
 
 // with calls fn under the summary's lock, once its expired cells are gone.
@@ -44,6 +46,7 @@ func (s *Summary) with(fn func(*model.Summary)) {
 	defer s.lock.Unlock()
 	s.data.Expire(s.nowMs())
 	fn(s.data)
+	s.account()
 }
 
 // View returns the cells that pass a filter, sorted. Later writes do not reach it.
@@ -76,13 +79,61 @@ func (c *Catalog) Find(name string) (*Summary, error) {
 	if s := c.summaries[name]; s != nil {
 		return s, nil
 	}
+	if cause := c.damaged[name]; cause != nil {
+		return nil, fault.New(fault.DataLoss, "summary %s cannot be used until it is deleted or restored: %w", name, cause)
+	}
 	if err := model.CheckName(name); err != nil {
 		return nil, err
 	}
 	return nil, fault.New(fault.SummaryNotFound, "there is no summary named %q; create it first, or list the summaries to check the name", name)
 }
 
-// List returns the summaries, ordered by name.
+// findOrMake returns the summary of a name, or else an empty one that is not yet stored or visible.
+func (c *Catalog) findOrMake(name string, spec *model.Spec) (s *Summary, made bool, err error) {
+	if s, err = c.Find(name); fault.ReasonOf(err) != fault.SummaryNotFound {
+		return s, false, err
+	}
+	if err := CheckSummaries(len(c.summaries) + 1); err != nil {
+		return nil, false, err
+	}
+	s = c.newSummary(name, randomID(), model.NewSummary(spec, model.NewOrigin()))
+	s.remeasure()
+	return s, true, nil
+}
+
+// CheckSummaries refuses a number of summaries that is over the limit.
+func CheckSummaries(count int) error {
+	if count <= maxSummaries {
+		return nil
+	}
+	return fault.New(fault.LimitExceeded, "there are %d summaries, which is the limit; delete some, or use labels in place of names", maxSummaries)
+}
+
+// Names returns the names of all summaries, damaged ones included, in order.
+func (c *Catalog) Names() []string {
+	c.namesLock.RLock()
+	defer c.namesLock.RUnlock()
+	names := slices.AppendSeq(slices.Collect(maps.Keys(c.summaries)), maps.Keys(c.damaged))
+	slices.Sort(names)
+	return names
+}
+
+// Entry describes a summary even if it is damaged. It returns nil if there is none of the name.
+func (c *Catalog) Entry(name string) *summaryv1.Summary {
+	c.namesLock.RLock()
+	s, cause := c.summaries[name], c.damaged[name]
+	c.namesLock.RUnlock()
+	switch {
+	case s != nil:
+		return s.Describe()
+	case cause != nil:
+		return &summaryv1.Summary{Name: name, Damage: strings.ToValidUTF8(cause.Error(), "?")}
+	default:
+		return nil
+	}
+}
+
+// List returns the summaries that can be used, ordered by name.
 func (c *Catalog) List() []*Summary {
 	c.namesLock.RLock()
 	defer c.namesLock.RUnlock()
@@ -98,4 +149,16 @@ func (c *Catalog) publish(s *Summary) {
 	c.namesLock.Lock()
 	defer c.namesLock.Unlock()
 	c.summaries[s.Name] = s
+}
+
+// remove takes away a name whose table is gone.
+func (c *Catalog) remove(name string) {
+	c.namesLock.Lock()
+	defer c.namesLock.Unlock()
+	if s := c.summaries[name]; s != nil {
+		s.deleted = true
+		s.release()
+	}
+	delete(c.summaries, name)
+	delete(c.damaged, name)
 }

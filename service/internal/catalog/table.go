@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"maps"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -30,6 +31,12 @@ const (
 
 func (s *Summary) table() string { return tablePrefix + s.Name }
 
+// summaryName returns the name of the summary that a table holds, if it holds one.
+func summaryName(table string) (string, bool) {
+	name, found := strings.CutPrefix(table, tablePrefix)
+	return name, found && model.CheckName(name) == nil
+}
+
 func originKey(kind byte, origin model.Origin) []byte { return append([]byte{kind}, origin[:]...) }
 
 // keyOfCell orders cells by bucket first, so that new and expiring ones lie together. Labels are
@@ -40,7 +47,14 @@ func keyOfCell(origin model.Origin, cell model.CellKey) []byte {
 	return append(key, labels[:16]...)
 }
 
-func put(w storage.Writer, table string, key []byte, message proto.Message) error {
+func keyOfProducer(name string) []byte { return append([]byte{producerKey}, name...) }
+
+// putter is a transaction, or an image that is being written.
+type putter interface {
+	Put(table string, key, value []byte) error
+}
+
+func put(w putter, table string, key []byte, message proto.Message) error {
 	value, err := proto.Marshal(message)
 	if err != nil {
 		return err
@@ -48,7 +62,7 @@ func put(w storage.Writer, table string, key []byte, message proto.Message) erro
 	return w.Put(table, key, value)
 }
 
-func putHeader(w storage.Writer, s *Summary, own model.Origin) error {
+func putHeader(w putter, s *Summary, own model.Origin) error {
 	return put(w, s.table(), []byte{headerKey}, &storev1.SummaryHeader{Id: s.id, Spec: s.Spec.Proto(), OwnOrigin: own[:]})
 }
 
@@ -61,12 +75,23 @@ func deleteOrigin(w storage.Writer, s *Summary, origin model.Origin) error {
 
 // putChanges brings the stored copy of a contribution up to date, and returns the bytes written.
 func putChanges(w storage.Writer, s *Summary, changes model.Changes) (written int, err error) {
-	table := s.table()
 	for _, dropped := range changes.Dropped {
-		if err := w.DeletePrefix(table, keyOfCell(changes.Origin, dropped)); err != nil {
+		if err := w.DeletePrefix(s.table(), keyOfCell(changes.Origin, dropped)); err != nil {
 			return 0, err
 		}
 	}
+	if err := putHistory(w, s, changes); err != nil {
+		return 0, err
+	}
+	return putCells(w, s, changes)
+}
+
+func putHistory(w putter, s *Summary, changes model.Changes) error {
+	return put(w, s.table(), originKey(contributionKey, changes.Origin), changes.Proto(changes.CellCount))
+}
+
+func putCells(w putter, s *Summary, changes model.Changes) (written int, err error) {
+	table := s.table()
 	for _, cell := range inKeyOrder(changes) {
 		message, err := s.Spec.EncodeCell(*cell.Cell)
 		if err != nil {
@@ -82,7 +107,7 @@ func putChanges(w storage.Writer, s *Summary, changes model.Changes) (written in
 			}
 		}
 	}
-	return written, put(w, table, originKey(contributionKey, changes.Origin), changes.Proto(changes.CellCount))
+	return written, nil
 }
 
 type keyedCell struct {
@@ -101,7 +126,7 @@ func inKeyOrder(changes model.Changes) []keyedCell {
 
 func putProducers(w storage.Writer, s *Summary) (err error) {
 	for _, name := range slices.Sorted(maps.Keys(s.producers.unsaved)) {
-		key := append([]byte{producerKey}, name...)
+		key := keyOfProducer(name)
 		if place := s.producers.places[name]; place != nil {
 			err = put(w, s.table(), key, place)
 		} else {

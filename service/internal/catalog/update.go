@@ -53,6 +53,8 @@ type write struct {
 	rows *model.Batch
 	// logged is false for a repeat that changes nothing.
 	logged bool
+	// promised is its part of the memory budget until it is acknowledged.
+	promised int64
 	// undo takes back what admission noted, if the commit fails.
 	undo func()
 

@@ -56,7 +56,7 @@ func (c *Cluster) attempt(ctx context.Context, members []member, pin *peerv1.Pin
 	defer cancel() // This frees the pins.
 	r := &read{}
 	for _, m := range members {
-		h := &holder{member: m, accept: c.catalog.CheckSize}
+		h := &holder{member: m, accept: c.catalog.CheckSnapshot}
 		h.ctx, h.cancel = context.WithCancelCause(ctx)
 		r.holders = append(r.holders, h)
 	}

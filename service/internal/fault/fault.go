@@ -32,6 +32,7 @@ const (
 	StorageFailed    Reason = "STORAGE_FAILED"
 	ShuttingDown     Reason = "SHUTTING_DOWN"
 	PeerUnreachable  Reason = "PEER_UNREACHABLE"
+	DataLoss         Reason = "DATA_LOSS"
 	Internal         Reason = "INTERNAL"
 )
 

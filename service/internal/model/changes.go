@@ -61,7 +61,7 @@ func (ch Changes) Saved() {
 	c.changed, c.dropped = nil, append([]CellKey(nil), c.dropped[len(ch.Dropped):]...)
 }
 
-// Whole returns the changes that store a contribution from nothing.
-func (c *Contribution) Whole() Changes {
-	return Changes{History: c.History, CellCount: c.size.Cells, Cells: c.Part(Everything).Cells, source: c}
+// Whole returns the changes that store all of a contribution's cells from nothing.
+func (p Part) Whole() Changes {
+	return Changes{History: p.History, CellCount: len(p.Cells), Cells: p.Cells}
 }

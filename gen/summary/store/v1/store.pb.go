@@ -674,6 +674,116 @@ func (x *LogEntry) GetBatch() []byte {
 	return nil
 }
 
+// BackupHeader is a backup's first record. Entries follow, up to an empty one.
+type BackupHeader struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When it was taken.
+	NowUnixMs     int64 `protobuf:"varint,1,opt,name=now_unix_ms,json=nowUnixMs,proto3" json:"now_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *BackupHeader) Reset() {
+	*x = BackupHeader{}
+	mi := &file_summary_store_v1_store_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BackupHeader) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BackupHeader) ProtoMessage() {}
+
+func (x *BackupHeader) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_store_v1_store_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BackupHeader.ProtoReflect.Descriptor instead.
+func (*BackupHeader) Descriptor() ([]byte, []int) {
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *BackupHeader) GetNowUnixMs() int64 {
+	if x != nil {
+		return x.NowUnixMs
+	}
+	return 0
+}
+
+// Entry is one entry of a table in the data file.
+type Entry struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The table.
+	Table string `protobuf:"bytes,1,opt,name=table,proto3" json:"table,omitempty"`
+	// The key.
+	Key []byte `protobuf:"bytes,2,opt,name=key,proto3" json:"key,omitempty"`
+	// The value.
+	Value         []byte `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Entry) Reset() {
+	*x = Entry{}
+	mi := &file_summary_store_v1_store_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Entry) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Entry) ProtoMessage() {}
+
+func (x *Entry) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_store_v1_store_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Entry.ProtoReflect.Descriptor instead.
+func (*Entry) Descriptor() ([]byte, []int) {
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Entry) GetTable() string {
+	if x != nil {
+		return x.Table
+	}
+	return ""
+}
+
+func (x *Entry) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *Entry) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
 var File_summary_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_summary_store_v1_store_proto_rawDesc = "" +
@@ -723,7 +833,13 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\bproducer\x18\x06 \x01(\tR\bproducer\x12\x16\n" +
 	"\x06offset\x18\a \x01(\x04R\x06offset\x12\x16\n" +
 	"\x06cursor\x18\b \x01(\fR\x06cursor\x12\x14\n" +
-	"\x05batch\x18\t \x01(\fR\x05batchB@Z>github.com/summaryd/summaryd/gen/summary/store/v1;storev1b\x06proto3"
+	"\x05batch\x18\t \x01(\fR\x05batch\".\n" +
+	"\fBackupHeader\x12\x1e\n" +
+	"\vnow_unix_ms\x18\x01 \x01(\x03R\tnowUnixMs\"E\n" +
+	"\x05Entry\x12\x14\n" +
+	"\x05table\x18\x01 \x01(\tR\x05table\x12\x10\n" +
+	"\x03key\x18\x02 \x01(\fR\x03key\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\fR\x05valueB@Z>github.com/summaryd/summaryd/gen/summary/store/v1;storev1b\x06proto3"
 
 var (
 	file_summary_store_v1_store_proto_rawDescOnce sync.Once
@@ -737,7 +853,7 @@ func file_summary_store_v1_store_proto_rawDescGZIP() []byte {
 	return file_summary_store_v1_store_proto_rawDescData
 }
 
-var file_summary_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_summary_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_summary_store_v1_store_proto_goTypes = []any{
 	(*SnapshotHeader)(nil), // 0: summary.store.v1.SnapshotHeader
 	(*Contribution)(nil),   // 1: summary.store.v1.Contribution
@@ -749,12 +865,14 @@ var file_summary_store_v1_store_proto_goTypes = []any{
 	(*Requests)(nil),       // 7: summary.store.v1.Requests
 	(*LogRecord)(nil),      // 8: summary.store.v1.LogRecord
 	(*LogEntry)(nil),       // 9: summary.store.v1.LogEntry
-	(*v1.Spec)(nil),        // 10: summary.v1.Spec
+	(*BackupHeader)(nil),   // 10: summary.store.v1.BackupHeader
+	(*Entry)(nil),          // 11: summary.store.v1.Entry
+	(*v1.Spec)(nil),        // 12: summary.v1.Spec
 }
 var file_summary_store_v1_store_proto_depIdxs = []int32{
-	10, // 0: summary.store.v1.SnapshotHeader.spec:type_name -> summary.v1.Spec
+	12, // 0: summary.store.v1.SnapshotHeader.spec:type_name -> summary.v1.Spec
 	2,  // 1: summary.store.v1.Contribution.runs:type_name -> summary.store.v1.Run
-	10, // 2: summary.store.v1.SummaryHeader.spec:type_name -> summary.v1.Spec
+	12, // 2: summary.store.v1.SummaryHeader.spec:type_name -> summary.v1.Spec
 	9,  // 3: summary.store.v1.LogRecord.entries:type_name -> summary.store.v1.LogEntry
 	4,  // [4:4] is the sub-list for method output_type
 	4,  // [4:4] is the sub-list for method input_type
@@ -774,7 +892,7 @@ func file_summary_store_v1_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_store_v1_store_proto_rawDesc), len(file_summary_store_v1_store_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   10,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
