@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -50,18 +51,16 @@ func (p *progressLine) show(progress load.Progress) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.bar == nil {
-		p.bar = newBar(p.terminal, progress.TotalBytes)
+		p.bar = newBar(p.terminal, progress)
 	}
-	p.bar.Describe(rowsText(progress.Rows))
 	_ = p.bar.Set64(progress.Bytes)
+	p.bar.Describe(rowsText(progress.Rows))
 }
 
 // newBar returns a spinner if the total is not known.
-func newBar(terminal io.Writer, total int64) *progressbar.ProgressBar {
-	if total == 0 {
-		total = -1
-	}
-	return progressbar.NewOptions64(total,
+func newBar(terminal io.Writer, first load.Progress) *progressbar.ProgressBar {
+	return progressbar.NewOptions64(cmp.Or(first.TotalBytes, -1),
+		progressbar.OptionSetDescription(rowsText(first.Rows)),
 		progressbar.OptionSetWriter(terminal),
 		progressbar.OptionSetWidth(30),
 		progressbar.OptionThrottle(100*time.Millisecond),

@@ -2,7 +2,9 @@ package input
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"math/bits"
 )
 
 var errBadQuote = errors.New(`a field opens with a quote but does not end with one; write a quote inside a field as ""`)
@@ -74,6 +76,9 @@ func (d delimited) closeQuote(text []byte) (closing, end int) {
 }
 
 func (d delimited) split(text []byte, r *record) (int, error) {
+	if length := d.splitPlain(text, r); length > 0 {
+		return length, nil
+	}
 	r.reset()
 	line, length := firstLine(text)
 	for at := 0; ; at++ {
@@ -105,6 +110,35 @@ func (d delimited) split(text []byte, r *record) (int, error) {
 		r.fields = append(r.fields, line[at:at+gap])
 		at += gap
 	}
+}
+
+// splitPlain looks at eight bytes at a time, which for short fields beats a search for each. It
+// returns 0 at a field that starts with a quote or a space, and at the last bytes of the text.
+func (d delimited) splitPlain(text []byte, r *record) int {
+	const everyByte = 0x0101010101010101
+	delimiters, lineEnds := everyByte*uint64(d.delimiter), everyByte*uint64('\n')
+	r.reset()
+	fields, start := r.fields, 0
+	for at := 0; at+8 <= len(text); at += 8 {
+		word := binary.LittleEndian.Uint64(text[at:])
+		for ends := zeroBytes(word^delimiters) | zeroBytes(word^lineEnds); ends != 0; ends &= ends - 1 {
+			if first := text[start]; first == '"' || first == ' ' {
+				return 0
+			}
+			end := at + bits.TrailingZeros64(ends)/8
+			if fields, start = append(fields, text[start:end]), end+1; text[end] == '\n' {
+				r.fields = fields
+				return start
+			}
+		}
+	}
+	return 0
+}
+
+// zeroBytes returns the top bit of each byte of word that is zero.
+func zeroBytes(word uint64) uint64 {
+	const lowBits = 0x7F7F7F7F7F7F7F7F
+	return ^((word&lowBits + lowBits) | word | lowBits)
 }
 
 // appendQuoted adds the field that lay between two quotes.

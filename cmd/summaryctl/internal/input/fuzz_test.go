@@ -54,6 +54,13 @@ func FuzzTime(f *testing.F) {
 		if err == nil && (ms < minTimeMs || ms >= endTimeMs) {
 			t.Fatalf("%d is out of range", ms)
 		}
+		// The fast way reads only what the slow ways do, and reads it alike.
+		fast, iso, named := timeScanner{rest: []byte(text)}, timeScanner{rest: []byte(text)}, timeScanner{rest: []byte(text)}
+		iso.yearFirst()
+		named.withMonthName()
+		if fast.fixedWidth() && (!iso.matched() || iso.stamp != fast.stamp) && (!named.matched() || named.stamp != fast.stamp) {
+			t.Fatalf("got %+v by position, but %+v and %+v by scanning", fast, iso, named)
+		}
 		// Package time allows offsets of 24 hours and 60 minutes.
 		if want, wantErr := time.Parse(time.RFC3339, text); format == "" && wantErr == nil && !errors.Is(err, errTimeRange) &&
 			!strings.HasSuffix(text, ":60") && !strings.Contains(text[len(text)-5:], "24:") && (err != nil || ms != want.UnixMilli()) {

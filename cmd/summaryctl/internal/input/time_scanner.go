@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"strings"
-	"time"
 )
 
 const lowerCaseBit = 'a' - 'A'
@@ -13,6 +12,7 @@ var (
 	monthNames = []string{
 		"january", "february", "march", "april", "may", "june", "july", "august", "september", "october", "november", "december",
 	}
+	monthLengths = [...]int{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
 	weekdayNames = []string{"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"}
 	// fillers say nothing of the date, as in "the 1st of May 2024 at 09:30".
 	fillers = []string{"st", "nd", "rd", "th", "the", "of", "at"}
@@ -28,13 +28,14 @@ type stamp struct {
 }
 
 func (s *stamp) valid() bool {
-	const shortestMonth = 28
-	return s.month >= 1 && s.month <= 12 && s.day >= 1 && s.hour < 24 && s.minute < 60 && s.second <= 60 &&
-		(s.day <= shortestMonth || s.day <= s.daysInMonth())
+	return s.month >= 1 && s.month <= 12 && s.day >= 1 && s.day <= s.daysInMonth() && s.hour < 24 && s.minute < 60 && s.second <= 60
 }
 
 func (s *stamp) daysInMonth() int {
-	return time.Date(s.year, time.Month(s.month+1), 0, 0, 0, 0, 0, time.UTC).Day()
+	if s.month == 2 && s.year%4 == 0 && (s.year%100 != 0 || s.year%400 == 0) {
+		return 29
+	}
+	return monthLengths[s.month-1]
 }
 
 // timeScanner reads a stamp from text with no allocation. Once it has failed, the stamp means nothing.
@@ -58,7 +59,7 @@ func (s *timeScanner) take(c byte) bool {
 
 // skipSpaces also skips the narrow space that some systems put before AM and PM.
 func (s *timeScanner) skipSpaces() {
-	if len(s.rest) > 0 && int8(s.rest[0]) <= ' ' {
+	if s.take(' '); len(s.rest) > 0 && int8(s.rest[0]) <= ' ' {
 		s.rest = bytes.TrimLeft(s.rest, " \u00a0\u202f")
 	}
 }
@@ -179,10 +180,20 @@ func (s *timeScanner) clock() {
 	s.require(s.take(':'))
 	if s.minute = s.number(2, 2); s.take(':') {
 		s.second = s.number(2, 2)
-		if len(s.rest) > 1 && isDigit(s.rest[1]) && (s.take('.') || s.take(',')) {
-			s.fraction()
-		}
+		s.afterSeconds()
+	} else {
+		s.afterClock()
 	}
+}
+
+func (s *timeScanner) afterSeconds() {
+	if len(s.rest) > 1 && isDigit(s.rest[1]) && (s.take('.') || s.take(',')) {
+		s.fraction()
+	}
+	s.afterClock()
+}
+
+func (s *timeScanner) afterClock() {
 	s.require(countDigits(s.rest) == 0)
 	if s.skipSpaces(); len(s.rest) > 0 && !s.zone() && s.halfOfDay() {
 		s.skipSpaces()
@@ -212,7 +223,7 @@ func (s *timeScanner) halfOfDay() bool {
 
 // zone reads Z, UTC, GMT or an offset, if one is next. Other abbreviations can mean several zones.
 func (s *timeScanner) zone() bool {
-	s.hasOffset = s.take('Z') || s.take('z') || s.takeWord("utc") || s.takeWord("gmt")
+	s.hasOffset = s.take('Z') || s.take('z') || len(s.nextWord()) > 0 && (s.takeWord("utc") || s.takeWord("gmt"))
 	sign := 1
 	if s.take('-') {
 		sign = -1

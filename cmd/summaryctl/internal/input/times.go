@@ -33,6 +33,9 @@ type timeReader struct {
 	// repeated counts the times that the zone's clocks showed twice.
 	repeated uint64
 
+	// The month of the last time, and its start in wall-clock seconds.
+	month      int
+	monthStart int64
 	// The zone has one offset all through this span of wall-clock seconds.
 	steadyFrom, steadyTo, steadyOffset int64
 }
@@ -62,6 +65,10 @@ func (r *timeReader) parse(text []byte) (ms int64, err error) {
 
 func (r *timeReader) parseKnownForm(text []byte) (int64, error) {
 	s := timeScanner{rest: text}
+	if s.fixedWidth() {
+		return r.place(&s.stamp)
+	}
+	s = timeScanner{rest: text}
 	if s.yearFirst(); s.matched() {
 		return r.place(&s.stamp)
 	}
@@ -136,8 +143,11 @@ func (r *timeReader) place(s *stamp) (int64, error) {
 	if !s.valid() {
 		return 0, errNoSuchTime
 	}
+	if month := s.year*12 + s.month; month != r.month {
+		r.month, r.monthStart = month, time.Date(s.year, time.Month(s.month), 1, 0, 0, 0, 0, time.UTC).Unix()
+	}
 	// Unix time has no leap second.
-	wall := time.Date(s.year, time.Month(s.month), s.day, s.hour, s.minute, min(s.second, 59), 0, time.UTC).Unix()
+	wall := r.monthStart + int64((s.day-1)*secondsPerDay+(s.hour*60+s.minute)*60+min(s.second, 59))
 	if s.hasOffset {
 		return (wall-int64(s.offset))*1000 + int64(s.ms), nil
 	}

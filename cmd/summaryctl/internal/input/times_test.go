@@ -1,6 +1,7 @@
 package input
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -96,6 +97,22 @@ func TestPatternsThatWouldMisread(t *testing.T) {
 	for _, pattern := range []string{"dd/MM/yyyy", "%H:%M", "%Y-%M-%d", "%F %H:%m", "%F %I:%M", "%F %p %I", "%F %Z", "%Y%"} {
 		if _, err := ParseTimeFormat(pattern); err == nil {
 			t.Errorf("%s was accepted", pattern)
+		}
+	}
+}
+
+func TestEveryDayOfFourCenturies(t *testing.T) {
+	var r timeReader
+	for day := time.Date(1800, 1, 1, 23, 59, 59, 0, time.UTC); day.Year() < 2200; day = day.AddDate(0, 0, 1) {
+		text := day.AppendFormat(nil, time.RFC3339)
+		if ms, err := r.parse(text); ms != day.UnixMilli() || err != nil {
+			t.Fatalf("%s: got %d, %v", text, ms, err)
+		}
+		if day.AddDate(0, 0, 1).Day() == 1 {
+			text = fmt.Appendf(text[:len("2006-01-")], "%d", day.Day()+1)
+			if _, err := r.parse(text); !errors.Is(err, errNoSuchTime) {
+				t.Fatalf("%s was not refused", text)
+			}
 		}
 	}
 }
