@@ -1,0 +1,33 @@
+package printable
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Duration returns d as a flag would take it, such as 7d or 1h30m, to the millisecond.
+func Duration(d time.Duration) string {
+	units := []struct {
+		name   string
+		length time.Duration
+	}{{"d", 24 * time.Hour}, {"h", time.Hour}, {"m", time.Minute}, {"s", time.Second}, {"ms", time.Millisecond}}
+	var text strings.Builder
+	for _, unit := range units {
+		if d >= unit.length {
+			text.WriteString(strconv.FormatInt(int64(d/unit.length), 10) + unit.name)
+			d %= unit.length
+		}
+	}
+	if text.Len() == 0 {
+		return "0s"
+	}
+	return text.String()
+}
+
+// Enum returns the last word of an enum value's name: count for MEASURE_COUNT.
+func Enum(value fmt.Stringer) string {
+	name := value.String()
+	return strings.ToLower(name[strings.LastIndexByte(name, '_')+1:])
+}
