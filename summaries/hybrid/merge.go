@@ -6,8 +6,16 @@ import (
 	"github.com/summaryd/summaryd/summaries/internal/counters"
 )
 
+// Asking every input about every item would take time in the square of the inputs, since each brings
+// items of its own. So a merge asks about this many contenders, or this many for each counter.
+const (
+	minContenders        = 2048
+	contendersPerCounter = 8
+)
+
 // Merge returns a new sketch of all that the inputs saw. They must have equal options, and are left
 // unchanged. Their order does not matter, and one merge of many is more accurate than many of two.
+// It takes time in proportion to their number.
 func Merge(inputs ...*Sketch) (*Sketch, error) {
 	total, err := counters.MergedTotal(inputs, Options.checkSame)
 	if err != nil {
@@ -22,18 +30,26 @@ func Merge(inputs ...*Sketch) (*Sketch, error) {
 		merged.rest.AddGrid(&input.rest)
 		merged.untrackedHigh += input.untrackedHigh
 	}
+	contenders, outsiders := merged.shortlist(sumLeaders(inputs))
+	for _, input := range inputs {
+		if !input.rest.Empty() {
+			input.charge(contenders)
+		}
+	}
 	var dropped []counters.Entry
-	merged.leaders, dropped = counters.KeepLargest(merged.options.Counters, sumLeaders(inputs))
-	for _, e := range dropped {
-		merged.evict(e.Hash, e.High)
+	merged.leaders, dropped = counters.KeepLargest(merged.options.Counters, contenders)
+	for _, evicted := range [][]counters.Entry{dropped, outsiders} {
+		for _, e := range evicted {
+			merged.evict(e.Hash, e.High)
+		}
 	}
 	merged.untrackedHigh = min(merged.untrackedHigh, merged.rest.Ceiling())
 	return merged, nil
 }
 
-// sumLeaders returns, for each item that any input tracks, the sum of what all inputs say of it.
-// Every item is charged every input's Count-Min figures, which needs no look-up by item; an input
-// that tracks the item takes that charge off its counter beforehand.
+// sumLeaders returns, for each item that any input tracks, the sum of its counters, each less what
+// that input's Count-Min sketch says of it. Every input can then charge every item its Count-Min
+// figures, which needs no look-up by item.
 func sumLeaders(inputs []*Sketch) []counters.Entry {
 	var union counters.Union
 	for _, input := range inputs {
@@ -45,12 +61,28 @@ func sumLeaders(inputs []*Sketch) []counters.Entry {
 			union.Add(e)
 		}
 	}
-	for _, input := range inputs {
-		if !input.rest.Empty() {
-			input.charge(union.Entries)
-		}
-	}
 	return union.Entries
+}
+
+// shortlist ranks the entries of sumLeaders by the estimate of the summed Count-Min sketch, which is
+// at least the sum of the inputs' estimates. The contenders come back uncharged. The outsiders keep
+// that looser High, which is still a bound.
+func (s *Sketch) shortlist(entries []counters.Entry) (contenders, outsiders []counters.Entry) {
+	n := max(minContenders, contendersPerCounter*s.options.Counters)
+	if len(entries) <= n {
+		return entries, nil
+	}
+	for i := range entries {
+		entries[i].High += s.rest.Estimate(entries[i].Hash)
+	}
+	contenders, outsiders = counters.Largest(n, entries)
+	for i := range contenders {
+		contenders[i].High -= s.rest.Estimate(contenders[i].Hash)
+	}
+	for i := range outsiders {
+		outsiders[i].High = min(outsiders[i].High, s.total)
+	}
+	return contenders, outsiders
 }
 
 func (s *Sketch) charge(entries []counters.Entry) {

@@ -1,6 +1,7 @@
 package topn_test
 
 import (
+	"fmt"
 	"runtime"
 	"testing"
 
@@ -53,9 +54,9 @@ func TestSmallSketchesAreSmall(t *testing.T) {
 	})
 }
 
-func filled(tb testing.TB, k kind, seed uint64) sketch {
+func filled(tb testing.TB, k kind, seed uint64, rows int) sketch {
 	s := k.standard()
-	for _, item := range workload.Zipf(seed, 1_000_000, 1.1).Items(100_000) {
+	for _, item := range workload.Zipf(seed, 1_000_000, 1.1).Items(rows) {
 		if err := s.Add(item, 1); err != nil {
 			tb.Fatal(err)
 		}
@@ -66,7 +67,7 @@ func filled(tb testing.TB, k kind, seed uint64) sketch {
 func TestFullSketchesStayWithinTheirSize(t *testing.T) {
 	limits := map[string]int{"cms": 64 << 10, "spacesaving": 90 << 10, "hybrid": 68 << 10}
 	forEachKind(t, func(t *testing.T, k kind) {
-		s := filled(t, k, 1)
+		s := filled(t, k, 1, 100_000)
 		t.Logf("holds %d bytes and encodes to %d", s.MemoryBytes(), len(encode(s)))
 		if s.MemoryBytes() > limits[k.name] {
 			t.Errorf("want at most %d bytes", limits[k.name])
@@ -106,7 +107,7 @@ func BenchmarkWholeSketch(b *testing.B) {
 	for _, k := range kinds {
 		inputs := make([]sketch, 16)
 		for i := range inputs {
-			inputs[i] = filled(b, k, uint64(i))
+			inputs[i] = filled(b, k, uint64(i), 100_000)
 		}
 		run := func(name string, operation func()) {
 			b.Run(k.name+"/"+name, func(b *testing.B) {
@@ -116,6 +117,13 @@ func BenchmarkWholeSketch(b *testing.B) {
 			})
 		}
 		run("merge16", func() { must(k.merge(inputs...)) })
+		for _, n := range []int{100, 1000} {
+			young := make([]sketch, n)
+			for i := range young {
+				young[i] = filled(b, k, uint64(i), 1000)
+			}
+			run(fmt.Sprint("merge-young", n), func() { must(k.merge(young...)) })
+		}
 		run("clone", func() { k.clone(inputs[0]) })
 		run("top100", func() { inputs[0].Top(100) })
 		run("marshal", func() { must(inputs[0].MarshalBinary()) })

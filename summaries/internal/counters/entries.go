@@ -17,10 +17,18 @@ type Entry struct {
 
 // Entries copies the counters out, in no particular order.
 func (t *Table) Entries() []Entry {
-	text := string(t.text)
+	length := 0
+	for i := range t.slots {
+		length += int(t.slots[i].length)
+	}
+	// Once grown, the builder never moves, so all the items share one allocation.
+	var text strings.Builder
+	text.Grow(length)
 	entries := make([]Entry, len(t.slots))
-	for i, c := range t.slots {
-		entries[i] = Entry{c.Counts, text[c.start : c.start+uint32(c.length)], c.Hash}
+	for i := range t.slots {
+		c, start := &t.slots[i], text.Len()
+		text.Write(t.item(c))
+		entries[i] = Entry{c.Counts, text.String()[start:], c.Hash}
 	}
 	return entries
 }
@@ -46,8 +54,8 @@ func FromEntries(capacity int, entries []Entry) Table {
 // Top lists the n entries with the greatest estimates, given a bound on every item that has no
 // entry. It reorders entries.
 func Top(entries []Entry, n int, untrackedHigh uint64) topn.List {
-	slices.SortFunc(entries, func(a, b Entry) int { return falling(a.Estimate, b.Estimate, a.Item, b.Item) })
 	n = min(max(n, 0), len(entries))
+	sortFirst(entries, n, func(a, b Entry) int { return falling(a.Estimate, b.Estimate, a.Item, b.Item) })
 	list := topn.List{Items: make([]topn.Item, n), UnlistedHigh: untrackedHigh}
 	for _, e := range entries[n:] {
 		list.UnlistedHigh = max(list.UnlistedHigh, e.High)
@@ -66,35 +74,39 @@ func (c *Counts) Answer(item string, unlistedHigh uint64) topn.Item {
 	return topn.Item{Item: item, Estimate: c.Estimate, Low: c.Low, High: c.High, Certain: certain}
 }
 
-// Union sums entries by item. The zero value is empty.
-type Union struct {
-	Entries []Entry
-	places  map[string]int
+// Largest returns the n entries with the greatest High, ties by item, and the others. It reorders
+// entries.
+func Largest(n int, entries []Entry) (largest, others []Entry) {
+	n = min(n, len(entries))
+	sortFirst(entries, n, func(a, b Entry) int { return falling(a.High, b.High, a.Item, b.Item) })
+	return entries[:n], entries[n:]
 }
 
-// Add adds the counts of e to those of its item. The sums wrap, so a count may be a negative
-// correction to something that is added later.
-func (u *Union) Add(e Entry) {
-	if place, ok := u.places[e.Item]; ok {
-		sum := &u.Entries[place]
-		sum.Low += e.Low
-		sum.Estimate += e.Estimate
-		sum.High += e.High
+// KeepLargest is Largest, with the largest in a table.
+func KeepLargest(capacity int, entries []Entry) (kept Table, dropped []Entry) {
+	largest, dropped := Largest(capacity, entries)
+	return FromEntries(capacity, largest), dropped
+}
+
+// sortFirst puts the first n entries in their sorted places, and leaves the others in any order.
+// It gathers those that beat the nth so far, and sorts whenever it has twice n.
+func sortFirst(entries []Entry, n int, order func(a, b Entry) int) {
+	if n == 0 {
 		return
 	}
-	if u.places == nil {
-		u.places = map[string]int{}
+	gathered := n
+	slices.SortFunc(entries[:n], order)
+	for i := n; i < len(entries); i++ {
+		if order(entries[i], entries[n-1]) >= 0 {
+			continue
+		}
+		entries[gathered], entries[i] = entries[i], entries[gathered]
+		if gathered++; gathered == 2*n {
+			slices.SortFunc(entries[:gathered], order)
+			gathered = n
+		}
 	}
-	u.places[e.Item] = len(u.Entries)
-	u.Entries = append(u.Entries, e)
-}
-
-// KeepLargest returns a table of the entries with the greatest High, ties by item, and the entries
-// that found no place. It reorders entries.
-func KeepLargest(capacity int, entries []Entry) (kept Table, dropped []Entry) {
-	slices.SortFunc(entries, func(a, b Entry) int { return falling(a.High, b.High, a.Item, b.Item) })
-	n := min(capacity, len(entries))
-	return FromEntries(capacity, entries[:n]), entries[n:]
+	slices.SortFunc(entries[:gathered], order)
 }
 
 func falling(a, b uint64, itemA, itemB string) int {

@@ -32,7 +32,9 @@ func (c *Counts) Add(weight uint64) {
 type Counter struct {
 	Counts
 	Hash uint64
-	// The item is text[start:start+length]. Its successor reuses the space, up to room bytes.
+	// An item that fits is inline[:length], so finding it reads nothing more. A longer one is
+	// text[start:start+length], and a successor reuses that space, up to room bytes.
+	inline       [inlineBytes]byte
 	start        uint32
 	length, room uint16
 }
@@ -42,16 +44,17 @@ type Counter struct {
 type Table struct {
 	slots    []Counter
 	text     []byte
-	index    []uint32 // linear probing; slot + 1, or 0 where empty
-	tree     []rank   // built once the table is full
+	index    []group
+	tree     []rank // built once the table is full
 	capacity int
 }
 
 const (
-	// A sparse index ends most searches at the first position, which the processor can predict.
-	indexPerSlot = 4
-	roomStep     = 16
-	firstSlots   = 4
+	inlineBytes = 16
+	roomStep    = 16
+	firstSlots  = 4
+	// Each growth copies the slots and builds the index again, so they are made few.
+	growth = 4
 )
 
 // New returns an empty table.
@@ -60,24 +63,10 @@ func New(capacity int) Table { return Table{capacity: capacity} }
 // Full reports whether every counter is taken.
 func (t *Table) Full() bool { return len(t.slots) == t.capacity }
 
-// Find returns the item's counter, or nil. The pointer is valid until the next Insert.
-func (t *Table) Find(item string, hash uint64) *Counter {
-	if len(t.index) == 0 {
-		return nil
-	}
-	mask := uint64(len(t.index) - 1)
-	for at := hash & mask; t.index[at] != 0; at = (at + 1) & mask {
-		if c := &t.slots[t.index[at]-1]; c.Hash == hash && string(t.item(c)) == item {
-			return c
-		}
-	}
-	return nil
-}
-
 // Insert gives a new item a free counter. It copies the item.
 func (t *Table) Insert(item string, hash uint64, counts Counts) {
 	if len(t.slots) == cap(t.slots) {
-		t.reserve(min(t.capacity, max(firstSlots, 2*len(t.slots))))
+		t.reserve(min(t.capacity, max(firstSlots, growth*len(t.slots))))
 	}
 	t.slots = append(t.slots, Counter{})
 	t.fill(uint32(len(t.slots)-1), item, hash, counts)
@@ -95,7 +84,8 @@ func (t *Table) Clone() Table {
 
 // HeapBytes returns the memory that the table points to.
 func (t *Table) HeapBytes() int {
-	return cap(t.slots)*int(unsafe.Sizeof(Counter{})) + cap(t.text) + cap(t.index)*4 + cap(t.tree)*int(unsafe.Sizeof(rank{}))
+	return cap(t.slots)*int(unsafe.Sizeof(Counter{})) + cap(t.text) +
+		cap(t.index)*int(unsafe.Sizeof(group{})) + cap(t.tree)*int(unsafe.Sizeof(rank{}))
 }
 
 // LeastHigh returns the smallest High of a full table, and 0 while a counter is free. Unlike
@@ -112,12 +102,15 @@ func (t *Table) LeastHigh() uint64 {
 }
 
 func (t *Table) item(c *Counter) []byte {
+	if c.length <= inlineBytes {
+		return c.inline[:c.length]
+	}
 	return t.text[c.start : c.start+uint32(c.length)]
 }
 
 func (t *Table) fill(slot uint32, item string, hash uint64, counts Counts) {
 	c := &t.slots[slot]
-	if len(item) > int(c.room) {
+	if len(item) > max(inlineBytes, int(c.room)) {
 		t.makeRoom(c, len(item))
 	}
 	c.Counts, c.Hash, c.length = counts, hash, uint16(len(item))
@@ -136,7 +129,12 @@ func (t *Table) makeRoom(c *Counter, length int) {
 	t.text = t.text[:len(t.text)+room]
 }
 
-func roomFor(length int) int { return (length + roomStep - 1) / roomStep * roomStep }
+func roomFor(length int) int {
+	if length <= inlineBytes {
+		return 0
+	}
+	return (length + roomStep - 1) / roomStep * roomStep
+}
 
 // repack copies the text to a buffer with at least extra bytes free, leaving abandoned space behind.
 func (t *Table) repack(extra int) {

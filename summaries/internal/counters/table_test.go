@@ -45,6 +45,24 @@ func evictionOrder(a, b Entry) int {
 	return cmp.Or(cmp.Compare(a.High, b.High), cmp.Compare(a.Hash>>32, b.Hash>>32), cmp.Compare(a.Item, b.Item))
 }
 
+func TestItemsWithOneHashThatDifferInOneByteAreKeptApart(t *testing.T) {
+	for length := 1; length <= 2*inlineBytes; length++ {
+		table, plain := New(length+1), strings.Repeat("a", length)
+		table.Insert(plain+"a", 0, Exactly(0))
+		for at := range length {
+			table.Insert(plain[:at]+"b"+plain[at+1:], 0, Exactly(uint64(at+1)))
+		}
+		for at := range length {
+			if c := table.Find(plain[:at]+"b"+plain[at+1:], 0); c == nil || c.Low != uint64(at+1) {
+				t.Errorf("length %d, byte %d: found %+v", length, at, c)
+			}
+		}
+		if c := table.Find(plain, 0); c != nil {
+			t.Errorf("length %d: found %+v for an absent item", length, c)
+		}
+	}
+}
+
 func TestAbandonedTextIsReclaimed(t *testing.T) {
 	table := New(1)
 	table.Insert("", 0, Exactly(1))

@@ -56,12 +56,12 @@ func (g *Grid) Estimate(hash uint64) uint64 {
 	}
 }
 
-// Add raises the hash's estimate by weight, lifting no cell further than it must, and returns it.
+// Add raises the hash's estimate by a weight above 0, lifting no cell further than it must, and
+// returns it.
 func (g *Grid) Add(hash, weight uint64) uint64 {
-	// Each case is a short cut for the last three lines.
+	// Each case is a short cut for the last three lines. The default depths are written out.
 	switch cells := g.narrow; {
 	case cells != nil && g.depth == 3:
-		// The hybrid sketch's default is worth writing out without loops.
 		a, rehash := g.next(hash, 0)
 		b, rehash := g.next(rehash, 1)
 		c, _ := g.next(rehash, 2)
@@ -70,15 +70,25 @@ func (g *Grid) Add(hash, weight uint64) uint64 {
 			cells[a], cells[b], cells[c] = max(cells[a], value), max(cells[b], value), max(cells[c], value)
 			return estimate
 		}
+	case cells != nil && g.depth == 5:
+		a, rehash := g.next(hash, 0)
+		b, rehash := g.next(rehash, 1)
+		c, rehash := g.next(rehash, 2)
+		d, rehash := g.next(rehash, 3)
+		e, _ := g.next(rehash, 4)
+		if estimate := uint64(min(cells[a], cells[b], cells[c], cells[d], cells[e])) + weight; estimate <= math.MaxUint32 {
+			value := uint32(estimate)
+			cells[a], cells[b], cells[c] = max(cells[a], value), max(cells[b], value), max(cells[c], value)
+			cells[d], cells[e] = max(cells[d], value), max(cells[e], value)
+			return estimate
+		}
 	case cells != nil:
 		if estimate := uint64(least(cells, g.shape, hash)) + weight; estimate <= math.MaxUint32 {
 			raise(cells, g.shape, hash, uint32(estimate))
 			return estimate
 		}
-	case g.sparse.used > 0:
-		if estimate, done := g.addToKnownCells(hash, weight); done {
-			return estimate
-		}
+	case g.wide == nil:
+		return g.addSparse(hash, weight)
 	}
 	estimate := g.Estimate(hash) + weight
 	g.Raise(hash, estimate)
@@ -124,7 +134,7 @@ func raise[T uint32 | uint64](cells []T, s shape, hash uint64, value T) {
 func (g *Grid) leastCell(hash uint64) (at uint32, estimate uint64) {
 	var cell uint32
 	estimate = math.MaxUint64
-	for row := range g.depth {
+	for row := uint32(0); row < g.depth && estimate > 0; row++ {
 		cell, hash = g.next(hash, row)
 		if value := g.get(cell); value < estimate {
 			at, estimate = cell, value
@@ -135,17 +145,48 @@ func (g *Grid) leastCell(hash uint64) (at uint32, estimate uint64) {
 
 // AddGrid adds the cells of a grid of the same shape.
 func (g *Grid) AddGrid(other *Grid) {
+	// The cells of a sparse grid arrive in hash order. Without room for all, they would crowd one
+	// end of the table.
+	if n := g.sparse.used + other.stored(); !g.dense() && n > g.sparse.room() {
+		g.reserve(n)
+	}
+	if g.narrow != nil && other.narrow != nil && addNarrow(g.narrow, other.narrow) {
+		return
+	}
 	for cell, value := range other.nonzero {
 		g.set(cell, g.get(cell)+value)
 	}
 }
 
+// addNarrow adds terms to sums. If a sum would need more than 32 bits, it changes nothing.
+func addNarrow(sums, terms []uint32) (done bool) {
+	var all uint64
+	sums = sums[:len(terms)]
+	for i, term := range terms {
+		sum := uint64(sums[i]) + uint64(term)
+		sums[i], all = uint32(sum), all|sum
+	}
+	if all <= math.MaxUint32 {
+		return true
+	}
+	for i, term := range terms {
+		sums[i] -= term
+	}
+	return false
+}
+
 // Ceiling returns the smallest of the rows' maxima. No estimate is greater.
 func (g *Grid) Ceiling() uint64 {
 	var maxima [MaxDepth]uint64
-	for cell, value := range g.nonzero {
-		row := cell / g.width
-		maxima[row] = max(maxima[row], value)
+	if g.narrow != nil {
+		for row := range g.depth {
+			maxima[row] = uint64(slices.Max(g.narrow[row*g.width:][:g.width]))
+		}
+	} else {
+		for cell, value := range g.nonzero {
+			row := cell / g.width
+			maxima[row] = max(maxima[row], value)
+		}
 	}
 	return slices.Min(maxima[:g.depth])
 }

@@ -8,8 +8,14 @@ import (
 )
 
 func TestStorageNeverChangesAnAnswer(t *testing.T) {
+	for depth := 3; depth <= 5; depth++ {
+		passThroughEveryStorage(t, depth)
+	}
+}
+
+func passThroughEveryStorage(t *testing.T, depth int) {
 	random := rand.New(rand.NewPCG(1, 0))
-	growing, wide := New(400, 3), New(400, 3)
+	growing, wide := New(400, depth), New(400, depth)
 	wide.wide = make([]uint64, wide.cells())
 	var wasSparse, wasNarrow bool
 	for step := range uint64(1500) {
@@ -24,6 +30,31 @@ func TestStorageNeverChangesAnAnswer(t *testing.T) {
 	}
 	if !wasSparse || !wasNarrow || growing.wide == nil {
 		t.Error("the grid did not pass through all three kinds of storage")
+	}
+}
+
+func TestAddGridAddsEveryCellInAnyStorage(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 0))
+	var grids []Grid
+	for _, items := range []int{0, 2, 20, 200} {
+		for _, weight := range []uint64{1, 1 << 29, 1 << 40} {
+			g := New(200, 3)
+			for range items {
+				g.Raise(random.Uint64(), weight*(1+random.Uint64N(7)))
+			}
+			grids = append(grids, g)
+		}
+	}
+	for i, a := range grids {
+		for j, b := range grids {
+			sum := a.Clone()
+			sum.AddGrid(&b)
+			for cell := range uint32(sum.cells()) {
+				if got, want := sum.get(cell), a.get(cell)+b.get(cell); got != want {
+					t.Fatalf("grids %d and %d: cell %d is %d, want %d", i, j, cell, got, want)
+				}
+			}
+		}
 	}
 }
 

@@ -8,9 +8,14 @@ const (
 	// A sparse cell takes 16 bytes, spare room included, to a narrow cell's 4. With an eighth of the
 	// cells set the saving is down to half, and no longer worth the slower access.
 	denseShare = 8
+	// Each growth moves every cell, so they are made few.
+	growth = 4
 )
 
 func (g *Grid) dense() bool { return g.narrow != nil || g.wide != nil }
+
+// stored returns how many cells have storage, which is at least how many are above 0.
+func (g *Grid) stored() int { return g.sparse.used + len(g.narrow) + len(g.wide) }
 
 func (g *Grid) get(cell uint32) uint64 {
 	switch {
@@ -33,10 +38,23 @@ func (g *Grid) set(cell uint32, value uint64) {
 	case g.narrow != nil:
 		g.moveTo(Grid{wide: make([]uint64, g.cells())})
 		g.wide[cell] = value
-	case !g.sparse.set(cell, value):
-		g.reserve(max(2*g.sparse.used, firstItems*int(g.depth)))
+	default:
+		if c := g.sparse.claim(cell); c != nil {
+			c.setValue(value)
+			return
+		}
+		g.grow()
 		g.set(cell, value)
 	}
+}
+
+// grow makes room in a sparse grid. It stops at the largest sparse size before it goes dense.
+func (g *Grid) grow() {
+	n := max(growth*g.sparse.used, firstItems*int(g.depth))
+	if largest := g.cells() / denseShare; g.sparse.room() < largest {
+		n = min(n, largest)
+	}
+	g.reserve(n)
 }
 
 // reserve gives a sparse grid room for n cells above 0.
@@ -59,7 +77,7 @@ func (g *Grid) moveTo(storage Grid) {
 // nonzero yields the cells above 0: in order if the grid is dense, else in none.
 func (g *Grid) nonzero(yield func(cell uint32, value uint64) bool) {
 	for _, c := range g.sparse.table {
-		if c.key != 0 && !yield(c.key-1, c.value()) {
+		if c.value() != 0 && !yield(c.key-1, c.value()) {
 			return
 		}
 	}
@@ -75,25 +93,24 @@ func (g *Grid) nonzero(yield func(cell uint32, value uint64) bool) {
 	}
 }
 
-// addToKnownCells is Add for a sparse grid, with one search a row. If one of the hash's cells is
-// still 0 it does nothing.
-func (g *Grid) addToKnownCells(hash, weight uint64) (estimate uint64, done bool) {
+// addSparse is Add for a sparse grid, with one search a row.
+func (g *Grid) addSparse(hash, weight uint64) uint64 {
 	var found [MaxDepth]*sparseCell
 	var cell uint32
-	estimate = math.MaxUint64
+	estimate, rehash := uint64(math.MaxUint64), hash
 	for row := range g.depth {
-		cell, hash = g.next(hash, row)
-		found[row] = g.sparse.find(cell)
+		cell, rehash = g.next(rehash, row)
+		if found[row] = g.sparse.claim(cell); found[row] == nil {
+			g.grow()
+			return g.Add(hash, weight)
+		}
 		estimate = min(estimate, found[row].value())
-	}
-	if estimate == 0 {
-		return 0, false
 	}
 	estimate += weight
 	for _, c := range found[:g.depth] {
 		c.setValue(max(c.value(), estimate))
 	}
-	return estimate, true
+	return estimate
 }
 
 // sparseCells is a hash table with linear probing, at most three quarters full.
@@ -123,30 +140,31 @@ func (s *sparseCells) get(cell uint32) uint64 {
 	return s.find(cell).value()
 }
 
-// set reports whether there was room.
-func (s *sparseCells) set(cell uint32, value uint64) bool {
+// room returns how many cells the table may hold.
+func (s *sparseCells) room() int { return 3 * len(s.table) / 4 }
+
+// claim returns the cell's entry, or nil if it has none and there is no room. The caller must give
+// a new entry a value above 0, or move the grid.
+func (s *sparseCells) claim(cell uint32) *sparseCell {
 	if len(s.table) == 0 {
-		return false
+		return nil
 	}
 	c := s.find(cell)
 	if c.key == 0 {
-		if 4*(s.used+1) > 3*len(s.table) {
-			return false
+		if s.used == s.room() {
+			return nil
 		}
 		s.used++
+		c.key = cell + 1
 	}
-	c.key = cell + 1
-	c.setValue(value)
-	return true
+	return c
 }
 
-// find returns the cell's entry, or the empty one where it would go. The table's length is part of
-// the hash, or else copying one table into a smaller one, in order, would pile entries up.
+// find returns the cell's entry, or the empty one where it would go.
 func (s *sparseCells) find(cell uint32) *sparseCell {
+	const goldenRatio = 0x9e3779b9
 	size := uint64(len(s.table))
-	hash := (uint64(cell) | size<<32) * 0x9e3779b97f4a7c15
-	hash = (hash ^ hash>>32) * 0x9e3779b97f4a7c15
-	at := hash >> 32 * size >> 32
+	at := uint64(cell*goldenRatio) * size >> 32
 	for s.table[at].key != 0 && s.table[at].key != cell+1 {
 		if at++; at == size {
 			at = 0
