@@ -190,13 +190,10 @@ func (o *seriesOracle) counterPoints(rows []row) []*summaryv1.Point {
 				if step < 0 {
 					step, point.Reset_ = now.value, true
 				}
-				point.Derivative = new(point.GetDerivative() + o.rate(step, readAt(now).Sub(readAt(before))))
+				point.Derivative = new(point.GetDerivative() + o.rate(step, time.Duration(now.timeMs-before.timeMs)*time.Millisecond))
 			}
 			previous[host] = now
 		}
 	}
 	return points
 }
-
-// readAt is the time that a counter's reading is taken to have.
-func readAt(r row) time.Time { return time.UnixMilli(r.timeMs).Truncate(tick) }

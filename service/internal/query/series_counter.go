@@ -62,13 +62,16 @@ func (s *Series) readCounter(axis *axis, cells []model.Cell) (intervals []int, r
 	kind := s.Spec.Kind
 	valued := slices.DeleteFunc(cells, func(cell model.Cell) bool { return !hasValues(kind, cell) })
 	for _, inside := range axis.split(valued) {
-		var result summaryv1.Result
-		if err := answerCells(kind, inside.cells, model.Ask{}, &result); err != nil {
+		sketch, err := merged(kind, inside.cells)
+		if err != nil {
 			return nil, nil, err
 		}
-		at := s.Spec.Grid.StartMs(spanOf(inside.cells).To - 1)
+		var result summaryv1.Result
+		if err := kind.Answer(sketch, model.Ask{}, &result); err != nil {
+			return nil, nil, err
+		}
 		intervals = append(intervals, inside.interval)
-		readings = append(readings, derivative.Sample{At: float64(at), Value: result.GetStats().GetLast()})
+		readings = append(readings, derivative.Sample{At: float64(model.LastTimeMs(sketch)), Value: result.GetStats().GetLast()})
 	}
 	return intervals, readings, nil
 }
