@@ -6,6 +6,7 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/jetstream"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/query"
 )
@@ -14,6 +15,8 @@ import (
 type clusterServer struct {
 	summaryv1.UnimplementedClusterServiceServer
 	cluster *cluster.Cluster
+	// stream is nil unless the node is on NATS.
+	stream *jetstream.Node
 }
 
 func (s *clusterServer) DistributedMedian(ctx context.Context, request *summaryv1.DistributedMedianRequest) (*summaryv1.DistributedMedianResponse, error) {
@@ -40,9 +43,16 @@ func (s *clusterServer) DistributedMedian(ctx context.Context, request *summaryv
 }
 
 func (s *clusterServer) MergePeers(ctx context.Context, request *summaryv1.MergePeersRequest) (*summaryv1.MergePeersResponse, error) {
+	if s.stream != nil {
+		return nil, fault.New(fault.InvalidRequest, "nodes on NATS share their summaries already, so there is nothing to merge from peers")
+	}
 	return s.cluster.Merge(ctx, request.GetName(), request.GetAllowPartial())
 }
 
 func (s *clusterServer) ListPeers(ctx context.Context, _ *summaryv1.ListPeersRequest) (*summaryv1.ListPeersResponse, error) {
-	return &summaryv1.ListPeersResponse{Peers: s.cluster.Peers(ctx)}, nil
+	response := &summaryv1.ListPeersResponse{Peers: s.cluster.Peers(ctx)}
+	if s.stream != nil {
+		response.PartitionCount = s.stream.PartitionCount()
+	}
+	return response, nil
 }

@@ -12,13 +12,13 @@ import (
 )
 
 func (s *summaryServer) Serialize(request *summaryv1.SerializeRequest, stream summaryv1.SummaryService_SerializeServer) error {
-	summary, err := s.catalog.Find(request.GetName())
+	view, err := s.backend.Whole(stream.Context(), request.GetName())
 	if err != nil {
 		return err
 	}
 	return chunks.Send(
 		func(chunk []byte) error { return stream.Send(&summaryv1.SerializeResponse{Chunk: chunk}) },
-		func(w io.Writer) error { return model.WriteSnapshot(w, summary.View(model.Everything)) })
+		func(w io.Writer) error { return model.WriteSnapshot(w, view) })
 }
 
 func (s *summaryServer) Merge(stream summaryv1.SummaryService_MergeServer) error {
@@ -37,7 +37,7 @@ func (s *summaryServer) Merge(stream summaryv1.SummaryService_MergeServer) error
 	if err != nil {
 		return err
 	}
-	response, err := s.catalog.Merge(stream.Context(), name, view)
+	response, err := s.backend.Merge(stream.Context(), name, view)
 	if err != nil {
 		return err
 	}
@@ -57,5 +57,5 @@ func (s *summaryServer) ForgetOrigin(ctx context.Context, request *summaryv1.For
 	if err != nil {
 		return nil, err
 	}
-	return &summaryv1.ForgetOriginResponse{}, s.catalog.Forget(ctx, request.GetName(), origin)
+	return &summaryv1.ForgetOriginResponse{}, s.backend.Forget(ctx, request.GetName(), origin)
 }

@@ -32,7 +32,7 @@ func queryQuestion(request *summaryv1.QueryRequest) cluster.Question[*summaryv1.
 
 // answer answers a question from this node, or from all if its selection says so.
 func answer[R any](ctx context.Context, s *summaryServer, question cluster.Question[R]) (response R, unreachable []string, err error) {
-	if question.Selection.GetCluster() {
+	if s.partitioned || question.Selection.GetCluster() {
 		response, cost, err := cluster.Answer(ctx, s.cluster, question)
 		return response, cost.Unreachable, err
 	}

@@ -88,6 +88,10 @@ func TestCounters(t *testing.T) {
 	n.update("edges", spec+"batch{values:[1, 3, 6, 10, 15, 21] times_unix_ms:[0, 30000, 60000, 90000, 120000, 150000]}")
 	n.wantSeries("edges", "counter:true", "last: 3 10>7 21>11")
 
+	// A rate goes by the times of the readings, not of their buckets.
+	n.update("uneven", spec+"batch{values:[0, 40] times_unix_ms:[50000, 70000]}")
+	n.wantSeries("uneven", "counter:true per{seconds:1}", "last: 0 40>2")
+
 	// A row with no value is no reading.
 	n.update("gaps", spec+"batch{values:[10, 40] times_unix_ms:[0, 180000]}")
 	n.update("gaps", "batch{times_unix_ms:[120000, 240000]}")

@@ -31,15 +31,24 @@ func (s *Service) newServer(logger *slog.Logger) *grpc.Server {
 		grpc.StreamInterceptor(calls.stream),
 		grpc.WaitForHandlers(true),
 	)
-	summaries := &summaryServer{catalog: s.catalog, cluster: s.cluster}
-	summaryv1.RegisterSummaryServiceServer(server, summaries)
-	summaryv1.RegisterClusterServiceServer(server, &clusterServer{cluster: s.cluster})
-	summaryv1.RegisterAdminServiceServer(server, &adminServer{catalog: s.catalog})
-	peerv1.RegisterPeerServiceServer(server, cluster.NewServer(s.catalog))
+	s.register(server)
 	for name := range server.GetServiceInfo() {
 		s.health.SetServingStatus(name, healthv1.HealthCheckResponse_SERVING)
 	}
 	healthv1.RegisterHealthServer(server, s.health)
 	reflection.Register(server)
 	return server
+}
+
+func (s *Service) register(server *grpc.Server) {
+	summaries := &summaryServer{backend: local{s.catalog}, catalog: s.catalog, cluster: s.cluster}
+	var source cluster.Source = cluster.Local{Catalog: s.catalog}
+	if s.stream != nil {
+		summaries.backend, summaries.partitioned, source = s.stream, true, s.stream
+		peerv1.RegisterPartitionServiceServer(server, s.stream.PartitionServer())
+	}
+	summaryv1.RegisterSummaryServiceServer(server, summaries)
+	summaryv1.RegisterClusterServiceServer(server, &clusterServer{cluster: s.cluster, stream: s.stream})
+	summaryv1.RegisterAdminServiceServer(server, &adminServer{catalog: s.catalog, partitioned: summaries.partitioned})
+	peerv1.RegisterPeerServiceServer(server, cluster.NewServer(s.catalog.NodeID(), source))
 }

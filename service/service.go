@@ -18,6 +18,7 @@ import (
 
 	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/cluster"
+	"github.com/summaryd/summaryd/service/internal/jetstream"
 )
 
 // DefaultMaxCells is the limit on one summary's cells where Config sets none.
@@ -45,6 +46,8 @@ type Config struct {
 	PeerDNS string
 	// ClusterSize is how many nodes a cluster read must find, this one included. 0 means any number.
 	ClusterSize int
+	// NATS, if set, keeps the summaries in JetStream, in place of the data directory and peers.
+	NATS *NATSConfig
 	// Logger takes the service's logs. Nil discards them.
 	Logger *slog.Logger
 }
@@ -53,6 +56,9 @@ type Config struct {
 type Service struct {
 	catalog *catalog.Catalog
 	cluster *cluster.Cluster
+	// stream is nil unless the node is on NATS.
+	stream    *jetstream.Node
+	advertise string
 	// self is the cluster's way to this node.
 	self   *grpc.ClientConn
 	server *grpc.Server
@@ -78,7 +84,7 @@ func Open(config Config) (*Service, error) {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
 	}
 	s := &Service{catalog: summaries, health: health.NewServer(), pipe: bufconn.Listen(pipeBytes)}
-	if err := s.joinPeers(config); err != nil {
+	if err := s.joinPeers(config, logger); err != nil {
 		return nil, errors.Join(err, summaries.Close())
 	}
 	s.server = s.newServer(logger)
@@ -86,22 +92,37 @@ func Open(config Config) (*Service, error) {
 	return s, nil
 }
 
-func (s *Service) joinPeers(config Config) (err error) {
+func (s *Service) joinPeers(config Config, logger *slog.Logger) (err error) {
 	if s.self, err = s.Dial(); err != nil {
 		return err
 	}
-	s.cluster, err = cluster.New(cluster.Config{
+	peers := cluster.Config{
 		Self: s.self, Peers: config.Peers, DNS: config.PeerDNS, Lookup: net.DefaultResolver.LookupHost, Size: config.ClusterSize,
 		DialOptions: []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials())},
-	}, s.catalog)
+	}
+	if config.NATS != nil {
+		err = s.openJetStream(config, logger)
+		peers.Directory = s.stream
+	}
+	if err == nil {
+		s.cluster, err = cluster.New(peers, s.catalog)
+	}
 	if err != nil {
 		return errors.Join(err, s.self.Close())
+	}
+	if s.stream != nil {
+		s.stream.Start(s.cluster)
 	}
 	return nil
 }
 
 // Serve answers gRPC calls on a listener until Close, and then returns nil.
 func (s *Service) Serve(listener net.Listener) error {
+	if s.stream != nil {
+		if err := s.announce(listener.Addr()); err != nil {
+			return errors.Join(err, listener.Close())
+		}
+	}
 	if err := s.server.Serve(listener); !errors.Is(err, grpc.ErrServerStopped) {
 		return err
 	}
@@ -123,6 +144,9 @@ func (s *Service) Close() error {
 	timer := time.AfterFunc(stopGrace, s.server.Stop)
 	defer timer.Stop()
 	s.server.GracefulStop()
+	if s.stream != nil {
+		s.stream.Close()
+	}
 	s.cluster.Close()
 	_ = s.self.Close() // It fails only when called twice.
 	return s.catalog.Close()

@@ -19,8 +19,11 @@ const (
 // summaryServer is summary.v1.SummaryService.
 type summaryServer struct {
 	summaryv1.UnimplementedSummaryServiceServer
-	catalog *catalog.Catalog
-	cluster *cluster.Cluster
+	backend backend
+	// partitioned means that every read covers the cluster, and that the catalog stays empty.
+	partitioned bool
+	catalog     *catalog.Catalog
+	cluster     *cluster.Cluster
 }
 
 func (s *summaryServer) CreateSummary(ctx context.Context, request *summaryv1.CreateSummaryRequest) (*summaryv1.CreateSummaryResponse, error) {
@@ -28,31 +31,32 @@ func (s *summaryServer) CreateSummary(ctx context.Context, request *summaryv1.Cr
 	if err != nil {
 		return nil, err
 	}
-	summary, created, err := s.catalog.Create(ctx, request.GetName(), spec)
-	if err != nil {
-		return nil, err
-	}
-	return &summaryv1.CreateSummaryResponse{Summary: summary.Describe(), Created: created}, nil
+	summary, created, err := s.backend.Create(ctx, request.GetName(), spec)
+	return &summaryv1.CreateSummaryResponse{Summary: summary, Created: created}, err
 }
 
-func (s *summaryServer) GetSummary(_ context.Context, request *summaryv1.GetSummaryRequest) (*summaryv1.GetSummaryResponse, error) {
-	summary, err := s.catalog.Find(request.GetName())
-	if err != nil {
-		return nil, err
-	}
-	return &summaryv1.GetSummaryResponse{Summary: summary.Describe()}, nil
+func (s *summaryServer) GetSummary(ctx context.Context, request *summaryv1.GetSummaryRequest) (*summaryv1.GetSummaryResponse, error) {
+	summary, err := s.backend.Describe(ctx, request.GetName())
+	return &summaryv1.GetSummaryResponse{Summary: summary}, err
 }
 
 // ListSummaries uses the last name of a page as its token, so that no change makes it skip a summary.
-func (s *summaryServer) ListSummaries(_ context.Context, request *summaryv1.ListSummariesRequest) (*summaryv1.ListSummariesResponse, error) {
-	page := s.catalog.Names()
-	page = page[sort.Search(len(page), func(i int) bool { return page[i] > request.GetPageToken() }):]
-	response := &summaryv1.ListSummariesResponse{}
-	if size := int(min(cmp.Or(request.GetPageSize(), defaultPageSize), maxPageSize)); len(page) > size {
-		page, response.NextPageToken = page[:size], page[size-1]
+func (s *summaryServer) ListSummaries(ctx context.Context, request *summaryv1.ListSummariesRequest) (*summaryv1.ListSummariesResponse, error) {
+	names, err := s.backend.Names(ctx)
+	if err != nil {
+		return nil, err
 	}
-	for _, name := range page {
-		if description := s.catalog.Entry(name); description != nil {
+	response, size := &summaryv1.ListSummariesResponse{}, int(min(cmp.Or(request.GetPageSize(), defaultPageSize), maxPageSize))
+	for _, name := range names[sort.Search(len(names), func(i int) bool { return names[i] > request.GetPageToken() }):] {
+		if len(response.Summaries) == size {
+			response.NextPageToken = response.Summaries[size-1].GetName()
+			break
+		}
+		description, err := s.backend.Entry(ctx, name)
+		if err != nil {
+			return nil, err
+		}
+		if description != nil {
 			description.Origins = nil
 			response.Summaries = append(response.Summaries, description)
 		}
@@ -61,5 +65,5 @@ func (s *summaryServer) ListSummaries(_ context.Context, request *summaryv1.List
 }
 
 func (s *summaryServer) DeleteSummary(ctx context.Context, request *summaryv1.DeleteSummaryRequest) (*summaryv1.DeleteSummaryResponse, error) {
-	return &summaryv1.DeleteSummaryResponse{}, s.catalog.Delete(ctx, request.GetName())
+	return &summaryv1.DeleteSummaryResponse{}, s.backend.Delete(ctx, request.GetName())
 }

@@ -18,13 +18,14 @@ const maxUnacknowledged = 1024
 
 // pendingUpdate is an update that is waiting its turn, or the reason why it got none.
 type pendingUpdate struct {
-	ticket   catalog.Ticket
+	name     string
+	wait     catalog.Wait
 	question *summaryv1.QueryRequest
 	err      error
 }
 
 func (s *summaryServer) Update(ctx context.Context, request *summaryv1.UpdateRequest) (*summaryv1.UpdateResponse, error) {
-	return s.await(ctx, s.submit(ctx, request, nil))
+	return s.await(ctx, s.submit(ctx, request, s.backend.NewSender()))
 }
 
 func (s *summaryServer) UpdateStream(stream summaryv1.SummaryService_UpdateStreamServer) error {
@@ -47,7 +48,7 @@ func (s *summaryServer) UpdateStream(stream summaryv1.SummaryService_UpdateStrea
 // submitAll submits a stream's updates until it ends or one is refused.
 func (s *summaryServer) submitAll(ctx context.Context, stream summaryv1.SummaryService_UpdateStreamServer, pending chan<- pendingUpdate) {
 	defer close(pending)
-	var chain catalog.Chain
+	send := s.backend.NewSender()
 	for {
 		request, err := stream.Recv()
 		if errors.Is(err, io.EOF) {
@@ -56,7 +57,7 @@ func (s *summaryServer) submitAll(ctx context.Context, stream summaryv1.SummaryS
 		update := pendingUpdate{err: err}
 		if err == nil {
 			update.err = fault.Catch(func() error {
-				update = s.submit(ctx, request.GetUpdate(), &chain)
+				update = s.submit(ctx, request.GetUpdate(), send)
 				return update.err
 			})
 		}
@@ -71,24 +72,24 @@ func (s *summaryServer) submitAll(ctx context.Context, stream summaryv1.SummaryS
 	}
 }
 
-func (s *summaryServer) submit(ctx context.Context, request *summaryv1.UpdateRequest, chain *catalog.Chain) pendingUpdate {
+func (s *summaryServer) submit(ctx context.Context, request *summaryv1.UpdateRequest, send catalog.Sender) pendingUpdate {
 	update := catalog.Update{
 		Name: request.GetName(), Spec: request.GetSpec(), Batch: encodedBatch(request), RequestID: request.GetRequestId(),
-		Producer: request.GetProducer(), Offset: request.GetOffset(), Cursor: request.GetCursor(), Chain: chain,
+		Producer: request.GetProducer(), Offset: request.GetOffset(), Cursor: request.GetCursor(),
 	}
 	question := request.GetQuery()
 	if question != nil {
 		update.Check = func(spec *model.Spec) error { return s.checkQuestion(request.GetName(), spec, question) }
 	}
-	ticket, err := s.catalog.Submit(ctx, update)
-	return pendingUpdate{ticket: ticket, question: question, err: err}
+	wait, err := send(ctx, update)
+	return pendingUpdate{name: update.Name, wait: wait, question: question, err: err}
 }
 
 func (s *summaryServer) checkQuestion(name string, spec *model.Spec, question *summaryv1.QueryRequest) error {
 	if asked := question.GetName(); asked != "" && asked != name {
 		return fault.New(fault.InvalidQuery, "an update of %s cannot carry a query of %.220q; leave the query's name out", name, asked)
 	}
-	if question.GetSelection().GetCluster() {
+	if question.GetSelection().GetCluster() && !s.partitioned {
 		return fault.New(fault.InvalidQuery, "an update's query covers this node only; ask the cluster in a call of its own")
 	}
 	_, err := query.New(spec, question, s.catalog.NowMs())
@@ -99,15 +100,17 @@ func (s *summaryServer) await(ctx context.Context, update pendingUpdate) (*summa
 	if update.err != nil {
 		return nil, update.err
 	}
-	receipt, err := update.ticket.Wait(ctx)
+	receipt, err := update.wait(ctx)
 	if err != nil {
 		return nil, err
 	}
-	response := &summaryv1.UpdateResponse{
-		Accepted: uint64(receipt.Accepted), Repeated: uint64(receipt.Repeated), Expired: uint64(receipt.Expired),
-		Offset: receipt.Offset, Created: receipt.Created,
-	}
-	if update.question != nil {
+	response := receipt.Proto()
+	switch {
+	case update.question == nil:
+	case s.partitioned:
+		update.question.Name = update.name
+		response.Answer, err = s.Query(ctx, update.question)
+	default:
 		response.Answer, err = answerHere(receipt.Summary, queryQuestion(update.question), s.catalog.NowMs())
 	}
 	if err != nil {
@@ -117,6 +120,6 @@ func (s *summaryServer) await(ctx context.Context, update pendingUpdate) (*summa
 }
 
 func (s *summaryServer) GetProducer(ctx context.Context, request *summaryv1.GetProducerRequest) (*summaryv1.GetProducerResponse, error) {
-	offset, cursor, err := s.catalog.Producer(ctx, request.GetName(), request.GetProducer())
+	offset, cursor, err := s.backend.Producer(ctx, request.GetName(), request.GetProducer())
 	return &summaryv1.GetProducerResponse{Offset: offset, Cursor: cursor}, err
 }

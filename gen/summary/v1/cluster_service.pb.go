@@ -337,9 +337,11 @@ func (*ListPeersRequest) Descriptor() ([]byte, []int) {
 type ListPeersResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The node that was asked, then its peers as they were given to it.
-	Peers         []*Peer `protobuf:"bytes,1,rep,name=peers,proto3" json:"peers,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Peers []*Peer `protobuf:"bytes,1,rep,name=peers,proto3" json:"peers,omitempty"`
+	// How many partitions there are, on JetStream. Else 0.
+	PartitionCount uint32 `protobuf:"varint,2,opt,name=partition_count,json=partitionCount,proto3" json:"partition_count,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *ListPeersResponse) Reset() {
@@ -379,6 +381,13 @@ func (x *ListPeersResponse) GetPeers() []*Peer {
 	return nil
 }
 
+func (x *ListPeersResponse) GetPartitionCount() uint32 {
+	if x != nil {
+		return x.PartitionCount
+	}
+	return 0
+}
+
 // Peer is one node, as the node that was asked finds it.
 type Peer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -395,7 +404,9 @@ type Peer struct {
 	// How long it took to answer.
 	RoundTrip *durationpb.Duration `protobuf:"bytes,6,opt,name=round_trip,json=roundTrip,proto3" json:"round_trip,omitempty"`
 	// How many summaries it has.
-	Summaries     uint64 `protobuf:"varint,7,opt,name=summaries,proto3" json:"summaries,omitempty"`
+	Summaries uint64 `protobuf:"varint,7,opt,name=summaries,proto3" json:"summaries,omitempty"`
+	// The partitions that it reads, on JetStream.
+	Partitions    []*PartitionLag `protobuf:"bytes,8,rep,name=partitions,proto3" json:"partitions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -479,6 +490,77 @@ func (x *Peer) GetSummaries() uint64 {
 	return 0
 }
 
+func (x *Peer) GetPartitions() []*PartitionLag {
+	if x != nil {
+		return x.Partitions
+	}
+	return nil
+}
+
+// PartitionLag says how well a node keeps up with a partition.
+type PartitionLag struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The partition.
+	Partition uint32 `protobuf:"varint,1,opt,name=partition,proto3" json:"partition,omitempty"`
+	// How many of its stream's messages the node has still to apply.
+	Behind uint64 `protobuf:"varint,2,opt,name=behind,proto3" json:"behind,omitempty"`
+	// Why it cannot read on, if it cannot.
+	Error         string `protobuf:"bytes,3,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *PartitionLag) Reset() {
+	*x = PartitionLag{}
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *PartitionLag) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*PartitionLag) ProtoMessage() {}
+
+func (x *PartitionLag) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use PartitionLag.ProtoReflect.Descriptor instead.
+func (*PartitionLag) Descriptor() ([]byte, []int) {
+	return file_summary_v1_cluster_service_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *PartitionLag) GetPartition() uint32 {
+	if x != nil {
+		return x.Partition
+	}
+	return 0
+}
+
+func (x *PartitionLag) GetBehind() uint64 {
+	if x != nil {
+		return x.Behind
+	}
+	return 0
+}
+
+func (x *PartitionLag) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 var File_summary_v1_cluster_service_proto protoreflect.FileDescriptor
 
 const file_summary_v1_cluster_service_proto_rawDesc = "" +
@@ -503,9 +585,10 @@ const file_summary_v1_cluster_service_proto_rawDesc = "" +
 	"\x05count\x18\x03 \x01(\x04R\x05count\x12 \n" +
 	"\vunreachable\x18\x04 \x03(\tR\vunreachable\x12%\n" +
 	"\x0ebytes_received\x18\x05 \x01(\x04R\rbytesReceived\"\x12\n" +
-	"\x10ListPeersRequest\";\n" +
+	"\x10ListPeersRequest\"d\n" +
 	"\x11ListPeersResponse\x12&\n" +
-	"\x05peers\x18\x01 \x03(\v2\x10.summary.v1.PeerR\x05peers\"\xd9\x01\n" +
+	"\x05peers\x18\x01 \x03(\v2\x10.summary.v1.PeerR\x05peers\x12'\n" +
+	"\x0fpartition_count\x18\x02 \x01(\rR\x0epartitionCount\"\x93\x02\n" +
 	"\x04Peer\x12\x18\n" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x17\n" +
 	"\anode_id\x18\x02 \x01(\tR\x06nodeId\x12\x12\n" +
@@ -514,7 +597,14 @@ const file_summary_v1_cluster_service_proto_rawDesc = "" +
 	"\x05error\x18\x05 \x01(\tR\x05error\x128\n" +
 	"\n" +
 	"round_trip\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\troundTrip\x12\x1c\n" +
-	"\tsummaries\x18\a \x01(\x04R\tsummaries2\x89\x02\n" +
+	"\tsummaries\x18\a \x01(\x04R\tsummaries\x128\n" +
+	"\n" +
+	"partitions\x18\b \x03(\v2\x18.summary.v1.PartitionLagR\n" +
+	"partitions\"Z\n" +
+	"\fPartitionLag\x12\x1c\n" +
+	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x16\n" +
+	"\x06behind\x18\x02 \x01(\x04R\x06behind\x12\x14\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error2\x89\x02\n" +
 	"\x0eClusterService\x12`\n" +
 	"\x11DistributedMedian\x12$.summary.v1.DistributedMedianRequest\x1a%.summary.v1.DistributedMedianResponse\x12K\n" +
 	"\n" +
@@ -533,7 +623,7 @@ func file_summary_v1_cluster_service_proto_rawDescGZIP() []byte {
 	return file_summary_v1_cluster_service_proto_rawDescData
 }
 
-var file_summary_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_summary_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_summary_v1_cluster_service_proto_goTypes = []any{
 	(*DistributedMedianRequest)(nil),  // 0: summary.v1.DistributedMedianRequest
 	(*DistributedMedianResponse)(nil), // 1: summary.v1.DistributedMedianResponse
@@ -542,28 +632,30 @@ var file_summary_v1_cluster_service_proto_goTypes = []any{
 	(*ListPeersRequest)(nil),          // 4: summary.v1.ListPeersRequest
 	(*ListPeersResponse)(nil),         // 5: summary.v1.ListPeersResponse
 	(*Peer)(nil),                      // 6: summary.v1.Peer
-	(*Selection)(nil),                 // 7: summary.v1.Selection
-	(*Result)(nil),                    // 8: summary.v1.Result
-	(*MergedOrigin)(nil),              // 9: summary.v1.MergedOrigin
-	(*durationpb.Duration)(nil),       // 10: google.protobuf.Duration
+	(*PartitionLag)(nil),              // 7: summary.v1.PartitionLag
+	(*Selection)(nil),                 // 8: summary.v1.Selection
+	(*Result)(nil),                    // 9: summary.v1.Result
+	(*MergedOrigin)(nil),              // 10: summary.v1.MergedOrigin
+	(*durationpb.Duration)(nil),       // 11: google.protobuf.Duration
 }
 var file_summary_v1_cluster_service_proto_depIdxs = []int32{
-	7,  // 0: summary.v1.DistributedMedianRequest.selection:type_name -> summary.v1.Selection
-	8,  // 1: summary.v1.DistributedMedianResponse.results:type_name -> summary.v1.Result
-	9,  // 2: summary.v1.MergePeersResponse.origins:type_name -> summary.v1.MergedOrigin
+	8,  // 0: summary.v1.DistributedMedianRequest.selection:type_name -> summary.v1.Selection
+	9,  // 1: summary.v1.DistributedMedianResponse.results:type_name -> summary.v1.Result
+	10, // 2: summary.v1.MergePeersResponse.origins:type_name -> summary.v1.MergedOrigin
 	6,  // 3: summary.v1.ListPeersResponse.peers:type_name -> summary.v1.Peer
-	10, // 4: summary.v1.Peer.round_trip:type_name -> google.protobuf.Duration
-	0,  // 5: summary.v1.ClusterService.DistributedMedian:input_type -> summary.v1.DistributedMedianRequest
-	2,  // 6: summary.v1.ClusterService.MergePeers:input_type -> summary.v1.MergePeersRequest
-	4,  // 7: summary.v1.ClusterService.ListPeers:input_type -> summary.v1.ListPeersRequest
-	1,  // 8: summary.v1.ClusterService.DistributedMedian:output_type -> summary.v1.DistributedMedianResponse
-	3,  // 9: summary.v1.ClusterService.MergePeers:output_type -> summary.v1.MergePeersResponse
-	5,  // 10: summary.v1.ClusterService.ListPeers:output_type -> summary.v1.ListPeersResponse
-	8,  // [8:11] is the sub-list for method output_type
-	5,  // [5:8] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	11, // 4: summary.v1.Peer.round_trip:type_name -> google.protobuf.Duration
+	7,  // 5: summary.v1.Peer.partitions:type_name -> summary.v1.PartitionLag
+	0,  // 6: summary.v1.ClusterService.DistributedMedian:input_type -> summary.v1.DistributedMedianRequest
+	2,  // 7: summary.v1.ClusterService.MergePeers:input_type -> summary.v1.MergePeersRequest
+	4,  // 8: summary.v1.ClusterService.ListPeers:input_type -> summary.v1.ListPeersRequest
+	1,  // 9: summary.v1.ClusterService.DistributedMedian:output_type -> summary.v1.DistributedMedianResponse
+	3,  // 10: summary.v1.ClusterService.MergePeers:output_type -> summary.v1.MergePeersResponse
+	5,  // 11: summary.v1.ClusterService.ListPeers:output_type -> summary.v1.ListPeersResponse
+	9,  // [9:12] is the sub-list for method output_type
+	6,  // [6:9] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_cluster_service_proto_init() }
@@ -579,7 +671,7 @@ func file_summary_v1_cluster_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_v1_cluster_service_proto_rawDesc), len(file_summary_v1_cluster_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

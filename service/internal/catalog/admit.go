@@ -85,25 +85,11 @@ func (c *Catalog) remember(w *write) {
 
 func (c *Catalog) checkGrowth(s *Summary, growth model.Size) error {
 	if s.ownShutOut {
-		return tooManyOrigins(model.MaxOrigins + 1)
+		return CheckOrigins(model.MaxOrigins + 1)
 	}
 	after := s.bound.Plus(growth)
 	if growth.Cells == 0 {
 		after.Cells = 0 // A summary that is over a lowered limit still takes rows for the cells it has.
 	}
 	return c.checkSize(s.Spec, after)
-}
-
-// checkSize refuses a size that no summary of the spec may reach.
-func (c *Catalog) checkSize(spec *model.Spec, size model.Size) error {
-	if size.Cells > c.config.MaxCells {
-		return fault.New(fault.LimitExceeded, "the summary would have %d cells, over the limit of %d; use fewer label values, "+
-			"wider buckets or retention, or raise the server's --max-cells", size.Cells, c.config.MaxCells)
-	}
-	return spec.Kind.CheckWeight(size.Weight)
-}
-
-func tooManyOrigins(origins int) error {
-	return fault.New(fault.LimitExceeded, "the summary would have %d origins, over the limit of %d; forget some that are no longer needed",
-		origins, model.MaxOrigins)
 }

@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 
-	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/storage"
 )
@@ -18,10 +17,7 @@ func (c *Catalog) Create(ctx context.Context, name string, spec *model.Spec) (s 
 			return err
 		}
 		if !created {
-			if err := s.Spec.Same(spec, "summary "+name, "the request"); err != nil {
-				return fault.New(fault.NameTaken, "summary %s exists already, and %w", name, err)
-			}
-			return nil
+			return CheckSame(name, s.Spec, spec)
 		}
 		if err := c.store(func(w storage.Writer) error { return putHeader(w, s, s.producers.origin) }); err != nil {
 			return err
@@ -53,7 +49,10 @@ func (c *Catalog) Forget(ctx context.Context, name string, origin model.Origin) 
 		if err != nil {
 			return err
 		}
-		if err := s.checkMerged(origin); err != nil {
+		s.with(func(data *model.Summary) {
+			err = CheckForget(name, origin, data.Own().Origin == origin, data.Find(origin) != nil)
+		})
+		if err != nil {
 			return err
 		}
 		if err := c.store(func(w storage.Writer) error { return deleteOrigin(w, s, origin) }); err != nil {
@@ -63,16 +62,4 @@ func (c *Catalog) Forget(ctx context.Context, name string, origin model.Origin) 
 		s.remeasure()
 		return nil
 	})
-}
-
-func (s *Summary) checkMerged(origin model.Origin) (err error) {
-	s.with(func(data *model.Summary) {
-		switch {
-		case data.Own().Origin == origin:
-			err = fault.New(fault.OwnOrigin, "origin %s holds the rows written to summary %s itself; to drop those, delete the summary", origin, s.Name)
-		case data.Find(origin) == nil:
-			err = fault.New(fault.OriginNotFound, "summary %s has no origin %s; describe lists those it has", s.Name, origin)
-		}
-	})
-	return err
 }

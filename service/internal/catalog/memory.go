@@ -23,8 +23,7 @@ func (b *budget) check(bytes int64) error {
 	if b.fits(bytes) {
 		return nil
 	}
-	return fault.New(fault.LimitExceeded, "the summaries would take %d MiB, over the memory budget of %d MiB; "+
-		"delete some, set a retention, or raise the server's --max-memory", (b.used.Load()+bytes)>>20+1, b.limit>>20)
+	return overBudget(b.used.Load()+bytes, b.limit)
 }
 
 func (b *budget) fits(bytes int64) bool {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/storage"
 )
@@ -17,11 +16,9 @@ func (c *Catalog) Merge(ctx context.Context, name string, view *model.View) (res
 	if err := model.CheckName(name); err != nil {
 		return nil, err
 	}
-	offered := make([]*model.Contribution, len(view.Parts))
-	for i, part := range view.Parts {
-		if offered[i], err = part.Contribution(view.Spec); err != nil {
-			return nil, fault.New(fault.InvalidSnapshot, "the snapshot is damaged: %w; make another with serialize", err)
-		}
+	offered, err := view.Contributions()
+	if err != nil {
+		return nil, err
 	}
 	err = c.alone(ctx, func() error {
 		response, err = c.merge(name, view.Spec, offered)
@@ -54,14 +51,10 @@ func (c *Catalog) planMerge(s *Summary, spec *model.Spec, offered []*model.Contr
 		return plan, err
 	}
 	s.with(func(data *model.Summary) { plan, err = data.PlanMerge(offered, c.NowMs()) })
-	switch {
-	case err != nil || len(plan.Taken) == 0:
+	if err != nil || len(plan.Taken) == 0 {
 		return plan, err
-	case plan.Origins > model.MaxOrigins:
-		return plan, tooManyOrigins(plan.Origins)
-	default:
-		return plan, cmp.Or(c.checkSize(s.Spec, plan.Size), c.budget.check(int64(plan.Size.Bytes-s.bound.Bytes)))
 	}
+	return plan, cmp.Or(CheckOrigins(plan.Origins), c.checkSize(s.Spec, plan.Size), c.budget.check(int64(plan.Size.Bytes-s.bound.Bytes)))
 }
 
 func (c *Catalog) takeContributions(s *Summary, taken []*model.Contribution) error {

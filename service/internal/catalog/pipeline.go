@@ -174,13 +174,17 @@ func (c *Catalog) acknowledge(w *write) {
 func (c *Catalog) applyLoop() {
 	for group := range c.committed {
 		for _, w := range group {
-			r := &w.receipt
-			r.Expired = r.Summary.apply(w.rows, r.Repeated, c.run)
-			r.Accepted = w.rows.Rows - r.Repeated - r.Expired
+			w.apply(c.run)
 			c.acknowledge(w)
 		}
 		c.applying.Done()
 	}
+}
+
+func (w *write) apply(run uint64) {
+	r := &w.receipt
+	r.Expired = r.Summary.apply(w.rows, r.Repeated, run)
+	r.Accepted = w.rows.Rows - r.Repeated - r.Expired
 }
 
 // apply adds an admitted batch's rows from the given one on, and returns how many had expired.

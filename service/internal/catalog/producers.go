@@ -90,7 +90,7 @@ func (p *producers) forgetIdle(nowMs int64) {
 // Producer returns a producer's offset and cursor, after every update submitted so far.
 func (c *Catalog) Producer(ctx context.Context, name, producer string) (offset uint64, cursor []byte, err error) {
 	if producer == "" {
-		return 0, nil, fault.New(fault.InvalidRequest, "give the name of a producer")
+		return 0, nil, ErrNoProducer
 	}
 	err = c.alone(ctx, func() error {
 		s, err := c.Find(name)

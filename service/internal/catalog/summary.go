@@ -11,8 +11,6 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-const maxSummaries = 100_000
-
 // Summary is a handle on one summary. It stays readable after the summary is deleted.
 type Summary struct {
 	Name string
@@ -85,7 +83,7 @@ func (c *Catalog) Find(name string) (*Summary, error) {
 	if err := model.CheckName(name); err != nil {
 		return nil, err
 	}
-	return nil, fault.New(fault.SummaryNotFound, "there is no summary named %q; create it first, or list the summaries to check the name", name)
+	return nil, NotFound(name)
 }
 
 // findOrMake returns the summary of a name, or else an empty one that is not yet stored or visible.
@@ -93,20 +91,12 @@ func (c *Catalog) findOrMake(name string, spec *model.Spec) (s *Summary, made bo
 	if s, err = c.Find(name); fault.ReasonOf(err) != fault.SummaryNotFound {
 		return s, false, err
 	}
-	if err := CheckSummaries(len(c.summaries) + 1); err != nil {
+	if err := checkSummaries(len(c.summaries) + 1); err != nil {
 		return nil, false, err
 	}
 	s = c.newSummary(name, randomID(), model.NewSummary(spec, model.NewOrigin()))
 	s.remeasure()
 	return s, true, nil
-}
-
-// CheckSummaries refuses a number of summaries that is over the limit.
-func CheckSummaries(count int) error {
-	if count <= maxSummaries {
-		return nil
-	}
-	return fault.New(fault.LimitExceeded, "there are %d summaries, which is the limit; delete some, or use labels in place of names", maxSummaries)
 }
 
 // Names returns the names of all summaries, damaged ones included, in order.

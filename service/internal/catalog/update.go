@@ -44,6 +44,34 @@ type Receipt struct {
 	Created bool
 }
 
+// Proto returns the receipt as a reply.
+func (r Receipt) Proto() *summaryv1.UpdateResponse {
+	return &summaryv1.UpdateResponse{
+		Accepted: uint64(r.Accepted), Repeated: uint64(r.Repeated), Expired: uint64(r.Expired), Offset: r.Offset, Created: r.Created,
+	}
+}
+
+// ReceiptOf returns the receipt that a reply stands for. It has no Summary.
+func ReceiptOf(reply *summaryv1.UpdateResponse) Receipt {
+	return Receipt{Accepted: int(reply.GetAccepted()), Repeated: int(reply.GetRepeated()), Expired: int(reply.GetExpired()), Offset: reply.GetOffset()}
+}
+
+// Sender submits the updates of one call, of which none is applied after one that failed.
+type Sender func(context.Context, Update) (Wait, error)
+
+// Wait returns what became of an update.
+type Wait func(context.Context) (Receipt, error)
+
+// NewSender returns a Sender whose updates form one Chain.
+func (c *Catalog) NewSender() Sender {
+	var chain Chain
+	return func(ctx context.Context, update Update) (Wait, error) {
+		update.Chain = &chain
+		ticket, err := c.Submit(ctx, update)
+		return ticket.Wait, err
+	}
+}
+
 // Ticket stands for an update that is waiting its turn.
 type Ticket struct{ *write }
 
@@ -97,23 +125,41 @@ func (t Ticket) Wait(ctx context.Context) (Receipt, error) {
 
 // prepare does all the checks that need no turn in the queue.
 func (c *Catalog) prepare(update Update) (*write, error) {
-	if err := update.checkRetryFields(); err != nil {
-		return nil, err
-	}
 	summary, spec, err := c.target(update)
 	if err != nil {
 		return nil, err
 	}
-	rows, err := model.ReadBatch(update.Batch, spec)
+	rows, err := update.read(spec)
 	if err != nil {
 		return nil, err
 	}
-	if update.Check != nil {
-		if err := update.Check(spec); err != nil {
-			return nil, err
+	return &write{Update: update, rows: rows, receipt: Receipt{Summary: summary}, done: make(chan struct{})}, nil
+}
+
+func (u *Update) read(spec *model.Spec) (*model.Batch, error) {
+	if err := u.checkRetryFields(); err != nil {
+		return nil, err
+	}
+	rows, err := model.ReadBatch(u.Batch, spec)
+	if err == nil && u.Check != nil {
+		err = u.Check(spec)
+	}
+	return rows, err
+}
+
+// Fits does the checks that need only the spec of the update's summary.
+func (u *Update) Fits(spec *model.Spec) error {
+	if u.Spec != nil {
+		given, err := model.NewSpec(u.Spec)
+		if err == nil {
+			err = spec.Match(given, "summary "+u.Name, "the request")
+		}
+		if err != nil {
+			return err
 		}
 	}
-	return &write{Update: update, rows: rows, receipt: Receipt{Summary: summary}, done: make(chan struct{})}, nil
+	_, err := u.read(spec)
+	return err
 }
 
 // target returns an update's spec, and its summary unless that is still to be created.

@@ -83,5 +83,5 @@ func (r *read) remoteView(spec *model.Spec) *model.View {
 			place += len(part.Cells)
 		}
 	}
-	return joinParts(spec, parts)
+	return model.JoinParts(spec, parts)
 }

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/connectivity"
 
+	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	"github.com/summaryd/summaryd/service/internal/catalog"
 )
 
@@ -34,7 +36,9 @@ type Config struct {
 	DNS    string
 	Lookup func(ctx context.Context, name string) ([]string, error)
 	// Size is how many different nodes must answer, this one included. 0 means any number.
-	Size        int
+	Size int
+	// Directory, if set, takes the place of Peers, DNS and Size.
+	Directory   Directory
 	DialOptions []grpc.DialOption
 }
 
@@ -51,11 +55,13 @@ type Cluster struct {
 type member struct {
 	address string
 	conn    *grpc.ClientConn
+	// share is what it is to read of a partitioned summary.
+	share *peerv1.Share
 }
 
 func (m member) name() string {
 	if m.address == "" {
-		return "this node"
+		return ThisNode
 	}
 	return m.address
 }
@@ -78,16 +84,16 @@ func New(config Config, summaries *catalog.Catalog) (*Cluster, error) {
 }
 
 // Close closes the connections to the peers.
-func (c *Cluster) Close() { c.keepOnly(nil) }
+func (c *Cluster) Close() { c.KeepOnly(nil) }
 
 // members returns this node, then each peer. A failed lookup is a failure of the DNS name.
 func (c *Cluster) members(ctx context.Context) ([]member, []*failure) {
 	addresses, err := c.addresses(ctx)
 	var failures []*failure
 	if err != nil {
-		failures = append(failures, &failure{c.config.DNS, err})
+		failures = append(failures, &failure{cmp.Or(c.config.DNS, "(the roster)"), err})
 	} else {
-		c.keepOnly(addresses)
+		c.KeepOnly(addresses)
 	}
 	members := []member{{conn: c.config.Self}}
 	for _, address := range addresses {
@@ -97,13 +103,16 @@ func (c *Cluster) members(ctx context.Context) ([]member, []*failure) {
 		if conn, err := c.connect(address); err != nil {
 			failures = append(failures, &failure{address, err})
 		} else {
-			members = append(members, member{address, conn})
+			members = append(members, member{address: address, conn: conn})
 		}
 	}
 	return members, failures
 }
 
 func (c *Cluster) addresses(ctx context.Context) ([]string, error) {
+	if c.config.Directory != nil {
+		return c.config.Directory.Addresses(ctx)
+	}
 	addresses := slices.Clone(c.config.Peers)
 	if c.config.DNS == "" {
 		return addresses, nil
@@ -136,7 +145,8 @@ func (c *Cluster) connect(address string) (*grpc.ClientConn, error) {
 	return conn, err
 }
 
-func (c *Cluster) keepOnly(addresses []string) {
+// KeepOnly closes the connections to all other addresses.
+func (c *Cluster) KeepOnly(addresses []string) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	maps.DeleteFunc(c.conns, func(address string, conn *grpc.ClientConn) bool {
@@ -157,4 +167,21 @@ func (m member) wake(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, reconnectWait)
 	defer cancel()
 	m.conn.WaitForStateChange(ctx, connectivity.TransientFailure)
+}
+
+// Reach returns a connection to an address of the Directory's, and whether it is up.
+func (c *Cluster) Reach(ctx context.Context, address string) (*grpc.ClientConn, bool) {
+	conn, err := c.connect(address)
+	if err != nil {
+		return nil, false
+	}
+	member{conn: conn}.wake(ctx)
+	ctx, cancel := context.WithTimeout(ctx, pingPatience)
+	defer cancel()
+	for state := conn.GetState(); state != connectivity.Ready; state = conn.GetState() {
+		if conn.Connect(); state == connectivity.TransientFailure || !conn.WaitForStateChange(ctx, state) {
+			return nil, false
+		}
+	}
+	return conn, true
 }

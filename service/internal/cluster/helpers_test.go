@@ -30,6 +30,7 @@ func must(t testing.TB, err error) {
 // testNode is a catalog with a summary named s, and its PeerService on loopback.
 type testNode struct {
 	*Server
+	catalog *catalog.Catalog
 	address string
 	grpc    *grpc.Server
 }
@@ -40,7 +41,7 @@ func startNode(t testing.TB, options ...grpc.ServerOption) *testNode {
 	t.Cleanup(func() { must(t, summaries.Close()) })
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	n := &testNode{Server: NewServer(summaries), address: listener.Addr().String(), grpc: grpc.NewServer(options...)}
+	n := &testNode{Server: NewServer(summaries.NodeID(), Local{summaries}), catalog: summaries, address: listener.Addr().String(), grpc: grpc.NewServer(options...)}
 	peerv1.RegisterPeerServiceServer(n.grpc, n.Server)
 	go func() { _ = n.grpc.Serve(listener) }()
 	t.Cleanup(n.grpc.Stop)

@@ -30,6 +30,7 @@ type holder struct {
 	spec *model.Spec
 	// parts have cells only if they came as heads.
 	parts []model.Part
+	sizes []model.Size
 	heads bool
 	// assigned holds the origins that are to be read from this node.
 	assigned      []model.Origin
@@ -72,6 +73,7 @@ func (h *holder) pin(pin *peerv1.Pin) error {
 	if err != nil {
 		return err
 	}
+	pin = &peerv1.Pin{Name: pin.GetName(), NowUnixMs: pin.GetNowUnixMs(), Question: pin.GetQuestion(), Share: h.share}
 	h.send(&peerv1.ReadRequest{Step: &peerv1.ReadRequest_Pin{Pin: pin}})
 	response, err := h.receive()
 	if err != nil {
@@ -100,6 +102,7 @@ func (h *holder) readPinned(pinned *peerv1.Pinned) (err error) {
 			return err
 		}
 		h.parts = append(h.parts, model.Part{History: history, Span: model.Span{From: origin.GetFirstBucket(), To: origin.GetEndBucket()}})
+		h.sizes = append(h.sizes, model.Size{Cells: int(origin.GetContribution().GetCells()), Weight: origin.GetWeight(), Bytes: int(origin.GetMemoryBytes())})
 	}
 	h.heads = pinned.GetHeads()
 	return nil

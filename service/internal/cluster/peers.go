@@ -48,6 +48,6 @@ func (m member) ping(ctx context.Context) *summaryv1.Peer {
 	}
 	return &summaryv1.Peer{
 		Address: m.address, NodeId: reply.GetNodeId(), Reachable: true,
-		RoundTrip: durationpb.New(time.Since(start)), Summaries: reply.GetSummaries(),
+		RoundTrip: durationpb.New(time.Since(start)), Summaries: reply.GetSummaries(), Partitions: reply.GetPartitions(),
 	}
 }

@@ -2,11 +2,11 @@ package cluster
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"slices"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/chunks"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
@@ -18,8 +18,9 @@ var errBadStep = fault.New(fault.InvalidRequest, "the step does not fit the pinn
 
 // pinnedView is a node's side of one read.
 type pinnedView struct {
-	catalog *catalog.Catalog
-	send    func(*peerv1.ReadResponse) error
+	ctx    context.Context
+	server *Server
+	send   func(*peerv1.ReadResponse) error
 
 	view *model.View
 	// heads holds the view's sketches in the order in which their heads were sent.
@@ -49,16 +50,8 @@ func (p *pinnedView) serve(receive func() (*peerv1.ReadRequest, error)) error {
 }
 
 func (p *pinnedView) pin(pin *peerv1.Pin) error {
-	pinned := &peerv1.Pinned{NodeId: p.catalog.NodeID()}
-	summary, err := p.catalog.Find(pin.GetName())
-	if err == nil {
-		pinned.Spec = summary.Spec.Proto()
-		// A question that does not suit the spec pins nothing. The coordinator will find why itself.
-		if filter, err := filterOf(summary.Spec, pin); err == nil {
-			p.view = summary.View(filter)
-			pinned.Origins, pinned.Heads = describe(p.view), pin.GetQuestion() != nil && summary.Spec.Kind.Has(model.KeepsValues)
-		}
-	} else if fault.ReasonOf(err) != fault.SummaryNotFound {
+	pinned, err := p.hold(pin)
+	if err != nil {
 		return err
 	}
 	if err := p.send(&peerv1.ReadResponse{Reply: &peerv1.ReadResponse_Pinned{Pinned: pinned}}); err != nil || !pinned.Heads {
@@ -71,6 +64,26 @@ func (p *pinnedView) pin(pin *peerv1.Pin) error {
 		}
 	}
 	return p.sendSnapshot(p.view.Heads())
+}
+
+func (p *pinnedView) hold(pin *peerv1.Pin) (*peerv1.Pinned, error) {
+	pinned := &peerv1.Pinned{NodeId: p.server.nodeID}
+	spec, err := p.server.source.Spec(pin)
+	if fault.ReasonOf(err) == fault.SummaryNotFound {
+		return pinned, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	pinned.Spec = spec.Proto()
+	// A question that does not suit the spec pins nothing. The coordinator will find why itself.
+	if filter, unsuited := filterOf(spec, pin); unsuited == nil {
+		if p.view, err = p.server.source.View(p.ctx, pin, spec, filter); err != nil {
+			return nil, err
+		}
+		pinned.Origins, pinned.Heads = describe(p.view), pin.GetQuestion() != nil && spec.Kind.Has(model.KeepsValues)
+	}
+	return pinned, nil
 }
 
 func filterOf(spec *model.Spec, pin *peerv1.Pin) (model.Filter, error) {
@@ -96,8 +109,10 @@ func filterOf(spec *model.Spec, pin *peerv1.Pin) (model.Filter, error) {
 
 func describe(view *model.View) (origins []*peerv1.PinnedOrigin) {
 	for _, part := range view.Parts {
+		size := part.Size()
 		origins = append(origins, &peerv1.PinnedOrigin{
 			Contribution: part.Proto(len(part.Cells)), FirstBucket: part.Span.From, EndBucket: part.Span.To,
+			Weight: size.Weight, MemoryBytes: uint64(size.Bytes),
 		})
 	}
 	return origins

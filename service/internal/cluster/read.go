@@ -32,6 +32,9 @@ type read struct {
 // read pins a view on every node and calls use. If partial answers are allowed and a node fails
 // after it was pinned, all starts again without it, since its origins may have other holders.
 func (c *Cluster) read(ctx context.Context, pin *peerv1.Pin, allowPartial bool, use func(*read) error) (Cost, error) {
+	if c.config.Directory != nil {
+		return c.readShares(ctx, pin, allowPartial, use)
+	}
 	members, failures := c.members(ctx)
 	for {
 		r, failed, err := c.attempt(ctx, members, pin, allowPartial, &failures, use)
@@ -182,12 +185,7 @@ func (r *read) fetch() (*model.View, error) {
 		parts[i], err = h.fetch()
 		return err
 	})
-	return joinParts(r.spec, slices.Concat(parts...)), err
-}
-
-func joinParts(spec *model.Spec, parts []model.Part) *model.View {
-	slices.SortFunc(parts, func(a, b model.Part) int { return a.Origin.Compare(b.Origin) })
-	return &model.View{Spec: spec, Parts: parts}
+	return model.JoinParts(r.spec, slices.Concat(parts...)), err
 }
 
 func (r *read) cost(leftOut []*failure) Cost {

@@ -10,6 +10,7 @@ import (
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
 )
 
 const (
@@ -18,25 +19,66 @@ const (
 	pinIdleFor = time.Minute
 )
 
+// Source is the data that a node holds for coordinators.
+type Source interface {
+	Spec(*peerv1.Pin) (*model.Spec, error)
+	// View returns the sorted cells of the summary that had the spec.
+	View(ctx context.Context, pin *peerv1.Pin, spec *model.Spec, filter model.Filter) (*model.View, error)
+	// Status says what the node holds.
+	Status(context.Context) *peerv1.PingResponse
+}
+
+// Local is the Source of a node that keeps its own summaries.
+type Local struct{ Catalog *catalog.Catalog }
+
+// Spec implements Source.
+func (l Local) Spec(pin *peerv1.Pin) (*model.Spec, error) {
+	if pin.GetShare() != nil {
+		return nil, fault.New(fault.InvalidRequest, "the node reads no partitions")
+	}
+	summary, err := l.Catalog.Find(pin.GetName())
+	if err != nil {
+		return nil, err
+	}
+	return summary.Spec, nil
+}
+
+// View implements Source.
+func (l Local) View(_ context.Context, pin *peerv1.Pin, spec *model.Spec, filter model.Filter) (*model.View, error) {
+	summary, err := l.Catalog.Find(pin.GetName())
+	if err != nil || summary.Spec != spec {
+		return nil, fault.New(fault.SummaryNotFound, "the summary was deleted during the read")
+	}
+	return summary.View(filter), nil
+}
+
+// Status implements Source.
+func (l Local) Status(context.Context) *peerv1.PingResponse {
+	return &peerv1.PingResponse{Summaries: uint64(len(l.Catalog.Names()))}
+}
+
 // Server is summary.peer.v1.PeerService.
 type Server struct {
 	peerv1.UnimplementedPeerServiceServer
-	catalog *catalog.Catalog
+	nodeID  string
+	source  Source
 	idleFor time.Duration
 	pins    atomic.Int64
 }
 
-// NewServer serves a catalog to coordinators.
-func NewServer(summaries *catalog.Catalog) *Server {
-	return &Server{catalog: summaries, idleFor: pinIdleFor}
+// NewServer serves a node's data to coordinators.
+func NewServer(nodeID string, source Source) *Server {
+	return &Server{nodeID: nodeID, source: source, idleFor: pinIdleFor}
 }
 
 // Pins returns how many views are pinned.
 func (s *Server) Pins() int { return int(s.pins.Load()) }
 
 // Ping says who the node is.
-func (s *Server) Ping(context.Context, *peerv1.PingRequest) (*peerv1.PingResponse, error) {
-	return &peerv1.PingResponse{NodeId: s.catalog.NodeID(), Summaries: uint64(len(s.catalog.List()))}, nil
+func (s *Server) Ping(ctx context.Context, _ *peerv1.PingRequest) (*peerv1.PingResponse, error) {
+	status := s.source.Status(ctx)
+	status.NodeId = s.nodeID
+	return status, nil
 }
 
 // Read holds a pin for as long as its stream is in use.
@@ -47,7 +89,7 @@ func (s *Server) Read(stream peerv1.PeerService_ReadServer) error {
 	}
 	idle := time.NewTimer(s.idleFor)
 	defer idle.Stop()
-	pinned := &pinnedView{catalog: s.catalog, send: func(response *peerv1.ReadResponse) error {
+	pinned := &pinnedView{ctx: stream.Context(), server: s, send: func(response *peerv1.ReadResponse) error {
 		defer idle.Reset(s.idleFor)
 		return stream.Send(response)
 	}}

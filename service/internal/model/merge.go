@@ -1,6 +1,9 @@
 package model
 
-import summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+import (
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
+)
 
 // MergePlan is what a merge would do.
 type MergePlan struct {
@@ -18,7 +21,11 @@ func (s *Summary) PlanMerge(offered []*Contribution, nowMs int64) (MergePlan, er
 	replaced := map[*Contribution]bool{}
 	for _, c := range offered {
 		held := s.Find(c.Origin)
-		outcome, err := outcomeOf(held, c.History)
+		var history History
+		if held != nil {
+			history = held.History
+		}
+		outcome, err := history.Outcome(c.History)
 		if err != nil {
 			return MergePlan{}, err
 		}
@@ -42,13 +49,25 @@ func (s *Summary) PlanMerge(offered []*Contribution, nowMs int64) (MergePlan, er
 	return plan, nil
 }
 
-func outcomeOf(held *Contribution, offered History) (summaryv1.MergeOutcome, error) {
+// Outcome says what a merge does with an offered copy of an origin. The zero History is none held.
+func (h History) Outcome(offered History) (summaryv1.MergeOutcome, error) {
 	switch {
-	case held == nil || held.Version == 0:
+	case h.Version == 0:
 		return summaryv1.MergeOutcome_MERGE_OUTCOME_ADDED, nil
-	case offered.Version > held.Version:
-		return summaryv1.MergeOutcome_MERGE_OUTCOME_REPLACED, held.CheckAgainst(offered)
+	case offered.Version > h.Version:
+		return summaryv1.MergeOutcome_MERGE_OUTCOME_REPLACED, h.CheckAgainst(offered)
 	default:
-		return summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED, held.CheckAgainst(offered)
+		return summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED, h.CheckAgainst(offered)
 	}
+}
+
+// Contributions takes over the sketches of a snapshot's view, to be merged.
+func (v *View) Contributions() (all []*Contribution, err error) {
+	all = make([]*Contribution, len(v.Parts))
+	for i, part := range v.Parts {
+		if all[i], err = part.Contribution(v.Spec); err != nil {
+			return nil, fault.New(fault.InvalidSnapshot, "the snapshot is damaged: %w; make another with serialize", err)
+		}
+	}
+	return all, nil
 }

@@ -101,17 +101,25 @@ func (s *Summary) span() (span Span) {
 
 // Describe returns the summary's figures and origins, without its name.
 func (s *Summary) Describe() *summaryv1.Summary {
-	size := s.Size()
-	message := &summaryv1.Summary{
-		Spec: s.Spec.Proto(), Count: size.Weight, Cells: uint64(size.Cells), MemoryBytes: uint64(size.Bytes),
-	}
-	if span, grid := s.span(), s.Spec.Grid; grid.Timed() && !span.Empty() {
-		message.Start, message.End = Timestamp(grid.StartMs(span.From)), Timestamp(grid.StartMs(span.To))
-	}
+	message := s.Spec.Describe(s.Size(), s.span())
 	for _, c := range s.all {
-		message.Origins = append(message.Origins, &summaryv1.Origin{
-			Id: c.Origin.String(), Version: c.Version, Count: c.size.Weight, Cells: uint64(c.size.Cells), Own: c == s.own,
-		})
+		origin := c.Describe(c.size)
+		origin.Own = c == s.own
+		message.Origins = append(message.Origins, origin)
 	}
 	return message
+}
+
+// Describe returns the figures of a summary that has the given size and span.
+func (s *Spec) Describe(size Size, span Span) *summaryv1.Summary {
+	message := &summaryv1.Summary{Spec: s.Proto(), Count: size.Weight, Cells: uint64(size.Cells), MemoryBytes: uint64(size.Bytes)}
+	if s.Grid.Timed() && !span.Empty() {
+		message.Start, message.End = Timestamp(s.Grid.StartMs(span.From)), Timestamp(s.Grid.StartMs(span.To))
+	}
+	return message
+}
+
+// Describe returns the figures of a contribution that has the given size.
+func (h History) Describe(size Size) *summaryv1.Origin {
+	return &summaryv1.Origin{Id: h.Origin.String(), Version: h.Version, Count: size.Weight, Cells: uint64(size.Cells)}
 }

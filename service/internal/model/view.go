@@ -125,11 +125,23 @@ func (v *View) Span() (span Span) {
 
 // CheckWeight refuses a view of several nodes whose cells weigh too much to be merged.
 func (v *View) CheckWeight() error {
-	var weight uint64
+	var size Size
 	for _, part := range v.Parts {
-		for _, cell := range part.Cells {
-			weight = saturatingAdd(weight, cell.Sketch.Count())
-		}
+		size = size.Plus(part.Size())
 	}
-	return v.Spec.Kind.CheckWeight(weight)
+	return v.Spec.Kind.CheckWeight(size.Weight)
+}
+
+// Size returns how much the part's cells hold.
+func (p Part) Size() (size Size) {
+	for _, cell := range p.Cells {
+		size = size.Plus(Size{Cells: 1, Weight: cell.Sketch.Count(), Bytes: cellOverhead + cell.Sketch.MemoryBytes()})
+	}
+	return size
+}
+
+// JoinParts returns the view of parts of different origins.
+func JoinParts(spec *Spec, parts []Part) *View {
+	slices.SortFunc(parts, func(a, b Part) int { return a.Origin.Compare(b.Origin) })
+	return &View{Spec: spec, Parts: parts}
 }

@@ -68,7 +68,9 @@ type PingResponse struct {
 	// Its lasting id.
 	NodeId string `protobuf:"bytes,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
 	// How many summaries it has.
-	Summaries     uint64 `protobuf:"varint,2,opt,name=summaries,proto3" json:"summaries,omitempty"`
+	Summaries uint64 `protobuf:"varint,2,opt,name=summaries,proto3" json:"summaries,omitempty"`
+	// The partitions that it reads, on JetStream.
+	Partitions    []*v1.PartitionLag `protobuf:"bytes,3,rep,name=partitions,proto3" json:"partitions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -115,6 +117,13 @@ func (x *PingResponse) GetSummaries() uint64 {
 		return x.Summaries
 	}
 	return 0
+}
+
+func (x *PingResponse) GetPartitions() []*v1.PartitionLag {
+	if x != nil {
+		return x.Partitions
+	}
+	return nil
 }
 
 // ReadRequest is one step of a read.
@@ -235,7 +244,9 @@ type Pin struct {
 	//	*Pin_Query
 	//	*Pin_Series
 	//	*Pin_Outliers
-	Question      isPin_Question `protobuf_oneof:"question"`
+	Question isPin_Question `protobuf_oneof:"question"`
+	// On JetStream: what of the summary the node is to hold.
+	Share         *Share `protobuf:"bytes,6,opt,name=share,proto3" json:"share,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -318,6 +329,13 @@ func (x *Pin) GetOutliers() *v1.QueryOutliersRequest {
 	return nil
 }
 
+func (x *Pin) GetShare() *Share {
+	if x != nil {
+		return x.Share
+	}
+	return nil
+}
+
 type isPin_Question interface {
 	isPin_Question()
 }
@@ -343,6 +361,79 @@ func (*Pin_Series) isPin_Question() {}
 
 func (*Pin_Outliers) isPin_Question() {}
 
+// Share is one node's part in the reading of a summary on JetStream.
+type Share struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The summary's id.
+	Summary uint64 `protobuf:"fixed64,1,opt,name=summary,proto3" json:"summary,omitempty"`
+	// Its spec.
+	Spec *v1.Spec `protobuf:"bytes,2,opt,name=spec,proto3" json:"spec,omitempty"`
+	// The partitions to read up to their ends.
+	Partitions []uint32 `protobuf:"varint,3,rep,packed,name=partitions,proto3" json:"partitions,omitempty"`
+	// The merged contributions to load.
+	Merged        []*v11.MergedObject `protobuf:"bytes,4,rep,name=merged,proto3" json:"merged,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Share) Reset() {
+	*x = Share{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Share) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Share) ProtoMessage() {}
+
+func (x *Share) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Share.ProtoReflect.Descriptor instead.
+func (*Share) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Share) GetSummary() uint64 {
+	if x != nil {
+		return x.Summary
+	}
+	return 0
+}
+
+func (x *Share) GetSpec() *v1.Spec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+func (x *Share) GetPartitions() []uint32 {
+	if x != nil {
+		return x.Partitions
+	}
+	return nil
+}
+
+func (x *Share) GetMerged() []*v11.MergedObject {
+	if x != nil {
+		return x.Merged
+	}
+	return nil
+}
+
 // Fetch asks for the pinned cells of some origins.
 type Fetch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -354,7 +445,7 @@ type Fetch struct {
 
 func (x *Fetch) Reset() {
 	*x = Fetch{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[4]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -366,7 +457,7 @@ func (x *Fetch) String() string {
 func (*Fetch) ProtoMessage() {}
 
 func (x *Fetch) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[4]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -379,7 +470,7 @@ func (x *Fetch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fetch.ProtoReflect.Descriptor instead.
 func (*Fetch) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{4}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Fetch) GetOrigins() [][]byte {
@@ -405,7 +496,7 @@ type Survey struct {
 
 func (x *Survey) Reset() {
 	*x = Survey{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[5]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -417,7 +508,7 @@ func (x *Survey) String() string {
 func (*Survey) ProtoMessage() {}
 
 func (x *Survey) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[5]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -430,7 +521,7 @@ func (x *Survey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Survey.ProtoReflect.Descriptor instead.
 func (*Survey) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{5}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Survey) GetSet() uint32 {
@@ -467,7 +558,7 @@ type Interval struct {
 
 func (x *Interval) Reset() {
 	*x = Interval{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[6]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -479,7 +570,7 @@ func (x *Interval) String() string {
 func (*Interval) ProtoMessage() {}
 
 func (x *Interval) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[6]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -492,7 +583,7 @@ func (x *Interval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interval.ProtoReflect.Descriptor instead.
 func (*Interval) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{6}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Interval) GetLow() float64 {
@@ -526,7 +617,7 @@ type ReadResponse struct {
 
 func (x *ReadResponse) Reset() {
 	*x = ReadResponse{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -538,7 +629,7 @@ func (x *ReadResponse) String() string {
 func (*ReadResponse) ProtoMessage() {}
 
 func (x *ReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -551,7 +642,7 @@ func (x *ReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
 func (*ReadResponse) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{7}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ReadResponse) GetReply() isReadResponse_Reply {
@@ -630,7 +721,7 @@ type Pinned struct {
 
 func (x *Pinned) Reset() {
 	*x = Pinned{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -642,7 +733,7 @@ func (x *Pinned) String() string {
 func (*Pinned) ProtoMessage() {}
 
 func (x *Pinned) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -655,7 +746,7 @@ func (x *Pinned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pinned.ProtoReflect.Descriptor instead.
 func (*Pinned) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{8}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Pinned) GetNodeId() string {
@@ -694,14 +785,18 @@ type PinnedOrigin struct {
 	// The first bucket of all its cells, pinned or not.
 	FirstBucket int64 `protobuf:"zigzag64,2,opt,name=first_bucket,json=firstBucket,proto3" json:"first_bucket,omitempty"`
 	// The bucket after their last.
-	EndBucket     int64 `protobuf:"zigzag64,3,opt,name=end_bucket,json=endBucket,proto3" json:"end_bucket,omitempty"`
+	EndBucket int64 `protobuf:"zigzag64,3,opt,name=end_bucket,json=endBucket,proto3" json:"end_bucket,omitempty"`
+	// The weight of its pinned cells.
+	Weight uint64 `protobuf:"varint,4,opt,name=weight,proto3" json:"weight,omitempty"`
+	// About how much memory they take.
+	MemoryBytes   uint64 `protobuf:"varint,5,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PinnedOrigin) Reset() {
 	*x = PinnedOrigin{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -713,7 +808,7 @@ func (x *PinnedOrigin) String() string {
 func (*PinnedOrigin) ProtoMessage() {}
 
 func (x *PinnedOrigin) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -726,7 +821,7 @@ func (x *PinnedOrigin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PinnedOrigin.ProtoReflect.Descriptor instead.
 func (*PinnedOrigin) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{9}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *PinnedOrigin) GetContribution() *v11.Contribution {
@@ -750,6 +845,20 @@ func (x *PinnedOrigin) GetEndBucket() int64 {
 	return 0
 }
 
+func (x *PinnedOrigin) GetWeight() uint64 {
+	if x != nil {
+		return x.Weight
+	}
+	return 0
+}
+
+func (x *PinnedOrigin) GetMemoryBytes() uint64 {
+	if x != nil {
+		return x.MemoryBytes
+	}
+	return 0
+}
+
 // Surveyed answers a survey.
 type Surveyed struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -761,7 +870,7 @@ type Surveyed struct {
 
 func (x *Surveyed) Reset() {
 	*x = Surveyed{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -773,7 +882,7 @@ func (x *Surveyed) String() string {
 func (*Surveyed) ProtoMessage() {}
 
 func (x *Surveyed) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -786,7 +895,7 @@ func (x *Surveyed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Surveyed.ProtoReflect.Descriptor instead.
 func (*Surveyed) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{10}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Surveyed) GetReports() []*Report {
@@ -817,7 +926,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -829,7 +938,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -842,7 +951,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{11}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Report) GetBelowLow() uint64 {
@@ -891,24 +1000,35 @@ var File_summary_peer_v1_peer_service_proto protoreflect.FileDescriptor
 
 const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\n" +
-	"\"summary/peer/v1/peer_service.proto\x12\x0fsummary.peer.v1\x1a\x1csummary/store/v1/store.proto\x1a\x19summary/v1/outliers.proto\x1a\x16summary/v1/query.proto\x1a\x17summary/v1/series.proto\x1a\x15summary/v1/spec.proto\"\r\n" +
-	"\vPingRequest\"E\n" +
+	"\"summary/peer/v1/peer_service.proto\x12\x0fsummary.peer.v1\x1a summary/store/v1/jetstream.proto\x1a\x1csummary/store/v1/store.proto\x1a summary/v1/cluster_service.proto\x1a\x19summary/v1/outliers.proto\x1a\x16summary/v1/query.proto\x1a\x17summary/v1/series.proto\x1a\x15summary/v1/spec.proto\"\r\n" +
+	"\vPingRequest\"\x7f\n" +
 	"\fPingResponse\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12\x1c\n" +
-	"\tsummaries\x18\x02 \x01(\x04R\tsummaries\"\xa2\x01\n" +
+	"\tsummaries\x18\x02 \x01(\x04R\tsummaries\x128\n" +
+	"\n" +
+	"partitions\x18\x03 \x03(\v2\x18.summary.v1.PartitionLagR\n" +
+	"partitions\"\xa2\x01\n" +
 	"\vReadRequest\x12(\n" +
 	"\x03pin\x18\x01 \x01(\v2\x14.summary.peer.v1.PinH\x00R\x03pin\x12.\n" +
 	"\x05fetch\x18\x02 \x01(\v2\x16.summary.peer.v1.FetchH\x00R\x05fetch\x121\n" +
 	"\x06survey\x18\x03 \x01(\v2\x17.summary.peer.v1.SurveyH\x00R\x06surveyB\x06\n" +
-	"\x04step\"\xf1\x01\n" +
+	"\x04step\"\x9f\x02\n" +
 	"\x03Pin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x02 \x01(\x03R\tnowUnixMs\x120\n" +
 	"\x05query\x18\x03 \x01(\v2\x18.summary.v1.QueryRequestH\x00R\x05query\x128\n" +
 	"\x06series\x18\x04 \x01(\v2\x1e.summary.v1.QuerySeriesRequestH\x00R\x06series\x12>\n" +
-	"\boutliers\x18\x05 \x01(\v2 .summary.v1.QueryOutliersRequestH\x00R\boutliersB\n" +
+	"\boutliers\x18\x05 \x01(\v2 .summary.v1.QueryOutliersRequestH\x00R\boutliers\x12,\n" +
+	"\x05share\x18\x06 \x01(\v2\x16.summary.peer.v1.ShareR\x05shareB\n" +
 	"\n" +
-	"\bquestion\"!\n" +
+	"\bquestion\"\x9f\x01\n" +
+	"\x05Share\x12\x18\n" +
+	"\asummary\x18\x01 \x01(\x06R\asummary\x12$\n" +
+	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\x1e\n" +
+	"\n" +
+	"partitions\x18\x03 \x03(\rR\n" +
+	"partitions\x126\n" +
+	"\x06merged\x18\x04 \x03(\v2\x1e.summary.store.v1.MergedObjectR\x06merged\"!\n" +
 	"\x05Fetch\x12\x18\n" +
 	"\aorigins\x18\x01 \x03(\fR\aorigins\"i\n" +
 	"\x06Survey\x12\x10\n" +
@@ -927,12 +1047,14 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x127\n" +
 	"\aorigins\x18\x03 \x03(\v2\x1d.summary.peer.v1.PinnedOriginR\aorigins\x12\x14\n" +
-	"\x05heads\x18\x04 \x01(\bR\x05heads\"\x94\x01\n" +
+	"\x05heads\x18\x04 \x01(\bR\x05heads\"\xcf\x01\n" +
 	"\fPinnedOrigin\x12B\n" +
 	"\fcontribution\x18\x01 \x01(\v2\x1e.summary.store.v1.ContributionR\fcontribution\x12!\n" +
 	"\ffirst_bucket\x18\x02 \x01(\x12R\vfirstBucket\x12\x1d\n" +
 	"\n" +
-	"end_bucket\x18\x03 \x01(\x12R\tendBucket\"=\n" +
+	"end_bucket\x18\x03 \x01(\x12R\tendBucket\x12\x16\n" +
+	"\x06weight\x18\x04 \x01(\x04R\x06weight\x12!\n" +
+	"\fmemory_bytes\x18\x05 \x01(\x04R\vmemoryBytes\"=\n" +
 	"\bSurveyed\x121\n" +
 	"\areports\x18\x01 \x03(\v2\x17.summary.peer.v1.ReportR\areports\"\xa4\x01\n" +
 	"\x06Report\x12\x1b\n" +
@@ -959,49 +1081,56 @@ func file_summary_peer_v1_peer_service_proto_rawDescGZIP() []byte {
 	return file_summary_peer_v1_peer_service_proto_rawDescData
 }
 
-var file_summary_peer_v1_peer_service_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_summary_peer_v1_peer_service_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_summary_peer_v1_peer_service_proto_goTypes = []any{
 	(*PingRequest)(nil),             // 0: summary.peer.v1.PingRequest
 	(*PingResponse)(nil),            // 1: summary.peer.v1.PingResponse
 	(*ReadRequest)(nil),             // 2: summary.peer.v1.ReadRequest
 	(*Pin)(nil),                     // 3: summary.peer.v1.Pin
-	(*Fetch)(nil),                   // 4: summary.peer.v1.Fetch
-	(*Survey)(nil),                  // 5: summary.peer.v1.Survey
-	(*Interval)(nil),                // 6: summary.peer.v1.Interval
-	(*ReadResponse)(nil),            // 7: summary.peer.v1.ReadResponse
-	(*Pinned)(nil),                  // 8: summary.peer.v1.Pinned
-	(*PinnedOrigin)(nil),            // 9: summary.peer.v1.PinnedOrigin
-	(*Surveyed)(nil),                // 10: summary.peer.v1.Surveyed
-	(*Report)(nil),                  // 11: summary.peer.v1.Report
-	(*v1.QueryRequest)(nil),         // 12: summary.v1.QueryRequest
-	(*v1.QuerySeriesRequest)(nil),   // 13: summary.v1.QuerySeriesRequest
-	(*v1.QueryOutliersRequest)(nil), // 14: summary.v1.QueryOutliersRequest
-	(*v1.Spec)(nil),                 // 15: summary.v1.Spec
-	(*v11.Contribution)(nil),        // 16: summary.store.v1.Contribution
+	(*Share)(nil),                   // 4: summary.peer.v1.Share
+	(*Fetch)(nil),                   // 5: summary.peer.v1.Fetch
+	(*Survey)(nil),                  // 6: summary.peer.v1.Survey
+	(*Interval)(nil),                // 7: summary.peer.v1.Interval
+	(*ReadResponse)(nil),            // 8: summary.peer.v1.ReadResponse
+	(*Pinned)(nil),                  // 9: summary.peer.v1.Pinned
+	(*PinnedOrigin)(nil),            // 10: summary.peer.v1.PinnedOrigin
+	(*Surveyed)(nil),                // 11: summary.peer.v1.Surveyed
+	(*Report)(nil),                  // 12: summary.peer.v1.Report
+	(*v1.PartitionLag)(nil),         // 13: summary.v1.PartitionLag
+	(*v1.QueryRequest)(nil),         // 14: summary.v1.QueryRequest
+	(*v1.QuerySeriesRequest)(nil),   // 15: summary.v1.QuerySeriesRequest
+	(*v1.QueryOutliersRequest)(nil), // 16: summary.v1.QueryOutliersRequest
+	(*v1.Spec)(nil),                 // 17: summary.v1.Spec
+	(*v11.MergedObject)(nil),        // 18: summary.store.v1.MergedObject
+	(*v11.Contribution)(nil),        // 19: summary.store.v1.Contribution
 }
 var file_summary_peer_v1_peer_service_proto_depIdxs = []int32{
-	3,  // 0: summary.peer.v1.ReadRequest.pin:type_name -> summary.peer.v1.Pin
-	4,  // 1: summary.peer.v1.ReadRequest.fetch:type_name -> summary.peer.v1.Fetch
-	5,  // 2: summary.peer.v1.ReadRequest.survey:type_name -> summary.peer.v1.Survey
-	12, // 3: summary.peer.v1.Pin.query:type_name -> summary.v1.QueryRequest
-	13, // 4: summary.peer.v1.Pin.series:type_name -> summary.v1.QuerySeriesRequest
-	14, // 5: summary.peer.v1.Pin.outliers:type_name -> summary.v1.QueryOutliersRequest
-	6,  // 6: summary.peer.v1.Survey.intervals:type_name -> summary.peer.v1.Interval
-	8,  // 7: summary.peer.v1.ReadResponse.pinned:type_name -> summary.peer.v1.Pinned
-	10, // 8: summary.peer.v1.ReadResponse.surveyed:type_name -> summary.peer.v1.Surveyed
-	15, // 9: summary.peer.v1.Pinned.spec:type_name -> summary.v1.Spec
-	9,  // 10: summary.peer.v1.Pinned.origins:type_name -> summary.peer.v1.PinnedOrigin
-	16, // 11: summary.peer.v1.PinnedOrigin.contribution:type_name -> summary.store.v1.Contribution
-	11, // 12: summary.peer.v1.Surveyed.reports:type_name -> summary.peer.v1.Report
-	0,  // 13: summary.peer.v1.PeerService.Ping:input_type -> summary.peer.v1.PingRequest
-	2,  // 14: summary.peer.v1.PeerService.Read:input_type -> summary.peer.v1.ReadRequest
-	1,  // 15: summary.peer.v1.PeerService.Ping:output_type -> summary.peer.v1.PingResponse
-	7,  // 16: summary.peer.v1.PeerService.Read:output_type -> summary.peer.v1.ReadResponse
-	15, // [15:17] is the sub-list for method output_type
-	13, // [13:15] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	13, // 0: summary.peer.v1.PingResponse.partitions:type_name -> summary.v1.PartitionLag
+	3,  // 1: summary.peer.v1.ReadRequest.pin:type_name -> summary.peer.v1.Pin
+	5,  // 2: summary.peer.v1.ReadRequest.fetch:type_name -> summary.peer.v1.Fetch
+	6,  // 3: summary.peer.v1.ReadRequest.survey:type_name -> summary.peer.v1.Survey
+	14, // 4: summary.peer.v1.Pin.query:type_name -> summary.v1.QueryRequest
+	15, // 5: summary.peer.v1.Pin.series:type_name -> summary.v1.QuerySeriesRequest
+	16, // 6: summary.peer.v1.Pin.outliers:type_name -> summary.v1.QueryOutliersRequest
+	4,  // 7: summary.peer.v1.Pin.share:type_name -> summary.peer.v1.Share
+	17, // 8: summary.peer.v1.Share.spec:type_name -> summary.v1.Spec
+	18, // 9: summary.peer.v1.Share.merged:type_name -> summary.store.v1.MergedObject
+	7,  // 10: summary.peer.v1.Survey.intervals:type_name -> summary.peer.v1.Interval
+	9,  // 11: summary.peer.v1.ReadResponse.pinned:type_name -> summary.peer.v1.Pinned
+	11, // 12: summary.peer.v1.ReadResponse.surveyed:type_name -> summary.peer.v1.Surveyed
+	17, // 13: summary.peer.v1.Pinned.spec:type_name -> summary.v1.Spec
+	10, // 14: summary.peer.v1.Pinned.origins:type_name -> summary.peer.v1.PinnedOrigin
+	19, // 15: summary.peer.v1.PinnedOrigin.contribution:type_name -> summary.store.v1.Contribution
+	12, // 16: summary.peer.v1.Surveyed.reports:type_name -> summary.peer.v1.Report
+	0,  // 17: summary.peer.v1.PeerService.Ping:input_type -> summary.peer.v1.PingRequest
+	2,  // 18: summary.peer.v1.PeerService.Read:input_type -> summary.peer.v1.ReadRequest
+	1,  // 19: summary.peer.v1.PeerService.Ping:output_type -> summary.peer.v1.PingResponse
+	8,  // 20: summary.peer.v1.PeerService.Read:output_type -> summary.peer.v1.ReadResponse
+	19, // [19:21] is the sub-list for method output_type
+	17, // [17:19] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_summary_peer_v1_peer_service_proto_init() }
@@ -1019,7 +1148,7 @@ func file_summary_peer_v1_peer_service_proto_init() {
 		(*Pin_Series)(nil),
 		(*Pin_Outliers)(nil),
 	}
-	file_summary_peer_v1_peer_service_proto_msgTypes[7].OneofWrappers = []any{
+	file_summary_peer_v1_peer_service_proto_msgTypes[8].OneofWrappers = []any{
 		(*ReadResponse_Pinned)(nil),
 		(*ReadResponse_Chunk)(nil),
 		(*ReadResponse_Surveyed)(nil),
@@ -1030,7 +1159,7 @@ func file_summary_peer_v1_peer_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_peer_v1_peer_service_proto_rawDesc), len(file_summary_peer_v1_peer_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -1,0 +1,102 @@
+package jetstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	js "github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+)
+
+// bucket is a key-value store of messages whose reads see every write that came before them.
+type bucket struct {
+	api js.JetStream
+	kv  js.KeyValue
+}
+
+func openBucket(ctx context.Context, api js.JetStream, config js.KeyValueConfig) (bucket, error) {
+	streamName := "KV_" + config.Bucket
+	stream, err := api.Stream(ctx, streamName)
+	if errors.Is(err, js.ErrStreamNotFound) {
+		if _, err = api.CreateKeyValue(ctx, config); err == nil {
+			stream, err = api.Stream(ctx, streamName)
+		}
+	}
+	if err != nil {
+		return bucket{}, err
+	}
+	// Direct reads are answered by any replica, however far behind it is.
+	if streamConfig := stream.CachedInfo().Config; streamConfig.AllowDirect {
+		streamConfig.AllowDirect = false
+		if _, err := api.UpdateStream(ctx, streamConfig); err != nil {
+			return bucket{}, err
+		}
+	}
+	kv, err := api.KeyValue(ctx, config.Bucket)
+	return bucket{api, kv}, err
+}
+
+// get reads a key's value and returns its revision, which is 0 if there is none.
+func (b bucket) get(ctx context.Context, key string, value proto.Message) (revision uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	entry, err := b.kv.Get(ctx, key)
+	if errors.Is(err, js.ErrKeyNotFound) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, unavailable(err)
+	}
+	return entry.Revision(), proto.Unmarshal(entry.Value(), value)
+}
+
+var errOvertaken = errors.New("another node changed it first")
+
+// replace writes a value, or returns errOvertaken if the key is no longer at the given revision.
+func (b bucket) replace(ctx context.Context, key string, value proto.Message, revision uint64) error {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	encoded, err := proto.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if _, err = b.kv.Update(ctx, key, encoded, revision); errors.Is(err, js.ErrKeyRevisionMismatch) {
+		return errOvertaken
+	}
+	return unavailable(err)
+}
+
+// keys returns what follows the prefix and a dot in each key, in no order.
+func (b bucket) keys(ctx context.Context, prefix string) (keys []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	stream, err := ledStream(ctx, b.api, "KV_"+b.kv.Bucket())
+	if err != nil {
+		return nil, err
+	}
+	prefix = fmt.Sprintf("$KV.%s.%s.", b.kv.Bucket(), prefix)
+	info, err := stream.Info(ctx, js.WithSubjectFilter(prefix+">"))
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	for subject := range info.State.Subjects {
+		keys = append(keys, strings.TrimPrefix(subject, prefix))
+	}
+	return keys, nil
+}
+
+// ledStream returns a stream only if its leader answered: a follower's state may be stale.
+func ledStream(ctx context.Context, api js.JetStream, name string) (js.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	stream, err := api.Stream(ctx, name)
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	if group := stream.CachedInfo().Cluster; group != nil && group.Name != "" && group.Leader == "" {
+		return nil, unavailable(fmt.Errorf("stream %s has no leader", name))
+	}
+	return stream, nil
+}

@@ -1,0 +1,123 @@
+package jetstream
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
+	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/cluster"
+	"github.com/summaryd/summaryd/service/internal/fault"
+)
+
+// forwardLimit outlasts a reader's own limits, so that its reason arrives if it has one.
+const forwardLimit = callLimit + applyLimit + 2*time.Second
+
+// atReader makes one call on a reader of a partition: here directly, or elsewhere over gRPC. It never
+// repeats a call, since one that failed may have been applied.
+func atReader[R any](ctx context.Context, n *Node, partition uint32,
+	here func(context.Context, *PartitionServer) (R, error), there func(context.Context, peerv1.PartitionServiceClient) (R, error),
+) (response R, err error) {
+	ctx, cancel := context.WithTimeout(ctx, forwardLimit)
+	defer cancel()
+	for failed := []string(nil); ; {
+		readers, unread, err := n.assign(ctx, []uint32{partition}, failed)
+		if err != nil {
+			return response, err
+		}
+		if len(unread) > 0 {
+			return response, fault.New(fault.PeerUnreachable, "no live node reads partition %d; start a reader, and try again", partition)
+		}
+		for reader := range readers {
+			if reader == cluster.ThisNode {
+				return here(ctx, n.PartitionServer())
+			}
+			if conn, ready := n.peers.Reach(ctx, reader); ready {
+				response, err = there(ctx, peerv1.NewPartitionServiceClient(conn))
+				return response, n.blame(reader, partition, err)
+			}
+			failed = append(failed, reader)
+		}
+	}
+}
+
+// blame passes on a reader's own error, and names the reader in any other.
+func (n *Node) blame(reader string, partition uint32, err error) error {
+	if s := status.Convert(err); err == nil || s.Code() == codes.Canceled || len(s.Details()) > 0 {
+		return err
+	}
+	n.roster.shun(reader)
+	return fault.New(fault.PeerUnreachable, "%s, which reads partition %d, did not answer (%s); try again, with the same request id or offset",
+		reader, partition, status.Convert(err).Message())
+}
+
+func (n *Node) forward(ctx context.Context, partition uint32, record *storev1.PartitionRecord) (*peerv1.AppendResponse, error) {
+	request := &peerv1.AppendRequest{Partition: partition, Record: record}
+	return atReader(ctx, n, partition,
+		func(ctx context.Context, s *PartitionServer) (*peerv1.AppendResponse, error) {
+			return s.Append(ctx, request)
+		},
+		func(ctx context.Context, c peerv1.PartitionServiceClient) (*peerv1.AppendResponse, error) {
+			return c.Append(ctx, request)
+		})
+}
+
+// Producer returns a producer's offset and cursor.
+func (n *Node) Producer(ctx context.Context, name, producer string) (offset uint64, cursor []byte, err error) {
+	if producer == "" {
+		return 0, nil, catalog.ErrNoProducer
+	}
+	s, err := n.find(ctx, name)
+	if err != nil {
+		return 0, nil, err
+	}
+	request := &peerv1.FindProducerRequest{Partition: n.partitionFor(producer), Name: name, Summary: s.GetId(), Producer: producer}
+	place, err := atReader(ctx, n, request.GetPartition(),
+		func(ctx context.Context, s *PartitionServer) (*peerv1.FindProducerResponse, error) {
+			return s.FindProducer(ctx, request)
+		},
+		func(ctx context.Context, c peerv1.PartitionServiceClient) (*peerv1.FindProducerResponse, error) {
+			return c.FindProducer(ctx, request)
+		})
+	return place.GetOffset(), place.GetCursor(), err
+}
+
+// PartitionServer is summary.peer.v1.PartitionService.
+type PartitionServer struct {
+	peerv1.UnimplementedPartitionServiceServer
+	node *Node
+}
+
+// PartitionServer serves the node's partitions to the others.
+func (n *Node) PartitionServer() *PartitionServer { return &PartitionServer{node: n} }
+
+// Append publishes a record, and replies once it is applied.
+func (s *PartitionServer) Append(ctx context.Context, request *peerv1.AppendRequest) (*peerv1.AppendResponse, error) {
+	p, err := s.node.partition(request.GetPartition())
+	if err != nil {
+		return nil, err
+	}
+	if request.GetRecord() == nil {
+		return nil, fault.New(fault.InvalidRequest, "there is no record to append")
+	}
+	// Readers may differ in memory, so this cannot be part of admission.
+	if err := s.node.checkMemory(); err != nil {
+		return nil, err
+	}
+	return p.append(ctx, request.GetRecord())
+}
+
+// FindProducer says where a producer left off.
+func (s *PartitionServer) FindProducer(ctx context.Context, request *peerv1.FindProducerRequest) (*peerv1.FindProducerResponse, error) {
+	replica, err := s.node.currentReplica(ctx, request.GetPartition())
+	if err != nil {
+		return nil, fmt.Errorf("find the producer: %w", err)
+	}
+	place, err := replica.Producer(request.GetName(), request.GetSummary(), request.GetProducer())
+	return &peerv1.FindProducerResponse{Offset: place.GetOffset(), Cursor: place.GetCursor()}, err
+}

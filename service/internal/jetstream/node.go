@@ -1,0 +1,154 @@
+// Package jetstream keeps summaries in NATS JetStream, so that nodes hold nothing of their own.
+//
+// Each partition is a stream of updates that have not been admitted. Every reader of it feeds a
+// catalog.Replica, and so builds the same contribution to each summary. Specs and the roster are in
+// key-value stores; checkpoints and merged contributions are in an object store.
+package jetstream
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/cluster"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+// startLimit is how long Start waits for the partitions to be read. After that they catch up while
+// the node serves.
+const startLimit = time.Minute
+
+// Config says which JetStream cluster a node uses, and what it does there.
+type Config struct {
+	Server Server
+	// PartitionCount, Replicas and MaxCells are fixed by the first node. 0 takes the cluster's.
+	PartitionCount, Replicas, MaxCells int
+	DefaultMaxCells                    int
+	// Partitions are those that the node reads. Nil means all.
+	Partitions []int
+	// MaxMemory, unless 0, stops this node from publishing once its partitions take that many bytes.
+	MaxMemory int64
+	Logger    *slog.Logger
+	Tuning    Tuning
+}
+
+// Tuning holds what tests shorten.
+type Tuning struct {
+	// CheckpointBytes is the least that a stream grows between checkpoints.
+	CheckpointBytes int
+	// SweepEvery is how often what deleted summaries left is freed, and how long it is kept at least.
+	SweepEvery time.Duration
+}
+
+// DefaultTuning is for all but tests.
+var DefaultTuning = Tuning{CheckpointBytes: 8 << 20, SweepEvery: time.Minute}
+
+// Node is one summaryd's part in the cluster. Its methods may be called concurrently.
+type Node struct {
+	config Config
+	*account
+	peers      *cluster.Cluster
+	partitions map[uint32]*partition
+	roster     roster
+	merged     mergedCache
+
+	// ctx ends with Close, which then waits for running.
+	ctx     context.Context
+	stop    context.CancelFunc
+	running sync.WaitGroup
+}
+
+// Open connects, and sets the cluster up if this is its first node. Start must follow.
+func Open(config Config) (*Node, error) {
+	account, err := openAccount(config)
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{config: config, account: account, partitions: map[uint32]*partition{}}
+	n.merged.held, n.roster.failedAt = map[string]*model.Contribution{}, map[string]time.Time{}
+	n.ctx, n.stop = context.WithCancel(context.Background())
+	count := int(account.settings.GetPartitions())
+	numbers := config.Partitions
+	for number := 0; config.Partitions == nil && number < count; number++ {
+		numbers = append(numbers, number)
+	}
+	for _, number := range numbers {
+		if number < 0 || number >= count {
+			n.Close()
+			return nil, fmt.Errorf("there is no partition %d; the cluster has 0 to %d", number, count-1)
+		}
+		n.partitions[uint32(number)] = newPartition(n, uint32(number))
+	}
+	return n, nil
+}
+
+// Start reads the node's partitions up to now, and goes on reading them. The peers must have the node
+// as their Directory.
+func (n *Node) Start(peers *cluster.Cluster) {
+	n.peers = peers
+	for _, p := range n.partitions {
+		n.running.Go(p.follow)
+	}
+	n.running.Go(func() { n.every(n.config.Tuning.SweepEvery, "sweep", n.sweep) })
+	ctx, cancel := context.WithTimeout(n.ctx, startLimit)
+	defer cancel()
+	for _, p := range n.partitions {
+		if _, err := p.current(ctx); err != nil {
+			n.config.Logger.Warn("a partition is not up to date", "partition", p.number, "error", err)
+		}
+	}
+}
+
+// Close leaves the roster and disconnects.
+func (n *Node) Close() {
+	n.stop()
+	n.running.Wait()
+	n.leave()
+	n.conn.Close()
+}
+
+func (n *Node) every(interval time.Duration, name string, job func(context.Context) error) {
+	for n.pause(interval) {
+		if err := job(n.ctx); err != nil && n.ctx.Err() == nil {
+			n.config.Logger.Warn("a routine job failed, and will run again", "job", name, "error", err)
+		}
+	}
+}
+
+// pause reports false if the node was closed meanwhile.
+func (n *Node) pause(length time.Duration) bool {
+	select {
+	case <-n.ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
+	}
+}
+
+// MemoryBytes returns about how much memory the node's partitions take.
+func (n *Node) MemoryBytes() (bytes int64) {
+	for _, p := range n.partitions {
+		bytes += p.state().replica.MemoryBytes()
+	}
+	return bytes
+}
+
+func (n *Node) checkMemory() error {
+	if n.config.MaxMemory == 0 {
+		return nil
+	}
+	return catalog.CheckMemory(n.MemoryBytes(), n.config.MaxMemory)
+}
+
+// unavailable gives a reason to an error of the NATS client.
+func unavailable(err error) error {
+	if err == nil || fault.ReasonOf(err) != "" || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return fault.New(fault.StorageFailed, "NATS does not answer (%w); try again, with the same request id or offset", err)
+}

@@ -1,0 +1,220 @@
+package jetstream
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	js "github.com/nats-io/nats.go/jetstream"
+	"google.golang.org/protobuf/proto"
+
+	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
+	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+// applyLimit is how long a record that is in the stream may take to come back from it.
+const applyLimit = 10 * time.Second
+
+// partition is this node's reader of one stream.
+type partition struct {
+	node   *Node
+	number uint32
+
+	lock sync.Mutex
+	now  progress
+	// waiting has the records that this reader published and has not yet applied, by ticket.
+	waiting map[uint64]chan<- *peerv1.AppendResponse
+
+	checkpoints
+}
+
+// progress is how far a reader has come.
+type progress struct {
+	replica *catalog.Replica
+	// sequence is the last message that the replica includes.
+	sequence uint64
+	// lost says why it cannot go on, if messages are gone for good.
+	lost error
+	// changed is closed when a later progress takes this one's place.
+	changed chan struct{}
+}
+
+func newPartition(n *Node, number uint32) *partition {
+	p := &partition{node: n, number: number, waiting: map[uint64]chan<- *peerv1.AppendResponse{}}
+	p.now = progress{replica: catalog.NewReplica(p.replicaConfig()), changed: make(chan struct{})}
+	return p
+}
+
+func (p *partition) replicaConfig() catalog.ReplicaConfig {
+	settings := p.node.settings
+	return catalog.ReplicaConfig{
+		MaxCells: int(settings.GetMaxCells()), Run: settings.GetIncarnation(),
+		Origin: func(summaryID uint64) model.Origin { return p.node.originOf(summaryID, p.number) },
+	}
+}
+
+func (a *account) originOf(summaryID uint64, partition uint32) model.Origin {
+	key := binary.BigEndian.AppendUint64(nil, summaryID)
+	key = binary.BigEndian.AppendUint64(key, a.settings.GetIncarnation())
+	sum := sha256.Sum256(binary.BigEndian.AppendUint32(key, partition))
+	return model.Origin(sum[:])
+}
+
+func (p *partition) state() progress {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	return p.now
+}
+
+func (p *partition) change(edit func(*progress)) {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	edit(&p.now)
+	close(p.now.changed)
+	p.now.changed = make(chan struct{})
+}
+
+func (p *partition) lastSequence(ctx context.Context) (uint64, error) {
+	stream, err := p.node.stream(ctx, p.number)
+	if err != nil {
+		return 0, err
+	}
+	return stream.CachedInfo().State.LastSeq, nil
+}
+
+// current returns the replica once it includes all that the stream held at the call.
+func (p *partition) current(ctx context.Context) (*catalog.Replica, error) {
+	last, err := p.lastSequence(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		now := p.state()
+		if now.lost != nil || now.sequence >= last {
+			return now.replica, now.lost
+		}
+		select {
+		case <-now.changed:
+		case <-ctx.Done():
+			return nil, fmt.Errorf("partition %d is %d messages behind: %w", p.number, last-now.sequence, ctx.Err())
+		}
+	}
+}
+
+// append stamps and publishes a record, and returns what became of it.
+func (p *partition) append(ctx context.Context, record *storev1.PartitionRecord) (*peerv1.AppendResponse, error) {
+	if lost := p.state().lost; lost != nil {
+		return nil, lost
+	}
+	record.Ticket, record.NowUnixMs = rand.Uint64(), time.Now().UnixMilli()
+	encoded, err := proto.Marshal(record)
+	if err != nil {
+		return nil, err
+	}
+	applied := make(chan *peerv1.AppendResponse, 1)
+	p.lock.Lock()
+	p.waiting[record.GetTicket()] = applied
+	p.lock.Unlock()
+	defer p.claim(record.GetTicket())
+	if err := p.publish(ctx, encoded); err != nil {
+		return nil, err
+	}
+	select {
+	case response := <-applied:
+		return response, nil
+	case <-time.After(applyLimit):
+		return nil, unavailable(errors.New("the update did not come back from its stream"))
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (p *partition) publish(ctx context.Context, record []byte) error {
+	if limit := p.node.conn.MaxPayload(); int64(len(record)) > limit {
+		return fault.New(fault.LimitExceeded, "the batch has %d bytes, over NATS's max_payload of %d; send smaller batches, or raise that", len(record), limit)
+	}
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	_, err := p.node.api.Publish(ctx, subject(p.number), record)
+	return unavailable(err)
+}
+
+// claim returns where the outcome of a record is awaited, once.
+func (p *partition) claim(ticket uint64) chan<- *peerv1.AppendResponse {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	defer delete(p.waiting, ticket)
+	return p.waiting[ticket]
+}
+
+// apply takes the stream's next message. One that is no record is refused alike by every reader.
+func (p *partition) apply(message js.Msg, sequence uint64) {
+	var (
+		record   storev1.PartitionRecord
+		receipts []catalog.Receipt
+	)
+	refused := proto.Unmarshal(message.Data(), &record)
+	if refused == nil {
+		receipts, refused = p.state().replica.Apply(&record)
+	}
+	p.change(func(now *progress) { now.sequence = sequence })
+	if applied := p.claim(record.GetTicket()); applied != nil {
+		response := &peerv1.AppendResponse{Refusal: refusalMessage(refused)}
+		for _, r := range receipts {
+			response.Receipts = append(response.Receipts, r.Proto())
+		}
+		applied <- response
+	}
+}
+
+func refusalMessage(err error) *peerv1.Refusal {
+	if err == nil {
+		return nil
+	}
+	refused := &peerv1.Refusal{Reason: string(fault.Internal), Message: err.Error()}
+	if known, ok := errors.AsType[*fault.Error](err); ok {
+		refused.Reason, refused.Metadata = string(known.Reason), known.Metadata
+	}
+	return refused
+}
+
+func refusalError(refused *peerv1.Refusal) error {
+	if refused == nil {
+		return nil
+	}
+	err := fault.New(fault.Reason(refused.GetReason()), "%s", refused.GetMessage())
+	err.Metadata = refused.GetMetadata()
+	return err
+}
+
+// Status implements cluster.Source. It says how far behind its stream the node is in each partition.
+func (n *Node) Status(ctx context.Context) *peerv1.PingResponse {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	numbers, names := n.ownPartitions(), map[string]uint64{}
+	lags := make([]*summaryv1.PartitionLag, len(numbers))
+	var asking sync.WaitGroup
+	for i, number := range numbers {
+		maps.Copy(names, n.partitions[number].state().replica.IDs())
+		asking.Go(func() {
+			last, err := n.partitions[number].lastSequence(ctx)
+			now := n.partitions[number].state()
+			lags[i] = &summaryv1.PartitionLag{Partition: number, Behind: last - min(now.sequence, last)}
+			if err = errors.Join(now.lost, err); err != nil {
+				lags[i].Error = err.Error()
+			}
+		})
+	}
+	asking.Wait()
+	return &peerv1.PingResponse{Summaries: uint64(len(names)), Partitions: lags}
+}

@@ -1,0 +1,145 @@
+package jetstream
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/semaphore"
+
+	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
+	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+const (
+	// maxRecordBytes ends a record of several updates. It is under NATS's default max_payload.
+	maxRecordBytes = 768 << 10
+	// maxWaitingBytes is how much one sender holds before it slows its caller.
+	maxWaitingBytes = 4 << 20
+)
+
+// sender takes the updates of one call. It has one record in flight, so that none is applied after
+// one that failed; that record holds all the updates that came while the last was under way.
+type sender struct {
+	node *Node
+	room *semaphore.Weighted
+
+	lock    sync.Mutex
+	waiting []*pending
+}
+
+type pending struct {
+	catalog.Update
+	done    bool
+	receipt catalog.Receipt
+	err     error
+}
+
+func (p *pending) bytes() int64 {
+	return int64(len(p.Batch) + len(p.RequestID) + len(p.Producer) + len(p.Cursor) + 64)
+}
+
+// NewSender returns a function that queues an update. One goroutine must wait for the updates in
+// order, and stop at the first error: it is the waiting that sends them.
+func (n *Node) NewSender() catalog.Sender {
+	s := &sender{node: n, room: semaphore.NewWeighted(maxWaitingBytes)}
+	return s.submit
+}
+
+func (s *sender) submit(ctx context.Context, update catalog.Update) (catalog.Wait, error) {
+	p := &pending{Update: update}
+	cost := min(p.bytes(), maxWaitingBytes)
+	if err := s.room.Acquire(ctx, cost); err != nil {
+		return nil, err
+	}
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.waiting = append(s.waiting, p)
+	return func(ctx context.Context) (catalog.Receipt, error) {
+		defer s.room.Release(cost)
+		if !p.done {
+			s.node.send(ctx, s.nextRecord())
+		}
+		return p.receipt, p.err
+	}, nil
+}
+
+// nextRecord takes the first waiting update, and those behind it that can go with it.
+func (s *sender) nextRecord() []*pending {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	first, count := s.waiting[0], 1
+	for bytes := first.bytes(); count < len(s.waiting); count++ {
+		next := s.waiting[count]
+		if bytes += next.bytes(); bytes > maxRecordBytes || next.Name != first.Name || next.key() != first.key() {
+			break
+		}
+	}
+	group := s.waiting[:count]
+	s.waiting = append([]*pending(nil), s.waiting[count:]...)
+	return group
+}
+
+// key is what a retry has in common with the first try, and so what picks the partition.
+func (p *pending) key() string { return p.Producer + p.RequestID }
+
+func (n *Node) partitionFor(key string) uint32 {
+	if key == "" {
+		return rand.Uint32N(n.PartitionCount())
+	}
+	return uint32(xxh3.HashString(key) % uint64(n.PartitionCount()))
+}
+
+// send settles a group's updates up to the first that fails.
+func (n *Node) send(ctx context.Context, group []*pending) {
+	s, created, err := n.target(ctx, group[0].Update)
+	record := &storev1.PartitionRecord{Name: s.name, Summary: s.GetId(), Spec: s.GetSpec()}
+	for i := 0; i < len(group) && err == nil; i++ {
+		u := group[i]
+		if err = u.Fits(s.spec); err == nil {
+			record.Updates = append(record.Updates, &storev1.PartitionUpdate{
+				RequestId: u.RequestID, Producer: u.Producer, Offset: u.Offset, Cursor: u.Cursor, Batch: u.Batch,
+			})
+		}
+	}
+	var response *peerv1.AppendResponse
+	if len(record.Updates) > 0 {
+		var failed error
+		if response, failed = n.forward(ctx, n.partitionFor(group[0].key()), record); failed == nil {
+			failed = refusalError(response.GetRefusal())
+		}
+		if failed != nil {
+			err = failed
+		}
+	}
+	for i, u := range group {
+		if u.done, u.Batch = true, nil; i < len(response.GetReceipts()) {
+			u.receipt = catalog.ReceiptOf(response.GetReceipts()[i])
+			u.receipt.Created = created && i == 0
+		} else {
+			u.err = err
+		}
+	}
+}
+
+// target finds an update's summary. It creates a missing one only for an update that is valid.
+func (n *Node) target(ctx context.Context, update catalog.Update) (s summary, created bool, err error) {
+	if update.Spec == nil {
+		s, err = n.find(ctx, update.Name)
+		return s, false, err
+	}
+	spec, err := model.NewSpec(update.Spec)
+	if err != nil {
+		return s, false, err
+	}
+	s, err = n.edit(ctx, update.Name, func(s *summary) (bool, error) {
+		if created = s.createIfMissing(spec); created {
+			return true, update.Fits(spec)
+		}
+		return false, nil
+	})
+	return s, created, err
+}

@@ -1,0 +1,58 @@
+package service
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+
+	"github.com/summaryd/summaryd/service/internal/jetstream"
+)
+
+// NATSConfig makes a node keep its summaries in NATS JetStream, with all others that use the account.
+type NATSConfig struct {
+	// URLs name servers of the NATS cluster.
+	URLs []string
+	// CredentialsFile is the path of a NATS user's JWT and seed.
+	CredentialsFile string
+	// TLS, if set, secures the connection to NATS.
+	TLS *tls.Config
+	// PartitionCount and Replicas, like Config.MaxCells, are fixed by the first node to start. 0 means
+	// the cluster's, or for that node 16 and 3.
+	PartitionCount, Replicas int
+	// Partitions are those that this node reads. Nil means all.
+	Partitions []int
+	// Advertise is the HOST:PORT at which the other nodes reach this one. Empty means the address of the
+	// listener that Serve is given.
+	Advertise string
+}
+
+func (s *Service) openJetStream(config Config, logger *slog.Logger) (err error) {
+	if len(config.Peers) > 0 || config.PeerDNS != "" || config.ClusterSize != 0 {
+		return errors.New("nodes on NATS find each other there; give no peers")
+	}
+	if held := len(s.catalog.Names()); held > 0 {
+		return fmt.Errorf("%s holds %d summaries of its own, which a node on NATS would hide; "+
+			"serialize them, start with a new data directory, and merge them in", config.DataDir, held)
+	}
+	nats := config.NATS
+	s.advertise = nats.Advertise
+	s.stream, err = jetstream.Open(jetstream.Config{
+		Server:         jetstream.Server{URLs: nats.URLs, CredentialsFile: nats.CredentialsFile, TLS: nats.TLS},
+		PartitionCount: nats.PartitionCount, Replicas: nats.Replicas, MaxCells: config.MaxCells, DefaultMaxCells: DefaultMaxCells,
+		Partitions: nats.Partitions, MaxMemory: config.MaxMemory, Logger: logger, Tuning: jetstream.DefaultTuning,
+	})
+	return err
+}
+
+// announce tells the other nodes on NATS where this one listens.
+func (s *Service) announce(listening net.Addr) error {
+	if s.advertise != "" {
+		return s.stream.Announce(s.advertise)
+	}
+	if tcp, isTCP := listening.(*net.TCPAddr); !isTCP || tcp.IP.IsUnspecified() {
+		return fmt.Errorf("other nodes cannot reach this one at %s; say where they can with --advertise", listening)
+	}
+	return s.stream.Announce(listening.String())
+}
