@@ -17,6 +17,12 @@ import (
 const (
 	maxRequestBytes = 16 << 20
 	maxReplyBytes   = 256 << 20
+	// streamWindow lets a writer send while earlier batches are committed. gRPC would find a window by
+	// pinging, which costs more here than it saves.
+	streamWindow = 4 << 20
+	readBuffer   = 256 << 10
+	// streamWorkers keep the stacks that they have grown, which a goroutine for each call would not.
+	streamWorkers = 128
 	// minPingInterval is how often a client may ping.
 	minPingInterval = 5 * time.Second
 )
@@ -30,6 +36,10 @@ func (s *Service) newServer(logger *slog.Logger) *grpc.Server {
 		grpc.UnaryInterceptor(calls.unary),
 		grpc.StreamInterceptor(calls.stream),
 		grpc.WaitForHandlers(true),
+		grpc.StaticStreamWindowSize(streamWindow),
+		grpc.StaticConnWindowSize(4*streamWindow),
+		grpc.ReadBufferSize(readBuffer),
+		grpc.NumStreamWorkers(streamWorkers),
 	)
 	s.register(server)
 	for name := range server.GetServiceInfo() {

@@ -8,6 +8,9 @@ import (
 	bolt "go.etcd.io/bbolt"
 )
 
+// fillShare is how full pages are left. New keys mostly come last, so bbolt's half would stay empty.
+const fillShare = 0.9
+
 // A table is a bucket of counted, checksummed entries, within one transaction.
 type table struct {
 	name   []byte // of the bucket
@@ -28,6 +31,7 @@ func tableList(tx *bolt.Tx) (*table, error) {
 func findTable(tx *bolt.Tx, name string) (*table, error) {
 	bucketName := []byte(tablePrefix + name)
 	if bucket := tx.Bucket(bucketName); bucket != nil {
+		bucket.FillPercent = fillShare
 		return &table{name: bucketName, bucket: bucket}, nil
 	}
 	list, err := tableList(tx)

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
 	"github.com/summaryd/summaryd/service"
@@ -41,7 +43,17 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 	flags.StringVar(&o.service.PeerDNS, "peer-dns", "", "take every address of `NAME:PORT` for a peer; needs --cluster-size")
 	flags.IntVar(&o.service.ClusterSize, "cluster-size", 0, "fail a cluster read that finds fewer than `N` nodes, this one included")
 	flags.IntVar(&o.service.MaxCells, "max-cells", service.DefaultMaxCells, "let one summary hold at most `N` cells")
+	maxMemory := flags.String("max-memory", "4GiB", "refuse rows once the summaries take `SIZE` together; 0 is no limit")
+	nats := addNATSFlags(flags)
 	if err := flags.Parse(args); err != nil {
+		return o, err
+	}
+	bytes, err := humanize.ParseBytes(*maxMemory)
+	if err != nil || bytes > math.MaxInt64 {
+		return o, fmt.Errorf("--max-memory %q is not a size such as 512MiB or 8GiB", *maxMemory)
+	}
+	o.service.MaxMemory = int64(bytes)
+	if o.service.NATS, err = nats.build(); err != nil {
 		return o, err
 	}
 	for _, peer := range o.service.Peers {
@@ -60,6 +72,8 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 		return o, errors.New("--peer-dns needs --cluster-size, since a dead peer can vanish from DNS")
 	case o.service.MaxCells < 1:
 		return o, fmt.Errorf("--max-cells is %d; it must be at least 1", o.service.MaxCells)
+	case !flags.Changed("max-cells"):
+		o.service.MaxCells = 0 // A node on NATS then takes the cluster's.
 	}
 	return o, nil
 }

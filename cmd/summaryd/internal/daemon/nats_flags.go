@@ -1,0 +1,69 @@
+package daemon
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/summaryd/summaryd/service"
+)
+
+// natsFlags are the flags of a node on JetStream.
+type natsFlags struct {
+	config     service.NATSConfig
+	partitions string
+	// dependent are those that mean nothing without --nats.
+	dependent *pflag.FlagSet
+}
+
+func addNATSFlags(flags *pflag.FlagSet) *natsFlags {
+	f := &natsFlags{dependent: pflag.NewFlagSet("nats", pflag.ContinueOnError)}
+	flags.StringSliceVar(&f.config.URLs, "nats", nil, "keep the summaries in the NATS JetStream cluster at these `URLS`")
+	f.dependent.SortFlags = false
+	f.dependent.StringVar(&f.partitions, "partitions", "", "read the partitions in `LIST`, such as 0-3,8 (default all)")
+	f.dependent.IntVar(&f.config.PartitionCount, "partition-count", 0, "have `N` partitions; the first node fixes it (default 16)")
+	f.dependent.IntVar(&f.config.Replicas, "replicas", 0, "keep `N` copies in JetStream; the first node fixes it (default 3)")
+	f.dependent.StringVar(&f.config.Advertise, "advertise", "", "tell the other nodes to reach this one at `ADDR` (default as --listen)")
+	f.dependent.StringVar(&f.config.CredentialsFile, "nats-creds", "", "sign in to NATS with the credentials in `FILE`")
+	flags.AddFlagSet(f.dependent)
+	return f
+}
+
+// build returns nil for a node that is not on JetStream.
+func (f *natsFlags) build() (_ *service.NATSConfig, err error) {
+	if len(f.config.URLs) == 0 {
+		f.dependent.VisitAll(func(flag *pflag.Flag) {
+			if flag.Changed {
+				err = fmt.Errorf("--%s needs --nats", flag.Name)
+			}
+		})
+		return nil, err
+	}
+	if f.dependent.Changed("partitions") {
+		if f.config.Partitions, err = parsePartitions(f.partitions); err != nil {
+			return nil, fmt.Errorf("--partitions %q is not a list such as 0-3,8", f.partitions)
+		}
+	}
+	return &f.config, nil
+}
+
+func parsePartitions(list string) (numbers []int, err error) {
+	for item := range strings.SplitSeq(list, ",") {
+		from, to, isRange := strings.Cut(strings.TrimSpace(item), "-")
+		if !isRange {
+			to = from
+		}
+		first, firstErr := strconv.ParseUint(from, 10, 16)
+		last, lastErr := strconv.ParseUint(to, 10, 16)
+		if firstErr != nil || lastErr != nil || first > last {
+			return nil, errors.New("malformed")
+		}
+		for number := first; number <= last; number++ {
+			numbers = append(numbers, int(number))
+		}
+	}
+	return numbers, nil
+}
