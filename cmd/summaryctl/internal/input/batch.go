@@ -7,7 +7,7 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
-// Batch is the rows of one block of a file. It may have none.
+// Batch is the rows of one block of a file, or of a part of it. It may have none.
 type Batch struct {
 	Rows    int
 	Skipped Skipped
@@ -38,11 +38,12 @@ func (b *Batch) Line(row int) int {
 	return b.jumps[at].line + row - b.jumps[at].row
 }
 
-func (b *Batch) addRow(line int) {
+// addRows counts rows that are on successive lines.
+func (b *Batch) addRows(line, rows int) {
 	if n := len(b.jumps); n == 0 || b.jumps[n-1].line-b.jumps[n-1].row != line-b.Rows {
 		b.jumps = append(b.jumps, rowLine{b.Rows, line})
 	}
-	b.Rows++
+	b.Rows += rows
 }
 
 // Skipped counts the rows that were left out.

@@ -115,7 +115,6 @@ func (d delimited) split(text []byte, r *record) (int, error) {
 // splitPlain looks at eight bytes at a time, which for short fields beats a search for each. It
 // returns 0 at a field that starts with a quote or a space, and at the last bytes of the text.
 func (d delimited) splitPlain(text []byte, r *record) int {
-	const everyByte = 0x0101010101010101
 	delimiters, lineEnds := everyByte*uint64(d.delimiter), everyByte*uint64('\n')
 	r.reset()
 	fields, start := r.fields, 0
@@ -134,6 +133,8 @@ func (d delimited) splitPlain(text []byte, r *record) int {
 	}
 	return 0
 }
+
+const everyByte = 0x0101010101010101
 
 // zeroBytes returns the top bit of each byte of word that is zero.
 func zeroBytes(word uint64) uint64 {

@@ -29,7 +29,12 @@ const (
 	textTag = byte(itemsField)<<3 | byte(protowire.BytesType)
 )
 
-const maxText = 4096
+const (
+	maxText = 4096
+	// fullBatch is the size at which a batch ends. With its last row and its request, it then stays
+	// under 700 KiB, which fits in a NATS message.
+	fullBatch = 640 << 10
+)
 
 var errNotUTF8 = errors.New("is not valid UTF-8; give the file's --encoding, such as windows-1252")
 
@@ -43,17 +48,22 @@ var (
 type encoder struct {
 	file    *File
 	record  record
+	plain   plainRows
 	columns []wireColumn
-	times   timeReader
+	// size is the length of all the columns.
+	size  int
+	times timeReader
 	// ascii is set while no text of the block needs checking or normalizing.
 	ascii      bool
 	normalized []byte
 
-	// What became of the last block: how much of its text was used, and the row that stopped it.
-	text    []byte
-	used    int
+	// What became of the last block: the text that was used, the rest, and the row that stopped it.
+	used    []byte
+	rest    block
 	stopped error
 	done    chan *Batch
+	// spare is the memory of the last block, for reading another into.
+	spare []byte
 }
 
 // wireColumn gathers the encoded elements of one column.
@@ -78,16 +88,25 @@ func newEncoder(f *File) *encoder {
 	return e
 }
 
+// encode reads a block up to its end, a bad row, or a full batch.
 func (e *encoder) encode(b block) *Batch {
 	// An escape in JSON can stand for any character.
-	e.text, e.stopped, e.ascii = b.text, nil, e.file.layout.format != JSONLines && isASCII(b.text)
+	e.size, e.stopped, e.ascii = 0, nil, e.file.layout.format != JSONLines && isASCII(b.text)
 	for i := range e.columns {
 		e.columns[i].wire = e.columns[i].wire[:0]
 	}
 	batch, layout := new(Batch), e.file.layout
 	line, used := b.line, 0
 	ignoresBlanks, sortsRows := layout.ignoresBlanks(), layout.hasTotals || layout.repeatsHeader
-	for used < len(b.text) {
+	e.plain.index(b.text, layout.syntax)
+	for {
+		if end, rows := e.appendPlainRows(used); rows > 0 {
+			batch.addRows(line, rows)
+			line, used = line+rows, end
+		}
+		if used == len(b.text) || e.size >= fullBatch {
+			break
+		}
 		length, err := layout.syntax.split(b.text[used:], &e.record)
 		ignored := err == nil && ignoresBlanks && e.record.filled() == 0
 		if sortsRows && err == nil && !ignored {
@@ -100,14 +119,14 @@ func (e *encoder) encode(b block) *Batch {
 				err = e.appendRow()
 			}
 			if err == nil {
-				batch.addRow(line)
+				batch.addRows(line, 1)
 			} else if e.stopped = e.skip(&batch.Skipped, line, err); e.stopped != nil {
 				break
 			}
 		}
 		line, used = line+1+e.record.innerLines, used+length
 	}
-	e.used, batch.wire = used, e.join(batch.Rows)
+	e.used, e.rest, batch.wire = b.text[:used], block{b.text[used:], line}, e.join(batch.Rows)
 	batch.Doubts.RepeatedClocks, e.times.repeated = e.times.repeated, 0
 	return batch
 }
@@ -151,6 +170,7 @@ func (e *encoder) appendRow() error {
 			return err
 		}
 	}
+	size := 0
 	for i := range e.columns {
 		c := &e.columns[i]
 		c.rowStart = len(c.wire)
@@ -159,9 +179,7 @@ func (e *encoder) appendRow() error {
 			field = trim(e.record.fields[c.field])
 		}
 		if err := e.appendField(c, field); err != nil {
-			for j := range e.columns[:i+1] {
-				e.columns[j].wire = e.columns[j].wire[:e.columns[j].rowStart]
-			}
+			e.dropRow(i + 1)
 			if errors.Is(err, errMissingNumber) || errors.Is(err, errEmptyItem) {
 				return err
 			}
@@ -170,8 +188,18 @@ func (e *encoder) appendRow() error {
 			}
 			return fmt.Errorf("%s%.60q %w", layout.describe(c.field), field, err)
 		}
+		size += len(c.wire)
 	}
+	e.size = size
 	return nil
+}
+
+// dropRow takes the current row out of the first columns.
+func (e *encoder) dropRow(columns int) {
+	for i := range e.columns[:columns] {
+		c := &e.columns[i]
+		c.wire = c.wire[:c.rowStart]
+	}
 }
 
 // appendField may leave junk in the column when it fails. Its errors read on from the field's text.
@@ -223,6 +251,9 @@ func (e *encoder) appendText(c *wireColumn, text []byte) error {
 
 func isASCII(text []byte) bool {
 	var all uint64
+	for order := binary.LittleEndian; len(text) >= 32; text = text[32:] {
+		all |= order.Uint64(text) | order.Uint64(text[8:]) | order.Uint64(text[16:]) | order.Uint64(text[24:])
+	}
 	for ; len(text) >= 8; text = text[8:] {
 		all |= binary.LittleEndian.Uint64(text)
 	}

@@ -121,9 +121,7 @@ func (f *File) Batches(ctx context.Context, emit func(*Batch)) error {
 	}()
 	for e := range busy {
 		if batch := <-e.done; rowErr == nil {
-			batch.End = f.taken.advance(e.text[:e.used])
-			emit(batch)
-			if rowErr = e.stopped; rowErr != nil {
+			if rowErr = f.emitBlock(e, batch, emit); rowErr != nil {
 				stop()
 			}
 		}
@@ -140,17 +138,28 @@ func (f *File) Batches(ctx context.Context, emit func(*Batch)) error {
 	return nil
 }
 
+// emitBlock emits the first batch of an encoder's block, and any more that the block needs.
+func (f *File) emitBlock(e *encoder, batch *Batch, emit func(*Batch)) error {
+	for ; ; batch = e.encode(e.rest) {
+		batch.End = f.taken.advance(e.used)
+		if emit(batch); e.stopped != nil || len(e.rest.text) == 0 {
+			return e.stopped
+		}
+	}
+}
+
 // deal gives each block to an idle encoder, and queues the encoders in the order of their blocks.
 func (f *File) deal(ctx context.Context, idle <-chan *encoder, busy chan<- *encoder) error {
 	for {
 		e := <-idle
-		b, err := f.blocks.next(ctx, e.text)
+		b, err := f.blocks.next(ctx, e.spare)
 		if errors.Is(err, io.EOF) {
 			return nil
 		}
 		if err != nil {
 			return f.readError(err)
 		}
+		e.spare = b.text
 		go func() { e.done <- e.encode(b) }()
 		busy <- e
 	}

@@ -236,16 +236,20 @@ func sampleFiles(rows int) map[string]string {
 	return map[string]string{"f.csv": table.String(), "f.log": log.String()}
 }
 
+const jsonRow = `{"time":"2024-01-31T09:30:00Z","target":"/item/123456","bytes":123456.25}` + "\n"
+
 func TestRowsCostNoAllocation(t *testing.T) {
-	for name, text := range sampleFiles(2000) {
+	files := sampleFiles(2000)
+	files["f.jsonl"] = strings.Repeat(jsonRow, 2000)
+	for name, text := range files {
 		plan := mustPlan(t, &summaryv1.Spec{Kind: &summaryv1.Spec_Stats{}, Labels: []string{"target"}}, Options{Value: "bytes", Time: "time"})
 		file, err := openText(t, name, text, plan, blockSize)
 		if err != nil {
 			t.Fatal(err)
 		}
 		e := newEncoder(file)
-		if allocations := testing.AllocsPerRun(3, func() { e.encode(file.blocks.pending) }); allocations > 10 || e.used < len(text)-20 {
-			t.Errorf("%s: %v allocations for %d bytes, error %v", name, allocations, e.used, e.stopped)
+		if allocations := testing.AllocsPerRun(3, func() { e.encode(file.blocks.pending) }); allocations > 10 || len(e.used) < len(text)-20 {
+			t.Errorf("%s: %v allocations for %d bytes, error %v", name, allocations, len(e.used), e.stopped)
 		}
 	}
 }
@@ -254,7 +258,7 @@ func BenchmarkRead(b *testing.B) {
 	const rows = 500_000
 	files := sampleFiles(rows)
 	files["f.txt"] = strings.Repeat("/item/123456\n", rows)
-	files["f.jsonl"] = strings.Repeat(`{"time":"2024-01-31T09:30:00Z","target":"/item/123456","bytes":123456.25}`+"\n", rows)
+	files["f.jsonl"] = strings.Repeat(jsonRow, rows)
 	items, timed := mustPlan(b, hybridSpec(), Options{Item: "target"}), mustPlan(b, statsSpec(), Options{Value: "bytes", Time: "time"})
 	for _, c := range []struct {
 		name, file string

@@ -88,10 +88,15 @@ func countLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
 
 // trim is bytes.TrimSpace, without the call for a field that has nothing to trim.
 func trim(field []byte) []byte {
-	if n := len(field); n > 0 && int8(field[0]) > ' ' && int8(field[n-1]) > ' ' {
+	if isTrimmed(field) {
 		return field
 	}
 	return bytes.TrimSpace(field)
+}
+
+func isTrimmed(field []byte) bool {
+	n := len(field)
+	return n > 0 && int8(field[0]) > ' ' && int8(field[n-1]) > ' '
 }
 
 // lineSyntax takes each line as one field.

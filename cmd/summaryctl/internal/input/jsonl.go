@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
@@ -61,6 +62,7 @@ func (j *jsonSyntax) split(text []byte, r *record) (int, error) {
 	return length, nil
 }
 
+// parseJSONLine reads in place, so its result holds only while the line is unchanged.
 func parseJSONLine(line []byte) (gjson.Result, error) {
 	inside, isArray := bytes.CutPrefix(line, []byte("["))
 	if inside = trim(inside); string(line) == "{" || isArray && (len(inside) == 0 || inside[0] == '{') {
@@ -71,7 +73,7 @@ func parseJSONLine(line []byte) (gjson.Result, error) {
 			return gjson.Result{}, errNotJSON
 		}
 	}
-	return gjson.ParseBytes(line), nil
+	return gjson.Parse(unsafe.String(unsafe.SliceData(line), len(line))), nil
 }
 
 func quoteWord(text []byte) []byte {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -89,7 +90,7 @@ func (s *sender) stream(ctx context.Context) error {
 	defer cancel(nil)
 	watchdog := time.AfterFunc(max(time.Until(s.deadline), s.Patience/10), func() { cancel(errSilent) })
 	defer watchdog.Stop()
-	stream, err := s.Client.UpdateStream(ctx)
+	stream, err := s.Client.UpdateStream(ctx, grpc.ForceCodecV2(newCodec()))
 	if err == nil {
 		err = s.exchange(stream, watchdog)
 	}
