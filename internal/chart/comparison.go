@@ -40,7 +40,7 @@ const (
 func (s scorePanel) trialHeight() vg.Length { return vg.Length(len(s.Rivals))*scorePitch + 12 }
 
 func (s scorePanel) height() vg.Length {
-	return scoreHead + vg.Length(len(s.Trials))*s.trialHeight() + 26
+	return scoreHead + vg.Length(len(s.Trials))*s.trialHeight() + 10
 }
 
 func (s scorePanel) gutter(t typesetter) (widest vg.Length) {
@@ -64,15 +64,15 @@ func (s scorePanel) draw(p pen, area vg.Rectangle, gutter vg.Length) {
 		left := area.Min.X + gutter + vg.Length(i)*width
 		p.write(headingType, vg.Point{X: left, Y: top + 25}, p.fit(headingType, criterion.Name, width))
 		p.write(noteType, vg.Point{X: left, Y: top + 11}, p.fit(noteType, criterion.Hint, width))
-		s.drawColumn(p, criterion, rectangle(left, area.Min.Y+26, left+width-56, top))
+		s.drawColumn(p, criterion, rectangle(left, area.Min.Y+10, left+width-56, top))
 	}
 }
 
-// drawColumn uses stems, not bars: on a log scale only the place of the end has a meaning.
+// drawColumn uses stems, not bars: on a log scale only the place of the end has a meaning. Each
+// has its figure, so there is no axis.
 func (s scorePanel) drawColumn(p pen, criterion Criterion, plot vg.Rectangle) {
 	x := criterion.scale()
-	p.uprights(x, plot)
-	p.axis(x, plot)
+	p.hairline(rule, plot.Min.X, plot.Min.Y, plot.Min.X, plot.Max.Y)
 	for trial, scores := range criterion.Scores {
 		for rival, score := range scores {
 			at := vg.Point{
@@ -94,12 +94,8 @@ func (c Criterion) scale() scale {
 		scores.add(trial...)
 	}
 	if c.Logarithmic && scores.high > 0 {
-		return scores.logarithmic(3, c.Text)
+		return scores.logarithmic(20, c.Text)
 	}
 	scores.add(0)
-	s := scores.linear(2)
-	for i, t := range s.ticks {
-		s.ticks[i].label = c.Text(t.at)
-	}
-	return s
+	return scores.linear(5)
 }

@@ -58,6 +58,9 @@ func Outliers(request *summaryv1.QueryOutliersRequest, reply *summaryv1.QueryOut
 	if windowsPerPoint > 1 {
 		c.notef("Each point of a line is the average of %s windows.", numberText(windowsPerPoint))
 	}
+	if reply.GetRule().GetSlide().AsDuration() != window {
+		c.notef("The line has only windows that lie end to end, so a window between two may lie further out.")
+	}
 	var panels []*linePanel
 	unreachable := reply.GetUnreachable()
 	for _, group := range groups {

@@ -3,9 +3,10 @@ package chart
 import (
 	"math"
 	"strconv"
-	"strings"
 
 	"gonum.org/v1/plot/vg"
+
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 // scale lays numbers out along an axis.
@@ -125,7 +126,7 @@ func tickText(x, step, size float64) string {
 	if thousands := magnitude(size) / 3; size >= 1e4 && digits <= 3 {
 		return strconv.FormatFloat(x/math.Pow10(3*thousands), 'g', 3, 64) + string("kMGT"[thousands-1])
 	}
-	return withCommas(strconv.FormatFloat(x, 'f', max(0, -magnitude(step)), 64))
+	return printable.Commas(strconv.FormatFloat(x, 'f', max(0, -magnitude(step)), 64))
 }
 
 func shortest(x float64) string { return strconv.FormatFloat(x, 'g', 15, 64) }
@@ -133,17 +134,11 @@ func shortest(x float64) string { return strconv.FormatFloat(x, 'g', 15, 64) }
 // numberText writes a figure to four digits, or to the unit if that takes more.
 func numberText(x float64) string {
 	if size := math.Abs(x); size >= 1000 && size < 1e15 {
-		return withCommas(strconv.FormatFloat(x, 'f', 0, 64))
+		return printable.Commas(strconv.FormatFloat(x, 'f', 0, 64))
 	}
 	return strconv.FormatFloat(x, 'g', 4, 64)
 }
 
-func countText[N int | uint64](n N) string { return withCommas(strconv.FormatUint(uint64(n), 10)) }
-
-func withCommas(number string) string {
-	whole, _, _ := strings.Cut(number, ".")
-	for at := len(whole) - 3; at > strings.Count(whole, "-"); at -= 3 {
-		number = number[:at] + "," + number[at:]
-	}
-	return number
+func countText[N int | uint64](n N) string {
+	return printable.Commas(strconv.FormatUint(uint64(n), 10))
 }

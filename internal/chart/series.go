@@ -16,10 +16,11 @@ const maxMetrics = 4
 // Series draws a panel for each metric, and one for its derivative if the request asked for that,
 // with a line for each group. Times are written in the zone.
 func Series(title string, request *summaryv1.QuerySeriesRequest, reply *summaryv1.QuerySeriesResponse, zone *time.Location) *Chart {
-	c, all := &Chart{title: title, subtitle: intervalText(request.GetInterval())}, reply.GetSeries()
+	c, all := &Chart{title: title}, reply.GetSeries()
 	if len(all) == 0 || len(all[0].GetPoints()) == 0 {
 		return c.finish(reply.GetUnreachable())
 	}
+	c.subtitle = intervalText(request.GetInterval(), all[0].GetPoints()[0])
 	metrics := max(1, len(request.GetMetrics()))
 	groups := largest(slices.Collect(slices.Chunk(all, metrics)), len(palette), func(group []*summaryv1.Series) float64 {
 		e := heights([]line{{points: seriesPoints(group[0], valueOf)}})
@@ -118,11 +119,12 @@ func seriesLegend(groups [][]*summaryv1.Series) (keys []key) {
 	return keys
 }
 
-func intervalText(interval *summaryv1.Interval) string {
-	unit := "bucket"
+func intervalText(interval *summaryv1.Interval, first *summaryv1.Point) string {
+	unit := printable.Duration(first.GetEnd().AsTime().Sub(first.GetStart().AsTime()))
+	if first.Bin != nil {
+		unit = "bin"
+	}
 	switch length := interval.GetLength().(type) {
-	case *summaryv1.Interval_Duration:
-		unit = printable.Duration(length.Duration.AsDuration())
 	case *summaryv1.Interval_Calendar:
 		unit = printable.Enum(length.Calendar)
 	case *summaryv1.Interval_Bin:

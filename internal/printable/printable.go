@@ -14,7 +14,7 @@ func Escape(text string) string {
 	var safe strings.Builder
 	for len(text) > 0 {
 		r, size := utf8.DecodeRuneInString(text)
-		if unsafe(r) || r == utf8.RuneError && size == 1 {
+		if Unsafe(r) || r == utf8.RuneError && size == 1 {
 			safe.WriteString(strings.Trim(strconv.Quote(text[:size]), `"`))
 		} else {
 			safe.WriteString(text[:size])
@@ -24,7 +24,8 @@ func Escape(text string) string {
 	return safe.String()
 }
 
-func unsafe(r rune) bool {
+// Unsafe reports whether Escape escapes a character.
+func Unsafe(r rune) bool {
 	return unicode.IsControl(r) ||
 		r >= utf8.RuneSelf && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp, unicode.Noncharacter_Code_Point)
 }

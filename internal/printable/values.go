@@ -31,3 +31,12 @@ func Enum(value fmt.Stringer) string {
 	name := value.String()
 	return strings.ToLower(name[strings.LastIndexByte(name, '_')+1:])
 }
+
+// Commas parts the thousands of a decimal number.
+func Commas(number string) string {
+	whole, _, _ := strings.Cut(number, ".")
+	for at := len(whole) - 3; at > strings.Count(whole, "-"); at -= 3 {
+		number = number[:at] + "," + number[at:]
+	}
+	return number
+}
