@@ -8,7 +8,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 var (
@@ -57,7 +57,7 @@ func (f *durationFlag) String() string {
 	if f.value == nil {
 		return ""
 	}
-	return render.Duration(f.value.AsDuration())
+	return printable.Duration(f.value.AsDuration())
 }
 
 func (f *durationFlag) Set(text string) error {

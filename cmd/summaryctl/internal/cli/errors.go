@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -52,7 +53,7 @@ func (a *app) report(command *cobra.Command, err error) int {
 func (a *app) explain(err error) string {
 	call, ok := errors.AsType[callError](err)
 	if !ok {
-		return err.Error()
+		return strings.Replace(err.Error(), context.Canceled.Error(), "interrupted", 1)
 	}
 	plain := call.GRPCStatus().Message()
 	_, atNode := errors.AsType[*load.NodeError](err)

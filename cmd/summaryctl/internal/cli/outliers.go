@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/chart"
 )
 
 func init() { register(newOutliersCommand) }
@@ -22,13 +25,14 @@ baseline. --json lists every window too. --from, --to and --last pick windows by
 A rule flag replaces that part of the summary's rule for this question, so the defaults below
 hold only where the summary has nothing else. Lengths must be multiples of its bucket width.`,
 		Example: `  summaryctl update hits access.log --kind outlier --label client --window 1h --slide 5m
-  summaryctl outliers hits --ratio 10
+  summaryctl outliers hits --ratio 10 --plot hits.png
   summaryctl outliers hits --baseline ago:7d --direction down --min-count 0
   summaryctl outliers hits --cluster --last 2h --exit-code`,
 		Args: arguments("NAME"),
 	}
 	rule, cells := addRuleFlags(command.Flags(), ""), addSelectFlags(command)
 	exitCode := command.Flags().Bool("exit-code", false, "exit with status 3 if there are any outliers")
+	plot := addPlotFlag(command, "the episodes, on the series of the measure,")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		selection, err := cells.build()
 		if err != nil {
@@ -38,10 +42,15 @@ hold only where the summary has nothing else. Lengths must be multiples of its b
 		if err != nil {
 			return err
 		}
-		reply, err := client.QueryOutliers(command.Context(), &summaryv1.QueryOutliersRequest{
-			Name: args[0], Selection: selection, Rule: rule.build(), EpisodesOnly: !a.json,
-		})
+		request := &summaryv1.QueryOutliersRequest{Name: args[0], Selection: selection, Rule: rule.build(), EpisodesOnly: !a.json}
+		reply, err := client.QueryOutliers(command.Context(), request)
 		if err != nil {
+			return err
+		}
+		source := func(series *summaryv1.QuerySeriesRequest) (*summaryv1.QuerySeriesResponse, error) {
+			return client.QuerySeries(command.Context(), series)
+		}
+		if err := plot.draw(func(zone *time.Location) (*chart.Chart, error) { return chart.Outliers(request, reply, source, zone) }); err != nil {
 			return err
 		}
 		if *exitCode && len(reply.GetEpisodes()) > 0 {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"os"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -15,7 +16,19 @@ func (a *app) print(reply proto.Message, tables ...*render.Table) error {
 	if a.json {
 		return render.WriteJSON(a.stdout, reply)
 	}
+	return a.printTables(tables...)
+}
+
+func (a *app) printTables(tables ...*render.Table) error {
+	if a.csv {
+		return render.WriteCSV(a.stdout, a.printsToTerminal(), tables...)
+	}
 	return render.WriteTables(a.stdout, tables...)
+}
+
+func (a *app) printsToTerminal() bool {
+	file, _ := a.stdout.(*os.File)
+	return onTerminal(file)
 }
 
 // printAnswer writes the answer to a query as a command's result.
@@ -29,7 +42,15 @@ func (a *app) answerTables(request *summaryv1.QueryRequest, answer *summaryv1.Qu
 	if len(answer.GetResults()) == 0 {
 		a.notef("No rows match.")
 	}
-	return render.Answer(request, answer)
+	switch {
+	case a.json:
+		return nil
+	case a.csv:
+		return render.Answer(request, answer, render.Flat)
+	case a.bars:
+		return render.Answer(request, answer, render.WithBars)
+	}
+	return render.Answer(request, answer, render.Plain)
 }
 
 // warnPartial names the peers, if any, that an answer or a merge leaves out.

@@ -18,10 +18,12 @@ With --cluster the answer covers the server's peers too, and counts no row twice
   summaryctl query urls --count-of /login
   summaryctl query latency --quantiles 0.5,0.99 --by path --where status=200 --last 1h
   summaryctl query urls --top 3 --interval day --zone Europe/Berlin
+  summaryctl query latency --by path --plot latency.svg
   summaryctl query urls --cluster --allow-partial`,
 		Args: arguments("NAME"),
 	}
 	ask, cells := addAskFlags(command), addSelectFlags(command)
+	plot := addPlotFlag(command, "the answer")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		request, err := ask.build(args[0], cells)
 		if err != nil {
@@ -31,7 +33,7 @@ With --cluster the answer covers the server's peers too, and counts no row twice
 		if err != nil {
 			return err
 		}
-		answer, err := client.Query(command.Context(), request)
+		answer, err := plot.query(command.Context(), client, args[0], request)
 		if err != nil {
 			return err
 		}

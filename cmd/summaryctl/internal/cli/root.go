@@ -18,6 +18,8 @@ type app struct {
 	addr    string
 	dataDir string
 	json    bool
+	csv     bool
+	bars    bool
 
 	// started is set once cobra has accepted the command line. Any error before that is wrong usage.
 	started bool
@@ -69,9 +71,12 @@ Results go to standard output and all else to standard error. The exit status is
 	flags.StringVar(&a.addr, "addr", "", "the server, as `HOST:PORT` (default $SUMMARYD_ADDR, else "+defaultAddr+")")
 	flags.StringVar(&a.dataDir, "data", "", "work on the data directory `DIR`, with no server")
 	flags.BoolVar(&a.json, "json", false, "print one JSON document instead of tables")
+	flags.BoolVar(&a.csv, "csv", false, "print one CSV table, with numbers in full, instead of tables")
+	flags.BoolVar(&a.bars, "bars", false, "draw bars beside top lists (default: on a terminal)")
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(a))
 	}
+	a.addCompletion(root)
 	return root
 }
 
@@ -85,6 +90,8 @@ func (a *app) start(command *cobra.Command, _ []string) error {
 	switch {
 	case flags.Changed("addr") && flags.Changed("data"):
 		return errors.New("give --addr for a server or --data for a directory, not both")
+	case a.json && a.csv:
+		return errors.New("give --json or --csv, not both")
 	// An unset shell variable must not send the command to the default server.
 	case flags.Changed("addr") && a.addr == "":
 		return errors.New("--addr is empty; give HOST:PORT")
@@ -93,6 +100,9 @@ func (a *app) start(command *cobra.Command, _ []string) error {
 	}
 	if a.addr == "" {
 		a.addr = os.Getenv("SUMMARYD_ADDR")
+	}
+	if !flags.Changed("bars") {
+		a.bars = a.printsToTerminal()
 	}
 	a.started = true
 	return nil

@@ -28,7 +28,7 @@ server and no data directory.
 		Args: arguments("KIND", "[FILE...]"),
 	}
 	rows, specFlags := addInputFlags(command), addSpecFlags(command)
-	ask, cells := addAskFlags(command), addLocalSelectFlags(command)
+	ask, cells, plot := addAskFlags(command), addLocalSelectFlags(command), addPlotFlag(command, "the answer")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		spec, err := specFlags.build(args[0])
 		if err != nil {
@@ -48,12 +48,12 @@ server and no data directory.
 		if job.Paths, err = inputPaths(args[1:]); err != nil {
 			return err
 		}
-		return a.scan(command.Context(), job, spec, query)
+		return a.scan(command.Context(), job, spec, query, plot)
 	}
 	return command
 }
 
-func (a *app) scan(ctx context.Context, job load.Job, spec *summaryv1.Spec, query *summaryv1.QueryRequest) (err error) {
+func (a *app) scan(ctx context.Context, job load.Job, spec *summaryv1.Spec, query *summaryv1.QueryRequest, plot *plotFlag) (err error) {
 	if job.Client, err = a.connectInMemory(); err != nil {
 		return err
 	}
@@ -68,7 +68,7 @@ func (a *app) scan(ctx context.Context, job load.Job, spec *summaryv1.Spec, quer
 	if err := a.reportLoad(result, err); err != nil {
 		return err
 	}
-	answer, err := job.Client.Query(ctx, query)
+	answer, err := plot.query(ctx, job.Client, inputTitle(job.Paths), query)
 	if err != nil {
 		return err
 	}

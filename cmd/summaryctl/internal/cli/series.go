@@ -2,11 +2,13 @@ package cli
 
 import (
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/chart"
 )
 
 func init() { register(newSeriesCommand) }
@@ -23,11 +25,12 @@ its count is 0. A value invented for a gap is marked filled, and a derivative th
 estimated. A range is widened to whole intervals.`,
 		Example: `  summaryctl series latency --interval 1h --metric count,p99 --by region
   summaryctl series sales --interval month --zone Europe/Berlin --metric sum --derivative 1
-  summaryctl series level --derivative 1 --per 1h --gaps interpolate
+  summaryctl series level --derivative 1 --per 1h --gaps interpolate --plot level.svg
   summaryctl series sent --counter --per 1s --last 1h --cluster`,
 		Args: arguments("NAME"),
 	}
 	flags := addSeriesFlags(command)
+	plot := addPlotFlag(command, "the series")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		request, err := flags.build(args[0])
 		if err != nil {
@@ -39,6 +42,11 @@ estimated. A range is widened to whole intervals.`,
 		}
 		reply, err := client.QuerySeries(command.Context(), request)
 		if err != nil {
+			return err
+		}
+		if err := plot.draw(func(zone *time.Location) (*chart.Chart, error) {
+			return chart.Series(args[0], request, reply, zone), nil
+		}); err != nil {
 			return err
 		}
 		a.warnPartial("answer", reply.GetUnreachable())

@@ -2,6 +2,7 @@ package render
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -16,26 +17,26 @@ type figure struct {
 var figures = []figure{
 	{"COUNT", func(r *summaryv1.Result) Cell { return Count(r.GetCount()) }},
 	{"DISTINCT", distinctCell},
-	{"UNLISTED_HIGH", func(r *summaryv1.Result) Cell { return optional(r.UnlistedHigh, Count) }},
-	{"RELIABILITY", func(r *summaryv1.Result) Cell { return optional(r.Reliability, Number) }},
-	{"ESTIMATE", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetEstimate)},
-	{"CURRENT", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetCurrent)},
-	{"BALANCE", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetBalance)},
-	{"SUM", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetSum)},
-	{"MIN", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetMin)},
-	{"MAX", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetMax)},
-	{"MEAN", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetMean)},
-	{"VARIANCE", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetVariance)},
-	{"LAST", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetLast)},
+	{"UNLISTED_HIGH", func(r *summaryv1.Result) Cell { return Optional(r.UnlistedHigh, Count) }},
+	{"RELIABILITY", func(r *summaryv1.Result) Cell { return Optional(r.Reliability, Number) }},
+	{"ESTIMATE", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetEstimate, Number)},
+	{"CURRENT", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetCurrent, exactly)},
+	{"BALANCE", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetBalance, Number)},
+	{"SUM", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetSum, Number)},
+	{"MIN", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetMin, exactly)},
+	{"MAX", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetMax, exactly)},
+	{"MEAN", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetMean, Number)},
+	{"VARIANCE", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetVariance, Number)},
+	{"LAST", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetLast, exactly)},
 }
 
 // within reads a number from a part of a result. Without the part there is no value, not a 0.
-func within[Part any](part func(*summaryv1.Result) *Part, number func(*Part) float64) func(*summaryv1.Result) Cell {
+func within[Part any](part func(*summaryv1.Result) *Part, number func(*Part) float64, cell func(float64) Cell) func(*summaryv1.Result) Cell {
 	return func(result *summaryv1.Result) Cell {
 		if part(result) == nil {
 			return Cell{}
 		}
-		return Number(number(part(result)))
+		return cell(number(part(result)))
 	}
 }
 
@@ -46,35 +47,87 @@ func distinctCell(result *summaryv1.Result) Cell {
 	return Count(result.GetDistinct().GetEstimate())
 }
 
+// list is a table that has several rows for each result.
+type list struct {
+	header []string
+	rows   func(*summaryv1.Result) [][]Cell
+}
+
+// lists returns the quantiles, the top items and the counted items. The top items get bars, if
+// there is a count that fills one.
+func lists(fullBar uint64) []list {
+	return []list{
+		{[]string{"QUANTILE", "VALUE", "LOW", "HIGH"}, func(r *summaryv1.Result) [][]Cell {
+			return mapSlice(r.GetQuantiles(), quantileCells)
+		}},
+		{[]string{"ITEM", "ESTIMATE", "LOW", "HIGH", "CERTAIN", ""}, func(r *summaryv1.Result) [][]Cell {
+			return mapSlice(r.GetTop(), func(item *summaryv1.ItemCount) []Cell {
+				return append(itemCells(item), Bool(item.GetCertain()), bar(item, fullBar))
+			})
+		}},
+		{[]string{"COUNT_OF", "ESTIMATE", "LOW", "HIGH"}, func(r *summaryv1.Result) [][]Cell {
+			return mapSlice(r.GetFrequencies(), itemCells)
+		}},
+	}
+}
+
+// Layout is a way to lay out the answer to a query.
+type Layout int
+
+const (
+	// Plain is a table for each list, then one with the figures of each result.
+	Plain Layout = iota
+	// WithBars is Plain, with a bar beside each top item.
+	WithBars
+	// Flat repeats a result's figures on each row of its lists, so that every row stands alone.
+	Flat
+)
+
 // Answer lays out the answer to a query: quantiles, top items and counted items, then the figures
 // of each result. Every row starts with the labels of its group, and its interval if there are any.
-func Answer(request *summaryv1.QueryRequest, answer *summaryv1.QueryResponse) []*Table {
+func Answer(request *summaryv1.QueryRequest, answer *summaryv1.QueryResponse, layout Layout) []*Table {
 	by, clock := groupLabels(request.GetSelection()), clockOf(request.GetInterval())
-	table := func(header ...string) *Table { return NewTable(slices.Concat(by, []string{"START"}, header)...) }
-	quantiles := table("QUANTILE", "VALUE", "LOW", "HIGH")
-	top := table("ITEM", "ESTIMATE", "LOW", "HIGH", "CERTAIN")
-	counted := table("COUNT_OF", "ESTIMATE", "LOW", "HIGH")
-	totals := table(slices.Concat([]string{"END"}, mapSlice(figures, func(f figure) string { return f.name }))...)
+	var fullBar uint64
+	if layout == WithBars {
+		fullBar = highest(answer.GetResults())
+	}
+	lists, names := lists(fullBar), mapSlice(figures, func(f figure) string { return f.name })
+	table := func(header ...string) *Table {
+		return NewTable(slices.Concat(by, []string{"START", "END"}, header, names)...)
+	}
+	tables, totals, none := mapSlice(lists, func(l list) *Table { return table(l.header...) }), table(), make([]Cell, len(figures))
 	for _, result := range answer.GetResults() {
-		labels := labelCells(by, result.GetLabels())
-		start := cmp.Or(clock(result.GetStart()), optional(result.BinStart, Number))
-		end := cmp.Or(clock(result.GetEnd()), optional(result.BinEnd, Number))
-		totals.Add(slices.Concat(labels, []Cell{start, end}, mapSlice(figures, func(f figure) Cell { return f.cell(result) }))...)
-		if request.GetInterval() == nil {
-			start = Cell{}
+		labels, values := labelCells(by, result.GetLabels()), mapSlice(figures, func(f figure) Cell { return f.cell(result) })
+		span := []Cell{
+			cmp.Or(clock(result.GetStart()), Optional(result.BinStart, Number)), cmp.Or(clock(result.GetEnd()), Optional(result.BinEnd, Number)),
 		}
-		add := func(to *Table, cells ...Cell) { to.Add(slices.Concat(labels, []Cell{start}, cells)...) }
-		for _, q := range result.GetQuantiles() {
-			add(quantiles, Number(q.GetQuantile()), Number(q.GetValue()), Number(q.GetLow()), Number(q.GetHigh()))
+		before, after, listed := []Cell{{}, {}}, none, false
+		if layout == Flat {
+			before, after = span, values
+		} else if request.GetInterval() != nil {
+			before[0] = span[0]
 		}
-		for _, item := range result.GetTop() {
-			add(top, append(itemCells(item), Bool(item.GetCertain()))...)
+		for i, list := range lists {
+			for _, row := range list.rows(result) {
+				tables[i].Add(slices.Concat(labels, before, row, after)...)
+				listed = true
+			}
 		}
-		for _, item := range result.GetFrequencies() {
-			add(counted, itemCells(item)...)
+		if layout != Flat || !listed {
+			totals.Add(slices.Concat(labels, span, values)...)
 		}
 	}
-	return []*Table{quantiles, top, counted, totals}
+	return slices.DeleteFunc(append(tables, totals), func(t *Table) bool { return len(t.rows) == 0 })
+}
+
+// quantileCells does not round bounds that are closer than any sketch's, since they are values
+// from the rows.
+func quantileCells(q *summaryv1.Quantile) []Cell {
+	cell := Number
+	if q.GetHigh()-q.GetLow() <= 1e-6*math.Abs(q.GetValue()) {
+		cell = exactly
+	}
+	return []Cell{exactly(q.GetQuantile()), cell(q.GetValue()), cell(q.GetLow()), cell(q.GetHigh())}
 }
 
 // groupLabels returns the labels that a selection groups by, each once.

@@ -7,27 +7,38 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
-)
 
-// shownDigits hides the rounding noise of sums, as in 98.60000000000002.
-const shownDigits = 10
+	"github.com/summaryd/summaryd/internal/printable"
+)
 
 // Cell is one value of a table. It keeps text apart from numbers, which are aligned differently
 // and need no escaping. The zero Cell has no value.
 type Cell struct {
-	text    string
-	present bool
-	numeric bool
+	// text is for people, and full is for programs: unrounded, and with no unit.
+	text, full string
+	present    bool
+	numeric    bool
 }
 
 // Text is a cell of any text, a user's included.
-func Text(text string) Cell { return Cell{text: text, present: true} }
+func Text(text string) Cell { return Cell{text: text, full: text, present: true} }
 
 // Count is a cell with a whole number.
-func Count(n uint64) Cell { return Cell{text: strconv.FormatUint(n, 10), present: true, numeric: true} }
+func Count(n uint64) Cell {
+	text := strconv.FormatUint(n, 10)
+	return Cell{text: text, full: text, present: true, numeric: true}
+}
 
-// Number is a cell with x to ten significant digits, or to the unit if that takes more.
-func Number(x float64) Cell { return Cell{text: numberText(x), present: true, numeric: true} }
+// Number is a cell with a figure that was worked out, which people see rounded.
+func Number(x float64) Cell { return Quantity(x, numberText(x)) }
+
+// exactly is a cell with a number that a user gave, which is never rounded.
+func exactly(x float64) Cell { return Quantity(x, fullText(x)) }
+
+// Quantity is a cell with a number that people see as the given text, such as "3 ms".
+func Quantity(x float64, text string) Cell {
+	return Cell{text: text, full: fullText(x), present: true, numeric: true}
+}
 
 // Bool is a cell that says yes or no.
 func Bool(yes bool) Cell {
@@ -45,8 +56,8 @@ func Time(t *timestamppb.Timestamp) Cell {
 	return Text(t.AsTime().Format(time.RFC3339Nano))
 }
 
-// optional makes a cell of a value that may be absent.
-func optional[T any](value *T, cell func(T) Cell) Cell {
+// Optional makes a cell of a value that may be absent.
+func Optional[T any](value *T, cell func(T) Cell) Cell {
 	if value == nil {
 		return Cell{}
 	}
@@ -61,31 +72,35 @@ func (c Cell) shown() string {
 	case c.text == "":
 		return `""`
 	}
-	return Escape(c.text)
+	return printable.Escape(c.text)
 }
 
+// fullText returns the shortest text that reads back as x.
+func fullText(x float64) string {
+	if size := math.Abs(x); size >= 1e-4 && size < 1e21 {
+		return strconv.FormatFloat(x, 'f', -1, 64)
+	}
+	return strconv.FormatFloat(x, 'g', -1, 64)
+}
+
+// numberText hides the noise of arithmetic, as in 98.60000000000002, but keeps a decimal that ends
+// within 13 digits whole. Any other gets ten digits, or three decimals if that takes more.
 func numberText(x float64) string {
-	if size := math.Abs(x); size >= math.Pow10(shownDigits-1) && size < 1<<53 {
-		return strconv.FormatFloat(x, 'f', 0, 64)
+	round := func(digits int) (rounded float64, significant int) {
+		text := strconv.FormatFloat(math.Abs(x), 'e', digits-1, 64)
+		mantissa, _, _ := strings.Cut(text, "e")
+		rounded, _ = strconv.ParseFloat(text, 64)
+		return math.Copysign(rounded, x), len(strings.TrimRight(mantissa, "0")) - 1
 	}
-	return strconv.FormatFloat(x, 'g', shownDigits, 64)
-}
-
-// Duration returns d as a flag would take it, such as 7d or 1h30m, to the millisecond.
-func Duration(d time.Duration) string {
-	units := []struct {
-		name   string
-		length time.Duration
-	}{{"d", 24 * time.Hour}, {"h", time.Hour}, {"m", time.Minute}, {"s", time.Second}, {"ms", time.Millisecond}}
-	var text strings.Builder
-	for _, unit := range units {
-		if d >= unit.length {
-			text.WriteString(strconv.FormatInt(int64(d/unit.length), 10) + unit.name)
-			d %= unit.length
-		}
+	size := math.Abs(x)
+	if size >= 1e12 && size < 1e21 {
+		return fullText(x)
 	}
-	if text.Len() == 0 {
-		return "0s"
+	rounded, significant := round(15)
+	if significant > 13 && size >= 1e7 && size < 1e12 {
+		rounded, _ = round(int(math.Log10(size)) + 4)
+	} else if significant > 13 {
+		rounded, _ = round(10)
 	}
-	return text.String()
+	return fullText(rounded)
 }

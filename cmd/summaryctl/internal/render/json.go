@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,8 @@ import (
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 // WriteJSON writes a reply as protobuf JSON with its defaults written out.
@@ -16,12 +19,24 @@ func WriteJSON(w io.Writer, reply proto.Message) error {
 	if err != nil {
 		return fmt.Errorf("encode the reply as JSON: %w", err)
 	}
-	// protojson varies its white space from build to build, on purpose.
+	return writeIndented(w, loose)
+}
+
+// writeIndented gives JSON one layout, where protojson varies its white space on purpose. It also
+// escapes the control characters that JSON allows as they are, which changes no value.
+func writeIndented(w io.Writer, document []byte) error {
 	var stable bytes.Buffer
-	if err := json.Indent(&stable, loose, "", "  "); err != nil {
+	if err := json.Indent(&stable, document, "", "  "); err != nil {
 		return fmt.Errorf("indent the reply: %w", err)
 	}
-	stable.WriteByte('\n')
-	_, err = stable.WriteTo(w)
-	return err
+	out := bufio.NewWriter(w)
+	// The writer keeps its first error for Flush.
+	for _, r := range stable.String() + "\n" {
+		if r != '\n' && r <= 0xffff && printable.Unsafe(r) {
+			fmt.Fprintf(out, `\u%04x`, r)
+		} else {
+			_, _ = out.WriteRune(r)
+		}
+	}
+	return out.Flush()
 }

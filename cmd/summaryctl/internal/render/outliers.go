@@ -3,9 +3,9 @@ package render
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 // Episodes lays out who broke a rule, when, and by how much.
@@ -34,7 +34,7 @@ func Verdict(reply *summaryv1.QueryOutliersResponse) string {
 		found = counted(windows, "window") + " in " + counted(uint64(len(reply.GetEpisodes())), "episode")
 	}
 	return fmt.Sprintf("Judged the %s from %s to %s: %s.",
-		enumText(reply.GetRule().GetMeasure()), Time(reply.GetStart()).text, Time(reply.GetEnd()).text, found)
+		printable.Enum(reply.GetRule().GetMeasure()), Time(reply.GetStart()).text, Time(reply.GetEnd()).text, found)
 }
 
 func counted(n uint64, noun string) string {
@@ -46,28 +46,22 @@ func counted(n uint64, noun string) string {
 
 // addRule adds a row for each part of a stored rule, as its flag would take it.
 func addRule(table *Table, rule *summaryv1.OutlierRule) {
-	measure, baseline, floor := enumText(rule.GetMeasure()), enumText(rule.GetBaseline()), "1 for count, else none"
+	measure, baseline, floor := printable.Enum(rule.GetMeasure()), printable.Enum(rule.GetBaseline()), "1 for count, else none"
 	if rule.GetMeasure() == summaryv1.Measure_MEASURE_UNSPECIFIED {
 		measure = "mean if there are values, else count"
 	}
 	if rule.GetLookback() != nil {
-		baseline += ":" + Duration(rule.GetLookback().AsDuration())
+		baseline += ":" + printable.Duration(rule.GetLookback().AsDuration())
 	}
 	if rule.Floor != nil {
-		floor = numberText(rule.GetFloor())
+		floor = fullText(rule.GetFloor())
 	}
 	table.Add(Text("window"), durationCell(rule.GetWindow()))
 	table.Add(Text("slide"), durationCell(rule.GetSlide()))
 	table.Add(Text("measure"), Text(measure))
 	table.Add(Text("baseline"), Text(baseline))
-	table.Add(Text("ratio"), Text(numberText(rule.GetRatio())))
-	table.Add(Text("direction"), Text(enumText(rule.GetDirection())))
+	table.Add(Text("ratio"), Text(fullText(rule.GetRatio())))
+	table.Add(Text("direction"), Text(printable.Enum(rule.GetDirection())))
 	table.Add(Text("min-count"), Text(fmt.Sprint(rule.GetMinCount())))
 	table.Add(Text("floor"), Text(floor))
-}
-
-// enumText turns MEASURE_COUNT into count.
-func enumText(value fmt.Stringer) string {
-	name := value.String()
-	return strings.ToLower(name[strings.IndexByte(name, '_')+1:])
 }

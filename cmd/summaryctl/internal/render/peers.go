@@ -18,7 +18,8 @@ func Peers(asked string, peers []*summaryv1.Peer) *Table {
 		}
 		if peer.GetReachable() {
 			node, summaries = Text(peer.GetNodeId()), Count(peer.GetSummaries())
-			roundTrip = Cell{text: fmt.Sprintf("%.1f ms", peer.GetRoundTrip().AsDuration().Seconds()*1000), present: true, numeric: true}
+			ms := float64(peer.GetRoundTrip().AsDuration().Nanoseconds()) / 1e6
+			roundTrip = Quantity(ms, fmt.Sprintf("%.1f ms", ms))
 		} else {
 			failure = Text(peer.GetError())
 		}

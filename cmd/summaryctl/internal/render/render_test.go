@@ -4,7 +4,6 @@ import (
 	"math"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -43,25 +42,11 @@ func TestLongCellOverhangs(t *testing.T) {
 	checkTables(t, "ITEM  N\n"+long+"  2\na     1\n", NewTable("ITEM", "N").Add(Text(long), Count(2)).Add(Text("a"), Count(1)))
 }
 
-func TestEscape(t *testing.T) {
-	for text, want := range map[string]string{
-		"plain \"é\" \\ 東京 \ufffd": "plain \"é\" \\ 東京 \ufffd",
-		"\x1b[2Jgone":              `\x1b[2Jgone`,
-		"a\r\nb\x00\x7f":           `a\r\nb\x00\x7f`,
-		"\u009b31m":                `\u009b31m`,
-		"abc\u202efed\u2028":       `abc\u202efed\u2028`,
-		"\xff\x9b":                 `\xff\x9b`,
-	} {
-		if got := Escape(text); got != want {
-			t.Errorf("Escape(%q) = %q, want %q", text, got, want)
-		}
-	}
-}
-
 func TestNumber(t *testing.T) {
 	for x, want := range map[float64]string{
 		0: "0", 98.60000000000002: "98.6", 49499.5: "49499.5", -2.0 / 3: "-0.6666666667", 123456789.5: "123456789.5",
 		1e9 + 1: "1000000001", 123456789012345: "123456789012345", 1e100: "1e+100", 1e-9: "1e-09",
+		1234567890.5: "1234567890.5", 1700000000.123: "1700000000.123", 1e10 / 3: "3333333333.333", 1e15 + 0.5: "1000000000000000.5",
 	} {
 		if got := Number(x).shown(); got != want {
 			t.Errorf("Number(%v) = %s, want %s", x, got, want)
@@ -69,14 +54,6 @@ func TestNumber(t *testing.T) {
 	}
 	if got := Count(math.MaxInt64).shown(); got != "9223372036854775807" {
 		t.Errorf("the largest count is %s", got)
-	}
-}
-
-func TestDuration(t *testing.T) {
-	for d, want := range map[time.Duration]string{0: "0s", 90 * time.Minute: "1h30m", 168 * time.Hour: "7d", 1500 * time.Millisecond: "1s500ms"} {
-		if got := Duration(d); got != want {
-			t.Errorf("Duration(%v) = %s, want %s", d, got, want)
-		}
 	}
 }
 
@@ -98,7 +75,7 @@ func TestGroupWithoutValuesShowsNoZeros(t *testing.T) {
 zone  app  COUNT  ESTIMATE  CURRENT  BALANCE
 z     a        1         0        0        1
 z     b        0         -        -        -
-`, Answer(request, answer)...)
+`, Answer(request, answer, Plain)...)
 }
 
 func TestJSONWritesDefaults(t *testing.T) {
@@ -108,5 +85,38 @@ func TestJSONWritesDefaults(t *testing.T) {
 	}
 	if want := "{\n  \"created\": false,\n  \"origins\": [],\n  \"count\": \"0\"\n}\n"; got.String() != want {
 		t.Errorf("got %q, want %q", got.String(), want)
+	}
+}
+
+func TestJSONEscapesControlCharacters(t *testing.T) {
+	var got strings.Builder
+	if err := WriteJSON(&got, &summaryv1.ItemCount{Item: "é\x1b\x7f\u009b\u202e"}); err != nil {
+		t.Fatal(err)
+	}
+	if want := `"é\u001b\u007f\u009b\u202e"`; !strings.Contains(got.String(), want) {
+		t.Errorf("got %q, want the item as %s", got.String(), want)
+	}
+}
+
+func TestValuesFromRowsAreNotRounded(t *testing.T) {
+	const x = 1700000000.123456
+	checkTables(t, `
+QUANTILE              VALUE                LOW               HIGH
+     0.5  1700000000.123456  1700000000.123456  1700000000.123456
+
+COUNT  SUM                MIN  MAX          MEAN  VARIANCE  LAST
+    1    0  1700000000.123456    0  0.3333333333         0     0
+`, Answer(nil, &summaryv1.QueryResponse{Results: []*summaryv1.Result{{
+		Count: 1, Quantiles: []*summaryv1.Quantile{{Quantile: 0.5, Value: x, Low: x, High: x}}, Stats: &summaryv1.Stats{Min: x, Mean: 1.0 / 3},
+	}}}, Plain)...)
+}
+
+func TestBarsShowTheBounds(t *testing.T) {
+	for want, item := range map[string]*summaryv1.ItemCount{
+		strings.Repeat("█", 24): {Low: 2399, High: 2400}, "██░░░": {Low: 200, High: 500}, "▏": {Low: 1, High: 1},
+	} {
+		if got := bar(item, 2400).shown(); got != want {
+			t.Errorf("%v has the bar %s, want %s", item, got, want)
+		}
 	}
 }

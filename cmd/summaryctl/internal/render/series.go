@@ -18,15 +18,23 @@ func Series(request *summaryv1.QuerySeriesRequest, reply *summaryv1.QuerySeriesR
 		table.header = slices.Concat(by, []string{"START", "BIN"}, metricColumns(group))
 		labels := labelCells(by, group[0].GetLabels())
 		for n, first := range group[0].GetPoints() {
-			row := slices.Concat(labels, []Cell{clock(first.GetStart()), optional(first.Bin, Number)})
+			row := slices.Concat(labels, []Cell{clock(first.GetStart()), Optional(first.Bin, Number)})
 			for _, series := range group {
 				point := series.GetPoints()[n]
-				row = append(row, optional(point.Value, Number), optional(point.Derivative, Number), marks(point))
+				row = append(row, Optional(point.Value, valueCell(series, point)), Optional(point.Derivative, Number), marks(point))
 			}
 			table.Add(row...)
 		}
 	}
 	return table
+}
+
+// valueCell leaves a value that came straight from a row unrounded.
+func valueCell(series *summaryv1.Series, point *summaryv1.Point) func(float64) Cell {
+	if !point.GetFilled() && slices.Contains([]string{"min", "max", "last"}, series.GetMetric()) {
+		return exactly
+	}
+	return Number
 }
 
 func metricColumns(group []*summaryv1.Series) (names []string) {

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 var summaryHeader = []string{"NAME", "KIND", "LABELS", "BUCKET", "BIN", "RETAIN", "COUNT", "CELLS", "MEMORY", "START", "END"}
@@ -26,7 +27,8 @@ func Description(summary *summaryv1.Summary) []*Table {
 	fields := NewTable("FIELD", "VALUE")
 	for i, cell := range summaryCells(summary) {
 		if cell.present {
-			fields.Add(Text(strings.ToLower(summaryHeader[i])), Text(cell.text))
+			cell.numeric = false
+			fields.Add(Text(strings.ToLower(summaryHeader[i])), cell)
 		}
 		if summaryHeader[i] == "KIND" {
 			addOptions(fields, summary.GetSpec())
@@ -64,7 +66,7 @@ func summaryCells(summary *summaryv1.Summary) []Cell {
 		labels = Text(strings.Join(spec.GetLabels(), ","))
 	}
 	if spec.GetBin() != 0 {
-		bin = Number(spec.GetBin())
+		bin = exactly(spec.GetBin())
 	}
 	return []Cell{
 		Text(summary.GetName()), kind, labels, durationCell(spec.GetBucket()), bin, durationCell(spec.GetRetain()),
@@ -100,10 +102,10 @@ func durationCell(d *durationpb.Duration) Cell {
 	if d == nil {
 		return Cell{}
 	}
-	return Text(Duration(d.AsDuration()))
+	return Text(printable.Duration(d.AsDuration()))
 }
 
-func bytesCell(bytes uint64) Cell { return Cell{text: Bytes(bytes), present: true, numeric: true} }
+func bytesCell(bytes uint64) Cell { return Quantity(float64(bytes), Bytes(bytes)) }
 
 // Bytes returns a size in its largest whole unit, such as 30.3 KiB.
 func Bytes(bytes uint64) string {

@@ -1,4 +1,4 @@
-// Package render turns replies into tables for people and JSON for scripts.
+// Package render turns replies into tables for people, and CSV and JSON for programs.
 package render
 
 import (
@@ -6,6 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
+
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 // maxPadded keeps one very long cell from widening every row. It overhangs its column instead.
@@ -44,10 +46,14 @@ func WriteTables(w io.Writer, tables ...*Table) error {
 	return out.Flush()
 }
 
+func (t *Table) uses(column int) bool {
+	return slices.ContainsFunc(t.rows, func(row []Cell) bool { return row[column].present })
+}
+
 func (t *Table) lines() []string {
 	lines := make([]string, 1+len(t.rows))
 	for i := range t.header {
-		if !slices.ContainsFunc(t.rows, func(row []Cell) bool { return row[i].present }) {
+		if !t.uses(i) {
 			continue
 		}
 		for line, text := range t.alignedColumn(i) {
@@ -62,7 +68,7 @@ func (t *Table) lines() []string {
 
 // alignedColumn returns a column's header and cells, padded to one width. Numbers go to the right.
 func (t *Table) alignedColumn(column int) []string {
-	texts, numeric := []string{Escape(t.header[column])}, false
+	texts, numeric := []string{printable.Escape(t.header[column])}, false
 	for _, row := range t.rows {
 		texts = append(texts, row[column].shown())
 		numeric = numeric || row[column].numeric

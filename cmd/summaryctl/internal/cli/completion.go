@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
+)
+
+// completionTimeout keeps a silent server from hanging the shell.
+const completionTimeout = 2 * time.Second
+
+// flagWords are the values to offer for a flag, in any command that has it.
+var flagWords = map[string][]string{
+	"kind":        kindNames(),
+	"format":      {"lines", "csv", "tsv", "jsonl", "access-log"},
+	"time-format": {"unix", "unix-ms", "excel"},
+	"interval":    {"hour", "day", "week", "month", "quarter", "year"},
+	"metric":      {"count", "sum", "min", "max", "mean", "last", "median", "p90", "p99", "p99.9", "distinct"},
+	"gaps":        {"skip", "zero", "interpolate", "previous"},
+	"measure":     {"count", "sum", "mean"},
+	"direction":   {"up", "down", "both"},
+	"baseline":    {"overall", "previous", "ago:1d", "ago:7d", "trailing:1h", "trailing:24h"},
+}
+
+// addCompletion teaches the shell each command's arguments, from their names in its usage line,
+// and the values of its flags.
+func (a *app) addCompletion(root *cobra.Command) {
+	for _, command := range append(root.Commands(), root) {
+		if command != root {
+			command.ValidArgsFunction = a.completeArgument
+		}
+		for _, flags := range []*pflag.FlagSet{command.Flags(), command.PersistentFlags()} {
+			flags.VisitAll(func(flag *pflag.Flag) {
+				// It fails only for a flag that is missing or has a function already.
+				_ = command.RegisterFlagCompletionFunc(flag.Name, a.flagCompletion(flag))
+			})
+		}
+	}
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	for _, command := range root.Commands() {
+		switch command.Name() {
+		case "completion":
+			command.Example = "  source <(summaryctl completion bash)\n  summaryctl completion fish | source"
+		case "help":
+			command.Example = "  summaryctl help query"
+		}
+	}
+}
+
+func (a *app) flagCompletion(flag *pflag.Flag) cobra.CompletionFunc {
+	switch placeholder, _ := pflag.UnquoteUsage(flag); {
+	case flag.Name == "by":
+		return a.completeLabels("", cobra.ShellCompDirectiveNoFileComp)
+	case flag.Name == "where":
+		return a.completeLabels("=", cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace)
+	case flag.Name == "plot":
+		return cobra.FixedCompletions([]string{"svg", "png"}, cobra.ShellCompDirectiveFilterFileExt)
+	case placeholder == "DIR":
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+	case placeholder == "FILE":
+		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	}
+	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return starting(typed, flagWords[flag.Name]), cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func (a *app) completeArgument(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+	var name string
+	if names := strings.Fields(command.Use)[1:]; len(args) < len(names) {
+		name = strings.Trim(names[len(args)], "[(.)]")
+	} else if strings.Contains(command.Use, "FILE...") {
+		name = "FILE"
+	}
+	var words []string
+	switch name {
+	case "FILE", "INPUT", "OUTDIR", "CONFIG":
+		return nil, cobra.ShellCompDirectiveDefault
+	case "KIND":
+		words = kindNames()
+	case "NAME":
+		words = a.lookUp(command, func(ctx context.Context, client *connection) (names []string) {
+			summaries, _ := listAll(ctx, client)
+			for _, summary := range summaries {
+				names = append(names, summary.GetName())
+			}
+			return names
+		})
+	case "ORIGIN":
+		words = a.lookUpIn(command, args, func(summary *summaryv1.Summary) (ids []string) {
+			for _, origin := range summary.GetOrigins() {
+				if !origin.GetOwn() {
+					ids = append(ids, origin.GetId())
+				}
+			}
+			return ids
+		})
+	}
+	return starting(typed, words), cobra.ShellCompDirectiveNoFileComp
+}
+
+func (a *app) completeLabels(suffix string, directive cobra.ShellCompDirective) cobra.CompletionFunc {
+	return func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return starting(typed, a.lookUpIn(command, args, func(summary *summaryv1.Summary) (words []string) {
+			for _, label := range summary.GetSpec().GetLabels() {
+				words = append(words, label+suffix)
+			}
+			return words
+		})), directive
+	}
+}
+
+// lookUp asks the service for words. If that fails there are none: a shell has nowhere to show why.
+func (a *app) lookUp(command *cobra.Command, ask func(context.Context, *connection) []string) []string {
+	client, err := a.connectExisting()
+	if err != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(command.Context(), completionTimeout)
+	defer cancel()
+	return ask(ctx, client)
+}
+
+// lookUpIn takes words from the summary that a command line names.
+func (a *app) lookUpIn(command *cobra.Command, args []string, read func(*summaryv1.Summary) []string) []string {
+	if len(args) == 0 || !strings.HasPrefix(command.Use, command.Name()+" NAME") {
+		return nil
+	}
+	return a.lookUp(command, func(ctx context.Context, client *connection) []string {
+		reply, _ := client.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: args[0]})
+		return read(reply.GetSummary())
+	})
+}
+
+// starting returns the words that start with what was typed, and are safe to put on a command line.
+func starting(typed string, words []string) []string {
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+		return !strings.HasPrefix(word, typed) || printable.Escape(word) != word
+	})
+}

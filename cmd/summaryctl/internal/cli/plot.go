@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"google.golang.org/protobuf/proto"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/chart"
+)
+
+// The chart of docs/cli.md.
+//go:generate go run ../.. scan quantile ../../../../examples/requests.csv --value ms --label region --by region --plot ../../../../docs/images/latency.svg
+
+// maxCurves bounds the cost of asking for whole curves. More results are drawn through the
+// quantiles that they have.
+const maxCurves = 1000
+
+// plotFlag is the value of --plot.
+type plotFlag struct {
+	path   string
+	format chart.Format
+	flags  *pflag.FlagSet
+}
+
+// addPlotFlag gives a command --plot, which draws what it names.
+func addPlotFlag(command *cobra.Command, what string) *plotFlag {
+	f := &plotFlag{flags: command.Flags()}
+	f.flags.Var(f, "plot", "also draw "+what+" in `FILE`, which ends in .svg or .png")
+	return f
+}
+
+func (f *plotFlag) Type() string { return "FILE" }
+
+func (f *plotFlag) String() string { return f.path }
+
+// Set finds a mistyped name before the work is done.
+func (f *plotFlag) Set(path string) error {
+	format, known := chart.FormatOf(path)
+	if !known {
+		return errors.New("the name must end in .svg or .png")
+	}
+	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+		return fmt.Errorf("there is no directory %q", filepath.Dir(path))
+	}
+	f.path, f.format = path, format
+	return nil
+}
+
+// draw makes the chart, in the command's zone, and writes it, if the flag was given.
+func (f *plotFlag) draw(build func(zone *time.Location) (*chart.Chart, error)) error {
+	if f.path == "" {
+		return nil
+	}
+	// A command with no --zone gets "", which is UTC.
+	name, _ := f.flags.GetString("zone")
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return err
+	}
+	picture, err := build(zone)
+	if err != nil {
+		return fmt.Errorf("draw %s: %w", f.path, err)
+	}
+	return writeWholeFile(f.path, func(w io.Writer) error { return picture.Write(w, f.format) })
+}
+
+// query asks a query, and draws its answer if the flag was given.
+func (f *plotFlag) query(ctx context.Context, client summaryv1.SummaryServiceClient, title string, request *summaryv1.QueryRequest) (*summaryv1.QueryResponse, error) {
+	answer, err := client.Query(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return answer, f.draw(func(zone *time.Location) (*chart.Chart, error) {
+		if !wantsCurves(answer) {
+			return chart.Answer(title, answer, zone), nil
+		}
+		dense := proto.CloneOf(request)
+		dense.Quantiles = chart.Curve()
+		curves, err := client.Query(ctx, dense)
+		return chart.Answer(title, curves, zone), err
+	})
+}
+
+func wantsCurves(answer *summaryv1.QueryResponse) bool {
+	for _, result := range answer.GetResults() {
+		if len(result.GetQuantiles()) > 0 {
+			return len(answer.GetResults()) <= maxCurves
+		}
+	}
+	return false
+}
+
+// inputTitle names some input files in a chart or a table.
+func inputTitle(paths []string) string {
+	title := filepath.Base(paths[0])
+	if paths[0] == "-" {
+		title = "stdin"
+	}
+	if len(paths) > 1 {
+		title += " and " + plural(uint64(len(paths)-1), "more file")
+	}
+	return title
+}

@@ -1,0 +1,30 @@
+package render
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/compare"
+)
+
+// Comparison lays out the results of compare.
+func Comparison(results []compare.Result) *Table {
+	share := func(x float64) Cell { return Quantity(x, compare.Percent(x)) }
+	table := NewTable("STREAM", "SHARDS", "KIND", "RECALL", "ERROR", "WIDTH", "NS_PER_UPDATE", "MEMORY", "OPTIONS")
+	for _, r := range results {
+		table.Add(Text(r.Stream), Count(uint64(r.Shards)), Text(r.Kind), share(r.Recall), share(r.Error), share(r.Width),
+			Optional(r.NsPerUpdate, func(ns float64) Cell { return Quantity(ns, fmt.Sprintf("%.0f", ns)) }),
+			bytesCell(uint64(r.MemoryBytes)), Text(r.Options))
+	}
+	return table
+}
+
+// WriteComparison writes the results of compare as JSON.
+func WriteComparison(w io.Writer, results []compare.Result) error {
+	document, err := json.Marshal(map[string][]compare.Result{"results": results})
+	if err != nil {
+		return fmt.Errorf("encode the results as JSON: %w", err)
+	}
+	return writeIndented(w, document)
+}
