@@ -21,7 +21,7 @@ import (
 
 const (
 	callers        = 64
-	callsPerCaller = 500
+	callsPerCaller = 300
 	queries        = 1000
 	queryPause     = time.Millisecond
 	// ingestBatches are sent over and over while the queries run.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -74,11 +73,9 @@ func (l *lab) reportComparisons(comparisons []comparison) error {
 func (l *lab) interleave(c comparison) (ours, peer []sample, err error) {
 	ours, peer = make([]sample, l.repetitions), make([]sample, l.repetitions)
 	for i := range l.repetitions {
-		runtime.GC()
 		if peer[i], err = c.peer(); err != nil {
 			return nil, nil, fmt.Errorf("%s: %w", c.against, err)
 		}
-		runtime.GC()
 		if ours[i], err = c.ours(); err != nil {
 			return nil, nil, err
 		}

@@ -15,7 +15,7 @@ const (
 	endlessName  = "endless"
 	// The endless ingest is measured after each of its stretches.
 	endlessStretches      = 5
-	endlessStretchBatches = 20_000
+	endlessStretchBatches = 10_000
 )
 
 // growthJob is a load that is run at its usual size, and at growthFactor times that.
@@ -37,16 +37,17 @@ type cost struct {
 
 func (l *lab) growthJobs() []growthJob {
 	return []growthJob{
-		{"growth/rows", l.scaled(1000) * batchRows, func(rows int) plan {
+		{"growth/rows", l.scaled(500) * batchRows, func(rows int) plan {
 			return streamPlan(hybridSpec, usualItems(rows).feed())
 		}},
-		{"growth/label-sets", l.scaled(500), func(sets int) plan {
+		{"growth/label-sets", l.scaled(200), func(sets int) plan {
 			return streamPlan(labelled(quantileSpec), newValues(sets*batchRows).feed().withLabels(sets))
 		}},
-		{"growth/buckets", l.scaled(500), func(buckets int) plan {
+		{"growth/buckets", l.scaled(200), func(buckets int) plan {
 			return streamPlan(byMinute(hybridSpec), usualItems(buckets*batchRows).feed().withTimes(time.Minute))
 		}},
 		{"growth/summaries", l.scaled(100), summariesPlan},
+		// A summary holds at most 1,024 origins.
 		{"growth/origins", min(l.scaled(30), 100), originsPlan},
 	}
 }

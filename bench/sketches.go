@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	sketchRows = 4_000_000
-	// frequenciesSlots is the size nearest the default hybrid's 66 KiB: 52 KiB, and 18 KiB of items.
+	sketchRows = 3_000_000
+	// frequenciesSlots is the size nearest the default hybrid's 67 KiB: 52 KiB, and 18 KiB of items.
 	frequenciesSlots = 2048
 )
 
@@ -58,15 +58,16 @@ func timeWarm(rows []string, add func(rows []string) error) (sample, error) {
 	if err := add(rows[:warm]); err != nil {
 		return sample{}, err
 	}
+	runtime.GC()
 	// With one processor, no other goroutine's allocation is taken for the sketch's.
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	start := time.Now()
+	start, startCPU := time.Now(), ownProcessorTime()
 	err := add(rows[warm:])
-	elapsed := time.Since(start)
+	elapsed, cpu := time.Since(start), ownProcessorTime()-startCPU
 	runtime.ReadMemStats(&after)
-	s := rate(len(rows)-warm, elapsed, 0)
+	s := rate(len(rows)-warm, elapsed, cpu)
 	s.spent = float64(after.Mallocs - before.Mallocs)
 	return s, err
 }

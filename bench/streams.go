@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strconv"
 	"sync"
@@ -15,7 +16,7 @@ import (
 )
 
 const (
-	streamBatches = 5000
+	streamBatches = 3000
 	labelSets     = 1000
 	labelName     = "host"
 	// batchesPerMinute sets the pace of the rows' own times.
@@ -149,6 +150,7 @@ func (l *lab) redisSide(prepare func(*redis) ([]encoded, error), check func(*red
 			if commands, err = prepare(r); err != nil {
 				return err
 			}
+			runtime.GC()
 			if elapsed, err = timed(func() error { return r.stream(commands) }); err != nil {
 				return err
 			}

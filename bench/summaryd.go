@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"runtime"
 	"time"
 
 	"google.golang.org/grpc"
@@ -46,6 +47,7 @@ func (l *lab) withSummaryd(work func(*summaryd) error) (time.Duration, error) {
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
+	runtime.GC() // What the preparation left is not to be collected during the run.
 	s := &summaryd{lab: l, dir: dir}
 	if err := s.start(); err != nil {
 		return 0, err
