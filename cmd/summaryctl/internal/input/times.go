@@ -33,6 +33,9 @@ type timeReader struct {
 	// repeated counts the times that the zone's clocks showed twice.
 	repeated uint64
 
+	// Neighbouring rows often have the same time. This is the last that could be read in only one way.
+	lastText []byte
+	lastMs   int64
 	// The month of the last time, and its start in wall-clock seconds.
 	month      int
 	monthStart int64
@@ -40,7 +43,19 @@ type timeReader struct {
 	steadyFrom, steadyTo, steadyOffset int64
 }
 
-func (r *timeReader) parse(text []byte) (ms int64, err error) {
+func (r *timeReader) parse(text []byte) (int64, error) {
+	if len(text) > 0 && string(text) == string(r.lastText) {
+		return r.lastMs, nil
+	}
+	repeated := r.repeated
+	ms, err := r.parseAnew(text)
+	if err == nil && r.repeated == repeated {
+		r.lastText, r.lastMs = append(r.lastText[:0], text...), ms
+	}
+	return ms, err
+}
+
+func (r *timeReader) parseAnew(text []byte) (ms int64, err error) {
 	switch r.format {
 	case "":
 		ms, err = r.parseKnownForm(text)

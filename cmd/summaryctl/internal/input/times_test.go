@@ -136,3 +136,16 @@ func TestWallClocksReadBack(t *testing.T) {
 		}
 	}
 }
+
+func TestTimeReadAgainIsTheSame(t *testing.T) {
+	r := timeReaderFor(t, "", "Europe/Berlin")
+	var repeated uint64
+	for _, text := range []string{"", "2024-01-31", "2024-01-31", "2024-10-27 02:30", "2024-10-27 02:30", "x", "x", "2024-01-31", ""} {
+		fresh := timeReaderFor(t, "", "Europe/Berlin")
+		want, wantErr := fresh.parse([]byte(text))
+		repeated += fresh.repeated
+		if got, err := r.parse([]byte(text)); got != want || (err == nil) != (wantErr == nil) || r.repeated != repeated {
+			t.Errorf("%q: got %d, %v and %d repeated clocks; want %d, %v and %d", text, got, err, r.repeated, want, wantErr, repeated)
+		}
+	}
+}
