@@ -95,6 +95,7 @@ var codeOf = map[fault.Reason]codes.Code{
 	fault.WeightOverflow:  codes.OutOfRange,
 	fault.LimitExceeded:   codes.ResourceExhausted,
 	fault.PeerUnreachable: codes.Unavailable,
+	fault.DataLoss:        codes.DataLoss,
 }
 
 // wantFault checks an error's code, reason and message, and returns its metadata.

@@ -1,0 +1,133 @@
+// Package natstest runs a real three-server JetStream cluster on loopback, inside a test.
+package natstest
+
+import (
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	size     = 3
+	patience = time.Minute
+)
+
+// Cluster is the servers. They stop when the test ends.
+type Cluster struct {
+	// URLs are where clients connect. A restarted server has the same.
+	URLs []string
+
+	t       testing.TB
+	options []*server.Options
+	servers []*server.Server
+}
+
+// Start returns once the cluster has a leader. Each of configure may change each server's options.
+func Start(t testing.TB, configure ...func(*server.Options)) *Cluster {
+	t.Helper()
+	c := &Cluster{t: t, servers: make([]*server.Server, size)}
+	ports := freePorts(t, 2*size)
+	var routes []*url.URL
+	for _, port := range ports[size:] {
+		routes = append(routes, &url.URL{Scheme: "nats", Host: fmt.Sprint("127.0.0.1:", port)})
+	}
+	for i := range size {
+		options := &server.Options{
+			ServerName: fmt.Sprint("nats-", i), Host: "127.0.0.1", Port: ports[i], NoLog: true, NoSigs: true,
+			JetStream: true, StoreDir: t.TempDir(), Routes: routes,
+			Cluster: server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: ports[size+i]},
+		}
+		for _, change := range configure {
+			change(options)
+		}
+		c.options, c.URLs = append(c.options, options), append(c.URLs, fmt.Sprint("nats://127.0.0.1:", ports[i]))
+	}
+	t.Cleanup(c.StopAll)
+	c.StartAll()
+	return c
+}
+
+func freePorts(t testing.TB, count int) (ports []int) {
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer listener.Close()
+		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
+	}
+	return ports
+}
+
+// StartAll starts the servers that are not running, and waits for a leader that knows them all.
+func (c *Cluster) StartAll() {
+	c.t.Helper()
+	for i, options := range c.options {
+		if c.servers[i] == nil {
+			started, err := server.NewServer(options.Clone())
+			if err != nil {
+				c.t.Fatal(err)
+			}
+			started.Start()
+			c.servers[i] = started
+		}
+	}
+	c.await(func(s *server.Server) bool { return s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == size })
+}
+
+// await returns the first running server of which is holds.
+func (c *Cluster) await(is func(*server.Server) bool) int {
+	c.t.Helper()
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if i := slices.IndexFunc(c.servers, func(s *server.Server) bool { return s != nil && is(s) }); i >= 0 {
+			return i
+		}
+	}
+	c.t.Fatal("NATS has elected no leader")
+	return 0
+}
+
+// StopLeader stops the server that leads a stream.
+func (c *Cluster) StopLeader(stream string) {
+	c.t.Helper()
+	c.stop(c.await(func(s *server.Server) bool { return s.JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, stream) }))
+}
+
+// StopAll stops the servers, and keeps their data.
+func (c *Cluster) StopAll() {
+	for i := range c.servers {
+		c.stop(i)
+	}
+}
+
+func (c *Cluster) stop(i int) {
+	if running := c.servers[i]; running != nil {
+		running.Shutdown()
+		running.WaitForShutdown()
+		c.servers[i] = nil
+	}
+}
+
+// Connect returns a client, with which a test can look at the streams or damage them.
+func (c *Cluster) Connect() jetstream.JetStream {
+	c.t.Helper()
+	options := nats.GetDefaultOptions()
+	options.Servers = c.URLs
+	conn, err := options.Connect()
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	c.t.Cleanup(conn.Close)
+	api, err := jetstream.New(conn)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	return api
+}
