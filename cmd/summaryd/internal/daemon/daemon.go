@@ -62,7 +62,12 @@ func run(ctx context.Context, o options) (err error) {
 		if err != nil {
 			return err
 		}
-		web := &http.Server{Handler: routes(), ReadHeaderTimeout: httpHeaderTimeout}
+		handler, release, err := routes(summaries, o)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = release() }()
+		web := &http.Server{Handler: handler, ReadHeaderTimeout: httpHeaderTimeout}
 		defer web.Close()
 		go func() { failed <- web.Serve(httpListener) }()
 		httpAddress = httpListener.Addr().String()
@@ -82,10 +87,4 @@ func listen(flag, address string) (net.Listener, error) {
 		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
 	}
 	return listener, nil
-}
-
-func routes() http.Handler {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	return mux
 }
