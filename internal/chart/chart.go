@@ -40,8 +40,9 @@ const (
 	inner               = pageWidth - 2*margin
 	// leading is the height of a line of small text.
 	leading vg.Length = 17
-	pngDPI            = 144
 )
+
+const pngDPI = 144
 
 // Chart is a picture that is ready to be written.
 type Chart struct {

@@ -141,10 +141,7 @@ func (l line) draw(p pen, f frame) {
 			path.Move(f.at(pt.x, pt.y))
 		}
 	}
-	if len(path) > 0 {
-		p.SetLineStyle(style)
-		p.Stroke(path)
-	}
+	p.stroke(style, path)
 	for i, pt := range l.points {
 		switch {
 		case !l.has(i):

@@ -59,6 +59,22 @@ func (p pen) hairline(colour color.Color, x0, y0, x1, y1 vg.Length) {
 	p.StrokeLine2(draw.LineStyle{Color: colour, Width: 1}, x0, y0, x1, y1)
 }
 
+// stroke gives the rasterizer a long path in pieces, as its time grows with the square of the
+// number of times that a path crosses a row of pixels.
+func (p pen) stroke(style draw.LineStyle, path vg.Path) {
+	const piece = 32
+	p.SetLineStyle(style)
+	for p.raster && len(path) > piece {
+		p.Stroke(path[:piece])
+		// The pieces share a segment, so that no corner is left open.
+		path = path[piece-2:]
+		path[0].Type = vg.MoveComp
+	}
+	if len(path) > 0 {
+		p.Stroke(path)
+	}
+}
+
 // symbol draws a small shape around a point, in a plot or in the legend.
 type symbol func(p pen, colour color.Color, at vg.Point)
 
