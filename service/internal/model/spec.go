@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -23,7 +24,7 @@ const (
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$`)
 
 // A label name is free text, as column headers are, less what flags use to separate names.
-var labelPattern = regexp.MustCompile(`^[^\pC=,]{1,200}$`)
+var labelPattern = regexp.MustCompile(`^[^\pC=,]+$`)
 
 // CheckName refuses what is not the name of a summary.
 func CheckName(name string) error {
@@ -72,7 +73,7 @@ func checkLabelNames(names []string) error {
 		return fault.New(fault.InvalidSpec, "spec: %d labels are too many; the limit is %d", len(names), maxLabels)
 	}
 	for i, name := range names {
-		if !labelPattern.MatchString(name) {
+		if !labelPattern.MatchString(name) || utf8.RuneCountInString(name) > 200 {
 			return fault.New(fault.InvalidSpec,
 				"spec: %.220q is not a label name: use 1 to 200 printable characters other than = and ,", name)
 		}
