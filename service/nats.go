@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/url"
+	"strings"
 
 	"github.com/summaryd/summaryd/service/internal/jetstream"
 )
@@ -37,6 +39,11 @@ func (s *Service) openJetStream(config Config, logger *slog.Logger) (err error) 
 			"serialize them, start with a new data directory, and merge them in", config.DataDir, held)
 	}
 	nats := config.NATS
+	for i, address := range nats.URLs {
+		if !isWellFormed(address) {
+			return fmt.Errorf("NATS URL number %d is not of the form nats://[USER:PASSWORD@]HOST:PORT; percent-encode any punctuation in a password", i+1)
+		}
+	}
 	s.advertise = nats.Advertise
 	s.stream, err = jetstream.Open(jetstream.Config{
 		Server:         jetstream.Server{URLs: nats.URLs, CredentialsFile: nats.CredentialsFile, TLS: nats.TLS},
@@ -44,6 +51,16 @@ func (s *Service) openJetStream(config Config, logger *slog.Logger) (err error) 
 		Partitions: nats.Partitions, MaxMemory: config.MaxMemory, Logger: logger, Tuning: jetstream.DefaultTuning,
 	})
 	return err
+}
+
+// isWellFormed is false for a NATS URL that the client would quote in an error, password and all, or
+// in which it would take part of the password for the host.
+func isWellFormed(address string) bool {
+	if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+		address = "nats://" + address
+	}
+	parsed, err := url.Parse(address)
+	return err == nil && !strings.Contains(address, ",") && !strings.Contains(parsed.Opaque+parsed.Path+parsed.RawQuery+parsed.Fragment, "@")
 }
 
 // announce tells the other nodes on NATS where this one listens.

@@ -25,22 +25,33 @@ const (
 	streamWorkers = 128
 	// minPingInterval is how often a client may ping.
 	minPingInterval = 5 * time.Second
+	// handshakeLimit bounds a connection that never speaks, for which Close would wait too.
+	handshakeLimit = 10 * time.Second
+	maxCalls       = 16_384
+	maxStreams     = 4096
 )
 
-func (s *Service) newServer(logger *slog.Logger) *grpc.Server {
-	calls := interceptor{logger: logger}
-	server := grpc.NewServer(
+// pings drop a client that has vanished, and so end its calls and free what they hold.
+var pings = keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}
+
+func (s *Service) newServer(guard guard, logger *slog.Logger) *grpc.Server {
+	calls := newInterceptor(logger)
+	server := grpc.NewServer(append([]grpc.ServerOption{
 		grpc.ForceServerCodecV2(newCodec()),
 		grpc.MaxRecvMsgSize(maxRequestBytes),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval, PermitWithoutStream: true}),
+		grpc.KeepaliveParams(pings),
+		grpc.ConnectionTimeout(handshakeLimit),
+		// gRPC makes a client wait at this limit, so it lies above those that refuse with a reason.
+		grpc.MaxConcurrentStreams(2 * (maxCalls + maxStreams)),
 		grpc.UnaryInterceptor(calls.unary),
 		grpc.StreamInterceptor(calls.stream),
 		grpc.WaitForHandlers(true),
 		grpc.StaticStreamWindowSize(streamWindow),
-		grpc.StaticConnWindowSize(4*streamWindow),
+		grpc.StaticConnWindowSize(4 * streamWindow),
 		grpc.ReadBufferSize(readBuffer),
 		grpc.NumStreamWorkers(streamWorkers),
-	)
+	}, guard.server...)...)
 	s.register(server)
 	for name := range server.GetServiceInfo() {
 		s.health.SetServingStatus(name, healthv1.HealthCheckResponse_SERVING)

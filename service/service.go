@@ -5,6 +5,7 @@ package service
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -48,6 +49,14 @@ type Config struct {
 	ClusterSize int
 	// NATS, if set, keeps the summaries in JetStream, in place of the data directory and peers.
 	NATS *NATSConfig
+	// TokenFile, if set, has lines of "ROLE TOKEN", where ROLE is read, write or admin. Every call but a
+	// health check, on Dial's connections too, then needs the metadata "authorization: Bearer TOKEN".
+	TokenFile string
+	// PeerTokenFile holds the token with which this node calls the others. It needs the role read there,
+	// or admin on NATS. Without PeerTLS it is sent only over loopback.
+	PeerTokenFile string
+	// PeerTLS, if set, secures the calls to other nodes.
+	PeerTLS *tls.Config
 	// Logger takes the service's logs. Nil discards them.
 	Logger *slog.Logger
 }
@@ -73,9 +82,16 @@ func Open(config Config) (*Service, error) {
 		return nil, fmt.Errorf("the limits on cells (%d) and memory (%d) must not be negative", config.MaxCells, config.MaxMemory)
 	}
 	logger := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
+	guard, err := newGuard(config)
+	if err != nil {
+		return nil, err
+	}
 	store, err := openStore(config)
 	if err != nil {
 		return nil, err
+	}
+	if !config.InMemory {
+		keepPrivate(config.DataDir, logger)
 	}
 	summaries, err := catalog.Open(catalog.Config{
 		Store: store, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), MaxMemory: config.MaxMemory, Logger: logger, Clock: time.Now,
@@ -84,21 +100,21 @@ func Open(config Config) (*Service, error) {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
 	}
 	s := &Service{catalog: summaries, health: health.NewServer(), pipe: bufconn.Listen(pipeBytes)}
-	if err := s.joinPeers(config, logger); err != nil {
+	if err := s.joinPeers(config, guard, logger); err != nil {
 		return nil, errors.Join(err, summaries.Close())
 	}
-	s.server = s.newServer(logger)
+	s.server = s.newServer(guard, logger)
 	go func() { _ = s.server.Serve(s.pipe) }() // Only Close ends it.
 	return s, nil
 }
 
-func (s *Service) joinPeers(config Config, logger *slog.Logger) (err error) {
-	if s.self, err = s.Dial(); err != nil {
+func (s *Service) joinPeers(config Config, guard guard, logger *slog.Logger) (err error) {
+	if s.self, err = s.dial(guard.self...); err != nil {
 		return err
 	}
 	peers := cluster.Config{
 		Self: s.self, Peers: config.Peers, DNS: config.PeerDNS, Lookup: net.DefaultResolver.LookupHost, Size: config.ClusterSize,
-		DialOptions: []grpc.DialOption{grpc.WithTransportCredentials(insecure.NewCredentials())},
+		DialOptions: guard.peers,
 	}
 	if config.NATS != nil {
 		err = s.openJetStream(config, logger)
@@ -116,7 +132,8 @@ func (s *Service) joinPeers(config Config, logger *slog.Logger) (err error) {
 	return nil
 }
 
-// Serve answers gRPC calls on a listener until Close, and then returns nil.
+// Serve answers gRPC calls on a listener until Close, and then returns nil. For TLS, give it one from
+// tls.NewListener, with "h2" in NextProtos.
 func (s *Service) Serve(listener net.Listener) error {
 	if s.stream != nil {
 		if err := s.announce(listener.Addr()); err != nil {
@@ -130,11 +147,14 @@ func (s *Service) Serve(listener net.Listener) error {
 }
 
 // Dial returns a connection to the service that uses no network. The caller closes it.
-func (s *Service) Dial() (*grpc.ClientConn, error) {
-	return grpc.NewClient("passthrough:///summaryd",
+func (s *Service) Dial() (*grpc.ClientConn, error) { return s.dial() }
+
+func (s *Service) dial(options ...grpc.DialOption) (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///summaryd", append([]grpc.DialOption{
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return s.pipe.DialContext(ctx) }),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)))
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
+	}, options...)...)
 }
 
 // Close gives running calls a moment to finish, ends the rest, and writes a checkpoint.

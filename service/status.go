@@ -35,6 +35,9 @@ var codeOf = map[fault.Reason]codes.Code{
 	fault.ShuttingDown:     codes.Unavailable,
 	fault.PeerUnreachable:  codes.Unavailable,
 	fault.DataLoss:         codes.DataLoss,
+	fault.TokenMissing:     codes.Unauthenticated,
+	fault.TokenInvalid:     codes.Unauthenticated,
+	fault.RoleTooLow:       codes.PermissionDenied,
 	fault.Internal:         codes.Internal,
 }
 

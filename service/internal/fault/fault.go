@@ -33,6 +33,9 @@ const (
 	ShuttingDown     Reason = "SHUTTING_DOWN"
 	PeerUnreachable  Reason = "PEER_UNREACHABLE"
 	DataLoss         Reason = "DATA_LOSS"
+	TokenMissing     Reason = "TOKEN_MISSING"
+	TokenInvalid     Reason = "TOKEN_INVALID"
+	RoleTooLow       Reason = "ROLE_TOO_LOW"
 	Internal         Reason = "INTERNAL"
 )
 

@@ -1,0 +1,103 @@
+package access
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"slices"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+)
+
+// Bearer sends a token with every call of a connection.
+type Bearer string
+
+// GetRequestMetadata is part of credentials.PerRPCCredentials.
+func (b Bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	return map[string]string{Header: "Bearer " + string(b)}, nil
+}
+
+// RequireTransportSecurity is false, since loopback needs none. Peers.DialOptions guards the rest.
+func (Bearer) RequireTransportSecurity() bool { return false }
+
+// Peers says how a node calls the others.
+type Peers struct {
+	// TLS is nil for plaintext.
+	TLS   *tls.Config
+	Token string
+	// DNS is the NAME:PORT, if any, that gave the addresses that are not in Fixed.
+	DNS   string
+	Fixed []string
+}
+
+// DialOptions are for the connection to any peer.
+func (p Peers) DialOptions() []grpc.DialOption {
+	options := []grpc.DialOption{
+		grpc.WithTransportCredentials(p.transport()), grpc.WithUnaryInterceptor(callPeer), grpc.WithStreamInterceptor(streamToPeer),
+	}
+	if p.Token != "" {
+		options = append(options, grpc.WithPerRPCCredentials(Bearer(p.Token)))
+	}
+	return options
+}
+
+func (p Peers) transport() peerTransport {
+	if p.TLS == nil {
+		return peerTransport{insecure.NewCredentials(), p}
+	}
+	return peerTransport{credentials.NewTLS(p.TLS), p}
+}
+
+// peerTransport decides for each connection, since DNS and NATS bring addresses at any time.
+type peerTransport struct {
+	credentials.TransportCredentials
+	peers Peers
+}
+
+func (t peerTransport) Clone() credentials.TransportCredentials { return t.peers.transport() }
+
+func (t peerTransport) ClientHandshake(ctx context.Context, address string, conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	if t.peers.TLS == nil && t.peers.Token != "" && !isLoopback(conn.RemoteAddr()) {
+		return nil, nil, errors.New("the peer token is not sent in plaintext beyond loopback; set up TLS with --tls-cert")
+	}
+	// A certificate is issued for the name, not for the addresses that it has today.
+	if t.peers.DNS != "" && !slices.Contains(t.peers.Fixed, address) {
+		address = t.peers.DNS
+	}
+	return t.TransportCredentials.ClientHandshake(ctx, address, conn)
+}
+
+func isLoopback(address net.Addr) bool {
+	tcp, isTCP := address.(*net.TCPAddr)
+	return isTCP && tcp.IP.IsLoopback()
+}
+
+// blameNode makes a peer that refuses this node count as unreachable. Passed on as it is, the refusal
+// would tell the caller that its own token is wrong.
+func blameNode(err error) error {
+	if code := status.Code(err); code == codes.Unauthenticated || code == codes.PermissionDenied {
+		return status.Error(codes.Unavailable, "it refuses this node's token; check --peer-token-file, and that token's role at the peer")
+	}
+	return err
+}
+
+func callPeer(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	return blameNode(invoke(ctx, method, request, reply, conn, options...))
+}
+
+func streamToPeer(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, options ...grpc.CallOption) (grpc.ClientStream, error) {
+	stream, err := open(ctx, desc, conn, method, options...)
+	if err != nil {
+		return nil, err
+	}
+	return peerStream{stream}, nil
+}
+
+type peerStream struct{ grpc.ClientStream }
+
+func (s peerStream) RecvMsg(message any) error { return blameNode(s.ClientStream.RecvMsg(message)) }
