@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"strconv"
-	"strings"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/notation"
 )
 
 // askFlags are the flags that say what a query asks of the selected cells.
@@ -46,20 +44,16 @@ func (f *askFlags) build(name string, cells *selectFlags) (*summaryv1.QueryReque
 		request.Top = &f.top
 	}
 	if f.all.Changed("interval") {
-		request.Interval = f.interval.build(cells.zoneName())
+		request.Interval = f.interval.Interval(cells.zoneName())
 	}
 	request.Quantiles, err = parseQuantiles(f.quantiles)
 	return request, err
 }
 
 func parseQuantiles(texts []string) ([]float64, error) {
-	quantiles := make([]float64, len(texts))
-	for i, text := range texts {
-		q, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		if err != nil || !(q >= 0 && q <= 1) {
-			return nil, usagef("--quantiles: %q is not a number from 0 to 1; the 99th percentile is 0.99", text)
-		}
-		quantiles[i] = q
+	quantiles, err := notation.Quantiles(texts)
+	if err != nil {
+		return nil, usagef("--quantiles: %w", err)
 	}
 	return quantiles, nil
 }

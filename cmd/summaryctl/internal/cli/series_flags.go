@@ -1,17 +1,12 @@
 package cli
 
 import (
-	"regexp"
-	"strconv"
-	"strings"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/notation"
 )
-
-var percentile = regexp.MustCompile(`^[pP](\d+(?:\.\d+)?)$`)
 
 // seriesFlags are the flags of series.
 type seriesFlags struct {
@@ -43,25 +38,21 @@ func (f *seriesFlags) build(name string) (*summaryv1.QuerySeriesRequest, error) 
 		return nil, err
 	}
 	request := &summaryv1.QuerySeriesRequest{
-		Name: name, Selection: selection, Interval: f.interval.build(f.cells.zoneName()), Derivative: f.order, Counter: f.counter,
+		Name: name, Selection: selection, Interval: f.interval.Interval(f.cells.zoneName()), Derivative: f.order, Counter: f.counter,
 	}
 	for _, text := range f.metrics {
-		metric, err := parseMetric(text)
+		metric, err := notation.Metric(text)
 		if err != nil {
-			return nil, err
+			return nil, usagef("--metric %q: %w", text, err)
 		}
 		request.Metrics = append(request.Metrics, metric)
 	}
 	if f.all.Changed("gaps") {
-		if request.Gaps = enumNamed[summaryv1.Gaps](summaryv1.Gaps_value, "GAPS_", f.gaps); request.Gaps == 0 {
-			return nil, usagef("--gaps %q: use skip, zero, interpolate or previous", f.gaps)
+		if request.Gaps, err = notation.Gaps(f.gaps); err != nil {
+			return nil, usagef("--gaps %q: %w", f.gaps, err)
 		}
 	}
-	if f.per.duration != nil {
-		request.PerUnit = &summaryv1.QuerySeriesRequest_Per{Per: f.per.duration}
-	} else if f.per.number != 0 {
-		request.PerUnit = &summaryv1.QuerySeriesRequest_PerBin{PerBin: f.per.number}
-	}
+	f.per.SetPer(request)
 	return request, f.checkTogether()
 }
 
@@ -74,30 +65,4 @@ func (f *seriesFlags) checkTogether() error {
 	default:
 		return nil
 	}
-}
-
-func parseMetric(text string) (*summaryv1.Metric, error) {
-	top, bottom, isRatio := strings.Cut(text, "/")
-	metric := &summaryv1.Metric{Figure: parseFigure(top), Over: parseFigure(bottom)}
-	if metric.Figure == nil || isRatio && metric.Over == nil {
-		return nil, usagef("--metric %q: use count, sum, min, max, mean, last, median, distinct, "+
-			"a percentile from p0 to p100, or a ratio of two such as count/distinct", text)
-	}
-	return metric, nil
-}
-
-// parseFigure returns nil for text that names no figure.
-func parseFigure(text string) *summaryv1.Figure {
-	text = strings.TrimSpace(text)
-	if match := percentile.FindStringSubmatch(text); match != nil {
-		// The point is moved in the text, since 99.9 / 100 is not 0.999.
-		if q, err := strconv.ParseFloat(match[1]+"e-2", 64); err == nil && q <= 1 {
-			return &summaryv1.Figure{Statistic: summaryv1.Statistic_STATISTIC_QUANTILE, Quantile: q}
-		}
-	}
-	statistic := enumNamed[summaryv1.Statistic](summaryv1.Statistic_value, "STATISTIC_", text)
-	if statistic == 0 || statistic == summaryv1.Statistic_STATISTIC_QUANTILE {
-		return nil
-	}
-	return &summaryv1.Figure{Statistic: statistic}
 }
