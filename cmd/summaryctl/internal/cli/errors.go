@@ -58,6 +58,8 @@ func (a *app) explain(err error) string {
 	plain := call.GRPCStatus().Message()
 	_, atNode := errors.AsType[*load.NodeError](err)
 	switch code := status.Code(call); {
+	case a.access.explain(call) != "":
+		plain = a.access.explain(call)
 	case reasonOf(call) != "":
 	case code == codes.Canceled:
 		plain = "interrupted"

@@ -17,6 +17,7 @@ type app struct {
 
 	addr    string
 	dataDir string
+	access  accessFlags
 	json    bool
 	csv     bool
 	bars    bool
@@ -73,6 +74,7 @@ Results go to standard output and all else to standard error. The exit status is
 	flags.BoolVar(&a.json, "json", false, "print one JSON document instead of tables")
 	flags.BoolVar(&a.csv, "csv", false, "print one CSV table, with numbers in full, instead of tables")
 	flags.BoolVar(&a.bars, "bars", false, "draw bars beside top lists (default: on a terminal)")
+	a.access.add(flags)
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand(a))
 	}

@@ -3,6 +3,7 @@ package daemon
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -44,6 +45,13 @@ func Main(args []string, stdout, stderr io.Writer) int {
 }
 
 func run(ctx context.Context, o options) (err error) {
+	secure, err := o.access.load(&o.service)
+	if err != nil {
+		return err
+	}
+	if o.access.insecure && o.checkExposure() != nil {
+		o.service.Logger.Warn("--insecure: the server listens beyond loopback without both TLS and authentication")
+	}
 	summaries, err := service.Open(o.service)
 	if err != nil {
 		return err
@@ -51,14 +59,14 @@ func run(ctx context.Context, o options) (err error) {
 	defer func() { err = errors.Join(err, summaries.Close()) }()
 
 	failed := make(chan error, 2)
-	grpcListener, err := listen("--listen", o.listen)
+	grpcListener, err := listen("--listen", o.listen, secure)
 	if err != nil {
 		return err
 	}
 	go func() { failed <- summaries.Serve(grpcListener) }()
 	httpAddress := httpOff
 	if o.http != httpOff {
-		httpListener, err := listen("--http", o.http)
+		httpListener, err := listen("--http", o.http, secure)
 		if err != nil {
 			return err
 		}
@@ -67,12 +75,15 @@ func run(ctx context.Context, o options) (err error) {
 			return err
 		}
 		defer func() { _ = release() }()
-		web := &http.Server{Handler: handler, ReadHeaderTimeout: httpHeaderTimeout}
+		web := &http.Server{
+			Handler: handler, ReadHeaderTimeout: httpHeaderTimeout,
+			ErrorLog: slog.NewLogLogger(o.service.Logger.Handler(), slog.LevelWarn),
+		}
 		defer web.Close()
 		go func() { failed <- web.Serve(httpListener) }()
 		httpAddress = httpListener.Addr().String()
 	}
-	o.service.Logger.Info("serving", "grpc", grpcListener.Addr().String(), "http", httpAddress, "data", o.service.DataDir)
+	o.service.Logger.Info("serving", "grpc", grpcListener.Addr().String(), "http", httpAddress, "data", o.service.DataDir, "tls", secure != nil, "tokens", o.service.TokenFile != "")
 	select {
 	case <-ctx.Done():
 		return nil
@@ -81,10 +92,13 @@ func run(ctx context.Context, o options) (err error) {
 	}
 }
 
-func listen(flag, address string) (net.Listener, error) {
+func listen(flag, address string, secure *tls.Config) (net.Listener, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("%w; choose another address with %s", err, flag)
+	}
+	if secure != nil {
+		return tls.NewListener(listener, secure), nil
 	}
 	return listener, nil
 }

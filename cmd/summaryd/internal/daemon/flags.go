@@ -28,6 +28,7 @@ const httpOff = "off"
 type options struct {
 	listen, http string
 	service      service.Config
+	access       accessFlags
 }
 
 // parseFlags returns pflag.ErrHelp once it has printed the help.
@@ -45,6 +46,7 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 	flags.IntVar(&o.service.MaxCells, "max-cells", service.DefaultMaxCells, "let one summary hold at most `N` cells")
 	maxMemory := flags.String("max-memory", "4GiB", "refuse rows once the summaries take `SIZE` together; 0 is no limit")
 	nats := addNATSFlags(flags)
+	addAccessFlags(flags, &o)
 	if err := flags.Parse(args); err != nil {
 		return o, err
 	}
@@ -63,7 +65,7 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 	}
 	switch {
 	case flags.NArg() > 0:
-		return o, fmt.Errorf("unexpected argument %q; commands belong to summaryctl", flags.Arg(0))
+		return o, fmt.Errorf("unexpected argument %q; commands belong to summaryctl", withoutPassword(flags.Arg(0)))
 	case o.service.DataDir == "":
 		return o, errors.New("--data needs a directory")
 	case o.service.ClusterSize < 0:
@@ -75,5 +77,5 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 	case !flags.Changed("max-cells"):
 		o.service.MaxCells = 0 // A node on NATS then takes the cluster's.
 	}
-	return o, nil
+	return o, checkAccessFlags(flags, o)
 }

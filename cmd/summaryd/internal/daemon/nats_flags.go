@@ -3,6 +3,7 @@ package daemon
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,7 +22,8 @@ type natsFlags struct {
 
 func addNATSFlags(flags *pflag.FlagSet) *natsFlags {
 	f := &natsFlags{dependent: pflag.NewFlagSet("nats", pflag.ContinueOnError)}
-	flags.StringSliceVar(&f.config.URLs, "nats", nil, "keep the summaries in the NATS JetStream cluster at these `URLS`")
+	// StringSliceVar would quote a malformed list in its error, password and all.
+	flags.StringArrayVar(&f.config.URLs, "nats", nil, "keep the summaries in the NATS JetStream cluster at these `URLS`")
 	f.dependent.SortFlags = false
 	f.dependent.StringVar(&f.partitions, "partitions", "", "read the partitions in `LIST`, such as 0-3,8 (default all)")
 	f.dependent.IntVar(&f.config.PartitionCount, "partition-count", 0, "have `N` partitions; the first node fixes it (default 16)")
@@ -41,6 +43,10 @@ func (f *natsFlags) build() (_ *service.NATSConfig, err error) {
 			}
 		})
 		return nil, err
+	}
+	f.config.URLs = strings.Split(strings.Join(f.config.URLs, ","), ",")
+	if slices.Contains(f.config.URLs, "") {
+		return nil, errors.New("--nats has an empty URL")
 	}
 	if f.dependent.Changed("partitions") {
 		if f.config.Partitions, err = parsePartitions(f.partitions); err != nil {
