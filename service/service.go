@@ -72,6 +72,7 @@ type Service struct {
 	self   *grpc.ClientConn
 	server *grpc.Server
 	health *health.Server
+	meters *meters
 	// pipe takes the connections that Dial makes.
 	pipe *bufconn.Listener
 }
@@ -93,13 +94,14 @@ func Open(config Config) (*Service, error) {
 	if !config.InMemory {
 		keepPrivate(config.DataDir, logger)
 	}
+	meters := newMeters(config)
 	summaries, err := catalog.Open(catalog.Config{
-		Store: store, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), MaxMemory: config.MaxMemory, Logger: logger, Clock: time.Now,
+		Store: meteredStore{store, meters}, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), MaxMemory: config.MaxMemory, Logger: logger, Clock: time.Now,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
 	}
-	s := &Service{catalog: summaries, health: health.NewServer(), pipe: bufconn.Listen(pipeBytes)}
+	s := &Service{catalog: summaries, health: health.NewServer(), meters: meters, pipe: bufconn.Listen(pipeBytes)}
 	if err := s.joinPeers(config, guard, logger); err != nil {
 		return nil, errors.Join(err, summaries.Close())
 	}

@@ -1,0 +1,115 @@
+package service
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/storage"
+)
+
+// Metrics returns the service's own metrics, for a Prometheus registry. Collecting them asks no
+// other node, and needs no token.
+func (s *Service) Metrics() prometheus.Collector {
+	var held interface {
+		MemoryBytes() int64
+		Cells() int
+	} = s.catalog
+	if s.stream != nil {
+		held = s.stream
+	}
+	m := s.meters
+	all := []prometheus.Collector{
+		m.rows, m.refusals, m.updateSeconds, m.commitSeconds, m.memoryLimit,
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "summaryd_memory_bytes", Help: "About how much memory this node's cells take."},
+			func() float64 { return float64(held.MemoryBytes()) }),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "summaryd_cells", Help: "How many cells this node holds."},
+			func() float64 { return float64(held.Cells()) }),
+	}
+	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		for _, collector := range all {
+			collector.Collect(out)
+		}
+	})
+}
+
+// meters count what the service does. No label has a value that a caller chooses.
+type meters struct {
+	rows, refusals               *prometheus.CounterVec
+	accepted, repeated, expired  prometheus.Counter
+	updateSeconds, commitSeconds prometheus.Histogram
+	memoryLimit                  prometheus.Gauge
+}
+
+func newMeters(config Config) *meters {
+	latency := func(name, help string) prometheus.Histogram {
+		// From 125 microseconds to 16 seconds.
+		return prometheus.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(125e-6, 2, 18)})
+	}
+	m := &meters{
+		rows: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "summaryd_rows_total", Help: "Rows in the batches that this node acknowledged, by what became of them.",
+		}, []string{"outcome"}),
+		refusals: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "summaryd_refusals_total", Help: "Calls of summary.v1 that failed, by their reason.",
+		}, []string{"reason"}),
+		updateSeconds: latency("summaryd_update_seconds", "Time from a batch's arrival until it is stored and applied."),
+		commitSeconds: latency("summaryd_commit_seconds", "Time of a transaction in the data directory."),
+		memoryLimit:   prometheus.NewGauge(prometheus.GaugeOpts{Name: "summaryd_memory_limit_bytes", Help: "The memory budget, or 0 for none."}),
+	}
+	m.accepted, m.repeated, m.expired = m.rows.WithLabelValues("accepted"), m.rows.WithLabelValues("repeated"), m.rows.WithLabelValues("expired")
+	m.memoryLimit.Set(float64(config.MaxMemory))
+	// A counter that starts at 0 shows its first rise in a rate.
+	for reason := range codeOf {
+		m.refusals.WithLabelValues(string(reason))
+	}
+	return m
+}
+
+// countRefusal leaves out what nodes ask of each other, since the node that the client called counts that.
+func (m *meters) countRefusal(method string, err error) {
+	if reason := fault.ReasonOf(err); reason != "" && strings.HasPrefix(method, "/summary.v1.") {
+		m.refusals.WithLabelValues(string(reason)).Inc()
+	}
+}
+
+type meteredStore struct {
+	catalog.Store
+	meters *meters
+}
+
+func (s meteredStore) Write(fn func(storage.Writer) error) error {
+	defer prometheus.NewTimer(s.meters.commitSeconds).ObserveDuration()
+	return s.Store.Write(fn)
+}
+
+type meteredBackend struct {
+	backend
+	meters *meters
+}
+
+func (b meteredBackend) NewSender() catalog.Sender {
+	send := b.backend.NewSender()
+	return func(ctx context.Context, update catalog.Update) (catalog.Wait, error) {
+		arrival := time.Now()
+		wait, err := send(ctx, update)
+		return func(ctx context.Context) (catalog.Receipt, error) {
+			receipt, err := wait(ctx)
+			if err == nil {
+				b.meters.countBatch(receipt, time.Since(arrival))
+			}
+			return receipt, err
+		}, err
+	}
+}
+
+func (m *meters) countBatch(receipt catalog.Receipt, took time.Duration) {
+	m.accepted.Add(float64(receipt.Accepted))
+	m.repeated.Add(float64(receipt.Repeated))
+	m.expired.Add(float64(receipt.Expired))
+	m.updateSeconds.Observe(took.Seconds())
+}
