@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -59,7 +60,11 @@ type terminal struct {
 
 func newTerminal(t *testing.T, summaryd servertest.Binary, steps []string) *terminal {
 	dir := t.TempDir()
-	if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS("../../examples")); err != nil {
+	requests, err := os.ReadFile("../../examples/requests.csv")
+	if err == nil {
+		err = os.CopyFS(dir, fstest.MapFS{"examples/requests.csv": {Data: requests}})
+	}
+	if err != nil {
 		t.Fatal(err)
 	}
 	shown := append(loopback.FindAllString(strings.Join(steps, "\n"), -1), defaultAddr)
