@@ -11,10 +11,28 @@ var (
 	ErrLocked = errors.New("the file is in use by another process; stop that process or use another file")
 	// ErrDamaged means that the file does not hold what was written to it.
 	ErrDamaged = errors.New("the stored data is damaged")
+	// ErrUncertain means that a commit failed so late that the disk may hold it or not. Every later
+	// write fails with it too, until the file is opened again.
+	ErrUncertain = errors.New("the disk failed at the end of a commit")
 )
 
 func damaged(format string, args ...any) error {
 	return fmt.Errorf("%w: %s; restore from a backup", ErrDamaged, fmt.Sprintf(format, args...))
+}
+
+// damageOf returns what Open found wrong with a table, or nil.
+func (db *DB) damageOf(table string) error {
+	db.spoiledLock.Lock()
+	defer db.spoiledLock.Unlock()
+	return db.spoiled[table]
+}
+
+func (db *DB) forgetDamage(tables []string) {
+	db.spoiledLock.Lock()
+	defer db.spoiledLock.Unlock()
+	for _, table := range tables {
+		delete(db.spoiled, table)
+	}
 }
 
 // A guard turns the panics and memory faults with which bbolt meets a damaged page into ErrDamaged.

@@ -110,10 +110,9 @@ func TestAFileCutShortIsNoticed(t *testing.T) {
 
 func TestAnOverwrittenPageIsNoticedOrWasFree(t *testing.T) {
 	data, want := sample(t)
-	const headerPages = 2
 	pageSize := os.Getpagesize()
 	for _, fill := range []byte{0, 0xff} {
-		for start := headerPages * pageSize; start < len(data); start += pageSize {
+		for start := 0; start < len(data); start += pageSize {
 			spoiled := slices.Clone(data)
 			copy(spoiled[start:], bytes.Repeat([]byte{fill}, pageSize))
 			path := fileOf(t, spoiled)

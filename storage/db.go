@@ -3,8 +3,8 @@
 // A write is on disk, whole, when it returns. Every entry has a checksum and every table a count,
 // so a scan reports a changed or lost entry as ErrDamaged instead of returning wrong data.
 //
-// Caveats: the file reuses freed space but never shrinks. Damage to the header page of the newest
-// commit looks like a crash during that commit, so the file then opens at the commit before.
+// Caveats: the file reuses freed space but never shrinks. Its structure is checked only by Open, which
+// reads all of it. Making one takes a file system with hard links.
 package storage
 
 import (
@@ -29,9 +29,17 @@ const (
 // DB is an open file. Its methods may be called concurrently; writes take turns.
 type DB struct {
 	bolt *bolt.DB
+	// commit is a field so that a test can make it fail.
+	commit func(*bolt.Tx) error
+
+	spoiledLock sync.Mutex
+	// spoiled has the cause for each table whose pages bbolt must not follow.
+	spoiled map[string]error
 
 	writing sync.Mutex
-	arena   arena // guarded by writing
+	// These are guarded by writing.
+	arena     arena
+	uncertain error
 }
 
 // Open opens the file at path, making it with mode 0600 if it is missing. It waits about a second
@@ -45,28 +53,59 @@ func Open(path string) (*DB, error) {
 }
 
 func open(path string) (*DB, error) {
-	// bbolt would take an empty file for a new one, and hide the loss of all that it held.
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() == 0 {
-		return nil, damaged("the file is empty (remove it to start with no data)")
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		err = create(path)
+	case err == nil && info.Mode().IsRegular() && info.Size() == 0:
+		// bbolt would take it for a new file, and hide the loss of all that it held.
+		err = damaged("the file is empty (remove it to start with no data)")
 	}
-	file, err := openBolt(path)
 	if err != nil {
 		return nil, err
 	}
-	file.AllocSize = growthStep
-	db := &DB{bolt: file}
-	if err := db.prepare(); err != nil {
-		return nil, errors.Join(err, file.Close())
+	db := &DB{commit: (*bolt.Tx).Commit}
+	if db.spoiled, err = survey(path); err != nil {
+		return nil, err
+	}
+	if db.bolt, err = openBolt(path, false); err != nil {
+		return nil, err
+	}
+	db.bolt.AllocSize = growthStep
+	if err := db.view(func(tx *bolt.Tx, _ *guard) error { return checkFormat(tx) }); err != nil {
+		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
 }
 
-func openBolt(path string) (*bolt.DB, error) {
+// create gives a new file its name only once it is whole, so that a crash leaves no half of one.
+func create(path string) error {
+	scratch, err := os.MkdirTemp(filepath.Dir(path), "creating-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	draft := filepath.Join(scratch, filepath.Base(path))
+	file, err := bolt.Open(draft, 0o600, nil)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(file.Update(writeFormat), file.Close()); err != nil {
+		return err
+	}
+	if err := Move(draft, path); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil // Another process was first.
+}
+
+func openBolt(path string, readOnly bool) (*bolt.DB, error) {
 	var file *os.File
 	// The list of free pages stays in the file: without it, bbolt rebuilds the list in a goroutine
 	// of its own, where a damaged page would end the process.
 	options := &bolt.Options{
 		Timeout:         lockTimeout,
+		ReadOnly:        readOnly,
 		InitialMmapSize: initialMapSize,
 		NoStatistics:    true,
 		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
@@ -99,40 +138,14 @@ func explainOpen(err error) error {
 	}
 }
 
-// prepare checks a file that is in use, or sets up a new one.
-func (db *DB) prepare() error {
-	path := db.bolt.Path()
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	var blank bool
-	err = db.view(func(tx *bolt.Tx, _ *guard) error {
-		if info.Size() < tx.Size() {
-			return damaged("the file is cut short, at %d of %d bytes", info.Size(), tx.Size())
-		}
-		first, _ := tx.Cursor().First()
-		if blank = first == nil; blank {
-			return nil
-		}
-		return checkFormat(tx)
-	})
-	if err != nil || !blank {
-		return err
-	}
-	if err := new(guard).run(func() error { return db.bolt.Update(writeFormat) }); err != nil {
-		return err
-	}
-	return syncDirectory(filepath.Dir(path))
-}
-
 // Close waits for running writes and scans, then releases the file.
 func (db *DB) Close() error { return db.bolt.Close() }
 
-// Move renames a closed file, and returns once the new name is on disk.
+// Move renames a closed file, and returns once the new name is on disk. It never replaces a file, which
+// another process may be writing to: the error is then fs.ErrExist.
 func Move(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
+	if err := os.Link(from, to); err != nil {
 		return err
 	}
-	return syncDirectory(filepath.Dir(to))
+	return errors.Join(os.Remove(from), syncDirectory(filepath.Dir(to)))
 }

@@ -15,16 +15,18 @@ import (
 //	tables      NAME -> nothing, for each table, so that the loss of a whole table shows
 //	table/NAME  KEY -> VALUE
 //	log         number, 8 bytes big endian, from 1 -> a bucket with "r" -> the record
+//	spoiled     number -> a bucket with a dropped table whose pages are too damaged to be freed
 //
 // The keys of the tables and of their list follow one tag byte, as bbolt has no empty key. Each
 // value ends in a checksum. A bucket's sequence is the number of its entries.
 const (
 	formatVersion = 1
 
-	formatBucket = "summaryd"
-	listBucket   = "tables"
-	tablePrefix  = "table/"
-	logBucket    = "log"
+	formatBucket  = "summaryd"
+	listBucket    = "tables"
+	tablePrefix   = "table/"
+	logBucket     = "log"
+	spoiledBucket = "spoiled"
 
 	formatKey = "format"
 	recordKey = "r"
@@ -81,7 +83,7 @@ func checkFormat(tx *bolt.Tx) error {
 	name, key := []byte(formatBucket), []byte(formatKey)
 	bucket := tx.Bucket(name)
 	if bucket == nil {
-		return errors.New("it is a bbolt file, but not one of summaryd; use another path")
+		return errors.New("it is a bbolt file, but not one of summaryd; use another path, or restore from a backup if it was")
 	}
 	value, ok := unseal(name, key, bucket.Get(key))
 	if !ok || len(value) != 4 {

@@ -30,6 +30,9 @@ func (db *DB) Tables() ([]string, error) {
 // ends the scan and is returned, wrapped. Only a scan that returns nil has seen every entry.
 func (db *DB) Scan(table string, fn func(key, value []byte) error) error {
 	err := db.view(func(tx *bolt.Tx, g *guard) error {
+		if err := db.damageOf(table); err != nil {
+			return err
+		}
 		t, err := findTable(tx, table)
 		if t == nil {
 			return err

@@ -57,15 +57,41 @@ func createTable(tx *bolt.Tx, name string, arena *arena) (*table, error) {
 	return &table{name: bucketName, bucket: bucket}, err
 }
 
-func (t *table) drop(tx *bolt.Tx) error {
+// dropTable works on a damaged table too, whether its bucket is spoiled or missing.
+func dropTable(tx *bolt.Tx, name string, spoiled bool) error {
 	list, err := tableList(tx)
 	if err != nil {
 		return err
 	}
-	if err := list.delete(t.name[len(tablePrefix):]); err != nil {
+	if err := list.delete([]byte(name)); err != nil {
 		return err
 	}
-	return tx.DeleteBucket(t.name)
+	bucketName := []byte(tablePrefix + name)
+	switch {
+	case tx.Bucket(bucketName) == nil:
+		return nil
+	case spoiled:
+		return shelve(tx, bucketName)
+	default:
+		return tx.DeleteBucket(bucketName)
+	}
+}
+
+// shelve moves a bucket out of the way without reading it. Deleting it could free another's pages.
+func shelve(tx *bolt.Tx, bucketName []byte) error {
+	shelf, err := tx.CreateBucketIfNotExists([]byte(spoiledBucket))
+	if err != nil {
+		return err
+	}
+	number, err := shelf.NextSequence()
+	if err != nil {
+		return err
+	}
+	holder, err := shelf.CreateBucket(logKey(number))
+	if err != nil {
+		return err
+	}
+	return tx.MoveBucket(bucketName, nil, holder)
 }
 
 func (t *table) put(key, value []byte, arena *arena) error {

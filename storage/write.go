@@ -3,6 +3,7 @@ package storage
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -18,7 +19,7 @@ type Writer interface {
 	Delete(table string, key []byte) error
 	// DeletePrefix removes every entry whose key starts with prefix.
 	DeletePrefix(table string, prefix []byte) error
-	// DropTable removes a table, if it exists.
+	// DropTable removes a table, if it exists, even a damaged one.
 	DropTable(table string) error
 	// Append adds one record, the concatenation of the parts, to the end of the log.
 	Append(record ...[]byte) error
@@ -27,43 +28,71 @@ type Writer interface {
 }
 
 // Write runs fn and commits what it did, all or nothing, returning once that is on disk. An error
-// from fn undoes it all and is returned as it is. If the disk fails in the commit's last sync, the
-// commit may have been kept despite the error.
+// from fn undoes it all and is returned as it is. After any error but ErrUncertain, nothing has changed.
 func (db *DB) Write(fn func(Writer) error) error {
 	db.writing.Lock()
 	defer db.writing.Unlock()
 	defer db.arena.reset()
+	if db.uncertain != nil {
+		return db.uncertain
+	}
 
-	var refusal error
-	g := new(guard)
-	err := g.run(func() error {
-		return db.bolt.Update(func(tx *bolt.Tx) error {
-			w := &writer{tx: tx, arena: &db.arena}
-			refusal = g.call(func() error { return fn(w) })
-			refusal = cmp.Or(refusal, w.err)
+	var (
+		refusal error
+		id      int
+	)
+	w, g := &writer{db: db}, new(guard)
+	err := g.run(func() (err error) {
+		if w.tx, err = db.bolt.Begin(true); err != nil {
+			return err
+		}
+		defer func() { _ = w.tx.Rollback() }() // It fails if the transaction has ended.
+		id = w.tx.ID()
+		if refusal = cmp.Or(g.call(func() error { return fn(w) }), w.err); refusal != nil {
 			return refusal
-		})
+		}
+		return db.commit(w.tx)
 	})
-	if err != nil && refusal == nil {
+	switch {
+	case err == nil:
+		db.forgetDamage(w.dropped)
+		return nil
+	case refusal != nil:
+		return err
+	case id != 0 && db.mayShow(id):
+		// A second sync would prove nothing: the system may have dropped the pages that it failed to write.
+		db.uncertain = fmt.Errorf("commit to %s: %w: %w", db.bolt.Path(), ErrUncertain, err)
+		return db.uncertain
+	default:
 		return fmt.Errorf("commit to %s: %w", db.bolt.Path(), err)
 	}
-	return err
+}
+
+// mayShow reports whether a transaction's header may have reached the file.
+func (db *DB) mayShow(id int) bool {
+	shows := true
+	_ = db.view(func(tx *bolt.Tx, _ *guard) error {
+		shows = tx.ID() >= id
+		return nil
+	})
+	return shows
 }
 
 type writer struct {
-	tx    *bolt.Tx
-	arena *arena
-	err   error // the first failure, which may have left a change half made
+	db      *DB
+	tx      *bolt.Tx
+	dropped []string // the spoiled tables that are gone
+	err     error    // the first failure, which may have left a change half made
 }
 
 func (w *writer) Put(name string, key, value []byte) error {
 	return w.changeTable(name, func(t *table) (err error) {
 		if t == nil {
-			if t, err = createTable(w.tx, name, w.arena); err != nil {
+			if t, err = createTable(w.tx, name, &w.db.arena); err != nil {
 				return err
 			}
 		}
-		return t.put(key, value, w.arena)
+		return t.put(key, value, &w.db.arena)
 	})
 }
 
@@ -76,11 +105,24 @@ func (w *writer) DeletePrefix(name string, prefix []byte) error {
 }
 
 func (w *writer) DropTable(name string) error {
-	return w.changeExisting(name, func(t *table) error { return t.drop(w.tx) })
+	return w.attempt(name, func() error {
+		spoiled := w.damageOf(name) != nil
+		if spoiled {
+			w.dropped = append(w.dropped, name)
+		}
+		return dropTable(w.tx, name, spoiled)
+	})
+}
+
+func (w *writer) damageOf(name string) error {
+	if slices.Contains(w.dropped, name) {
+		return nil
+	}
+	return w.db.damageOf(name)
 }
 
 func (w *writer) Append(record ...[]byte) error {
-	return w.changeLog(func(l log) error { return l.append(w.arena.join(record...)) })
+	return w.changeLog(func(l log) error { return l.append(w.db.arena.join(record...)) })
 }
 
 func (w *writer) ClearLog() error { return w.changeLog(log.clear) }
@@ -96,18 +138,24 @@ func (w *writer) changeExisting(name string, change func(*table) error) error {
 
 // changeTable gives change nil for a missing table.
 func (w *writer) changeTable(name string, change func(*table) error) error {
-	if w.err != nil {
-		return w.err
-	}
-	err := new(guard).run(func() error {
+	return w.attempt(name, func() error {
+		if err := w.damageOf(name); err != nil {
+			return err
+		}
 		t, err := findTable(w.tx, name)
 		if err != nil {
 			return err
 		}
 		return change(t)
 	})
-	if err != nil {
-		w.err = fmt.Errorf("write table %q: %w", name, err)
+}
+
+func (w *writer) attempt(table string, change func() error) error {
+	if w.err != nil {
+		return w.err
+	}
+	if err := new(guard).run(change); err != nil {
+		w.err = fmt.Errorf("write table %q: %w", table, err)
 	}
 	return w.err
 }
