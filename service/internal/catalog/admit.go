@@ -9,6 +9,9 @@ import (
 
 // admit decides all that can refuse a write, against the summary plus the writes still waiting.
 func (c *Catalog) admit(w *write) error {
+	if c.halted != nil {
+		return c.halted
+	}
 	if err := c.resolve(w); err != nil {
 		return err
 	}

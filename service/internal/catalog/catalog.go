@@ -17,7 +17,7 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// Config is what a catalog runs on. Every field but MaxMemory is required.
+// Config is what a catalog runs on. Every field but MaxMemory and OnHalt is required.
 type Config struct {
 	Store Store
 	// MaxCells is the most cells that one summary may hold.
@@ -26,6 +26,8 @@ type Config struct {
 	MaxMemory int64
 	Logger    *slog.Logger
 	Clock     func() time.Time
+	// OnHalt is called once, if a commit of unknown outcome ends all writing.
+	OnHalt func()
 }
 
 // Catalog is a set of named summaries. Its methods may be called concurrently.
@@ -59,8 +61,8 @@ type Catalog struct {
 func Open(config Config) (*Catalog, error) {
 	c := newCatalog(config)
 	err := c.load()
-	if err == nil {
-		err = c.loadNodeID()
+	if err == nil && c.nodeID == "" {
+		err = c.mintNodeID()
 	}
 	if err != nil {
 		return nil, errors.Join(err, config.Store.Close())

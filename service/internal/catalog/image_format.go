@@ -37,12 +37,12 @@ func (w imageWriter) finish() error {
 func readImage(in io.Reader, take func(*storev1.Entry) error) (nowMs int64, err error) {
 	var header storev1.BackupHeader
 	err = imageFormat.Read(in, func(r *records.Reader) error {
-		if err := r.Next(&header); err != nil {
+		if err := r.Next(&header, records.Small); err != nil {
 			return err
 		}
 		for {
 			entry := &storev1.Entry{}
-			if err := r.Next(entry); err != nil || entry.GetTable() == "" {
+			if err := r.Next(entry, records.Large); err != nil || entry.GetTable() == "" {
 				return err
 			}
 			if _, ofSummary := summaryName(entry.GetTable()); !ofSummary && entry.GetTable() != requestsTable {

@@ -30,6 +30,9 @@ func (c *Catalog) load() error {
 	if err := c.config.Store.Scan(requestsTable, c.requests.loadChunk); err != nil {
 		return err
 	}
+	if err := c.config.Store.Scan(nodeTable, c.readNodeID); err != nil {
+		return err
+	}
 	if err := c.replay(); err != nil {
 		return err
 	}
@@ -154,7 +157,11 @@ func (s *storedSummary) build() (*model.Summary, error) {
 		}
 		contributions = append(contributions, contribution)
 	}
-	return model.NewSummary(s.spec, own, contributions...), nil
+	data := model.NewSummary(s.spec, own, contributions...)
+	if data.Size().Weight > s.spec.Kind.MaxWeight || data.WrittenOrigins() > model.MaxOrigins {
+		return nil, errors.New("it holds more than a summary can")
+	}
+	return data, nil
 }
 
 func (p *storedPart) build(spec *model.Spec) (_ *model.Contribution, err error) {

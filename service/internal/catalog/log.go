@@ -52,6 +52,9 @@ func appendEntryHead(out []byte, entry *storev1.LogEntry, batchBytes int) ([]byt
 func (c *Catalog) replay() error {
 	byID := map[uint64]*Summary{}
 	for _, s := range c.summaries {
+		if other := byID[s.id]; other != nil {
+			return fmt.Errorf("summaries %s and %s have the same id", s.Name, other.Name)
+		}
 		byID[s.id] = s
 	}
 	return c.config.Store.ScanLog(func(stored []byte) error {

@@ -12,7 +12,7 @@ func (c *Catalog) Create(ctx context.Context, name string, spec *model.Spec) (s 
 	if err := model.CheckName(name); err != nil {
 		return nil, false, err
 	}
-	err = c.alone(ctx, func() error {
+	err = c.change(ctx, func() error {
 		if s, created, err = c.findOrMake(name, spec); err != nil {
 			return err
 		}
@@ -30,7 +30,7 @@ func (c *Catalog) Create(ctx context.Context, name string, spec *model.Spec) (s 
 
 // Delete removes a summary. Its entries stay in the log, under an id that nothing has any more.
 func (c *Catalog) Delete(ctx context.Context, name string) error {
-	return c.alone(ctx, func() error {
+	return c.change(ctx, func() error {
 		if _, err := c.Find(name); err != nil && c.damaged[name] == nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func (c *Catalog) Delete(ctx context.Context, name string) error {
 
 // Forget drops a merged contribution.
 func (c *Catalog) Forget(ctx context.Context, name string, origin model.Origin) error {
-	return c.alone(ctx, func() error {
+	return c.change(ctx, func() error {
 		s, err := c.Find(name)
 		if err != nil {
 			return err

@@ -20,7 +20,7 @@ func (c *Catalog) Merge(ctx context.Context, name string, view *model.View) (res
 	if err != nil {
 		return nil, err
 	}
-	err = c.alone(ctx, func() error {
+	err = c.change(ctx, func() error {
 		response, err = c.merge(name, view.Spec, offered)
 		return err
 	})

@@ -14,16 +14,14 @@ const (
 // NodeID returns the id that the data directory was given when it was made.
 func (c *Catalog) NodeID() string { return c.nodeID }
 
-func (c *Catalog) loadNodeID() error {
-	err := c.config.Store.Scan(nodeTable, func(key, value []byte) error {
-		if string(key) == nodeIDKey {
-			c.nodeID = string(value)
-		}
-		return nil
-	})
-	if err != nil || c.nodeID != "" {
-		return err
+func (c *Catalog) readNodeID(key, value []byte) error {
+	if string(key) == nodeIDKey {
+		c.nodeID = string(value)
 	}
+	return nil
+}
+
+func (c *Catalog) mintNodeID() error {
 	c.nodeID = fmt.Sprintf("%016x", randomID())
 	return c.store(func(w storage.Writer) error { return w.Put(nodeTable, []byte(nodeIDKey), []byte(c.nodeID)) })
 }

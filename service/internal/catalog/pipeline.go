@@ -36,6 +36,8 @@ type committer struct {
 	requests *requests
 	// logBytes is how far the log has grown, and checkpointAt how far it may.
 	logBytes, checkpointAt int
+	// halted refuses every change after a commit of unknown outcome.
+	halted error
 }
 
 func (c *Catalog) enqueue(ctx context.Context, j job) error {
@@ -140,13 +142,15 @@ func (c *Catalog) commit() {
 }
 
 func (c *Catalog) logGroup(group []*write) error {
+	if c.halted != nil {
+		return c.halted // Settling during admission may have halted the catalog since admit looked.
+	}
 	record, size, err := encodeRecord(group, c.run)
 	last := group[len(group)-1].receipt
 	if err != nil || (size == 0 && !last.Created) {
 		return err
 	}
-	c.logBytes += size + recordOverhead
-	return c.store(func(w storage.Writer) error {
+	err = c.store(func(w storage.Writer) error {
 		if last.Created {
 			if err := putHeader(w, last.Summary, last.Summary.producers.origin); err != nil {
 				return err
@@ -154,6 +158,10 @@ func (c *Catalog) logGroup(group []*write) error {
 		}
 		return w.Append(record...)
 	})
+	if err == nil {
+		c.logBytes += size + recordOverhead
+	}
+	return err
 }
 
 func (c *Catalog) fail(w *write, err error) {

@@ -126,7 +126,7 @@ func (r *requests) loadChunk(key, value []byte) error {
 		return err
 	}
 	count := len(chunk.GetSeenUnixMs())
-	if len(key) != 8 || len(chunk.GetDigests()) != count*digestBytes {
+	if len(key) != 8 || len(chunk.GetDigests()) != count*digestBytes || binary.BigEndian.Uint64(key) < uint64(count) {
 		return errors.New("a chunk of request ids is malformed")
 	}
 	end := binary.BigEndian.Uint64(key)

@@ -1,6 +1,9 @@
 package catalog
 
 import (
+	"context"
+	"errors"
+
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/storage"
 )
@@ -27,9 +30,32 @@ func (discard) Close() error                                     { return nil }
 
 // store runs one transaction.
 func (c *Catalog) store(fn func(storage.Writer) error) error {
-	if err := c.config.Store.Write(fn); err != nil {
-		c.config.Logger.Error("a write to disk failed", "error", err)
+	if c.halted != nil {
+		return c.halted
+	}
+	err := c.config.Store.Write(fn)
+	if err == nil {
+		return nil
+	}
+	c.config.Logger.Error("a write to disk failed", "error", err)
+	if !errors.Is(err, storage.ErrUncertain) {
 		return fault.New(fault.StorageFailed, "nothing was changed, because the server cannot write to its disk: %w", err)
 	}
-	return nil
+	c.halted = fault.New(fault.StorageFailed, "the server takes no changes until it is restarted, and the last one may or may not have been kept; "+
+		"then retry with the same request id or offset: %w", err)
+	if c.config.OnHalt != nil {
+		c.config.OnHalt()
+	}
+	return c.halted
+}
+
+// change is alone for a job that writes. Once memory may differ from disk, even "there is nothing
+// to do" could be untrue.
+func (c *Catalog) change(ctx context.Context, fn func() error) error {
+	return c.alone(ctx, func() error {
+		if c.halted != nil {
+			return c.halted
+		}
+		return fn()
+	})
 }

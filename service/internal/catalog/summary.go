@@ -78,7 +78,7 @@ func (c *Catalog) Find(name string) (*Summary, error) {
 		return s, nil
 	}
 	if cause := c.damaged[name]; cause != nil {
-		return nil, fault.New(fault.DataLoss, "summary %s cannot be used until it is deleted or restored: %w", name, cause)
+		return nil, fault.New(fault.DataLoss, "summary %s is damaged, and can only be deleted: %w", name, cause)
 	}
 	if err := model.CheckName(name); err != nil {
 		return nil, err

@@ -71,7 +71,7 @@ type snapshotReader struct {
 
 func (r *snapshotReader) readView() (*View, error) {
 	var header storev1.SnapshotHeader
-	if err := r.Next(&header); err != nil {
+	if err := r.Next(&header, records.Small); err != nil {
 		return nil, err
 	}
 	spec, err := NewSpec(header.GetSpec())
@@ -97,7 +97,7 @@ func (r *snapshotReader) readView() (*View, error) {
 
 func (r *snapshotReader) readPart(spec *Spec) (part Part, err error) {
 	var head storev1.Contribution
-	if err := r.Next(&head); err != nil {
+	if err := r.Next(&head, records.Small); err != nil {
 		return Part{}, err
 	}
 	if part.History, err = HistoryOf(&head); err != nil {
@@ -118,7 +118,7 @@ func (r *snapshotReader) readPart(spec *Spec) (part Part, err error) {
 
 func (r *snapshotReader) readCell(spec *Spec) (Cell, error) {
 	var message storev1.Cell
-	if err := r.Next(&message); err != nil {
+	if err := r.Next(&message, records.Large); err != nil {
 		return Cell{}, err
 	}
 	cell, err := spec.DecodeCell(&message)
@@ -131,7 +131,7 @@ func (r *snapshotReader) readCell(spec *Spec) (Cell, error) {
 	}
 	for cell.WantsPage() {
 		var page storev1.Page
-		if err := r.Next(&page); err != nil {
+		if err := r.Next(&page, records.Small); err != nil {
 			return Cell{}, err
 		}
 		if err := cell.AddPage(&page); err != nil {

@@ -1,14 +1,6 @@
 package query
 
-import (
-	"google.golang.org/protobuf/proto"
-
-	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/fault"
-)
-
-// maxIntervalBytes bounds what the count of results cannot: each repeats labels, quantiles and items.
-const maxIntervalBytes = 64 << 20
+import summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 
 // answerIntervals gives each group a result for each interval, empty or not.
 func (q *Query) answerIntervals(groups []Group) (*summaryv1.QueryResponse, error) {
@@ -16,22 +8,16 @@ func (q *Query) answerIntervals(groups []Group) (*summaryv1.QueryResponse, error
 	if err != nil {
 		return nil, err
 	}
-	response, size := &summaryv1.QueryResponse{}, 0
+	all := results{query: q, expected: len(groups) * axis.len(), advice: "a longer interval, a shorter range or fewer groups"}
 	for _, group := range groups {
 		labels := q.labelMap(group.Values)
 		for n, cells := range axis.spread(group.Cells) {
-			result := axis.newResult(labels, n)
-			if err := answerCells(q.Spec.Kind, cells, q.Ask, result); err != nil {
+			if err := all.add(axis.newResult(labels, n), cells); err != nil {
 				return nil, err
 			}
-			if size += proto.Size(result); size > maxIntervalBytes {
-				return nil, fault.New(fault.LimitExceeded, "the %d results are over the limit of %d MiB; ask for a longer interval, a shorter range or fewer groups",
-					len(groups)*axis.len(), maxIntervalBytes>>20)
-			}
-			response.Results = append(response.Results, result)
 		}
 	}
-	return response, nil
+	return &summaryv1.QueryResponse{Results: all.list}, nil
 }
 
 func (a *axis) newResult(labels map[string]string, n int) *summaryv1.Result {

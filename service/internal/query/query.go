@@ -71,18 +71,20 @@ func checkQuantile(q float64) error {
 
 // Answer answers from a sorted view of the cells that pass the query's filter.
 func (q *Query) Answer(view *model.View) (*summaryv1.QueryResponse, error) {
+	groups := q.Groups(view)
 	if q.interval != nil {
-		return q.answerIntervals(q.Groups(view))
+		return q.answerIntervals(groups)
 	}
-	response := &summaryv1.QueryResponse{}
-	for _, group := range q.Groups(view) {
-		result := q.newResult(group)
-		if err := answerCells(q.Spec.Kind, group.Cells, q.Ask, result); err != nil {
+	if len(groups) > maxTotalPoints {
+		return nil, tooManyPoints(int64(len(groups)), maxTotalPoints, "the answer has %d groups, and the limit is %d; select fewer, or group by fewer labels")
+	}
+	all := results{query: q, expected: len(groups), advice: "fewer groups, quantiles or items"}
+	for _, group := range groups {
+		if err := all.add(q.newResult(group), group.Cells); err != nil {
 			return nil, err
 		}
-		response.Results = append(response.Results, result)
 	}
-	return response, nil
+	return &summaryv1.QueryResponse{Results: all.list}, nil
 }
 
 // newResult returns a result that says which cells it is about.

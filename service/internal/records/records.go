@@ -18,8 +18,13 @@ import (
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
-// maxRecordBytes is above the largest sketch that any spec allows.
-const maxRecordBytes = 512 << 20
+// These bound a record. Decoding can take many times its size, so only one that may hold a sketch is large.
+const (
+	// Small is enough for a million runs of an origin.
+	Small = 16 << 20
+	// Large is above the largest sketch that any spec allows.
+	Large = 512 << 20
+)
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
@@ -88,14 +93,14 @@ type Reader struct {
 	record bytes.Buffer
 }
 
-// Next reads a record. Memory follows the bytes that come, not the length that is claimed.
-func (r *Reader) Next(record proto.Message) error {
+// Next reads a record of at most limit bytes. Memory follows the bytes that come, not the length that is claimed.
+func (r *Reader) Next(record proto.Message, limit uint64) error {
 	length, err := binary.ReadUvarint(&r.in)
 	if err != nil {
 		return err
 	}
-	if length > maxRecordBytes {
-		return fmt.Errorf("a record claims %d bytes", length)
+	if length > limit {
+		return fmt.Errorf("a record claims %d bytes, over the limit of %d MiB", length, limit>>20)
 	}
 	r.record.Reset()
 	if _, err := io.CopyN(&r.record, &r.in, int64(length)); err != nil {

@@ -1,0 +1,320 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"google.golang.org/protobuf/proto"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/storage"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func configOn(store Store) Config {
+	return Config{Store: store, MaxCells: 100, Logger: slog.New(slog.DiscardHandler), Clock: time.Now}
+}
+
+func encode(t testing.TB, batch *summaryv1.Batch) []byte {
+	encoded, err := proto.Marshal(batch)
+	must(t, err)
+	return encoded
+}
+
+// failure is a way in which a storage operation can fail.
+type failure string
+
+const (
+	refused       failure = "refused"
+	uncertainKept failure = "uncertain and kept"
+	uncertainLost failure = "uncertain and lost"
+)
+
+// failingStore fails one operation on a real file: a call within a transaction, or a commit.
+type failingStore struct {
+	*storage.DB
+	how failure
+	// left counts down to the operation that fails.
+	left *int
+}
+
+var errInjected = errors.New("the disk is out of order")
+
+func (s failingStore) step() error {
+	if *s.left--; *s.left != 0 {
+		return nil
+	}
+	if s.how == refused {
+		return errInjected
+	}
+	return storage.ErrUncertain
+}
+
+func (s failingStore) Write(fn func(storage.Writer) error) error {
+	if s.how == uncertainKept {
+		return errors.Join(s.DB.Write(fn), s.step())
+	}
+	return s.DB.Write(func(w storage.Writer) error {
+		if s.how == refused {
+			w = failingWriter{w, s.step}
+		}
+		if err := fn(w); err != nil {
+			return err
+		}
+		return s.step()
+	})
+}
+
+type failingWriter struct {
+	w    storage.Writer
+	step func() error
+}
+
+func (f failingWriter) Put(table string, key, value []byte) error {
+	return errors.Join(f.w.Put(table, key, value), f.step())
+}
+
+func (f failingWriter) Delete(table string, key []byte) error {
+	return errors.Join(f.w.Delete(table, key), f.step())
+}
+
+func (f failingWriter) DeletePrefix(table string, prefix []byte) error {
+	return errors.Join(f.w.DeletePrefix(table, prefix), f.step())
+}
+
+func (f failingWriter) DropTable(table string) error {
+	return errors.Join(f.w.DropTable(table), f.step())
+}
+
+func (f failingWriter) Append(record ...[]byte) error {
+	return errors.Join(f.w.Append(record...), f.step())
+}
+
+func (f failingWriter) ClearLog() error { return errors.Join(f.w.ClearLog(), f.step()) }
+
+var exactSpec = &summaryv1.Spec{Kind: &summaryv1.Spec_Exact{Exact: &summaryv1.ExactOptions{}}}
+
+func sendValues(t testing.TB, c *Catalog, update Update, values ...float64) error {
+	update.Spec, update.Batch = exactSpec, encode(t, &summaryv1.Batch{Values: values})
+	return submit(t, c, update)
+}
+
+// snapshotOf returns a snapshot of a new origin, and that origin.
+func snapshotOf(t testing.TB, values ...float64) ([]byte, model.Origin) {
+	c, err := Open(configOn(Discard))
+	must(t, err)
+	must(t, errors.Join(sendValues(t, c, Update{Name: "s"}, values...), c.Close()))
+	var snapshot bytes.Buffer
+	view := c.List()[0].View(model.Everything)
+	must(t, model.WriteSnapshot(&snapshot, view))
+	return snapshot.Bytes(), view.Parts[0].Origin
+}
+
+// sums returns the sum of each summary. The tests' values are powers of two, so a sum shows which rows count.
+func sums(t testing.TB, c *Catalog) map[string]float64 {
+	all := map[string]float64{}
+	for _, name := range c.Names() {
+		s, err := c.Find(name)
+		must(t, err)
+		all[name] = 0
+		for _, part := range s.View(model.Everything).Parts {
+			var result summaryv1.Result
+			must(t, s.Spec.Kind.Answer(part.Cells[0].Sketch, model.Ask{}, &result))
+			all[name] += result.GetStats().GetSum()
+		}
+	}
+	return all
+}
+
+// A step can be repeated without harm, and leads to the given sums.
+type step struct {
+	run  func(*Catalog) error
+	sums map[string]float64
+}
+
+func everyKindOfChange(t *testing.T) []step {
+	type want = map[string]float64
+	ctx := t.Context()
+	spec, err := model.NewSpec(exactSpec)
+	must(t, err)
+	snapshot, origin := snapshotOf(t, 64)
+	merge := func(name string) func(*Catalog) error {
+		return func(c *Catalog) error {
+			view, err := model.ReadSnapshot(bytes.NewReader(snapshot), c.CheckSnapshot)
+			must(t, err)
+			_, err = c.Merge(ctx, name, view)
+			return err
+		}
+	}
+	send := func(update Update, values ...float64) func(*Catalog) error {
+		return func(c *Catalog) error { return sendValues(t, c, update, values...) }
+	}
+	checkpoint := func(c *Catalog) error { return c.alone(ctx, c.checkpoint) }
+	unless := func(done fault.Reason, err error) error {
+		if fault.ReasonOf(err) == done {
+			return nil
+		}
+		return err
+	}
+	return []step{
+		{func(c *Catalog) error { _, _, err := c.Create(ctx, "a", spec); return err }, want{"a": 0}},
+		{send(Update{Name: "a", Producer: "p"}, 1, 2), want{"a": 3}},
+		{send(Update{Name: "b", RequestID: "r"}, 4), want{"a": 3, "b": 4}},
+		{checkpoint, want{"a": 3, "b": 4}},
+		{send(Update{Name: "a", Producer: "p", Offset: 1}, 2, 8), want{"a": 11, "b": 4}},
+		{merge("a"), want{"a": 75, "b": 4}},
+		{merge("c"), want{"a": 75, "b": 4, "c": 64}},
+		{checkpoint, want{"a": 75, "b": 4, "c": 64}},
+		{func(c *Catalog) error { return unless(fault.OriginNotFound, c.Forget(ctx, "a", origin)) }, want{"a": 11, "b": 4, "c": 64}},
+		{func(c *Catalog) error { return unless(fault.SummaryNotFound, c.Delete(ctx, "b")) }, want{"a": 11, "c": 64}},
+		{send(Update{Name: "b", RequestID: "r"}, 16), want{"a": 11, "b": 16, "c": 64}},
+	}
+}
+
+func TestEveryStorageOperationFailsInTurn(t *testing.T) {
+	for _, how := range []failure{refused, uncertainKept, uncertainLost} {
+		t.Run(string(how), func(t *testing.T) {
+			t.Parallel()
+			operation := 1
+			for failOperation(t, how, operation) {
+				operation++
+			}
+			if steps := len(everyKindOfChange(t)); operation <= steps {
+				t.Errorf("only %d operations failed in %d steps", operation-1, steps)
+			}
+		})
+	}
+}
+
+// failOperation reports whether the steps took as many operations as that.
+func failOperation(t *testing.T, how failure, operation int) bool {
+	var (
+		c           *Catalog
+		left, halts int
+	)
+	path := filepath.Join(t.TempDir(), "db")
+	open := func() {
+		db, err := storage.Open(path)
+		must(t, err)
+		config := configOn(failingStore{db, how, &left})
+		config.OnHalt = func() { halts++ }
+		c, err = Open(config)
+		must(t, err)
+	}
+	wantSums := func(when string, want map[string]float64) {
+		t.Helper()
+		if diff := cmp.Diff(want, sums(t, c)); diff != "" {
+			t.Fatalf("operation %d, %s (-want +got):\n%s", operation, when, diff)
+		}
+	}
+	open()
+	left = operation
+	steps, before := everyKindOfChange(t), map[string]float64{}
+	for _, s := range steps {
+		if err := s.run(c); err != nil {
+			if fault.ReasonOf(err) != fault.StorageFailed || strings.Contains(err.Error(), "nothing was changed") != (how == refused) {
+				t.Fatalf("operation %d: %v", operation, err)
+			}
+			wantSums("after the failure", before)
+			if how != refused {
+				wantHalted(t, c, steps, halts)
+				_ = c.Close() // Its checkpoint is refused too.
+				open()
+				wantSums("after a restart", map[failure]map[string]float64{uncertainKept: s.sums, uncertainLost: before}[how])
+			}
+			must(t, s.run(c))
+		}
+		wantSums("after a step", s.sums)
+		before = s.sums
+	}
+	reached := left <= 0
+	left = 0
+	must(t, c.Close())
+	open()
+	wantSums("at the end", before)
+	must(t, c.Close())
+	return reached
+}
+
+func wantHalted(t *testing.T, c *Catalog, steps []step, halts int) {
+	t.Helper()
+	for _, i := range []int{0, 1, 2, 5, 8, 9} { // Not the checkpoints, which may have nothing to write.
+		if err := steps[i].run(c); !errors.Is(err, storage.ErrUncertain) || halts != 1 {
+			t.Fatalf("after %d halts, step %d gave %v", halts, i, err)
+		}
+	}
+}
+
+// stalledStore is a disk on which each write waits for a turn.
+type stalledStore struct {
+	Store
+	turns chan struct{}
+}
+
+func (s stalledStore) Write(func(storage.Writer) error) error {
+	<-s.turns
+	return nil
+}
+
+func TestAFastWriterIsSlowed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		disk := stalledStore{Discard, make(chan struct{}, 1)}
+		disk.turns <- struct{}{} // for the node's id
+		c, err := Open(configOn(disk))
+		must(t, err)
+		update := Update{Name: "s", Spec: statsSpec, Batch: encode(t, &summaryv1.Batch{Values: make([]float64, 1<<17)})}
+		disk.turns <- struct{}{}
+		_, err = c.Submit(t.Context(), update)
+		must(t, err)
+
+		// Time passes here only once everything is blocked.
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		taken := 0
+		for ; err == nil && taken < queueLength; taken++ {
+			_, err = c.Submit(ctx, update)
+		}
+		if held := (taken - 1) * len(update.Batch); !errors.Is(err, context.DeadlineExceeded) || held == 0 || held > maxWaitingBytes {
+			t.Errorf("a stalled disk let %d bytes queue up, and then gave %v", held, err)
+		}
+		close(disk.turns)
+		must(t, c.Close())
+		if got, want := c.List()[0].Describe().GetCount(), uint64(taken)<<17; got != want {
+			t.Errorf("the count is %d, want %d", got, want)
+		}
+	})
+}
+
+func TestSummariesAreLimited(t *testing.T) {
+	c, err := Open(configOn(Discard))
+	must(t, err)
+	defer c.Close()
+	spec, err := model.NewSpec(exactSpec)
+	must(t, err)
+	for i := range maxSummaries {
+		_, _, err := c.Create(t.Context(), fmt.Sprint(i), spec)
+		must(t, err)
+	}
+	if err := sendValues(t, c, Update{Name: "more"}, 1); fault.ReasonOf(err) != fault.LimitExceeded {
+		t.Errorf("got %v", err)
+	}
+	must(t, c.Delete(t.Context(), "0"))
+	must(t, sendValues(t, c, Update{Name: "more"}, 1))
+}

@@ -1,0 +1,199 @@
+package catalog
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"io"
+	"maps"
+	"slices"
+	"testing"
+
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/query"
+	"github.com/summaryd/summaryd/storage"
+)
+
+var fuzzSpecs = []string{
+	`median{}`, `stats{} labels:"l" bucket{seconds:1}`, `quantile{} bin:2`, `exact{} labels:"l"`, `distinct{}`, `outlier{window{seconds:2}}`,
+	`cms{counters:2 error:0.5 confidence:0.8}`, `spacesaving{counters:2} labels:"l"`, `hybrid{counters:2 width:4 depth:2}`,
+}
+
+// rowsFor returns a batch that suits a spec.
+func rowsFor(t testing.TB, spec *model.Spec) []byte {
+	batch := &summaryv1.Batch{Values: []float64{3, -1, 3, 0, 7.5}}
+	if spec.Kind.Has(model.TakesItems) {
+		batch = &summaryv1.Batch{Items: []string{"a", "b", "a", "é", "d"}}
+	}
+	if spec.Kind.Has(model.TakesWeights) {
+		batch.Weights = []uint64{1, 200, 3, 4, 1 << 33}
+	}
+	if spec.Grid.Timed() {
+		batch.TimesUnixMs = []int64{0, 1, 2000, -5, 4000}
+	}
+	if spec.Grid.Binned() {
+		batch.Bins = []float64{0, 0, 2, -3, 0}
+	}
+	for _, name := range spec.Labels {
+		batch.Labels = append(batch.Labels, &summaryv1.LabelColumn{Name: name, Values: []string{"x", "x", "y", "", "x"}})
+	}
+	return encode(t, batch)
+}
+
+func openOn(t testing.TB, store Store) *Catalog {
+	c, err := Open(configOn(store))
+	must(t, err)
+	t.Cleanup(func() { must(t, c.Close()) })
+	return c
+}
+
+func submit(t testing.TB, c *Catalog, update Update) error {
+	ticket, err := c.Submit(t.Context(), update)
+	if err == nil {
+		_, err = ticket.Wait(t.Context())
+	}
+	return err
+}
+
+// eachSample calls fn with a catalog for each spec, which has rows in summary "s".
+func eachSample(f *testing.F, fn func(c *Catalog, s *Summary, rows []byte)) {
+	for _, text := range fuzzSpecs {
+		c, given := openOn(f, Discard), &summaryv1.Spec{}
+		must(f, prototext.Unmarshal([]byte(text), given))
+		spec, err := model.NewSpec(given)
+		must(f, err)
+		rows := rowsFor(f, spec)
+		must(f, submit(f, c, Update{Name: "s", Spec: given, Batch: rows, Producer: "p"}))
+		must(f, submit(f, c, Update{Name: "s", Batch: rows, RequestID: "r"}))
+		fn(c, c.List()[0], rows)
+	}
+}
+
+// sealed adds a right checksum, so that changed bytes reach the checks behind it.
+func sealed(body []byte) io.Reader {
+	return bytes.NewReader(binary.BigEndian.AppendUint32(slices.Clip(body), crc32.Checksum(body, crc32.MakeTable(crc32.Castagnoli))))
+}
+
+func unsealed(file *bytes.Buffer) []byte { return file.Bytes()[:file.Len()-crc32.Size] }
+
+// mayRefuse lets through the refusals that a client can understand.
+func mayRefuse(t *testing.T, err error) bool {
+	t.Helper()
+	if reason := fault.ReasonOf(err); err != nil && (reason == "" || reason == fault.Internal) {
+		t.Fatal(err)
+	}
+	return err != nil
+}
+
+// exercise does to an accepted summary all that a client can.
+func exercise(t *testing.T, c *Catalog, s *Summary) {
+	for range 2 {
+		for _, by := range [][]string{nil, s.Spec.Labels} {
+			q, err := query.New(s.Spec, &summaryv1.QueryRequest{Selection: &summaryv1.Selection{By: by}}, 0)
+			must(t, err)
+			answer, err := q.Answer(s.View(q.Cells()))
+			must(t, err)
+			_, err = proto.Marshal(answer)
+			must(t, err)
+		}
+		var snapshot bytes.Buffer
+		must(t, model.WriteSnapshot(&snapshot, s.View(model.Everything)))
+		if _, err := model.ReadSnapshot(&snapshot, func(*model.Spec, model.Size) error { return nil }); err != nil {
+			t.Fatalf("its own snapshot is refused: %v", err)
+		}
+		mayRefuse(t, submit(t, c, Update{Name: s.Name, Batch: rowsFor(t, s.Spec), RequestID: "fuzz"}))
+	}
+}
+
+func FuzzBatch(f *testing.F) {
+	var specs []*summaryv1.Spec
+	eachSample(f, func(_ *Catalog, s *Summary, rows []byte) {
+		f.Add(uint8(len(specs)), rows)
+		specs = append(specs, s.Spec.Proto())
+	})
+	f.Fuzz(func(t *testing.T, spec uint8, batch []byte) {
+		c := openOn(t, Discard)
+		if !mayRefuse(t, submit(t, c, Update{Name: "s", Spec: specs[int(spec)%len(specs)], Batch: batch})) {
+			exercise(t, c, c.List()[0])
+		}
+	})
+}
+
+func FuzzSnapshot(f *testing.F) {
+	eachSample(f, func(_ *Catalog, s *Summary, _ []byte) {
+		var snapshot bytes.Buffer
+		must(f, model.WriteSnapshot(&snapshot, s.View(model.Everything)))
+		f.Add(unsealed(&snapshot))
+	})
+	f.Fuzz(func(t *testing.T, body []byte) {
+		c := openOn(t, Discard)
+		view, err := model.ReadSnapshot(sealed(body), c.CheckSnapshot)
+		if err == nil {
+			_, err = c.Merge(t.Context(), "s", view)
+		}
+		if !mayRefuse(t, err) {
+			exercise(t, c, c.List()[0])
+		}
+	})
+}
+
+// memoryStore keeps what is put, which is all that a restore does. It is far quicker than a file.
+type memoryStore struct {
+	Store
+	storage.Writer
+	tables map[string]map[string][]byte
+}
+
+func (m memoryStore) Write(fn func(storage.Writer) error) error { return fn(m) }
+
+func (m memoryStore) Put(table string, key, value []byte) error {
+	if m.tables[table] == nil {
+		m.tables[table] = map[string][]byte{}
+	}
+	m.tables[table][string(key)] = value
+	return nil
+}
+
+func (memoryStore) Delete(string, []byte) error       { return nil }
+func (memoryStore) DeletePrefix(string, []byte) error { return nil }
+func (memoryStore) Append(...[]byte) error            { return nil }
+func (memoryStore) ClearLog() error                   { return nil }
+
+func (m memoryStore) Tables() ([]string, error) { return slices.Sorted(maps.Keys(m.tables)), nil }
+
+func (m memoryStore) Scan(table string, fn func(key, value []byte) error) error {
+	for _, key := range slices.Sorted(maps.Keys(m.tables[table])) {
+		if err := fn([]byte(key), m.tables[table][key]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func FuzzBackup(f *testing.F) {
+	eachSample(f, func(c *Catalog, _ *Summary, _ []byte) {
+		image, err := c.Image(f.Context())
+		must(f, err)
+		var backup bytes.Buffer
+		must(f, image.Encode(&backup))
+		f.Add(unsealed(&backup))
+	})
+	f.Fuzz(func(t *testing.T, body []byte) {
+		store := memoryStore{Store: Discard, tables: map[string]map[string][]byte{}}
+		if mayRefuse(t, Restore(sealed(body), store)) {
+			return
+		}
+		if _, err := Inspect(store); err != nil {
+			return
+		}
+		c := openOn(t, store)
+		for _, s := range c.List() {
+			exercise(t, c, s)
+		}
+	})
+}

@@ -1,0 +1,35 @@
+package query
+
+import (
+	"google.golang.org/protobuf/proto"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+// maxResultBytes bounds what the count of results cannot: each repeats labels, quantiles and items.
+const maxResultBytes = 64 << 20
+
+// results gathers an answer, and gives up as soon as it is too large.
+type results struct {
+	query *Query
+	// expected and advice are for the refusal.
+	expected int
+	advice   string
+
+	list  []*summaryv1.Result
+	bytes int
+}
+
+// add fills in a result from its cells.
+func (r *results) add(result *summaryv1.Result, cells []model.Cell) error {
+	if err := answerCells(r.query.Spec.Kind, cells, r.query.Ask, result); err != nil {
+		return err
+	}
+	if r.bytes += proto.Size(result); r.bytes > maxResultBytes {
+		return fault.New(fault.LimitExceeded, "the %d results are over the limit of %d MiB; ask for %s", r.expected, maxResultBytes>>20, r.advice)
+	}
+	r.list = append(r.list, result)
+	return nil
+}
