@@ -95,13 +95,15 @@ func Open(config Config) (*Service, error) {
 		keepPrivate(config.DataDir, logger)
 	}
 	meters := newMeters(config)
+	checks := health.NewServer()
 	summaries, err := catalog.Open(catalog.Config{
 		Store: meteredStore{store, meters}, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), MaxMemory: config.MaxMemory, Logger: logger, Clock: time.Now,
+		OnHalt: checks.Shutdown,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
 	}
-	s := &Service{catalog: summaries, health: health.NewServer(), meters: meters, pipe: bufconn.Listen(pipeBytes)}
+	s := &Service{catalog: summaries, health: checks, meters: meters, pipe: bufconn.Listen(pipeBytes)}
 	if err := s.joinPeers(config, guard, logger); err != nil {
 		return nil, errors.Join(err, summaries.Close())
 	}

@@ -2,8 +2,10 @@ package main
 
 import (
 	"errors"
+	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -18,7 +20,7 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": statusCommand},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"status": statusCommand, "replace": replaceCommand},
 		Setup: func(env *testscript.Env) error {
 			// Nothing can listen on port 0, so no script reaches a developer's own server.
 			env.Setenv("SUMMARYD_ADDR", "127.0.0.1:0")
@@ -42,4 +44,12 @@ func statusCommand(ts *testscript.TestScript, negated bool, args []string) {
 	if strconv.Itoa(got) != args[0] {
 		ts.Fatalf("exit status %d, want %s", got, args[0])
 	}
+}
+
+// replaceCommand is "replace FILE OLD NEW", which changes every OLD in a file.
+func replaceCommand(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 3 {
+		ts.Fatalf("usage: replace FILE OLD NEW")
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), args[1], args[2])), 0o600))
 }

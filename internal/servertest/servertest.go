@@ -154,6 +154,9 @@ func (s *Server) Signal(signal os.Signal) {
 	}
 }
 
+// PID returns the id of the running server's process.
+func (s *Server) PID() int { return s.process.Process.Pid }
+
 // Log returns what the server has written to standard error, over all its runs.
 func (s *Server) Log() string {
 	s.logMu.Lock()

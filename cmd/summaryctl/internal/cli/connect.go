@@ -39,6 +39,7 @@ var pings = keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 20 * tim
 type connection struct {
 	summaryv1.SummaryServiceClient
 	summaryv1.ClusterServiceClient
+	summaryv1.AdminServiceClient
 	peer peerv1.PeerServiceClient
 }
 
@@ -83,7 +84,10 @@ func (a *app) connectExisting() (*connection, error) {
 
 func (a *app) adopt(conn *grpc.ClientConn) *connection {
 	a.closers = append(a.closers, conn)
-	return &connection{summaryv1.NewSummaryServiceClient(conn), summaryv1.NewClusterServiceClient(conn), peerv1.NewPeerServiceClient(conn)}
+	return &connection{
+		summaryv1.NewSummaryServiceClient(conn), summaryv1.NewClusterServiceClient(conn), summaryv1.NewAdminServiceClient(conn),
+		peerv1.NewPeerServiceClient(conn),
+	}
 }
 
 func (a *app) close() (err error) {

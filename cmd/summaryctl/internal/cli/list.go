@@ -30,6 +30,7 @@ func newListCommand(a *app) *cobra.Command {
 			if len(summaries) == 0 {
 				a.notef("There are no summaries. Make one with 'summaryctl create' or 'summaryctl update --kind'.")
 			}
+			a.warnDamaged(summaries)
 			return a.print(&summaryv1.ListSummariesResponse{Summaries: summaries}, render.Summaries(summaries))
 		},
 	}

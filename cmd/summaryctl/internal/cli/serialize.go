@@ -78,17 +78,25 @@ func downloadSnapshot(ctx context.Context, client *connection, name string, w io
 	if err != nil {
 		return 0, err
 	}
-	for {
+	return copyChunks(w, func() ([]byte, error) {
 		piece, err := stream.Recv()
+		return piece.GetChunk(), err
+	})
+}
+
+// copyChunks writes what receive returns, until io.EOF.
+func copyChunks(w io.Writer, receive func() ([]byte, error)) (size int64, _ error) {
+	for {
+		chunk, err := receive()
 		if errors.Is(err, io.EOF) {
 			return size, nil
 		}
 		if err != nil {
 			return 0, err
 		}
-		if _, err := w.Write(piece.GetChunk()); err != nil {
+		if _, err := w.Write(chunk); err != nil {
 			return 0, err
 		}
-		size += int64(len(piece.GetChunk()))
+		size += int64(len(chunk))
 	}
 }

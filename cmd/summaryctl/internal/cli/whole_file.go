@@ -12,7 +12,16 @@ import (
 
 // writeWholeFile leaves at path either all that fill writes or, on any failure, what was there.
 func writeWholeFile(path string, fill func(io.Writer) error) error {
-	err := replaceFile(path, fill)
+	return writeFile(path, 0o777, fill)
+}
+
+// writePrivateFile is writeWholeFile for a file that only its owner may read.
+func writePrivateFile(path string, fill func(io.Writer) error) error {
+	return writeFile(path, 0o600, fill)
+}
+
+func writeFile(path string, allowed fs.FileMode, fill func(io.Writer) error) error {
+	err := replaceFile(path, allowed, fill)
 	// The user knows the file by the name they gave, not by its temporary one.
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("write %s: %w", path, failure.Err)
@@ -20,11 +29,11 @@ func writeWholeFile(path string, fill func(io.Writer) error) error {
 	return err
 }
 
-func replaceFile(path string, fill func(io.Writer) error) error {
+func replaceFile(path string, allowed fs.FileMode, fill func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return writeAndRename(path, 0o666, fill)
+		return writeAndRename(path, 0o666&allowed, fill)
 	case err != nil:
 		return err
 	case !old.Mode().IsRegular():
@@ -34,7 +43,7 @@ func replaceFile(path string, fill func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	return writeAndRename(target, old.Mode().Perm(), fill)
+	return writeAndRename(target, old.Mode().Perm()&allowed, fill)
 }
 
 func writeAndRename(path string, mode fs.FileMode, fill func(io.Writer) error) error {

@@ -57,6 +57,9 @@ func Merged(offered []*summaryv1.MergedOrigin, count uint64) []*Table {
 
 // summaryCells returns a cell for each name in summaryHeader.
 func summaryCells(summary *summaryv1.Summary) []Cell {
+	if summary.GetDamage() != "" {
+		return append([]Cell{Text(summary.GetName()), Text("(damaged)")}, make([]Cell, len(summaryHeader)-2)...)
+	}
 	spec := summary.GetSpec()
 	var kind, labels, bin Cell
 	if field := kindField(spec); field != nil {

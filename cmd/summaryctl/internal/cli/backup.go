@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/structpb"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+func init() { register(newBackupCommand) }
+
+func newBackupCommand(a *app) *cobra.Command {
+	var output string
+	command := &cobra.Command{
+		Use:   "backup -o FILE",
+		Short: "Copy all summaries as of one moment, while writers go on",
+		Long: `Copy all of a node's summaries as of one moment, while writers go on. FILE is replaced only
+once the backup is whole and on disk, and only its owner can read it.
+
+A damaged summary is left out. The backup is still written, and the exit status is 1.`,
+		Example: `  summaryctl backup -o monday.backup
+  summaryctl backup -o - | gzip > monday.backup.gz`,
+		Args: arguments(),
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := a.checkBinaryOutput(output); err != nil {
+				return err
+			}
+			return a.backup(command.Context(), output)
+		},
+	}
+	command.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, or to standard output for -")
+	return command
+}
+
+func (a *app) backup(ctx context.Context, path string) error {
+	client, err := a.connectExisting()
+	if err != nil {
+		return err
+	}
+	var got backupReceipt
+	download := func(w io.Writer) error { return got.download(ctx, client, w) }
+	if path == "-" {
+		return errors.Join(download(a.stdout), got.incomplete())
+	}
+	if err := writePrivateFile(path, download); err != nil {
+		return err
+	}
+	a.notef("Wrote %s (%d bytes).", path, got.bytes)
+	if err := got.incomplete(); err != nil {
+		return err
+	}
+	return a.print(&structpb.Struct{Fields: map[string]*structpb.Value{"bytes": structpb.NewNumberValue(float64(got.bytes))}})
+}
+
+// backupReceipt is what is known of a backup beside its bytes.
+type backupReceipt struct {
+	bytes   int64
+	damaged []string
+}
+
+func (r *backupReceipt) download(ctx context.Context, client *connection, w io.Writer) error {
+	stream, err := client.Backup(ctx, &summaryv1.BackupRequest{})
+	if err != nil {
+		return err
+	}
+	r.bytes, err = copyChunks(w, func() ([]byte, error) {
+		piece, err := stream.Recv()
+		r.damaged = append(r.damaged, piece.GetDamaged()...)
+		return piece.GetChunk(), err
+	})
+	return err
+}
+
+func (r *backupReceipt) incomplete() error {
+	if len(r.damaged) == 0 {
+		return nil
+	}
+	return fmt.Errorf("the backup leaves out these damaged summaries: %s; keep an earlier backup that has them", strings.Join(r.damaged, ", "))
+}
