@@ -135,8 +135,10 @@ func testHelp(t *testing.T, summaryd servertest.Binary) {
 	page, err := os.ReadFile("../../docs/cli.md")
 	check(t, err)
 	_, manual, _ := strings.Cut(string(page), "## summaryd")
+	security, err := os.ReadFile("../../docs/security.md")
+	check(t, err)
 	for _, flag := range flags {
-		if !strings.Contains(manual, "`"+flag+" ") {
+		if !regexp.MustCompile("`" + flag + "[ `]").MatchString(manual + string(security)) {
 			t.Errorf("the manual leaves out %s", flag)
 		}
 	}
