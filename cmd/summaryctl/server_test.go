@@ -21,6 +21,7 @@ import (
 func TestServer(t *testing.T) {
 	summaryd := servertest.Build(t)
 	for name, test := range map[string]func(*testing.T, servertest.Binary){
+		"Access":             testAccess,
 		"AccessLog":          testAccessLog,
 		"Shards":             testShards,
 		"LargeSnapshot":      testLargeSnapshot,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
@@ -94,10 +95,11 @@ func (f *accessFlags) explain(call callError) string {
 	case "ROLE_TOO_LOW":
 		return message + "; put another in " + tokenVariable
 	case "":
-		return f.explainHandshake(message)
-	default:
-		return ""
+		if call.GRPCStatus().Code() == codes.Unavailable {
+			return f.explainHandshake(message)
+		}
 	}
+	return ""
 }
 
 // explainHandshake goes by the text, which is all that gRPC keeps of a failed connection.
@@ -105,7 +107,7 @@ func (f *accessFlags) explainHandshake(message string) string {
 	says := func(phrase string) bool { return strings.Contains(message, phrase) }
 	cause := render.Escape(innermostCause(message))
 	// Under TLS 1.3 a client learns of a refusal only after its handshake, and may see just the hang-up.
-	hungUp := says("server preface") || says("client preface") || says("initial settings") || says("window update")
+	hungUp := (says("preface") || says("write tcp")) && (says("EOF") || says("reset") || says("broken pipe") || says("forcibly closed"))
 	switch {
 	case says("certificate is valid for") || says("certificate is not valid for") || says("cannot validate certificate for"):
 		return fmt.Sprintf("the server's certificate is for another host (%s); dial that, or name it with --tls-server-name", cause)
