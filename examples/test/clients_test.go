@@ -99,10 +99,11 @@ func testClient(t *testing.T, summaryd servertest.Binary, client program) {
 	})
 
 	t.Run("token", func(t *testing.T) {
-		addr := tokenGate(t, "sesame", dial(t, summaryd.Start(t)))
-		expectFailure(t, client.command(t, addr, addr, path), "the token is wrong")
+		const token = "0123456789abcdef0123456789abcdef"
+		addr := summaryd.Start(t, "--tokens", writeFile(t, "tokens", "write "+token+"\n")).Addr
+		expectFailure(t, client.command(t, addr, addr, path), "needs a token")
 		command := client.command(t, addr, addr, path)
-		command.Env = append(command.Env, "SUMMARYD_TOKEN=sesame")
+		command.Env = append(command.Env, "SUMMARYD_TOKEN="+token)
 		expect(t, output(t, command), report(0, rows))
 	})
 
