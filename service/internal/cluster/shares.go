@@ -1,11 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -22,18 +25,75 @@ type Directory interface {
 	Addresses(ctx context.Context) ([]string, error)
 	// Shares divides the reading of a summary among the nodes that have not failed. It also returns
 	// the partitions that none of those reads.
-	Shares(ctx context.Context, name string, failed []string) (shares map[string]*peerv1.Share, unread []uint32, err error)
+	Shares(ctx context.Context, name string, failed Failed) (shares map[string]*peerv1.Share, unread []uint32, err error)
 }
+
+// Failed has the partitions that each node could not read. Nil stands for all that it was given.
+type Failed map[string][]uint32
+
+// Wholly reports whether a node is not to be asked for anything.
+func (f Failed) Wholly(node string) bool {
+	partitions, found := f[node]
+	return found && partitions == nil
+}
+
+// At reports whether a node is not to be asked for a partition.
+func (f Failed) At(node string, partition uint32) bool {
+	return f.Wholly(node) || slices.Contains(f[node], partition)
+}
+
+// partitionsKey is in the metadata of an error that concerns only some partitions of a share.
+const partitionsKey = "partitions"
+
+// PartitionErrors joins the errors of a share's partitions, so that a coordinator can still ask the
+// node for the others.
+func PartitionErrors(partitions []uint32, errs []error) error {
+	var (
+		shown   error
+		numbers []string
+	)
+	for i, err := range errs {
+		if err == nil {
+			continue
+		}
+		if numbers = append(numbers, fmt.Sprint(partitions[i])); shown == nil || fault.ReasonOf(err) == fault.DataLoss {
+			shown = err
+		}
+	}
+	if shown == nil {
+		return nil
+	}
+	joined := fault.New(cmp.Or(fault.ReasonOf(shown), fault.PeerUnreachable), "%w", shown)
+	joined.Metadata = map[string]string{partitionsKey: strings.Join(numbers, ",")}
+	return joined
+}
+
+// partitions returns those of a share that a failure is confined to, or nil.
+func (f *failure) partitions(share *peerv1.Share) (named []uint32) {
+	for _, detail := range status.Convert(f.cause).Details() {
+		info, _ := detail.(*errdetails.ErrorInfo)
+		numbers := strings.Split(info.GetMetadata()[partitionsKey], ",")
+		for _, partition := range share.GetPartitions() {
+			if slices.Contains(numbers, fmt.Sprint(partition)) {
+				named = append(named, partition)
+			}
+		}
+	}
+	return named
+}
+
+// ReplyWithin is how long a node may wait for its data and still tell a coordinator why it has none.
+func ReplyWithin(ctx context.Context) time.Duration { return patience(ctx) * 2 / 3 }
 
 // readShares is read for a partitioned summary. When a node fails, its partitions go to others.
 func (c *Cluster) readShares(ctx context.Context, pin *peerv1.Pin, allowPartial bool, use func(*read) error) (Cost, error) {
 	var failures []*failure
-	for {
-		shares, unread, err := c.config.Directory.Shares(ctx, pin.GetName(), peerNames(failures))
+	for excluded := (Failed{}); ; {
+		shares, unread, err := c.config.Directory.Shares(ctx, pin.GetName(), excluded)
 		if err != nil {
 			return Cost{}, err
 		}
-		if len(shares) == 0 || (len(unread) > 0 && !allowPartial) {
+		if len(unread) > 0 && (!allowPartial || !readsAny(shares)) {
 			return Cost{}, noReader(unread, failures)
 		}
 		members, err := c.membersFor(shares)
@@ -49,8 +109,24 @@ func (c *Cluster) readShares(ctx context.Context, pin *peerv1.Pin, allowPartial 
 			cost.Unreachable = partitionNames(unread)
 			return cost, err
 		}
+		for _, f := range failed {
+			if named := f.partitions(shares[f.peer]); named != nil {
+				excluded[f.peer] = append(excluded[f.peer], named...)
+			} else {
+				excluded[f.peer] = nil
+			}
+		}
 		failures = append(failures, failed...)
 	}
+}
+
+func readsAny(shares map[string]*peerv1.Share) bool {
+	for _, share := range shares {
+		if len(share.GetPartitions()) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Cluster) membersFor(shares map[string]*peerv1.Share) (members []member, err error) {
@@ -78,7 +154,7 @@ func partitionNames(partitions []uint32) (names []string) {
 func noReader(unread []uint32, failures []*failure) error {
 	reason, texts := fault.PeerUnreachable, []string{"no live node reads " + strings.Join(partitionNames(unread), ", ")}
 	for _, f := range failures {
-		if texts = append(texts, f.Error()); status.Code(f.cause) == codes.DataLoss {
+		if texts = append(texts, f.peer+": "+f.reason()); status.Code(f.cause) == codes.DataLoss {
 			reason = fault.DataLoss
 		}
 	}

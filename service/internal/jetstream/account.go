@@ -120,10 +120,7 @@ func (a *account) setUp(ctx context.Context, config Config) (err error) {
 	if a.nodes, err = openBucket(ctx, a.api, js.KeyValueConfig{Bucket: rosterBucket, Replicas: replicas, TTL: rosterKeptFor}); err != nil {
 		return err
 	}
-	if a.objects, err = a.api.CreateObjectStore(ctx, js.ObjectStoreConfig{Bucket: objectsBucket, Replicas: replicas}); errors.Is(err, js.ErrBucketExists) {
-		a.objects, err = a.api.ObjectStore(ctx, objectsBucket)
-	}
-	if err != nil || a.settings.GetComplete() {
+	if err := a.openObjects(ctx, replicas); err != nil || a.settings.GetComplete() {
 		return err
 	}
 	for number := range a.settings.GetPartitions() {
@@ -173,6 +170,14 @@ func streamName(partition uint32) string { return fmt.Sprint("summaryd-partition
 func subject(partition uint32) string { return fmt.Sprint("summaryd.partition.", partition) }
 
 func (a *account) incarnation() string { return strconv.FormatUint(a.settings.GetIncarnation(), 16) }
+
+// checkCaller refuses a node of another cluster, whose roster may still have this node's address.
+func (a *account) checkCaller(incarnation uint64) error {
+	if incarnation != a.settings.GetIncarnation() {
+		return fault.New(fault.PeerUnreachable, "the node at that address belongs to another cluster")
+	}
+	return nil
+}
 
 func (a *account) streamConfig(partition uint32) js.StreamConfig {
 	return js.StreamConfig{

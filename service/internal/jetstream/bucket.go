@@ -17,25 +17,34 @@ type bucket struct {
 }
 
 func openBucket(ctx context.Context, api js.JetStream, config js.KeyValueConfig) (bucket, error) {
-	streamName := "KV_" + config.Bucket
+	err := ensureStore(ctx, api, "KV_"+config.Bucket, func() error {
+		_, err := api.CreateKeyValue(ctx, config)
+		return err
+	})
+	if err != nil {
+		return bucket{}, err
+	}
+	kv, err := api.KeyValue(ctx, config.Bucket)
+	return bucket{api, kv}, err
+}
+
+// ensureStore creates a store's stream if it is missing, and has only its leader answer reads. Direct
+// reads are answered by any replica, however far behind it is.
+func ensureStore(ctx context.Context, api js.JetStream, streamName string, create func() error) error {
 	stream, err := api.Stream(ctx, streamName)
 	if errors.Is(err, js.ErrStreamNotFound) {
-		if _, err = api.CreateKeyValue(ctx, config); err == nil {
+		if err = create(); err == nil {
 			stream, err = api.Stream(ctx, streamName)
 		}
 	}
 	if err != nil {
-		return bucket{}, err
+		return err
 	}
-	// Direct reads are answered by any replica, however far behind it is.
-	if streamConfig := stream.CachedInfo().Config; streamConfig.AllowDirect {
-		streamConfig.AllowDirect = false
-		if _, err := api.UpdateStream(ctx, streamConfig); err != nil {
-			return bucket{}, err
-		}
+	if config := stream.CachedInfo().Config; config.AllowDirect {
+		config.AllowDirect = false
+		_, err = api.UpdateStream(ctx, config)
 	}
-	kv, err := api.KeyValue(ctx, config.Bucket)
-	return bucket{api, kv}, err
+	return err
 }
 
 // get reads a key's value and returns its revision, which is 0 if there is none.
@@ -69,22 +78,26 @@ func (b bucket) replace(ctx context.Context, key string, value proto.Message, re
 }
 
 // keys returns what follows the prefix and a dot in each key, in no order.
-func (b bucket) keys(ctx context.Context, prefix string) (keys []string, err error) {
+func (b bucket) keys(ctx context.Context, prefix string) ([]string, error) {
+	return subjectsUnder(ctx, b.api, "KV_"+b.kv.Bucket(), fmt.Sprintf("$KV.%s.%s.", b.kv.Bucket(), prefix))
+}
+
+// subjectsUnder returns what follows the prefix in the subjects of a stream's messages.
+func subjectsUnder(ctx context.Context, api js.JetStream, streamName, prefix string) (ends []string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	stream, err := ledStream(ctx, b.api, "KV_"+b.kv.Bucket())
+	stream, err := api.Stream(ctx, streamName)
 	if err != nil {
-		return nil, err
+		return nil, unavailable(err)
 	}
-	prefix = fmt.Sprintf("$KV.%s.%s.", b.kv.Bucket(), prefix)
 	info, err := stream.Info(ctx, js.WithSubjectFilter(prefix+">"))
 	if err != nil {
 		return nil, unavailable(err)
 	}
 	for subject := range info.State.Subjects {
-		keys = append(keys, strings.TrimPrefix(subject, prefix))
+		ends = append(ends, strings.TrimPrefix(subject, prefix))
 	}
-	return keys, nil
+	return ends, checkLed(info)
 }
 
 // ledStream returns a stream only if its leader answered: a follower's state may be stale.
@@ -95,8 +108,12 @@ func ledStream(ctx context.Context, api js.JetStream, name string) (js.Stream, e
 	if err != nil {
 		return nil, unavailable(err)
 	}
-	if group := stream.CachedInfo().Cluster; group != nil && group.Name != "" && group.Leader == "" {
-		return nil, unavailable(fmt.Errorf("stream %s has no leader", name))
+	return stream, checkLed(stream.CachedInfo())
+}
+
+func checkLed(info *js.StreamInfo) error {
+	if group := info.Cluster; group != nil && group.Name != "" && group.Leader == "" {
+		return unavailable(fmt.Errorf("stream %s has no leader", info.Config.Name))
 	}
-	return stream, nil
+	return nil
 }

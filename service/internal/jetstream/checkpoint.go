@@ -65,17 +65,19 @@ func (p *partition) save(ctx context.Context, image *catalog.Image, sequence, si
 	p.lastBytes.Store(int64(object.Size))
 	err = n.shared.replace(ctx, key, &storev1.PartitionCheckpoint{Object: object.Name, Sequence: sequence, Bytes: object.Size}, revision)
 	if errors.Is(err, errOvertaken) {
-		return n.objects.Delete(ctx, object.Name)
+		n.discard(ctx, object.Name)
+		return nil
 	}
 	if err != nil || revision == 0 {
 		return err
 	}
+	n.discard(ctx, before.GetObject())
 	stream, err := n.stream(ctx, p.number)
 	if err != nil {
 		return err
 	}
 	// Purging only up to the checkpoint before spares a reader that is a little behind from reloading.
-	return errors.Join(stream.Purge(ctx, js.WithPurgeSequence(before.GetSequence()+1)), n.objects.Delete(ctx, before.GetObject()))
+	return stream.Purge(ctx, js.WithPurgeSequence(before.GetSequence()+1))
 }
 
 // loadCheckpoint takes the replica past the sequence applied, or fails.
@@ -99,6 +101,7 @@ func (p *partition) loadCheckpoint(ctx context.Context, applied uint64) error {
 	}
 	p.grown, p.marked = 0, checkpoint.GetSequence()
 	p.lastBytes.Store(int64(checkpoint.GetBytes()))
-	p.change(func(now *progress) { now.replica, now.sequence = replica, checkpoint.GetSequence() })
+	p.change(func(now *progress) { now.replica, now.sequence, now.ticket = replica, checkpoint.GetSequence(), 0 })
+	p.abandonWaiting()
 	return nil
 }

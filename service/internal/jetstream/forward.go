@@ -1,12 +1,14 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
@@ -20,12 +22,12 @@ const forwardLimit = callLimit + applyLimit + 2*time.Second
 
 // atReader makes one call on a reader of a partition: here directly, or elsewhere over gRPC. It never
 // repeats a call, since one that failed may have been applied.
-func atReader[R any](ctx context.Context, n *Node, partition uint32,
+func atReader[R any](caller context.Context, n *Node, partition uint32,
 	here func(context.Context, *PartitionServer) (R, error), there func(context.Context, peerv1.PartitionServiceClient) (R, error),
 ) (response R, err error) {
-	ctx, cancel := context.WithTimeout(ctx, forwardLimit)
+	ctx, cancel := context.WithTimeout(caller, forwardLimit)
 	defer cancel()
-	for failed := []string(nil); ; {
+	for failed := (cluster.Failed{}); ; {
 		readers, unread, err := n.assign(ctx, []uint32{partition}, failed)
 		if err != nil {
 			return response, err
@@ -35,29 +37,49 @@ func atReader[R any](ctx context.Context, n *Node, partition uint32,
 		}
 		for reader := range readers {
 			if reader == cluster.ThisNode {
-				return here(ctx, n.PartitionServer())
+				response, err = here(ctx, n.PartitionServer())
+				return response, n.blame(caller, reader, partition, err)
 			}
 			if conn, ready := n.peers.Reach(ctx, reader); ready {
 				response, err = there(ctx, peerv1.NewPartitionServiceClient(conn))
-				return response, n.blame(reader, partition, err)
+				return response, n.blame(caller, reader, partition, err)
 			}
-			failed = append(failed, reader)
+			if caller.Err() != nil {
+				return response, caller.Err()
+			}
+			failed[reader] = nil
 		}
 	}
 }
 
-// blame passes on a reader's own error, and names the reader in any other.
-func (n *Node) blame(reader string, partition uint32, err error) error {
-	if s := status.Convert(err); err == nil || s.Code() == codes.Canceled || len(s.Details()) > 0 {
+// blame passes on a reader's own error, and names the reader in any other. Unless the request was at
+// fault, a retry will go to another reader.
+func (n *Node) blame(caller context.Context, reader string, partition uint32, err error) error {
+	if err == nil {
+		return nil
+	}
+	if caller.Err() != nil {
+		if reader != cluster.ThisNode {
+			n.roster.shun(reader) // It may hang for longer than callers wait.
+		}
+		return caller.Err()
+	}
+	reason, s := fault.ReasonOf(err), status.Convert(err)
+	if reason != fault.InvalidRequest && s.Code() != codes.InvalidArgument {
+		n.roster.shun(reader)
+	}
+	if reason != "" || len(s.Details()) > 0 {
 		return err
 	}
-	n.roster.shun(reader)
 	return fault.New(fault.PeerUnreachable, "%s, which reads partition %d, did not answer (%s); try again, with the same request id or offset",
-		reader, partition, status.Convert(err).Message())
+		reader, partition, s.Message())
 }
 
 func (n *Node) forward(ctx context.Context, partition uint32, record *storev1.PartitionRecord) (*peerv1.AppendResponse, error) {
-	request := &peerv1.AppendRequest{Partition: partition, Record: record}
+	request := &peerv1.AppendRequest{Partition: partition, Record: record, Incarnation: n.settings.GetIncarnation()}
+	if err := n.checkPayload(proto.Size(record) + stampBytes); err != nil {
+		return nil, err
+	}
 	return atReader(ctx, n, partition,
 		func(ctx context.Context, s *PartitionServer) (*peerv1.AppendResponse, error) {
 			return s.Append(ctx, request)
@@ -76,7 +98,9 @@ func (n *Node) Producer(ctx context.Context, name, producer string) (offset uint
 	if err != nil {
 		return 0, nil, err
 	}
-	request := &peerv1.FindProducerRequest{Partition: n.partitionFor(producer), Name: name, Summary: s.GetId(), Producer: producer}
+	request := &peerv1.FindProducerRequest{
+		Partition: n.partitionFor(producer), Name: name, Summary: s.GetId(), Producer: producer, Incarnation: n.settings.GetIncarnation(),
+	}
 	place, err := atReader(ctx, n, request.GetPartition(),
 		func(ctx context.Context, s *PartitionServer) (*peerv1.FindProducerResponse, error) {
 			return s.FindProducer(ctx, request)
@@ -99,7 +123,7 @@ func (n *Node) PartitionServer() *PartitionServer { return &PartitionServer{node
 // Append publishes a record, and replies once it is applied.
 func (s *PartitionServer) Append(ctx context.Context, request *peerv1.AppendRequest) (*peerv1.AppendResponse, error) {
 	p, err := s.node.partition(request.GetPartition())
-	if err != nil {
+	if err = cmp.Or(s.node.checkCaller(request.GetIncarnation()), err); err != nil {
 		return nil, err
 	}
 	if request.GetRecord() == nil {
@@ -114,6 +138,9 @@ func (s *PartitionServer) Append(ctx context.Context, request *peerv1.AppendRequ
 
 // FindProducer says where a producer left off.
 func (s *PartitionServer) FindProducer(ctx context.Context, request *peerv1.FindProducerRequest) (*peerv1.FindProducerResponse, error) {
+	if err := s.node.checkCaller(request.GetIncarnation()); err != nil {
+		return nil, err
+	}
 	replica, err := s.node.currentReplica(ctx, request.GetPartition())
 	if err != nil {
 		return nil, fmt.Errorf("find the producer: %w", err)

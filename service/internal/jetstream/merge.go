@@ -125,12 +125,3 @@ func (n *Node) Forget(ctx context.Context, name string, origin model.Origin) err
 	}
 	return err
 }
-
-// discard deletes objects that nothing points to. A sweep finds any that it misses.
-func (n *Node) discard(ctx context.Context, objects ...string) {
-	ctx, cancel := context.WithTimeout(ctx, callLimit)
-	defer cancel()
-	for _, object := range objects {
-		_ = n.objects.Delete(ctx, object)
-	}
-}

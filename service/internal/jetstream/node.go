@@ -43,10 +43,12 @@ type Tuning struct {
 	CheckpointBytes int
 	// SweepEvery is how often what deleted summaries left is freed, and how long it is kept at least.
 	SweepEvery time.Duration
+	// AbandonedAfter is how long an object may be stored before a key points to it.
+	AbandonedAfter time.Duration
 }
 
 // DefaultTuning is for all but tests.
-var DefaultTuning = Tuning{CheckpointBytes: 8 << 20, SweepEvery: time.Minute}
+var DefaultTuning = Tuning{CheckpointBytes: 8 << 20, SweepEvery: time.Minute, AbandonedAfter: 2 * transferLimit}
 
 // Node is one summaryd's part in the cluster. Its methods may be called concurrently.
 type Node struct {
@@ -61,6 +63,8 @@ type Node struct {
 	ctx     context.Context
 	stop    context.CancelFunc
 	running sync.WaitGroup
+	// closing keeps Announce from adding to running once Close waits for it.
+	closing sync.Mutex
 }
 
 // Open connects, and sets the cluster up if this is its first node. Start must follow.
@@ -106,9 +110,10 @@ func (n *Node) Start(peers *cluster.Cluster) {
 
 // Close leaves the roster and disconnects.
 func (n *Node) Close() {
+	n.closing.Lock()
 	n.stop()
+	n.closing.Unlock()
 	n.running.Wait()
-	n.leave()
 	n.conn.Close()
 }
 

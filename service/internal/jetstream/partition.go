@@ -1,6 +1,7 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -22,8 +23,12 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-// applyLimit is how long a record that is in the stream may take to come back from it.
-const applyLimit = 10 * time.Second
+const (
+	// applyLimit is how long a record that is in the stream may take to come back from it.
+	applyLimit = 10 * time.Second
+	// stampBytes is the most that a ticket and a time add to a record.
+	stampBytes = 20
+)
 
 // partition is this node's reader of one stream.
 type partition struct {
@@ -43,6 +48,8 @@ type progress struct {
 	replica *catalog.Replica
 	// sequence is the last message that the replica includes.
 	sequence uint64
+	// ticket is that message's, or 0 if the replica came from a checkpoint.
+	ticket uint64
 	// lost says why it cannot go on, if messages are gone for good.
 	lost error
 	// changed is closed when a later progress takes this one's place.
@@ -95,6 +102,10 @@ func (p *partition) lastSequence(ctx context.Context) (uint64, error) {
 // current returns the replica once it includes all that the stream held at the call.
 func (p *partition) current(ctx context.Context) (*catalog.Replica, error) {
 	last, err := p.lastSequence(ctx)
+	if fault.ReasonOf(err) == fault.DataLoss {
+		// Only follow decides that something is lost.
+		return nil, cmp.Or(p.state().lost, unavailable(fmt.Errorf("the stream of partition %d is not there", p.number)))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +117,7 @@ func (p *partition) current(ctx context.Context) (*catalog.Replica, error) {
 		select {
 		case <-now.changed:
 		case <-ctx.Done():
-			return nil, fmt.Errorf("partition %d is %d messages behind: %w", p.number, last-now.sequence, ctx.Err())
+			return nil, fault.New(fault.PeerUnreachable, "it is still %d messages behind in partition %d", last-now.sequence, p.number)
 		}
 	}
 }
@@ -131,17 +142,28 @@ func (p *partition) append(ctx context.Context, record *storev1.PartitionRecord)
 	}
 	select {
 	case response := <-applied:
-		return response, nil
+		if response != nil {
+			return response, nil
+		}
 	case <-time.After(applyLimit):
-		return nil, unavailable(errors.New("the update did not come back from its stream"))
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
+	return nil, fault.New(fault.StorageFailed, "the reader of partition %d is behind, and cannot say what became of the update; "+
+		"try again, with the same request id or offset", p.number)
+}
+
+func (a *account) checkPayload(bytes int) error {
+	// The limit is 0 while a connection is being made.
+	if limit := a.conn.MaxPayload(); limit > 0 && int64(bytes) > limit {
+		return fault.New(fault.LimitExceeded, "the batch has %d bytes, over NATS's max_payload of %d; send smaller batches, or raise that", bytes, limit)
+	}
+	return nil
 }
 
 func (p *partition) publish(ctx context.Context, record []byte) error {
-	if limit := p.node.conn.MaxPayload(); int64(len(record)) > limit {
-		return fault.New(fault.LimitExceeded, "the batch has %d bytes, over NATS's max_payload of %d; send smaller batches, or raise that", len(record), limit)
+	if err := p.node.checkPayload(len(record)); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
@@ -157,6 +179,16 @@ func (p *partition) claim(ticket uint64) chan<- *peerv1.AppendResponse {
 	return p.waiting[ticket]
 }
 
+// abandonWaiting ends the wait for records that a checkpoint may have passed over.
+func (p *partition) abandonWaiting() {
+	p.lock.Lock()
+	defer p.lock.Unlock()
+	for _, applied := range p.waiting {
+		close(applied)
+	}
+	clear(p.waiting)
+}
+
 // apply takes the stream's next message. One that is no record is refused alike by every reader.
 func (p *partition) apply(message js.Msg, sequence uint64) {
 	var (
@@ -165,9 +197,13 @@ func (p *partition) apply(message js.Msg, sequence uint64) {
 	)
 	refused := proto.Unmarshal(message.Data(), &record)
 	if refused == nil {
-		receipts, refused = p.state().replica.Apply(&record)
+		// A panic would stop every reader, and again at each start.
+		refused = fault.Catch(func() (err error) {
+			receipts, err = p.state().replica.Apply(&record)
+			return err
+		})
 	}
-	p.change(func(now *progress) { now.sequence = sequence })
+	p.change(func(now *progress) { now.sequence, now.ticket = sequence, record.GetTicket() })
 	if applied := p.claim(record.GetTicket()); applied != nil {
 		response := &peerv1.AppendResponse{Refusal: refusalMessage(refused)}
 		for _, r := range receipts {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -27,9 +28,10 @@ const (
 
 // roster is what a node knows of the others.
 type roster struct {
-	lock sync.Mutex
 	// address is this node's, once it has announced itself.
-	address string
+	address atomic.Pointer[string]
+
+	lock sync.Mutex
 	// readers has the partitions of each other node. It is replaced, never changed.
 	readers  map[string][]uint32
 	readAt   time.Time
@@ -42,60 +44,75 @@ func rosterKey(address string) string {
 
 func (n *Node) ownPartitions() []uint32 { return slices.Sorted(maps.Keys(n.partitions)) }
 
-// Announce puts the node on the roster, and keeps it there. Only its first call counts.
+// Announce puts the node on the roster, and keeps it there until Close. It returns after the first try.
+// Only its first call counts.
 func (n *Node) Announce(address string) error {
-	n.roster.lock.Lock()
-	defer n.roster.lock.Unlock()
-	if n.roster.address != "" {
-		return nil
-	}
-	n.roster.address = address
 	entry, err := proto.Marshal(&storev1.RosterEntry{Address: address, Partitions: n.ownPartitions()})
 	if err != nil {
 		return err
 	}
-	renew := func(ctx context.Context) error {
-		_, err := n.nodes.kv.Put(ctx, rosterKey(address), entry)
-		return unavailable(err)
+	var tried sync.WaitGroup
+	defer tried.Wait()
+	n.closing.Lock()
+	defer n.closing.Unlock()
+	if n.ctx.Err() == nil && n.roster.address.CompareAndSwap(nil, &address) {
+		tried.Add(1)
+		n.running.Go(func() { n.stayOnRoster(rosterKey(address), entry, sync.OnceFunc(tried.Done)) })
 	}
-	n.running.Go(func() { n.every(rosterKeptFor/6, "stay on the roster", renew) })
-	return renew(n.ctx)
+	return nil
 }
 
-func (n *Node) leave() {
-	n.roster.lock.Lock()
-	defer n.roster.lock.Unlock()
-	if n.roster.address != "" {
-		_ = n.nodes.kv.Delete(context.Background(), rosterKey(n.roster.address)) // Else it expires.
+func (n *Node) stayOnRoster(key string, entry []byte, tried func()) {
+	for wait, failing := time.Duration(0), false; n.pause(wait); tried() {
+		_, err := n.nodes.kv.Put(n.ctx, key, entry)
+		if err != nil && !failing && n.ctx.Err() == nil {
+			n.config.Logger.Warn("the node cannot enter itself on the roster just now", "error", err)
+		}
+		if wait, failing = rosterKeptFor/6, err != nil; failing {
+			wait = retryAfter
+		}
 	}
+	tried()
+	_ = n.nodes.kv.Delete(context.Background(), key) // Else it expires.
 }
 
 // others returns the partitions of each other node, as they were no longer ago than maxAge.
 func (n *Node) others(ctx context.Context, maxAge time.Duration) (map[string][]uint32, error) {
 	r := &n.roster
 	r.lock.Lock()
-	readers, age, self := r.readers, time.Since(r.readAt), r.address
+	readers, age, self := r.readers, time.Since(r.readAt), r.address.Load()
 	r.lock.Unlock()
 	if age < maxAge {
 		return readers, nil
 	}
+	fresh, err := n.readRoster(ctx, self)
+	if err != nil && maxAge == 0 {
+		return nil, err
+	}
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	// An old copy will do while the roster has no leader: a node refuses a partition that it does not read.
+	if r.readAt = time.Now(); err == nil {
+		r.readers = fresh
+	}
+	return r.readers, nil
+}
+
+func (n *Node) readRoster(ctx context.Context, self *string) (map[string][]uint32, error) {
 	keys, err := n.nodes.keys(ctx, rosterPrefix)
 	if err != nil {
 		return nil, err
 	}
-	readers = map[string][]uint32{}
+	readers := map[string][]uint32{}
 	for _, key := range keys {
 		var entry storev1.RosterEntry
 		if revision, err := n.nodes.get(ctx, rosterPrefix+"."+key, &entry); err != nil {
 			return nil, err
-		} else if revision != 0 && entry.GetAddress() != self {
+		} else if revision != 0 && (self == nil || entry.GetAddress() != *self) {
 			readers[entry.GetAddress()] = entry.GetPartitions()
 		}
 	}
 	n.peers.KeepOnly(slices.Collect(maps.Keys(readers)))
-	r.lock.Lock()
-	defer r.lock.Unlock()
-	r.readers, r.readAt = readers, time.Now()
 	return readers, nil
 }
 
@@ -119,9 +136,12 @@ func (r *roster) shun(failed ...string) map[string]time.Time {
 	return maps.Clone(r.failedAt)
 }
 
-// assign gives each wanted partition to one reader that has not failed, this node if it can.
-func (n *Node) assign(ctx context.Context, wanted []uint32, failed []string) (shares map[string][]uint32, unread []uint32, err error) {
-	shunned := n.roster.shun(failed...)
+// assign gives each wanted partition to one reader that has not failed at it, this node if it can.
+func (n *Node) assign(ctx context.Context, wanted []uint32, failed cluster.Failed) (shares map[string][]uint32, unread []uint32, err error) {
+	shunned := n.roster.shun(slices.Collect(maps.Keys(failed))...)
+	if _, doubted := shunned[cluster.ThisNode]; !doubted && !slices.ContainsFunc(wanted, func(number uint32) bool { return n.partitions[number] == nil }) {
+		return map[string][]uint32{cluster.ThisNode: wanted}, nil, nil
+	}
 	for _, maxAge := range []time.Duration{rosterFreshFor, 0} {
 		readers, err := n.others(ctx, maxAge)
 		if err != nil {
@@ -129,12 +149,13 @@ func (n *Node) assign(ctx context.Context, wanted []uint32, failed []string) (sh
 		}
 		names := slices.Collect(maps.Keys(readers))
 		rand.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
-		names = slices.DeleteFunc(append([]string{cluster.ThisNode}, names...), func(name string) bool { return slices.Contains(failed, name) })
+		names = append([]string{cluster.ThisNode}, names...)
 		slices.SortStableFunc(names, func(a, b string) int { return shunned[a].Compare(shunned[b]) })
 		shares, unread = map[string][]uint32{}, nil
 		for _, number := range wanted {
 			reader := slices.IndexFunc(names, func(name string) bool {
-				return slices.Contains(readers[name], number) || (name == cluster.ThisNode && n.partitions[number] != nil)
+				reads := slices.Contains(readers[name], number) || (name == cluster.ThisNode && n.partitions[number] != nil)
+				return reads && !failed.At(name, number)
 			})
 			if reader < 0 {
 				unread = append(unread, number)

@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxRecordBytes ends a record of several updates. It is under NATS's default max_payload.
-	maxRecordBytes = 768 << 10
+	// maxRecordBytes ends a record of several updates. So does half of NATS's max_payload.
+	maxRecordBytes = 512 << 10
 	// maxWaitingBytes is how much one sender holds before it slows its caller.
 	maxWaitingBytes = 4 << 20
 )
@@ -71,10 +71,10 @@ func (s *sender) submit(ctx context.Context, update catalog.Update) (catalog.Wai
 func (s *sender) nextRecord() []*pending {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	first, count := s.waiting[0], 1
+	first, count, limit := s.waiting[0], 1, min(maxRecordBytes, s.node.conn.MaxPayload()/2)
 	for bytes := first.bytes(); count < len(s.waiting); count++ {
 		next := s.waiting[count]
-		if bytes += next.bytes(); bytes > maxRecordBytes || next.Name != first.Name || next.key() != first.key() {
+		if bytes += next.bytes(); bytes > limit || next.Name != first.Name || next.key() != first.key() {
 			break
 		}
 	}

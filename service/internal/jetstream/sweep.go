@@ -12,8 +12,8 @@ import (
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 )
 
-// sweep frees what deleted summaries and interrupted writes have left. It acts only on what it reads,
-// never on what it fails to find.
+// sweep frees what deleted summaries and interrupted writes have left. It acts only on what leaders
+// have told it.
 func (n *Node) sweep(ctx context.Context) error {
 	return errors.Join(n.dropDeleted(ctx), n.sweepObjects(ctx))
 }
@@ -49,10 +49,9 @@ func (n *Node) isGone(now *storev1.SharedSummary, id uint64) bool {
 }
 
 func (n *Node) sweepObjects(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	objects, err := n.objects.List(ctx)
-	if err != nil && !errors.Is(err, js.ErrNoObjectsFound) {
+	listed := time.Now()
+	objects, err := n.listObjects(ctx)
+	if err != nil {
 		return err
 	}
 	used := map[string]bool{}
@@ -61,11 +60,36 @@ func (n *Node) sweepObjects(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if used[object.Name] = slices.Contains(names, object.Name); !used[object.Name] && time.Since(object.ModTime) > 2*transferLimit {
+		if used[object.Name] = slices.Contains(names, object.Name); !used[object.Name] && listed.Sub(object.ModTime) > n.config.Tuning.AbandonedAfter {
 			n.discard(ctx, object.Name)
 		}
 	}
 	n.merged.keepOnly(used)
+	return n.sweepChunks(ctx, objects, listed)
+}
+
+// sweepChunks frees what a node had stored of an object when it died.
+func (n *Node) sweepChunks(ctx context.Context, objects []*js.ObjectInfo, listed time.Time) error {
+	ids, err := subjectsUnder(ctx, n.api, objectsStream, chunksPrefix)
+	if err != nil {
+		return err
+	}
+	stream, err := ledStream(ctx, n.api, objectsStream)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		if slices.ContainsFunc(objects, func(object *js.ObjectInfo) bool { return object.NUID == id }) {
+			continue
+		}
+		last, err := stream.GetLastMsgForSubject(ctx, chunksPrefix+id)
+		if err == nil && listed.Sub(last.Time) > n.config.Tuning.AbandonedAfter {
+			err = n.purgeObjects(ctx, chunksPrefix+id)
+		}
+		if err != nil && !errors.Is(err, js.ErrMsgNotFound) {
+			return err
+		}
+	}
 	return nil
 }
 

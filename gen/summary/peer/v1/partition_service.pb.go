@@ -29,7 +29,9 @@ type AppendRequest struct {
 	// The partition.
 	Partition uint32 `protobuf:"varint,1,opt,name=partition,proto3" json:"partition,omitempty"`
 	// The record, without its ticket and time.
-	Record        *v1.PartitionRecord `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	Record *v1.PartitionRecord `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
+	// The incarnation of the caller's cluster. A node of another refuses the call.
+	Incarnation   uint64 `protobuf:"fixed64,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -76,6 +78,13 @@ func (x *AppendRequest) GetRecord() *v1.PartitionRecord {
 		return x.Record
 	}
 	return nil
+}
+
+func (x *AppendRequest) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
 }
 
 // AppendResponse says what became of the updates.
@@ -207,7 +216,9 @@ type FindProducerRequest struct {
 	// The summary's id.
 	Summary uint64 `protobuf:"fixed64,3,opt,name=summary,proto3" json:"summary,omitempty"`
 	// The producer.
-	Producer      string `protobuf:"bytes,4,opt,name=producer,proto3" json:"producer,omitempty"`
+	Producer string `protobuf:"bytes,4,opt,name=producer,proto3" json:"producer,omitempty"`
+	// The incarnation of the caller's cluster. A node of another refuses the call.
+	Incarnation   uint64 `protobuf:"fixed64,5,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -270,6 +281,13 @@ func (x *FindProducerRequest) GetProducer() string {
 	return ""
 }
 
+func (x *FindProducerRequest) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
+}
+
 // FindProducerResponse is a producer's place.
 type FindProducerResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -329,10 +347,11 @@ var File_summary_peer_v1_partition_service_proto protoreflect.FileDescriptor
 
 const file_summary_peer_v1_partition_service_proto_rawDesc = "" +
 	"\n" +
-	"'summary/peer/v1/partition_service.proto\x12\x0fsummary.peer.v1\x1a summary/store/v1/jetstream.proto\x1a\x17summary/v1/update.proto\"h\n" +
+	"'summary/peer/v1/partition_service.proto\x12\x0fsummary.peer.v1\x1a summary/store/v1/jetstream.proto\x1a\x17summary/v1/update.proto\"\x8a\x01\n" +
 	"\rAppendRequest\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x129\n" +
-	"\x06record\x18\x02 \x01(\v2!.summary.store.v1.PartitionRecordR\x06record\"|\n" +
+	"\x06record\x18\x02 \x01(\v2!.summary.store.v1.PartitionRecordR\x06record\x12 \n" +
+	"\vincarnation\x18\x03 \x01(\x06R\vincarnation\"|\n" +
 	"\x0eAppendResponse\x126\n" +
 	"\breceipts\x18\x01 \x03(\v2\x1a.summary.v1.UpdateResponseR\breceipts\x122\n" +
 	"\arefusal\x18\x02 \x01(\v2\x18.summary.peer.v1.RefusalR\arefusal\"\xbc\x01\n" +
@@ -342,12 +361,13 @@ const file_summary_peer_v1_partition_service_proto_rawDesc = "" +
 	"\bmetadata\x18\x03 \x03(\v2&.summary.peer.v1.Refusal.MetadataEntryR\bmetadata\x1a;\n" +
 	"\rMetadataEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"}\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9f\x01\n" +
 	"\x13FindProducerRequest\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\asummary\x18\x03 \x01(\x06R\asummary\x12\x1a\n" +
-	"\bproducer\x18\x04 \x01(\tR\bproducer\"F\n" +
+	"\bproducer\x18\x04 \x01(\tR\bproducer\x12 \n" +
+	"\vincarnation\x18\x05 \x01(\x06R\vincarnation\"F\n" +
 	"\x14FindProducerResponse\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x16\n" +
 	"\x06cursor\x18\x02 \x01(\fR\x06cursor2\xba\x01\n" +

@@ -371,7 +371,9 @@ type Share struct {
 	// The partitions to read up to their ends.
 	Partitions []uint32 `protobuf:"varint,3,rep,packed,name=partitions,proto3" json:"partitions,omitempty"`
 	// The merged contributions to load.
-	Merged        []*v11.MergedObject `protobuf:"bytes,4,rep,name=merged,proto3" json:"merged,omitempty"`
+	Merged []*v11.MergedObject `protobuf:"bytes,4,rep,name=merged,proto3" json:"merged,omitempty"`
+	// The incarnation of the caller's cluster. A node of another refuses the call.
+	Incarnation   uint64 `protobuf:"fixed64,5,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -432,6 +434,13 @@ func (x *Share) GetMerged() []*v11.MergedObject {
 		return x.Merged
 	}
 	return nil
+}
+
+func (x *Share) GetIncarnation() uint64 {
+	if x != nil {
+		return x.Incarnation
+	}
+	return 0
 }
 
 // Fetch asks for the pinned cells of some origins.
@@ -1021,14 +1030,15 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\boutliers\x18\x05 \x01(\v2 .summary.v1.QueryOutliersRequestH\x00R\boutliers\x12,\n" +
 	"\x05share\x18\x06 \x01(\v2\x16.summary.peer.v1.ShareR\x05shareB\n" +
 	"\n" +
-	"\bquestion\"\x9f\x01\n" +
+	"\bquestion\"\xc1\x01\n" +
 	"\x05Share\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\x06R\asummary\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x03 \x03(\rR\n" +
 	"partitions\x126\n" +
-	"\x06merged\x18\x04 \x03(\v2\x1e.summary.store.v1.MergedObjectR\x06merged\"!\n" +
+	"\x06merged\x18\x04 \x03(\v2\x1e.summary.store.v1.MergedObjectR\x06merged\x12 \n" +
+	"\vincarnation\x18\x05 \x01(\x06R\vincarnation\"!\n" +
 	"\x05Fetch\x12\x18\n" +
 	"\aorigins\x18\x01 \x03(\fR\aorigins\"i\n" +
 	"\x06Survey\x12\x10\n" +
