@@ -14,7 +14,9 @@ func newPeersCommand(a *app) *cobra.Command {
 		Use:   "peers",
 		Short: "List the server and its peers, and say which answer",
 		Long: `List the server and its peers, as the server finds them. Two addresses with one NODE id are
-one node. A peer that is down is listed with its error, and does not fail the command.`,
+one node. A peer that is down is listed with its error, and does not fail the command.
+
+On NATS a second table has each partition's readers, and how many messages each has still to apply.`,
 		Example: `  summaryctl peers
   summaryctl peers --json | jq -e 'all(.peers[]; .reachable)'`,
 		Args: arguments(),
@@ -27,10 +29,10 @@ one node. A peer that is down is listed with its error, and does not fail the co
 			if err != nil {
 				return err
 			}
-			if len(reply.GetPeers()) == 1 {
+			if len(reply.GetPeers()) == 1 && reply.GetPartitionCount() == 0 {
 				a.notef("There are no peers. Start summaryd with --peer ADDR to give it some.")
 			}
-			return a.print(reply, render.Peers(a.dialed, reply.GetPeers()))
+			return a.print(reply, render.Peers(a.dialed, reply.GetPeers()), render.Partitions(a.dialed, reply))
 		},
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/summaryd/summaryd/internal/notation"
 )
 
-const allowPartialHelp = "leave out the peers that do not answer, with a warning, instead of failing"
+const allowPartialHelp = "leave out the peers or partitions that do not answer, with a warning, instead of failing"
 
 // selectFlags are the flags that pick and group the cells of a read.
 type selectFlags struct {
@@ -26,7 +26,7 @@ type selectFlags struct {
 // addSelectFlags gives a command the SELECT flags.
 func addSelectFlags(command *cobra.Command) *selectFlags {
 	f := addLocalSelectFlags(command)
-	f.all.BoolVar(&f.cluster, "cluster", false, "cover the rows of the server's peers too")
+	f.all.BoolVar(&f.cluster, "cluster", false, "cover the rows of the server's peers too (on NATS, every read does)")
 	f.all.BoolVar(&f.allowPartial, "allow-partial", false, allowPartialHelp)
 	command.Flags().AddFlagSet(f.all)
 	return f
@@ -59,9 +59,6 @@ func (f *selectFlags) zoneName() string { return f.zone.String() }
 func (f *selectFlags) build() (*summaryv1.Selection, error) {
 	if f.all.Changed("last") && (f.all.Changed("from") || f.all.Changed("to")) {
 		return nil, usagef("give --last, or --from and --to, but not both")
-	}
-	if f.allowPartial && !f.cluster {
-		return nil, usagef("--allow-partial needs --cluster; without it no peer is asked")
 	}
 	where, err := notation.Filters(f.where)
 	if err != nil {

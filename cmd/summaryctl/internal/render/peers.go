@@ -27,3 +27,28 @@ func Peers(asked string, peers []*summaryv1.Peer) *Table {
 	}
 	return table
 }
+
+// Partitions lays out the readers of each partition, one to a row. It has no rows except on NATS.
+func Partitions(asked string, reply *summaryv1.ListPeersResponse) *Table {
+	rows := map[uint32][][]Cell{}
+	for _, peer := range reply.GetPeers() {
+		for _, lag := range peer.GetPartitions() {
+			behind, failure := Count(lag.GetBehind()), Cell{}
+			if lag.GetError() != "" {
+				behind, failure = Cell{}, Text(lag.GetError())
+			}
+			number := lag.GetPartition()
+			rows[number] = append(rows[number], []Cell{Count(uint64(number)), Text(cmp.Or(peer.GetAddress(), asked)), behind, failure})
+		}
+	}
+	table := NewTable("PARTITION", "READER", "BEHIND", "ERROR")
+	for number := range reply.GetPartitionCount() {
+		if len(rows[number]) == 0 {
+			table.Add(Count(uint64(number)), Cell{}, Cell{}, Text("no live node reads it"))
+		}
+		for _, row := range rows[number] {
+			table.Add(row...)
+		}
+	}
+	return table
+}
