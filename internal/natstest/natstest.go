@@ -1,4 +1,4 @@
-// Package natstest runs a real three-server JetStream cluster on loopback, inside a test.
+// Package natstest runs real JetStream servers on loopback, inside a test.
 package natstest
 
 import (
@@ -14,10 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-const (
-	size     = 3
-	patience = time.Minute
-)
+const patience = time.Minute
 
 // Cluster is the servers. They stop when the test ends.
 type Cluster struct {
@@ -29,8 +26,19 @@ type Cluster struct {
 	servers []*server.Server
 }
 
-// Start returns once the cluster has a leader. Each of configure may change each server's options.
+// Start starts three servers, and returns once they have a leader. Each of configure may change each server's options.
 func Start(t testing.TB, configure ...func(*server.Options)) *Cluster {
+	t.Helper()
+	return start(t, 3, configure)
+}
+
+// StartSingle starts one server that is in no cluster, which is much quicker.
+func StartSingle(t testing.TB, configure ...func(*server.Options)) *Cluster {
+	t.Helper()
+	return start(t, 1, configure)
+}
+
+func start(t testing.TB, size int, configure []func(*server.Options)) *Cluster {
 	t.Helper()
 	c := &Cluster{t: t, servers: make([]*server.Server, size)}
 	ports := freePorts(t, 2*size)
@@ -41,8 +49,10 @@ func Start(t testing.TB, configure ...func(*server.Options)) *Cluster {
 	for i := range size {
 		options := &server.Options{
 			ServerName: fmt.Sprint("nats-", i), Host: "127.0.0.1", Port: ports[i], NoLog: true, NoSigs: true,
-			JetStream: true, StoreDir: t.TempDir(), Routes: routes,
-			Cluster: server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: ports[size+i]},
+			JetStream: true, StoreDir: t.TempDir(),
+		}
+		if size > 1 {
+			options.Routes, options.Cluster = routes, server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: ports[size+i]}
 		}
 		for _, change := range configure {
 			change(options)
@@ -79,7 +89,12 @@ func (c *Cluster) StartAll() {
 			c.servers[i] = started
 		}
 	}
-	c.await(func(s *server.Server) bool { return s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == size })
+	c.await(func(s *server.Server) bool {
+		if len(c.servers) == 1 {
+			return s.ReadyForConnections(patience)
+		}
+		return s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == len(c.servers)
+	})
 }
 
 // await returns the first running server of which is holds.

@@ -12,3 +12,6 @@ func (s *Server) Freeze() {
 		s.t.Fatalf("wait for summaryd to freeze: %v", err)
 	}
 }
+
+// Thaw lets a frozen server go on.
+func (s *Server) Thaw() { s.Signal(syscall.SIGCONT) }
