@@ -16,7 +16,7 @@ type guard struct {
 	self, peers []grpc.DialOption
 }
 
-func newGuard(config Config) (g guard, err error) {
+func newGuard(config Config, meters *meters) (g guard, err error) {
 	peers := access.Peers{TLS: config.PeerTLS, DNS: config.PeerDNS, Fixed: config.Peers}
 	if config.PeerTokenFile != "" {
 		if peers.Token, err = access.ReadToken(config.PeerTokenFile); err != nil {
@@ -34,7 +34,7 @@ func newGuard(config Config) (g guard, err error) {
 	g.self = []grpc.DialOption{grpc.WithPerRPCCredentials(access.Bearer(tokens.Mint(access.Read)))}
 	// A tap sees a call's headers before its request is read, so a stranger's is never buffered or decoded.
 	g.server = []grpc.ServerOption{grpc.InTapHandle(func(ctx context.Context, call *tap.Info) (context.Context, error) {
-		return ctx, statusOf(tokens.Check(call.FullMethodName, call.Header[access.Header]))
+		return ctx, meters.refusal(call.FullMethodName, tokens.Check(call.FullMethodName, call.Header[access.Header]))
 	})}
 	return g, nil
 }

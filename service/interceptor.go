@@ -16,6 +16,7 @@ import (
 // error becomes a status.
 type interceptor struct {
 	logger         *slog.Logger
+	meters         *meters
 	calls, streams *quota
 }
 
@@ -26,8 +27,8 @@ type quota struct {
 	running atomic.Int64
 }
 
-func newInterceptor(logger *slog.Logger) interceptor {
-	return interceptor{logger: logger, calls: &quota{sort: "unary calls", limit: maxCalls}, streams: &quota{sort: "streams", limit: maxStreams}}
+func newInterceptor(logger *slog.Logger, meters *meters) interceptor {
+	return interceptor{logger: logger, meters: meters, calls: &quota{sort: "unary calls", limit: maxCalls}, streams: &quota{sort: "streams", limit: maxStreams}}
 }
 
 func (i interceptor) unary(ctx context.Context, request any, info *grpc.UnaryServerInfo, handler grpc.UnaryHandler) (response any, err error) {
@@ -47,12 +48,12 @@ func (i interceptor) run(method string, quota *quota, call func() error) error {
 	if !access.IsOpen(method) {
 		defer quota.running.Add(-1)
 		if quota.running.Add(1) > quota.limit {
-			return statusOf(fault.New(fault.LimitExceeded, "the server is at its limit of %d concurrent %s; try again when some have ended", quota.limit, quota.sort))
+			return i.meters.refusal(method, fault.New(fault.LimitExceeded, "the server is at its limit of %d concurrent %s; try again when some have ended", quota.limit, quota.sort))
 		}
 	}
 	err := fault.Catch(call)
 	if known, ok := errors.AsType[*fault.Error](err); ok && known.Reason == fault.Internal {
 		i.logger.Error("a call failed", "method", method, "error", err, "stack", string(known.Stack))
 	}
-	return statusOf(err)
+	return i.meters.refusal(method, err)
 }

@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/fault"
@@ -70,11 +73,19 @@ func newMeters(config Config) *meters {
 	return m
 }
 
-// countRefusal leaves out what nodes ask of each other, since the node that the client called counts that.
-func (m *meters) countRefusal(method string, err error) {
-	if reason := fault.ReasonOf(err); reason != "" && strings.HasPrefix(method, "/summary.v1.") {
-		m.refusals.WithLabelValues(string(reason)).Inc()
+// refusal is statusOf, and counts the reason. It leaves out what nodes ask of each other, since the
+// node that the client called counts that.
+func (m *meters) refusal(method string, err error) error {
+	if err = statusOf(err); err == nil || !strings.HasPrefix(method, "/summary.v1.") {
+		return err
 	}
+	// The status may be another node's.
+	for _, detail := range status.Convert(err).Details() {
+		if info, isInfo := detail.(*errdetails.ErrorInfo); isInfo && codeOf[fault.Reason(info.GetReason())] != codes.OK {
+			m.refusals.WithLabelValues(info.GetReason()).Inc()
+		}
+	}
+	return err
 }
 
 type meteredStore struct {

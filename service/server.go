@@ -35,7 +35,7 @@ const (
 var pings = keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 20 * time.Second}
 
 func (s *Service) newServer(guard guard, logger *slog.Logger) *grpc.Server {
-	calls := newInterceptor(logger)
+	calls := newInterceptor(logger, s.meters)
 	server := grpc.NewServer(append([]grpc.ServerOption{
 		grpc.ForceServerCodecV2(newCodec()),
 		grpc.MaxRecvMsgSize(maxRequestBytes),
@@ -68,6 +68,7 @@ func (s *Service) register(server *grpc.Server) {
 		summaries.backend, summaries.partitioned, source = s.stream, true, s.stream
 		peerv1.RegisterPartitionServiceServer(server, s.stream.PartitionServer())
 	}
+	summaries.backend = meteredBackend{summaries.backend, s.meters}
 	summaryv1.RegisterSummaryServiceServer(server, summaries)
 	summaryv1.RegisterClusterServiceServer(server, &clusterServer{cluster: s.cluster, stream: s.stream})
 	summaryv1.RegisterAdminServiceServer(server, &adminServer{catalog: s.catalog, partitioned: summaries.partitioned})

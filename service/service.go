@@ -83,7 +83,8 @@ func Open(config Config) (*Service, error) {
 		return nil, fmt.Errorf("the limits on cells (%d) and memory (%d) must not be negative", config.MaxCells, config.MaxMemory)
 	}
 	logger := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
-	guard, err := newGuard(config)
+	meters := newMeters(config)
+	guard, err := newGuard(config, meters)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +95,6 @@ func Open(config Config) (*Service, error) {
 	if !config.InMemory {
 		keepPrivate(config.DataDir, logger)
 	}
-	meters := newMeters(config)
 	checks := health.NewServer()
 	summaries, err := catalog.Open(catalog.Config{
 		Store: meteredStore{store, meters}, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), MaxMemory: config.MaxMemory, Logger: logger, Clock: time.Now,

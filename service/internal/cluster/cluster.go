@@ -110,6 +110,8 @@ func (c *Cluster) members(ctx context.Context) ([]member, []*failure) {
 }
 
 func (c *Cluster) addresses(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience(ctx))
+	defer cancel()
 	if c.config.Directory != nil {
 		return c.config.Directory.Addresses(ctx)
 	}
@@ -117,8 +119,6 @@ func (c *Cluster) addresses(ctx context.Context) ([]string, error) {
 	if c.config.DNS == "" {
 		return addresses, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience(ctx))
-	defer cancel()
 	name, port, _ := net.SplitHostPort(c.config.DNS)
 	hosts, err := c.config.Lookup(ctx, name)
 	for _, host := range slices.Sorted(slices.Values(hosts)) {
