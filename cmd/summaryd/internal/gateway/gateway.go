@@ -1,0 +1,100 @@
+// Package gateway serves each unary RPC as a POST of protobuf JSON, and describes them in OpenAPI.
+package gateway
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/grpc-ecosystem/grpc-gateway/v2/runtime"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+
+	routes "github.com/summaryd/summaryd/cmd/summaryd/internal/gateway/gen/summary/v1"
+	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+// maxBodyBytes is the service's limit on a request.
+const maxBodyBytes = 16 << 20
+
+//go:embed gen/summaryd.swagger.json
+var openAPI []byte
+
+// Register adds the JSON API to a mux.
+func Register(mux *http.ServeMux, conn *grpc.ClientConn) error {
+	noHeader := func(string) (string, bool) { return "", false }
+	calls := runtime.NewServeMux(
+		runtime.WithMarshalerOption(runtime.MIMEWildcard, &wholeJSON{runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{EmitDefaultValues: true}}}),
+		// The gateway passes Authorization on regardless.
+		runtime.WithIncomingHeaderMatcher(noHeader),
+		runtime.WithOutgoingHeaderMatcher(noHeader),
+		runtime.WithDisablePathLengthFallback(),
+		runtime.WithErrorHandler(writeError),
+		runtime.WithRoutingErrorHandler(writeNoRoute),
+	)
+	ctx := context.Background()
+	if err := errors.Join(routes.RegisterSummaryServiceHandler(ctx, calls, conn), routes.RegisterClusterServiceHandler(ctx, calls, conn)); err != nil {
+		return err
+	}
+	call := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r = r.Clone(r.Context())
+		value := web.Authorization(r)
+		if r.Header.Del("Authorization"); value != "" {
+			r.Header.Set("Authorization", value)
+		}
+		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
+		calls.ServeHTTP(w, r)
+	})
+	for _, service := range []string{summaryv1.SummaryService_ServiceDesc.ServiceName, summaryv1.ClusterService_ServiceDesc.ServiceName} {
+		mux.Handle("POST /"+service+"/{method}", call)
+	}
+	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(openAPI) // The client has gone.
+	})
+	return nil
+}
+
+// wholeJSON reads a body as one message. The gateway's own decoder would stop after the first of
+// two, and so drop a batch without a word.
+type wholeJSON struct{ runtime.JSONPb }
+
+func (j *wholeJSON) NewDecoder(body io.Reader) runtime.Decoder {
+	return runtime.DecoderFunc(func(message any) error {
+		data, err := io.ReadAll(body)
+		if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+			return fmt.Errorf("the body is over the limit of %d MiB; send smaller batches", maxBodyBytes>>20)
+		}
+		if err != nil || len(data) == 0 {
+			return err
+		}
+		return protojson.Unmarshal(data, message.(proto.Message))
+	})
+}
+
+// writeError writes a google.rpc.Status. A body that could not be read gets a reason, as the
+// service's refusals have.
+func writeError(_ context.Context, _ *runtime.ServeMux, marshaler runtime.Marshaler, w http.ResponseWriter, _ *http.Request, err error) {
+	failure := status.Convert(err)
+	if failure.Code() == codes.InvalidArgument && len(failure.Details()) == 0 {
+		// The message may quote bytes of the body.
+		failure = status.New(failure.Code(), strings.ToValidUTF8(failure.Message(), "?"))
+		failure, _ = failure.WithDetails(&errdetails.ErrorInfo{Reason: "INVALID_REQUEST", Domain: "summaryd"}) // It fails only for OK.
+	}
+	web.Refuse(w, "application/json", err)
+	_ = marshaler.NewEncoder(w).Encode(failure.Proto()) // The client has gone.
+}
+
+func writeNoRoute(ctx context.Context, mux *runtime.ServeMux, marshaler runtime.Marshaler, w http.ResponseWriter, r *http.Request, _ int) {
+	writeError(ctx, mux, marshaler, w, r,
+		status.Errorf(codes.NotFound, "%.220q is not a unary RPC; /openapi.json lists those, and streams need gRPC", r.URL.Path))
+}
