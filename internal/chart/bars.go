@@ -43,7 +43,7 @@ func (b *barPanel) height() vg.Length {
 
 func (b *barPanel) gutter(t typesetter) (widest vg.Length) {
 	for _, bar := range b.bars {
-		widest = max(widest, labelType.width(t.fit(labelType, bar.name, 0.4*inner)))
+		widest = max(widest, labelType.width(t.fit(labelType, bar.name, 0.4*t.inner())))
 	}
 	return widest + 12
 }
@@ -57,7 +57,7 @@ func (b *barPanel) draw(p pen, area vg.Rectangle, gutter vg.Length) {
 	p.axis(b.x, plot)
 	for i, bar := range b.bars {
 		y := plot.Max.Y - (vg.Length(i)+0.5)*barPitch
-		p.write(labelType, vg.Point{X: area.Min.X, Y: y}, p.fit(labelType, bar.name, 0.4*inner))
+		p.write(labelType, vg.Point{X: area.Min.X, Y: y}, p.fit(labelType, bar.name, 0.4*p.inner()))
 		p.box(bar.colour, rectangle(x(0), y-6.5, x(bar.value), y+6.5))
 		if bar.low < bar.high {
 			p.span(ink, x(bar.low), x(bar.high), y)

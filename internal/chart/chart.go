@@ -24,6 +24,8 @@ const (
 	// SVG is one svg element with no script, style, link or id, so an HTML page can hold any number
 	// inline. It takes the width that it is given.
 	SVG Format = "svg"
+	// NarrowSVG is SVG laid out for a phone.
+	NarrowSVG Format = "narrow svg"
 	// PNG is 1,440 pixels wide. Letters that its font lacks are written as escapes.
 	PNG Format = "png"
 )
@@ -35,9 +37,9 @@ func FormatOf(path string) (Format, bool) {
 }
 
 const (
-	pageWidth vg.Length = 720
-	margin    vg.Length = 20
-	inner               = pageWidth - 2*margin
+	wideWidth   vg.Length = 720
+	narrowWidth vg.Length = 380
+	margin      vg.Length = 20
 	// leading is the height of a line of small text.
 	leading vg.Length = 17
 )
@@ -62,23 +64,27 @@ type panel interface {
 
 // Write draws the chart. Equal charts give equal bytes.
 func (c *Chart) Write(w io.Writer, format Format) error {
-	t := typesetter{raster: format == PNG}
+	t := typesetter{raster: format == PNG, pageWidth: wideWidth}
+	if format == NarrowSVG {
+		t.pageWidth = narrowWidth
+	}
 	height := c.height(t)
 	if format == PNG {
-		canvas := vgimg.NewWith(vgimg.UseWH(pageWidth, height), vgimg.UseDPI(pngDPI))
+		canvas := vgimg.NewWith(vgimg.UseWH(t.pageWidth, height), vgimg.UseDPI(pngDPI))
 		c.draw(pen{draw.New(canvas), t})
 		_, err := vgimg.PngCanvas{Canvas: canvas}.WriteTo(w)
 		return err
 	}
-	canvas := vgsvg.New(pageWidth, height)
+	canvas := vgsvg.New(t.pageWidth, height)
 	c.draw(pen{draw.New(canvas), t})
 	return writeInline(w, canvas, c.title+": "+c.subtitle)
 }
 
-const headHeight = margin + 38
+// headHeight has room for the title, and is where the subtitle starts.
+const headHeight = margin + 21
 
 func (c *Chart) height(t typesetter) vg.Length {
-	height := headHeight + vg.Length(len(legendRows(t, c.legend))+len(c.notes))*leading + margin/2
+	height := headHeight + vg.Length(len(t.wrap(c.subtitle))+len(legendRows(t, c.legend))+len(t.wrap(c.notes...)))*leading + margin/2
 	for _, panel := range c.panels {
 		height += panel.height()
 	}
@@ -88,9 +94,12 @@ func (c *Chart) height(t typesetter) vg.Length {
 func (c *Chart) draw(p pen) {
 	p.box(color.White, p.Rectangle)
 	top := p.Max.Y
-	p.write(titleType, vg.Point{X: margin, Y: top - margin - 6}, p.fit(titleType, c.title, inner))
-	p.write(noteType, vg.Point{X: margin, Y: top - margin - 25}, p.fit(noteType, c.subtitle, inner))
+	p.write(titleType, vg.Point{X: margin, Y: top - margin - 6}, p.fit(titleType, c.title, p.inner()))
 	top -= headHeight
+	for _, line := range p.wrap(c.subtitle) {
+		p.write(noteType, vg.Point{X: margin, Y: top - 4}, line)
+		top -= leading
+	}
 	for _, row := range legendRows(p.typesetter, c.legend) {
 		p.legendRow(row, top-leading/2)
 		top -= leading
@@ -100,11 +109,11 @@ func (c *Chart) draw(p pen) {
 		gutter = max(gutter, panel.gutter(p.typesetter))
 	}
 	for _, panel := range c.panels {
-		panel.draw(p, rectangle(margin, top-panel.height(), pageWidth-margin, top), gutter)
+		panel.draw(p, rectangle(margin, top-panel.height(), p.pageWidth-margin, top), gutter)
 		top -= panel.height()
 	}
-	for _, note := range c.notes {
-		p.write(noteType, vg.Point{X: margin, Y: top - leading/2}, p.fit(noteType, note, inner))
+	for _, line := range p.wrap(c.notes...) {
+		p.write(noteType, vg.Point{X: margin, Y: top - leading/2}, line)
 		top -= leading
 	}
 }

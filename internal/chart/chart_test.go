@@ -164,7 +164,7 @@ func TestOutliersAskForTheFurthestGroups(t *testing.T) {
 }
 
 func TestRasterEscapesWhatItCannotDraw(t *testing.T) {
-	if got, want := (typesetter{raster: true}).fit(labelType, "é Ж 東 ש", inner), `é Ж \u6771 \u05e9`; got != want {
+	if got, want := (typesetter{raster: true}).fit(labelType, "é Ж 東 ש", wideWidth), `é Ж \u6771 \u05e9`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

@@ -45,7 +45,7 @@ func (s scorePanel) height() vg.Length {
 
 func (s scorePanel) gutter(t typesetter) (widest vg.Length) {
 	for _, trial := range s.Trials {
-		widest = max(widest, labelType.width(t.fit(labelType, trial, inner/4)))
+		widest = max(widest, labelType.width(t.fit(labelType, trial, t.inner()/4)))
 	}
 	return widest + 22
 }
@@ -57,9 +57,9 @@ func (s scorePanel) draw(p pen, area vg.Rectangle, gutter vg.Length) {
 		if i%2 == 0 {
 			p.box(wash, rectangle(area.Min.X, y-s.trialHeight(), area.Max.X, y))
 		}
-		p.write(labelType, vg.Point{X: area.Min.X + 6, Y: y - s.trialHeight()/2}, p.fit(labelType, trial, inner/4))
+		p.write(labelType, vg.Point{X: area.Min.X + 6, Y: y - s.trialHeight()/2}, p.fit(labelType, trial, p.inner()/4))
 	}
-	width := (inner - gutter) / vg.Length(len(s.Criteria))
+	width := (p.inner() - gutter) / vg.Length(len(s.Criteria))
 	for i, criterion := range s.Criteria {
 		left := area.Min.X + gutter + vg.Length(i)*width
 		p.write(headingType, vg.Point{X: left, Y: top + 25}, p.fit(headingType, criterion.Name, width))

@@ -96,8 +96,8 @@ func (l *linePanel) draw(p pen, area vg.Rectangle, gutter vg.Length) {
 
 // heading writes a panel's name on the left, and a remark on the right.
 func (p pen) heading(area vg.Rectangle, heading, aside string) {
-	y, aside := area.Max.Y-17, p.fit(noteType, aside, inner/2)
-	p.write(headingType, vg.Point{X: area.Min.X, Y: y}, p.fit(headingType, heading, inner-rightPad-noteType.width(aside)-12))
+	y, aside := area.Max.Y-17, p.fit(noteType, aside, max(p.inner()/2, p.inner()-rightPad-headingType.width(heading)-12))
+	p.write(headingType, vg.Point{X: area.Min.X, Y: y}, p.fit(headingType, heading, p.inner()-rightPad-noteType.width(aside)-12))
 	p.write(noteType.right(), vg.Point{X: area.Max.X - rightPad, Y: y}, aside)
 }
 
@@ -115,7 +115,7 @@ func (p pen) axis(s scale, area vg.Rectangle) {
 	var taken vg.Length
 	for _, t := range s.ticks {
 		half := max(style.width(t.label), style.width(t.detail)) / 2
-		x := min(s.place(t.at, area.Min.X, area.Max.X), pageWidth-half-2)
+		x := min(s.place(t.at, area.Min.X, area.Max.X), p.pageWidth-half-2)
 		if x-half < taken {
 			continue
 		}

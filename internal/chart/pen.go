@@ -121,9 +121,9 @@ func (k key) width() vg.Length { return labelType.width(k.name) + 34 }
 func legendRows(t typesetter, keys []key) (rows [][]key) {
 	var room vg.Length
 	for _, k := range keys {
-		k.name = t.fit(labelType, k.name, inner/2-34)
+		k.name = t.fit(labelType, k.name, min(t.inner(), wideWidth/2-margin)-34)
 		if k.width() > room {
-			rows, room = append(rows, nil), inner
+			rows, room = append(rows, nil), t.inner()
 		}
 		rows[len(rows)-1], room = append(rows[len(rows)-1], k), room-k.width()
 	}

@@ -79,7 +79,31 @@ func hasGlyph(r rune) bool {
 }
 
 // typesetter prepares text for one format.
-type typesetter struct{ raster bool }
+type typesetter struct {
+	raster    bool
+	pageWidth vg.Length
+}
+
+// inner is the width between the margins.
+func (t typesetter) inner() vg.Length { return t.pageWidth - 2*margin }
+
+// maxLines is the most that one note is wrapped to.
+const maxLines = 3
+
+// wrap breaks notes into lines that fit between the margins.
+func (t typesetter) wrap(notes ...string) (lines []string) {
+	for _, note := range notes {
+		words := strings.Split(note, " ")
+		for left := maxLines; len(words) > 0; left-- {
+			n := 1
+			for n < len(words) && (left == 1 || noteType.width(t.escape(strings.Join(words[:n+1], " "))) <= t.inner()) {
+				n++
+			}
+			lines, words = append(lines, t.fit(noteType, strings.Join(words[:n], " "), t.inner())), words[n:]
+		}
+	}
+	return lines
+}
 
 // maxLetters is more than fit across the page.
 const maxLetters = 300

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/summaryd/summaryd/cmd/summaryd/internal/dashboard"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/gateway"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/metrics"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
@@ -20,6 +21,7 @@ func routes(summaries *service.Service, o options) (http.Handler, func() error, 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	metrics.Register(mux, conn, summaries.Metrics())
+	dashboard.Register(mux, conn)
 	if err := gateway.Register(mux, conn); err != nil {
 		return nil, nil, errors.Join(err, conn.Close())
 	}

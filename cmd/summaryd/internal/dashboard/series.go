@@ -1,0 +1,130 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/chart"
+	"github.com/summaryd/summaryd/internal/notation"
+	"github.com/summaryd/summaryd/internal/printable"
+)
+
+const (
+	// fittingPoints is the most that a series has unless the reader chooses its interval.
+	fittingPoints = 400
+	day           = 24 * time.Hour
+)
+
+var roundIntervals = []time.Duration{
+	time.Second, 10 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day, 30 * day, 90 * day, 365 * day,
+}
+
+// calendarUnits stand in for the round intervals that are about as long.
+var calendarUnits = map[time.Duration]string{7 * day: "week", 30 * day: "month", 90 * day: "quarter", 365 * day: "year"}
+
+func (p *summaryPage) showSeries(ctx context.Context, client summaryv1.SummaryServiceClient) error {
+	request, err := p.seriesRequest()
+	if err != nil {
+		return err
+	}
+	guessed := len(request.Metrics) == 0 && !request.Counter
+	if guessed {
+		metric, _ := notation.Metric(metricsOf(p.summary.GetSpec())[0]) // They are all valid.
+		request.Metrics = []*summaryv1.Metric{metric}
+	}
+	reply, err := client.QuerySeries(ctx, request)
+	if err == nil && guessed && !hasValues(reply) {
+		// The rows are merely counted.
+		request.Metrics[0].Figure = &summaryv1.Figure{Statistic: summaryv1.Statistic_STATISTIC_COUNT}
+		reply, err = client.QuerySeries(ctx, request)
+	}
+	if err != nil {
+		return err
+	}
+	p.Unreachable = reply.GetUnreachable()
+	p.tabulateSeries(request, reply)
+	return p.draw(chart.Series(p.Name, request, reply, p.zone))
+}
+
+func hasValues(reply *summaryv1.QuerySeriesResponse) bool {
+	return slices.ContainsFunc(reply.GetSeries(), func(series *summaryv1.Series) bool {
+		return slices.ContainsFunc(series.GetPoints(), func(point *summaryv1.Point) bool { return point.Value != nil && !point.GetFilled() })
+	})
+}
+
+func (p *summaryPage) seriesRequest() (*summaryv1.QuerySeriesRequest, error) {
+	request := &summaryv1.QuerySeriesRequest{Name: p.Name, Selection: p.params.Selection(), Gaps: web.Parse(p.params, "gaps", notation.Gaps)}
+	for _, text := range p.params.List("metric") {
+		metric, err := notation.Metric(text)
+		p.params.Check("metric", err)
+		request.Metrics = append(request.Metrics, metric)
+	}
+	if request.Counter = p.params.Text("derivative") == "counter"; !request.Counter {
+		request.Derivative = *cmp.Or(p.params.Whole("derivative"), new(uint32))
+	}
+	web.Parse(p.params, "per", notation.ParseLength).SetPer(request)
+	var length notation.Length
+	if text := cmp.Or(p.params.Text("interval"), fittingInterval(p.summary, request.Selection)); text != "" {
+		var err error
+		length, err = notation.ParseInterval(text)
+		p.params.Check("interval", err)
+	}
+	request.Interval = length.Interval(p.zone.String())
+	return request, p.params.Err()
+}
+
+// fittingInterval returns a round interval that gives a readable number of points, or "" for one bucket.
+func fittingInterval(summary *summaryv1.Summary, selection *summaryv1.Selection) string {
+	bucket := summary.GetSpec().GetBucket().AsDuration()
+	span := cmp.Or(selection.GetTo(), summary.GetEnd()).AsTime().Sub(cmp.Or(selection.GetFrom(), summary.GetStart()).AsTime())
+	least := cmp.Or(selection.GetLast().AsDuration(), span) / fittingPoints
+	if bucket == 0 || least <= bucket {
+		return ""
+	}
+	for _, length := range roundIntervals {
+		if length >= least && min(length, day)%bucket == 0 {
+			return cmp.Or(calendarUnits[length], printable.Duration(length))
+		}
+	}
+	return printable.Duration(least.Truncate(bucket) + bucket)
+}
+
+func (p *summaryPage) tabulateSeries(request *summaryv1.QuerySeriesRequest, reply *summaryv1.QuerySeriesResponse) {
+	by, groups := request.GetSelection().GetBy(), slices.Collect(slices.Chunk(reply.GetSeries(), max(1, len(request.GetMetrics()))))
+	if len(groups) == 0 {
+		return
+	}
+	header := slices.Concat(by, []string{"Start (" + p.zone.String() + ")", "Bin"})
+	for _, series := range groups[0] {
+		header = append(header, series.GetMetric(), "Change", "Note")
+	}
+	t := newTable("Points", header...)
+	for _, group := range groups {
+		about := p.labelCells(by, group[0].GetLabels())
+		for n, first := range group[0].GetPoints() {
+			row := []cell{moment(first.GetStart(), p.zone), optional(first.Bin, number)}
+			for _, series := range group {
+				point := series.GetPoints()[n]
+				row = append(row, optional(point.Value, number), optional(point.Derivative, number), marks(point))
+			}
+			t.add(about, row...)
+		}
+	}
+	p.addTables(t)
+}
+
+func marks(point *summaryv1.Point) cell {
+	var words []string
+	for mark, set := range map[string]bool{"filled": point.GetFilled(), "estimated": point.GetEstimated(), "reset": point.GetReset_()} {
+		if set {
+			words = append(words, mark)
+		}
+	}
+	slices.Sort(words)
+	return cell{Text: strings.Join(words, ", "), Class: "faint"}
+}

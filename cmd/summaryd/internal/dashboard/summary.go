@@ -1,0 +1,167 @@
+package dashboard
+
+import (
+	"cmp"
+	"context"
+	"html/template"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/chart"
+)
+
+// The values of the parameter view.
+const (
+	answerView   = "answer"
+	seriesView   = "series"
+	outliersView = "outliers"
+)
+
+// wherePrefix starts the parameter of a label's filter, since a form cannot join a name to a value.
+const wherePrefix = "where."
+
+// selectionParams are those that one view hands on to the next, beside the filters.
+var selectionParams = []string{"by", "last", "from", "to", "zone", "cluster", "allow_partial"}
+
+type tab struct {
+	Name, Link string
+	Current    bool
+}
+
+type summaryPage struct {
+	Name, Kind, View string
+	Tabs             []tab
+	Controls         []controlGroup
+	// Problem is why there is no answer.
+	Problem     string
+	Unreachable []string
+	Figures     []field
+	// Wide and Narrow are one chart, for two sizes of screen.
+	Wide, Narrow template.HTML
+	Tables       []*table
+	Spec         []field
+	Origins      *table
+
+	summary *summaryv1.Summary
+	values  url.Values
+	params  *web.Params
+	zone    *time.Location
+}
+
+func (*summaryPage) templateName() string { return "summary.html" }
+
+func (d *dashboard) summary(ctx context.Context, r *http.Request) (page, error) {
+	reply, err := d.summaries.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: strings.ToValidUTF8(r.PathValue("name"), "?")})
+	if err != nil {
+		return nil, err
+	}
+	p := newSummaryPage(reply.GetSummary(), r.URL.Query())
+	switch p.View {
+	case answerView:
+		err = p.showAnswer(ctx, d.summaries)
+	case seriesView:
+		err = p.showSeries(ctx, d.summaries)
+	case outliersView:
+		err = p.showOutliers(ctx, d.summaries)
+	default:
+		err = status.Errorf(codes.InvalidArgument, "view %.220q: use answer, series or outliers", p.View)
+	}
+	p.Problem, p.Controls = status.Convert(err).Message(), p.controls()
+	return p, err
+}
+
+func newSummaryPage(summary *summaryv1.Summary, values url.Values) *summaryPage {
+	views := viewsOf(summary.GetSpec())
+	p := &summaryPage{
+		Name: summary.GetName(), Kind: kindName(summary.GetSpec()), Spec: specFields(summary), Origins: originTable(summary),
+		summary: summary, values: values, params: web.NewParams(withConditions(values).Encode()),
+	}
+	p.View, p.zone = cmp.Or(p.params.Text("view"), views[0]), p.params.Zone()
+	for _, view := range views {
+		kept := maps.Clone(values)
+		maps.DeleteFunc(kept, func(name string, _ []string) bool {
+			return !slices.Contains(selectionParams, name) && !strings.HasPrefix(name, wherePrefix)
+		})
+		p.Tabs = append(p.Tabs, tab{Name: view, Link: link(kept, "view", view), Current: view == p.View})
+	}
+	return p
+}
+
+// viewsOf returns the views of a summary, the one that suits it best first.
+func viewsOf(spec *summaryv1.Spec) []string {
+	switch {
+	case spec.GetOutlier() != nil:
+		return []string{outliersView, seriesView, answerView}
+	case spec.GetBuckets() == nil:
+		return []string{answerView}
+	case hasQuantiles(spec) || hasTopList(spec):
+		return []string{answerView, seriesView}
+	default:
+		return []string{seriesView, answerView}
+	}
+}
+
+// withConditions rewrites where.LABEL=VALUE as where=LABEL=VALUE.
+func withConditions(values url.Values) url.Values {
+	rewritten := url.Values{}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		label, isFilter := strings.CutPrefix(name, wherePrefix)
+		for _, value := range values[name] {
+			if !isFilter {
+				rewritten.Add(name, value)
+			} else if value != "" {
+				rewritten.Add("where", label+"="+value)
+			}
+		}
+	}
+	return rewritten
+}
+
+// link returns the URL of this summary with one parameter changed, and without blank ones.
+func link(values url.Values, name, value string) string {
+	changed := maps.Clone(values)
+	changed.Set(name, value)
+	maps.DeleteFunc(changed, func(_ string, all []string) bool { return strings.Join(all, "") == "" })
+	return "?" + changed.Encode()
+}
+
+// labelCells returns a group's values, each a link that keeps only that value.
+func (p *summaryPage) labelCells(names []string, labels map[string]string) (cells []cell) {
+	for _, name := range names {
+		c := text(labels[name])
+		if labels[name] != "" {
+			c.Link = link(p.values, wherePrefix+name, labels[name])
+		}
+		cells = append(cells, c)
+	}
+	return cells
+}
+
+func (p *summaryPage) draw(picture *chart.Chart) error {
+	for format, html := range map[chart.Format]*template.HTML{chart.SVG: &p.Wide, chart.NarrowSVG: &p.Narrow} {
+		var svg strings.Builder
+		if err := picture.Write(&svg, format); err != nil {
+			return err
+		}
+		*html = template.HTML(svg.String()) // Package chart has escaped all text.
+	}
+	return nil
+}
+
+// addTables keeps those that have rows.
+func (p *summaryPage) addTables(tables ...*table) {
+	for _, t := range tables {
+		if len(t.Rows) > 0 {
+			p.Tables = append(p.Tables, t.finish())
+		}
+	}
+}
