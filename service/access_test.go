@@ -190,7 +190,7 @@ func wantLimit(t *testing.T, err error, phrase string) {
 }
 
 func TestLimitOnUnaryCalls(t *testing.T) {
-	calls, info := newInterceptor(nil), &grpc.UnaryServerInfo{FullMethod: summaryv1.SummaryService_Query_FullMethodName}
+	calls, info := newInterceptor(nil, newMeters(Config{})), &grpc.UnaryServerInfo{FullMethod: summaryv1.SummaryService_Query_FullMethodName}
 	for range 2 { // The second round shows that all places came back.
 		depth := 0
 		var nested grpc.UnaryHandler
