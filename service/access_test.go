@@ -50,10 +50,10 @@ func tokenFile(t *testing.T) string {
 	return file
 }
 
-func openAndDial(t *testing.T, config Config, options ...grpc.DialOption) (*Service, *grpc.ClientConn) {
+func openAndDial(t *testing.T, config Config) (*Service, *grpc.ClientConn) {
 	s, err := Open(config)
 	check(t, err)
-	conn, err := s.dial(options...)
+	conn, err := s.Dial()
 	check(t, err)
 	t.Cleanup(func() { check(t, errors.Join(conn.Close(), s.Close())) })
 	return s, conn
