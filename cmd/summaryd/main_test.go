@@ -132,13 +132,12 @@ func testHelp(t *testing.T, summaryd servertest.Binary) {
 	if status != 0 || stderr != "" || len(flags) == 0 {
 		t.Fatalf("got status %d, %q, %q", status, help, stderr)
 	}
-	page, err := os.ReadFile("../../docs/cli.md")
+	manual, err := os.ReadFile("../../docs/operations.md")
 	check(t, err)
-	_, manual, _ := strings.Cut(string(page), "## summaryd")
 	security, err := os.ReadFile("../../docs/security.md")
 	check(t, err)
 	for _, flag := range flags {
-		if !regexp.MustCompile("`" + flag + "[ `]").MatchString(manual + string(security)) {
+		if !regexp.MustCompile("`" + flag + "[ `]").MatchString(string(manual) + string(security)) {
 			t.Errorf("the manual leaves out %s", flag)
 		}
 	}

@@ -61,15 +61,15 @@ func submit(t testing.TB, c *Catalog, update Update) error {
 }
 
 // eachSample calls fn with a catalog for each spec, which has rows in summary "s".
-func eachSample(f *testing.F, fn func(c *Catalog, s *Summary, rows []byte)) {
+func eachSample(t testing.TB, fn func(c *Catalog, s *Summary, rows []byte)) {
 	for _, text := range fuzzSpecs {
-		c, given := openOn(f, Discard), &summaryv1.Spec{}
-		must(f, prototext.Unmarshal([]byte(text), given))
+		c, given := openOn(t, Discard), &summaryv1.Spec{}
+		must(t, prototext.Unmarshal([]byte(text), given))
 		spec, err := model.NewSpec(given)
-		must(f, err)
-		rows := rowsFor(f, spec)
-		must(f, submit(f, c, Update{Name: "s", Spec: given, Batch: rows, Producer: "p"}))
-		must(f, submit(f, c, Update{Name: "s", Batch: rows, RequestID: "r"}))
+		must(t, err)
+		rows := rowsFor(t, spec)
+		must(t, submit(t, c, Update{Name: "s", Spec: given, Batch: rows, Producer: "p"}))
+		must(t, submit(t, c, Update{Name: "s", Batch: rows, RequestID: "r"}))
 		fn(c, c.List()[0], rows)
 	}
 }
@@ -124,22 +124,30 @@ func FuzzBatch(f *testing.F) {
 	})
 }
 
+func snapshotBody(t testing.TB, s *Summary) []byte {
+	var snapshot bytes.Buffer
+	must(t, model.WriteSnapshot(&snapshot, s.View(model.Everything)))
+	return unsealed(&snapshot)
+}
+
+func mergeAndExercise(t *testing.T, body []byte) (accepted bool) {
+	c, err := Open(configOn(Discard))
+	must(t, err)
+	defer c.Close()
+	view, err := model.ReadSnapshot(sealed(body), c.CheckSnapshot)
+	if err == nil {
+		_, err = c.Merge(t.Context(), "s", view)
+	}
+	if mayRefuse(t, err) {
+		return false
+	}
+	exercise(t, c, c.List()[0])
+	return true
+}
+
 func FuzzSnapshot(f *testing.F) {
-	eachSample(f, func(_ *Catalog, s *Summary, _ []byte) {
-		var snapshot bytes.Buffer
-		must(f, model.WriteSnapshot(&snapshot, s.View(model.Everything)))
-		f.Add(unsealed(&snapshot))
-	})
-	f.Fuzz(func(t *testing.T, body []byte) {
-		c := openOn(t, Discard)
-		view, err := model.ReadSnapshot(sealed(body), c.CheckSnapshot)
-		if err == nil {
-			_, err = c.Merge(t.Context(), "s", view)
-		}
-		if !mayRefuse(t, err) {
-			exercise(t, c, c.List()[0])
-		}
-	})
+	eachSample(f, func(_ *Catalog, s *Summary, _ []byte) { f.Add(snapshotBody(f, s)) })
+	f.Fuzz(func(t *testing.T, body []byte) { mergeAndExercise(t, body) })
 }
 
 // memoryStore keeps what is put, which is all that a restore does. It is far quicker than a file.
@@ -194,6 +202,23 @@ func FuzzBackup(f *testing.F) {
 		c := openOn(t, store)
 		for _, s := range c.List() {
 			exercise(t, c, s)
+		}
+	})
+}
+
+// Each byte of each sample is changed in turn, under a right checksum.
+func TestAChangedSnapshotIsRefusedOrUsable(t *testing.T) {
+	eachSample(t, func(_ *Catalog, s *Summary, _ []byte) {
+		body, refusals := snapshotBody(t, s), 0
+		for at := range body {
+			changed := slices.Clone(body)
+			changed[at] += []byte{1, 0x40, 0xff}[at%3]
+			if !mergeAndExercise(t, changed) {
+				refusals++
+			}
+		}
+		if !mergeAndExercise(t, body) || refusals == 0 {
+			t.Errorf("%s: the sample was refused, or none of its changes", s.Spec.Kind.Name)
 		}
 	})
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
+	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
+
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/dashboard"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/gateway"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/metrics"
@@ -19,11 +21,23 @@ func routes(summaries *service.Service, o options) (http.Handler, func() error, 
 		return nil, nil, err
 	}
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.Handle("GET /healthz", healthz(healthv1.NewHealthClient(conn)))
 	metrics.Register(mux, conn, summaries.Metrics())
 	dashboard.Register(mux, conn)
 	if err := gateway.Register(mux, conn); err != nil {
 		return nil, nil, errors.Join(err, conn.Close())
 	}
 	return web.Guard(o.http, mux), conn.Close, nil
+}
+
+// healthz says what the gRPC health check says.
+func healthz(health healthv1.HealthClient) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		reply, _ := health.Check(r.Context(), &healthv1.HealthCheckRequest{}) // No reply is no good news.
+		if reply.GetStatus() != healthv1.HealthCheckResponse_SERVING {
+			http.Error(w, "not serving; see the server's log", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	}
 }
