@@ -8,6 +8,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/summaryd/summaryd/internal/version"
 )
 
 // app is what the commands of one run share.
@@ -61,6 +63,7 @@ Results go to standard output and all else to standard error. The exit status is
 		Example: `  summaryctl update urls access.log --kind hybrid --item target
   summaryctl query urls --top 3
   summaryctl scan quantile requests.csv --value ms`,
+		Version:           version.String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: a.start,

@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
+	"github.com/summaryd/summaryd/internal/version"
 	"github.com/summaryd/summaryd/service"
 )
 
@@ -31,7 +32,7 @@ type options struct {
 	access       accessFlags
 }
 
-// parseFlags returns pflag.ErrHelp once it has printed the help.
+// parseFlags returns pflag.ErrHelp once it has printed the help or the version.
 func parseFlags(args []string, help io.Writer) (options, error) {
 	var o options
 	flags := pflag.NewFlagSet("summaryd", pflag.ContinueOnError)
@@ -47,8 +48,13 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 	maxMemory := flags.String("max-memory", "4GiB", "refuse rows once the summaries take `SIZE` together; 0 is no limit")
 	nats := addNATSFlags(flags)
 	addAccessFlags(flags, &o)
+	showVersion := flags.Bool("version", false, "print the version")
 	if err := flags.Parse(args); err != nil {
 		return o, err
+	}
+	if *showVersion {
+		fmt.Fprintln(help, "summaryd version", version.String())
+		return o, pflag.ErrHelp
 	}
 	bytes, err := humanize.ParseBytes(*maxMemory)
 	if err != nil || bytes > math.MaxInt64 {
