@@ -22,7 +22,7 @@ type Detector struct {
 // New returns a detector for the windows that lie wholly in a range: the time for which there is
 // data, so that a series with no cell there had no rows.
 func New(rule Rule, whole Span) (*Detector, error) {
-	if err := rule.Check(); err != nil {
+	if err := rule.Validate(); err != nil {
 		return nil, err
 	}
 	if whole.From < -maxTime || whole.From > whole.To || whole.To > maxTime {

@@ -76,8 +76,8 @@ type Rule struct {
 	Floor float64
 }
 
-// Check says what is wrong with the rule, if anything.
-func (r Rule) Check() error {
+// Validate says what is wrong with the rule, if anything.
+func (r Rule) Validate() error {
 	switch looksBack := r.Baseline == Ago || r.Baseline == Trailing; {
 	case min(r.Window, r.Slide) < 1 || r.Lookback < 0 || max(r.Window, r.Slide, r.Lookback) > maxTime:
 		return errors.New("the window, the slide and any lookback must be from 1 to 2^60")

@@ -120,7 +120,7 @@ func newRule(message *summaryv1.OutlierRule, widthMs int64) (Rule, error) {
 		Measure: measure, Baseline: baseline, Direction: direction,
 		Ratio: message.GetRatio(), MinCount: uint64(message.GetMinCount()), Floor: message.GetFloor(),
 	}
-	return Rule{rule, message}, rule.Check()
+	return Rule{rule, message}, rule.Validate()
 }
 
 // Settled returns the rule with the defaults that depend on whether there are values.

@@ -171,7 +171,7 @@ func (r *configReader) alias(name string) alias {
 	r.read(name+".alert_ratio", "a number above 0", func(value string) bool {
 		var err error
 		a.rule.Ratio, err = strconv.ParseFloat(value, 64)
-		return err == nil && a.rule.Check() == nil
+		return err == nil && a.rule.Validate() == nil
 	})
 	return a
 }
