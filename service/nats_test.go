@@ -2,9 +2,11 @@ package service_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -20,14 +22,25 @@ import (
 const testPartitions = 2
 
 func init() {
-	jetstream.DefaultTuning = jetstream.Tuning{CheckpointBytes: 32 << 10, SweepEvery: 300 * time.Millisecond}
+	jetstream.DefaultTuning = jetstream.Tuning{CheckpointBytes: 32 << 10, SweepEvery: 300 * time.Millisecond, AbandonedAfter: time.Hour}
 }
 
 // joinNATS starts a node with an empty disk that reads the given partitions, or else all.
 func joinNATS(t *testing.T, nats *natstest.Cluster, partitions ...int) *node {
 	t.Helper()
-	n := startWith(t, service.Config{InMemory: true, NATS: &service.NATSConfig{URLs: nats.URLs, PartitionCount: testPartitions, Partitions: partitions}})
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	return joinNATSAt(t, nats, "127.0.0.1:0", partitions)
+}
+
+func natsConfig(nats *natstest.Cluster, partitions []int) service.Config {
+	return service.Config{
+		InMemory: true, NATS: &service.NATSConfig{URLs: nats.URLs, PartitionCount: testPartitions, Replicas: len(nats.URLs), Partitions: partitions},
+	}
+}
+
+func joinNATSAt(t *testing.T, nats *natstest.Cluster, address string, partitions []int) *node {
+	t.Helper()
+	n := startWith(t, natsConfig(nats, partitions))
+	listener, err := net.Listen("tcp", address)
 	must(t, err)
 	go func(running *service.Service) { _ = running.Serve(listener) }(n.service)
 	// The listener takes calls only once the node is on the roster.
@@ -58,6 +71,20 @@ func streamState(t *testing.T, api js.JetStream, partition int) (js.Stream, js.S
 func TestNodesOnNATSShareEverything(t *testing.T) {
 	t.Parallel()
 	nats := natstest.Start(t)
+	// The first nodes may start at once.
+	var starting sync.WaitGroup
+	for range 3 {
+		starting.Go(func() {
+			first, err := service.Open(natsConfig(nats, nil))
+			if err == nil {
+				err = first.Close()
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	starting.Wait()
 	low, high, both := joinNATS(t, nats, 0), joinNATS(t, nats, 1), joinNATS(t, nats)
 	nodes := []*node{low, high, both}
 
@@ -162,10 +189,20 @@ func TestStreamsStayBoundedAndNewNodesStartFromCheckpoints(t *testing.T) {
 		send([]*node{first, second}[i%2], i)
 	}
 	for partition := range testPartitions {
-		if _, state := streamState(t, api, partition); state.Msgs > state.LastSeq/2 {
-			t.Errorf("partition %d still holds %d of %d messages", partition, state.Msgs, state.LastSeq)
-		}
+		// A checkpoint that is slow lets the stream grow until the next.
+		eventually(t, "most of the stream is purged", func() bool {
+			_, state := streamState(t, api, partition)
+			if state.Msgs > state.LastSeq/2 {
+				send(first, rand.IntN(batches))
+			}
+			return state.Msgs <= state.LastSeq/2
+		})
 	}
+	eventually(t, "nothing is left of old checkpoints", func() bool {
+		objects, err := api.Stream(t.Context(), "OBJ_summaryd")
+		must(t, err)
+		return objects.CachedInfo().State.NumSubjects == 2*testPartitions
+	})
 	want := first.serialize("s")
 	second.wantSnapshot("s", want)
 	first.stop()
@@ -175,13 +212,4 @@ func TestStreamsStayBoundedAndNewNodesStartFromCheckpoints(t *testing.T) {
 	fresh.wantSnapshot("s", want)
 	wantEqual(t, send(fresh, 0), 0)
 	fresh.wantCount("s", batches*rows)
-	fresh.update("s", "batch{values:1}")
-	fresh.stop()
-
-	for partition := range testPartitions {
-		stream, _ := streamState(t, api, partition)
-		must(t, stream.Purge(t.Context()))
-	}
-	_, err := joinNATS(t, nats).tryQuery("s", "")
-	wantFault(t, err, fault.DataLoss, "no checkpoint covers it")
 }

@@ -94,7 +94,7 @@ func (c *Cluster) readShares(ctx context.Context, pin *peerv1.Pin, allowPartial 
 			return Cost{}, err
 		}
 		if len(unread) > 0 && (!allowPartial || !readsAny(shares)) {
-			return Cost{}, noReader(unread, failures)
+			return Cost{}, noReader(unread, failures, pin.GetQuestion() != nil && readsAny(shares))
 		}
 		members, err := c.membersFor(shares)
 		if err != nil {
@@ -151,12 +151,16 @@ func partitionNames(partitions []uint32) (names []string) {
 	return names
 }
 
-func noReader(unread []uint32, failures []*failure) error {
+func noReader(unread []uint32, failures []*failure, partialWouldDo bool) error {
 	reason, texts := fault.PeerUnreachable, []string{"no live node reads " + strings.Join(partitionNames(unread), ", ")}
 	for _, f := range failures {
 		if texts = append(texts, f.peer+": "+f.reason()); status.Code(f.cause) == codes.DataLoss {
 			reason = fault.DataLoss
 		}
 	}
-	return fault.New(reason, "%s; start a reader, or allow a partial answer (--allow-partial)", strings.Join(texts, "; "))
+	wayOut := "start a reader, or try again"
+	if partialWouldDo {
+		wayOut += "; --allow-partial answers from the other partitions"
+	}
+	return fault.New(reason, "%s; %s", strings.Join(texts, "; "), wayOut)
 }

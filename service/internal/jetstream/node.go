@@ -102,7 +102,11 @@ func (n *Node) Start(peers *cluster.Cluster) {
 	ctx, cancel := context.WithTimeout(n.ctx, startLimit)
 	defer cancel()
 	for _, p := range n.partitions {
-		if _, err := p.current(ctx); err != nil {
+		_, err := p.current(ctx)
+		for fault.ReasonOf(err) == fault.StorageFailed && ctx.Err() == nil && n.pause(retryAfter) {
+			_, err = p.current(ctx)
+		}
+		if err != nil {
 			n.config.Logger.Warn("a partition is not up to date", "partition", p.number, "error", err)
 		}
 	}
