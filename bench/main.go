@@ -61,7 +61,7 @@ func run(o options) error {
 	}
 	defer l.close()
 
-	comparisons := slices.Concat(l.streamComparisons(), l.fileComparisons(), l.sketchComparisons(), l.callComparisons())
+	comparisons := slices.Concat(l.streamComparisons(), l.fileComparisons(), l.sketchComparisons(), l.callComparisons(), l.jetStreamComparisons())
 	comparisons = slices.DeleteFunc(comparisons, func(c comparison) bool { return !o.run.MatchString(c.name) })
 	jobs := slices.DeleteFunc(l.growthJobs(), func(j growthJob) bool { return !o.run.MatchString(j.name) })
 	endless := o.run.MatchString(endlessName)
