@@ -5,7 +5,6 @@ import (
 	"image/color"
 	"math"
 	"slices"
-	"strings"
 
 	"gonum.org/v1/plot/vg"
 
@@ -83,7 +82,7 @@ func landmarkText(curve []*summaryv1.Quantile) string {
 			figures = append(figures, "p"+shortest(100*at)+" ≈ "+numberText(curve[i].GetValue()))
 		}
 	}
-	return strings.Join(figures, "     ")
+	return joined(figures...)
 }
 
 // band shades the area between a curve's bounds.

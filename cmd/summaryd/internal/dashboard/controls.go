@@ -32,7 +32,7 @@ type option struct {
 // controls returns the form of the page's view, filled in from the URL.
 func (p *summaryPage) controls() []controlGroup {
 	groups := []controlGroup{
-		{"Show", p.viewControls()}, {"Range", p.rangeControls()}, {"Only", p.filterControls()}, {"Group by", p.groupControls()},
+		{"Show", p.viewControls()}, {"Group by", p.groupControls()}, {"Only", p.filterControls()}, {"Range", p.rangeControls()},
 		{"Nodes", []control{p.flag("cluster", "whole cluster"), p.flag("allow_partial", "allow partial")}},
 	}
 	return slices.DeleteFunc(groups, func(g controlGroup) bool { return len(g.Controls) == 0 })

@@ -9,6 +9,7 @@ import (
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 func parseRatio(text string) (*float64, error) {
@@ -30,12 +31,12 @@ func (p *summaryPage) showOutliers(ctx context.Context, client summaryv1.Summary
 	if err != nil {
 		return err
 	}
-	t := newTable("Episodes", slices.Concat(reply.GetBy(), []string{"Start (" + p.zone.String() + ")", "Ratio", "Value", "Baseline", "End", "Windows"})...)
+	t := newTable("Episodes", slices.Concat(reply.GetBy(), []string{"Start (" + p.zone.String() + ")", "Length", "Ratio", "Value", "Baseline"})...)
 	var windows uint64
 	for _, e := range reply.GetEpisodes() {
 		windows += e.GetWindows()
 		t.add(p.labelCells(reply.GetBy(), e.GetLabels()), moment(e.GetStart(), p.zone),
-			number(e.GetRatio()), number(e.GetValue()), number(e.GetBaseline()), moment(e.GetEnd(), p.zone), count(e.GetWindows()))
+			word(printable.Duration(e.GetEnd().AsTime().Sub(e.GetStart().AsTime()))), number(e.GetRatio()), number(e.GetValue()), number(e.GetBaseline()))
 	}
 	p.addTables(t)
 	p.Unreachable = reply.GetUnreachable()

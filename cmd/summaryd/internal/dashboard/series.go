@@ -34,7 +34,7 @@ func (p *summaryPage) showSeries(ctx context.Context, client summaryv1.SummarySe
 	}
 	guessed := len(request.Metrics) == 0 && !request.Counter
 	if guessed {
-		metric, _ := notation.Metric(metricsOf(p.summary.GetSpec())[0]) // They are all valid.
+		metric, _ := notation.Metric(defaultMetric(p.summary.GetSpec())) // It is valid.
 		request.Metrics = []*summaryv1.Metric{metric}
 	}
 	reply, err := client.QuerySeries(ctx, request)
@@ -49,6 +49,14 @@ func (p *summaryPage) showSeries(ctx context.Context, client summaryv1.SummarySe
 	p.Unreachable = reply.GetUnreachable()
 	p.tabulateSeries(request, reply)
 	return p.draw(chart.Series(p.Name, request, reply, p.zone))
+}
+
+// defaultMetric makes a histogram of bins.
+func defaultMetric(spec *summaryv1.Spec) string {
+	if spec.GetBin() != 0 {
+		return "count"
+	}
+	return metricsOf(spec)[0]
 }
 
 func hasValues(reply *summaryv1.QuerySeriesResponse) bool {

@@ -60,11 +60,13 @@ type summaryPage struct {
 func (*summaryPage) templateName() string { return "summary.html" }
 
 func (d *dashboard) summary(ctx context.Context, r *http.Request) (page, error) {
-	reply, err := d.summaries.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: strings.ToValidUTF8(r.PathValue("name"), "?")})
+	reply, err := d.summaries.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: web.Name(r)})
 	if err != nil {
 		return nil, err
 	}
-	p := newSummaryPage(reply.GetSummary(), r.URL.Query())
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	p := newSummaryPage(reply.GetSummary(), values)
+	p.params.Check("the URL's query", err)
 	switch p.View {
 	case answerView:
 		err = p.showAnswer(ctx, d.summaries)

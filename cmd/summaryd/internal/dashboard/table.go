@@ -62,12 +62,12 @@ func moment(t *timestamppb.Timestamp, zone *time.Location) cell {
 
 func needsExponent(x float64) bool { return x != 0 && (math.Abs(x) < 1e-4 || math.Abs(x) >= 1e15) }
 
-// decimals returns how many show x to four digits, or to three decimals if that takes more.
+// decimals returns how many show x to three digits, or to three decimals if that takes more.
 func decimals(x float64) int {
 	if x == 0 || needsExponent(x) {
 		return 0
 	}
-	_, fraction, _ := strings.Cut(strconv.FormatFloat(x, 'f', max(3, 3-int(math.Floor(math.Log10(math.Abs(x))))), 64), ".")
+	_, fraction, _ := strings.Cut(strconv.FormatFloat(x, 'f', max(3, 2-int(math.Floor(math.Log10(math.Abs(x))))), 64), ".")
 	return len(strings.TrimRight(fraction, "0"))
 }
 

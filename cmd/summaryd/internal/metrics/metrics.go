@@ -18,8 +18,11 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
-// scrapeTimeout is under the 10 seconds that Prometheus waits by default, so that it gets the reason.
-const scrapeTimeout = 8 * time.Second
+// Both are under the 10 seconds that Prometheus waits by default, so that it gets the reason.
+const (
+	peersTimeout  = 4 * time.Second
+	answerTimeout = 8 * time.Second
+)
 
 // Register adds /metrics, with what the collector has, and /metrics/NAME to a mux.
 func Register(mux *http.ServeMux, conn *grpc.ClientConn, service prometheus.Collector) {
@@ -28,7 +31,7 @@ func Register(mux *http.ServeMux, conn *grpc.ClientConn, service prometheus.Coll
 	summaries, cluster := summaryv1.NewSummaryServiceClient(conn), summaryv1.NewClusterServiceClient(conn)
 
 	mux.HandleFunc("GET /metrics", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := web.CallContext(r, scrapeTimeout)
+		ctx, cancel := web.CallContext(r, peersTimeout)
 		defer cancel()
 		// This call also checks the token.
 		reply, err := cluster.ListPeers(ctx, &summaryv1.ListPeersRequest{})
@@ -39,9 +42,9 @@ func Register(mux *http.ServeMux, conn *grpc.ClientConn, service prometheus.Coll
 		serve(w, r, own, peerGauges(reply))
 	})
 	mux.HandleFunc("GET /metrics/{name}", func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := web.CallContext(r, scrapeTimeout)
+		ctx, cancel := web.CallContext(r, answerTimeout)
 		defer cancel()
-		answer, err := answerGauges(ctx, summaries, r.PathValue("name"), web.NewParams(r.URL.RawQuery))
+		answer, err := answerGauges(ctx, summaries, web.Name(r), web.NewParams(r.URL.RawQuery))
 		if err != nil {
 			refuse(w, err)
 			return

@@ -2,11 +2,13 @@ package web
 
 import (
 	"maps"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -15,6 +17,9 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/notation"
 )
+
+// Name returns the summary that a request's path names, as text that protobuf can carry.
+func Name(r *http.Request) string { return strings.ToValidUTF8(r.PathValue("name"), "?") }
 
 // Params reads the parameters of a URL, which are named after summaryctl's flags. It keeps the first
 // mistake for Err. An empty parameter is as none, since that is how a form sends a blank field.
@@ -28,8 +33,9 @@ type Params struct {
 func NewParams(query string) *Params {
 	values, err := url.ParseQuery(query)
 	p := &Params{values: values, read: map[string]bool{}}
-	if err != nil {
-		p.failf("the URL's query: %v", err)
+	p.Check("the URL's query", err)
+	if text, _ := url.QueryUnescape(query); !utf8.ValidString(text) { // ParseQuery has found a bad escape.
+		p.failf("the URL's query is not UTF-8")
 	}
 	return p
 }

@@ -1,0 +1,126 @@
+package daemon
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
+
+	"github.com/summaryd/summaryd/internal/natstest"
+	"github.com/summaryd/summaryd/service"
+)
+
+// scrape reads a page with Prometheus's parser. A series is keyed as in "name a=1 b=2", without the prefix.
+func (s site) scrape(path string) map[string]float64 {
+	s.t.Helper()
+	parser := expfmt.NewTextParser(model.LegacyValidation)
+	families, err := parser.TextToMetricFamilies(strings.NewReader(s.get(path).want(http.StatusOK).body))
+	succeed(s.t, err)
+	series := map[string]float64{}
+	for name, family := range families {
+		for _, metric := range family.GetMetric() {
+			key := strings.TrimPrefix(name, "summaryd_")
+			for _, label := range metric.GetLabel() {
+				key += " " + label.GetName() + "=" + label.GetValue()
+			}
+			series[key] = metric.GetGauge().GetValue() + metric.GetCounter().GetValue() + float64(metric.GetHistogram().GetSampleCount())
+		}
+	}
+	return series
+}
+
+func (s site) wantSeries(path string, want map[string]float64) map[string]float64 {
+	s.t.Helper()
+	series := s.scrape(path)
+	for key, value := range want {
+		if got, found := series[key]; !found || got != value {
+			s.t.Errorf("%s: %q is %v (found: %v), want %v", path, key, got, found, value)
+		}
+	}
+	return series
+}
+
+// wantUpdatesCounted sends rows that meet every fate.
+func (s site) wantUpdatesCounted() map[string]float64 {
+	s.t.Helper()
+	for range 2 {
+		s.update(`{"name": "n", "spec": {"stats": {}, "labels": ["l"]}, "requestId": "a",
+			"batch": {"values": [1, 2, 3], "labels": [{"name": "l", "values": ["x", "y", "x"]}]}}`)
+	}
+	s.update(`{"name": "old", "spec": {"stats": {}, "bucket": "60s", "retain": "60s"}, "batch": {"timesUnixMs": [1, 2]}}`)
+	s.call("Update", oneValue).want(http.StatusBadRequest)
+	series := s.wantSeries("/metrics", map[string]float64{
+		"rows_total outcome=accepted": 3, "rows_total outcome=repeated": 3, "rows_total outcome=expired": 2, "update_seconds": 3,
+		"refusals_total reason=SPEC_MISMATCH": 1, "refusals_total reason=OFFSET_GAP": 0, "cells": 2,
+	})
+	if series["memory_bytes"] <= 0 {
+		s.t.Error("the cells take no memory")
+	}
+	return series
+}
+
+func TestMetricsOfANode(t *testing.T) {
+	t.Parallel()
+	live, silent := startSite(t, service.Config{}).grpc, silentPeer(t)
+	s := startSite(t, service.Config{DataDir: t.TempDir(), MaxMemory: 1 << 30, Peers: []string{live, silent}})
+	series := s.wantUpdatesCounted()
+	if up, found := series["peer_up peer="+silent]; !found || up != 0 || series["peer_up peer="+live] != 1 ||
+		series["commit_seconds"] < 2 || series["summaries"] != 2 || series["memory_limit_bytes"] != 1<<30 {
+		t.Errorf("got %v", series)
+	}
+}
+
+func TestMetricsOnNATS(t *testing.T) {
+	t.Parallel()
+	nats := natstest.StartSingle(t)
+	s := startSite(t, service.Config{NATS: &service.NATSConfig{URLs: nats.URLs, PartitionCount: 2, Replicas: 1}})
+	s.wantUpdatesCounted()
+	s.wantSeries("/metrics", map[string]float64{"partition_readers partition=1": 1, "partition_behind partition=1": 0, "summaries": 2})
+	s.get("/peers").want(http.StatusOK, "Partitions", "reading")
+	nats.StopAll()
+	s.wantSeries("/metrics", map[string]float64{"rows_total outcome=accepted": 3, "peer_up peer=(the roster)": 0})
+}
+
+func TestAnswersAsMetrics(t *testing.T) {
+	s := startSite(t, service.Config{})
+	s.update(`{"name": "lat", "spec": {"exact": {}, "labels": ["path"], "bucket": "60s"},
+		"batch": {"values": [1, 2, 10], "labels": [{"name": "path", "values": ["/a", "/a", "/b"]}]}}`)
+	s.wantSeries("/metrics/lat?last=5m&quantiles=0.5,0.5,1&by=path", map[string]float64{
+		"answer_quantile path=/a quantile=0.5 summary=lat": 1.5, "answer_quantile_low path=/a quantile=0.5 summary=lat": 1,
+		"answer_quantile path=/b quantile=1 summary=lat": 10, "answer_count path=/a summary=lat": 2, "answer_sum path=/a summary=lat": 3,
+	})
+	if empty := s.wantSeries("/metrics/lat?where=path=/c", map[string]float64{"answer_count summary=lat": 0, "answer_unreachable summary=lat": 0}); len(empty) != 2 {
+		t.Errorf("no rows give %v", empty)
+	}
+
+	var columns []string
+	for i, label := range []string{"item", "a b", "a_b", "__name__", "1"} {
+		columns = append(columns, fmt.Sprintf(`{"name": %q, "values": [%q]}`, label, fmt.Sprint(i, awkward)))
+	}
+	s.update(fmt.Sprintf(`{"name": "top", "spec": {"hybrid": {}, "labels": ["item", "a b", "a_b", "__name__", "1"]},
+		"batch": {"items": [%q, "b"], "weights": [7, 1], "labels": [%s]}}`, awkward, strings.Join(columns, ",")))
+	s.wantSeries("/metrics/top?top=1&count_of=b&by=item,a+b,a_b,__name__,1", map[string]float64{
+		fmt.Sprintf("answer_item a_b=2%[1]s item=%[1]s label_1=4%[1]s label___name__=3%[1]s label_a_b=1%[1]s label_item=0%[1]s summary=top", awkward): 7,
+	})
+	s.wantSeries("/metrics/top?count_of=b", map[string]float64{"answer_item item=b summary=top": 1})
+}
+
+func TestBadScrapesSayWhy(t *testing.T) {
+	s := startSite(t, service.Config{})
+	var many []string
+	for i := range 1500 {
+		many = append(many, fmt.Sprintf(`"%d"`, i))
+	}
+	s.update(fmt.Sprintf(`{"name": "n", "spec": {"stats": {}, "labels": ["l"]},
+		"batch": {"values": [%[1]s], "labels": [{"name": "l", "values": [%[1]s]}]}}`, strings.Join(many, ",")))
+	for query, phrase := range map[string]string{
+		"by=l": "over 10000 series", "lats=5m": `no parameter "lats"`, "last=5": "a number and a unit", "top=-1": "whole number", "top=1&top=2": "once",
+		"quantiles=99": "0.99", "where=l": "LABEL=VALUE", "by=%ff": "UTF-8", "by=%": "escape", "cluster=maybe": "true or false", "zone=Mars": "zone",
+	} {
+		s.get("/metrics/n?"+query).want(http.StatusBadRequest, phrase)
+	}
+	s.get("/metrics/other").want(http.StatusNotFound, "other")
+}
