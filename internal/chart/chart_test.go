@@ -168,3 +168,15 @@ func TestRasterEscapesWhatItCannotDraw(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestNotesWrapOnAPhone(t *testing.T) {
+	const note = "The line has only windows that lie end to end, so a window between two may lie further out."
+	phone := typesetter{pageWidth: narrowWidth}
+	if lines := phone.wrap(note); len(lines) != 2 || strings.Join(lines, " ") != note {
+		t.Errorf("got %q", lines)
+	}
+	lines := phone.wrap(strings.Repeat(note, 20))
+	if len(lines) != maxLines || slices.ContainsFunc(lines, func(line string) bool { return noteType.width(line) > phone.inner() }) {
+		t.Errorf("got %q", lines)
+	}
+}

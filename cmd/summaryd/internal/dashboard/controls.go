@@ -32,8 +32,9 @@ type option struct {
 // controls returns the form of the page's view, filled in from the URL.
 func (p *summaryPage) controls() []controlGroup {
 	groups := []controlGroup{
-		{"Show", p.viewControls()}, {"Group by", p.groupControls()}, {"Only", p.filterControls()}, {"Range", p.rangeControls()},
+		{"Show", p.viewControls()}, {"Group by", p.groupControls()},
 		{"Nodes", []control{p.flag("cluster", "whole cluster"), p.flag("allow_partial", "allow partial")}},
+		{"Only", p.filterControls()}, {"Range", p.rangeControls()},
 	}
 	return slices.DeleteFunc(groups, func(g controlGroup) bool { return len(g.Controls) == 0 })
 }

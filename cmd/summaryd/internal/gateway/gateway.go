@@ -68,6 +68,12 @@ func Register(mux *http.ServeMux, conn *grpc.ClientConn) error {
 // two, and so drop a batch without a word.
 type wholeJSON struct{ runtime.JSONPb }
 
+// Marshal ends a reply's line, for terminals.
+func (j *wholeJSON) Marshal(message any) ([]byte, error) {
+	data, err := j.JSONPb.Marshal(message)
+	return append(data, '\n'), err
+}
+
 func (j *wholeJSON) NewDecoder(body io.Reader) runtime.Decoder {
 	return runtime.DecoderFunc(func(message any) error {
 		data, err := io.ReadAll(body)
