@@ -149,6 +149,9 @@ func (s site) load(name, spec string, batch *summaryv1.Batch) {
 
 func TestDashboardInABrowser(t *testing.T) {
 	t.Parallel()
+	if testing.Short() {
+		t.Skip("a browser takes several seconds")
+	}
 	ctx := startBrowser(t)
 	for name, test := range map[string]func(browser){
 		"Requests": browseRequests, "CO2": browseCO2, "AwkwardText": browseAwkwardText, "AnotherSite": browseAnotherSite,
