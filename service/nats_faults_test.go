@@ -15,10 +15,10 @@ import (
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
-// spread adds rows, one a request, of which each partition gets some.
-func (n *node) spread(name string, from, to int) {
+// spread adds rows to "s", one a request, of which each partition gets some.
+func (n *node) spread(from, to int) {
 	for id := from; id < to; id++ {
-		n.update(name, fmt.Sprintf(`spec{exact{}} batch{values:%d} request_id:"%[1]d"`, id))
+		n.update("s", fmt.Sprintf(`spec{exact{}} batch{values:%d} request_id:"%[1]d"`, id))
 	}
 }
 
@@ -26,7 +26,7 @@ func TestALostPartitionIsNamedAndTheOthersStillAnswer(t *testing.T) {
 	t.Parallel()
 	nats := natstest.StartSingle(t)
 	first := joinNATS(t, nats)
-	first.spread("s", 0, 10)
+	first.spread(0, 10)
 	first.stop()
 	stream, lost := streamState(t, nats.Connect(), 1)
 	must(t, stream.Purge(t.Context()))
@@ -44,14 +44,14 @@ func TestAReaderNoticesThatItsStreamWasRewritten(t *testing.T) {
 	t.Parallel()
 	nats := natstest.StartSingle(t)
 	old, api := joinNATS(t, nats), nats.Connect()
-	old.spread("s", 0, 10)
+	old.spread(0, 10)
 	stream, _ := streamState(t, api, 1)
 	must(t, api.DeleteStream(t.Context(), stream.CachedInfo().Config.Name))
 	_, err := api.CreateStream(t.Context(), stream.CachedInfo().Config)
 	must(t, err)
 
 	fresh := joinNATS(t, nats)
-	fresh.spread("s", 100, 140)
+	fresh.spread(100, 140)
 	old.wantSnapshot("s", fresh.serialize("s"))
 	fresh.stop()
 	_, err = old.tryQuery("s", "")
@@ -62,7 +62,7 @@ func TestANodeOfAnotherClusterIsNoReader(t *testing.T) {
 	t.Parallel()
 	ours, theirs, address := natstest.StartSingle(t), natstest.StartSingle(t), servertest.FreeAddrs(t, 1)[0]
 	asked, gone := joinNATS(t, ours, 0), joinNATSAt(t, ours, address, []int{1})
-	asked.spread("s", 0, 10)
+	asked.spread(0, 10)
 	gone.stop()
 	joinNATSAt(t, theirs, address, nil)
 	// Within its first seconds, the node that is asked still has the address on its copy of the roster.

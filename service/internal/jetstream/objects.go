@@ -169,7 +169,7 @@ type objectReader struct {
 func (r *objectReader) Read(p []byte) (int, error) {
 	r.stall.Reset(transferStall)
 	n, err := r.object.Read(p)
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		err = unavailable(err)
 	}
 	return n, err
