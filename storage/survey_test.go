@@ -168,7 +168,7 @@ func writeAndRead(path string) (contents, error) {
 		return err
 	})
 	if err = errors.Join(err, db.Write(func(w Writer) error { return w.DeletePrefix("b", []byte("z")) })); err != nil {
-		return contents{}, fmt.Errorf("damage showed only after a write: %.30s", err)
+		return contents{}, errors.New("damage showed only when a write met it")
 	}
 	return readAll(db)
 }
