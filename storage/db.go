@@ -144,7 +144,9 @@ func (db *DB) Close() error { return db.bolt.Close() }
 // Move renames a closed file, and returns once the new name is on disk. It never replaces a file, which
 // another process may be writing to: the error is then fs.ErrExist.
 func Move(from, to string) error {
-	if err := os.Link(from, to); err != nil {
+	if err := os.Link(from, to); errors.Is(err, fs.ErrPermission) || errors.Is(err, errors.ErrUnsupported) {
+		return fmt.Errorf("%w; use a file system that has hard links", err)
+	} else if err != nil {
 		return err
 	}
 	return errors.Join(os.Remove(from), syncDirectory(filepath.Dir(to)))
