@@ -1,0 +1,231 @@
+package service_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	gocmp "github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/testing/protocmp"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/storage"
+)
+
+// Each folder of testdata/golden holds what one release stored, and is never changed. The files are
+// written and read by synctest's clock, so their request ids and producers do not expire.
+const goldenRoot = "testdata/golden"
+
+var newGolden = flag.String("new-golden", "", "write a new folder of golden files with this name")
+
+type goldenSummary struct {
+	name, spec, ask string
+	items, weights  bool
+	// moreRows are what it takes for the kind to use all its stored forms.
+	moreRows int
+}
+
+// goldenSummaries may only grow: a folder has those that its release knew.
+var goldenSummaries = []goldenSummary{
+	{name: "median", spec: `median{learning_rate:0.25}`},
+	{name: "quantile", spec: `quantile{} bucket{seconds:60} retain{seconds:86400}`, ask: askQuantiles, weights: true},
+	{name: "exact", spec: `exact{}`, ask: askQuantiles, moreRows: 8200},
+	{name: "stats", spec: `stats{} bin:50`},
+	{name: "outlier", spec: `outlier{window{seconds:120} slide{seconds:60} ratio:1.1}`},
+	{name: "distinct", spec: `distinct{}`, items: true, moreRows: 6000},
+	{name: "cms", spec: `cms{counters:8 error:0.05}`, ask: askTop, items: true, weights: true},
+	{name: "spacesaving", spec: `spacesaving{counters:16}`, ask: askTop, items: true, weights: true},
+	{name: "hybrid", spec: `hybrid{counters:8 width:64}`, ask: askTop, items: true, weights: true},
+}
+
+// golden is the path of one folder.
+type golden string
+
+func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
+	if *newGolden != "" {
+		synctest.Test(t, golden(filepath.Join(goldenRoot, *newGolden)).create)
+	}
+	folders, err := filepath.Glob(filepath.Join(goldenRoot, "*"))
+	if len(folders) == 0 {
+		t.Fatal("there are no golden files", err)
+	}
+	for _, folder := range folders {
+		g := golden(folder)
+		for name, test := range map[string]func(*testing.T){"snapshots": g.testSnapshots, "directory": g.testDirectory, "backup": g.testBackup} {
+			t.Run(filepath.Base(folder)+"/"+name, func(t *testing.T) { synctest.Test(t, test) })
+		}
+	}
+}
+
+func (g golden) testSnapshots(t *testing.T) {
+	n := start(t)
+	for _, s := range g.summaries(t) {
+		n.merge(s.name, g.read(t, s.name+".snapshot"))
+	}
+	g.wantAnswers(n)
+}
+
+func (g golden) testDirectory(t *testing.T) {
+	dir := tempDir(t)
+	unpacked, err := gzip.NewReader(bytes.NewReader(g.read(t, "summaryd.db.gz")))
+	must(t, err)
+	data, err := io.ReadAll(unpacked)
+	must(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "summaryd.db"), data, 0o600)))
+	wantLog(t, dir)
+	n := startWith(t, service.Config{DataDir: dir})
+	g.wantAnswers(n)
+	for _, s := range g.summaries(t) {
+		place, err := n.GetProducer(t.Context(), &summaryv1.GetProducerRequest{Name: s.name, Producer: "p"})
+		must(t, err)
+		wantMessage(t, place, `offset:200 cursor:"logged"`)
+		g.wantKnown(n, s)
+	}
+	n.restart()
+	g.wantAnswers(n)
+}
+
+func wantLog(t *testing.T, dir string) {
+	db, err := storage.Open(filepath.Join(dir, "summaryd.db"))
+	must(t, err)
+	records := 0
+	must(t, errors.Join(db.ScanLog(func([]byte) error { records++; return nil }), db.Close()))
+	if records == 0 {
+		t.Fatal("the data file has no log to replay")
+	}
+}
+
+func (g golden) testBackup(t *testing.T) {
+	n := startRestored(t, g.read(t, "backup"))
+	for _, s := range g.summaries(t) {
+		wantFault(t, errorOf(n.tryUpdate(s.name, `producer:"p" offset:200`)), fault.ProducerRestored)
+		g.wantKnown(n, s)
+	}
+	g.wantAnswers(n)
+}
+
+// wantKnown checks that a node takes the request ids and the origins of a summary for repeats.
+func (g golden) wantKnown(n *node, s goldenSummary) {
+	for _, id := range []string{"saved", "logged"} {
+		response, err := n.Update(n.t.Context(), &summaryv1.UpdateRequest{Name: s.name, RequestId: id, Batch: s.batch(0, 1)})
+		must(n.t, err)
+		wantEqual(n.t, response.GetRepeated(), 1)
+	}
+	origins := n.merge(s.name, g.read(n.t, s.name+".snapshot")).GetOrigins()
+	wantEqual(n.t, len(origins), 2)
+	for _, origin := range origins {
+		wantEqual(n.t, origin.GetOutcome(), summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED)
+	}
+}
+
+func (g golden) wantAnswers(n *node) {
+	for _, s := range g.summaries(n.t) {
+		var want summaryv1.QueryResponse
+		must(n.t, protojson.Unmarshal(g.read(n.t, s.name+".json"), &want))
+		// Some processors round a product and a sum in one step.
+		if diff := gocmp.Diff(want.GetResults(), s.answer(n), protocmp.Transform(), cmpopts.EquateApprox(1e-12, 0)); diff != "" {
+			n.t.Errorf("%s (-want +got):\n%s", s.name, diff)
+		}
+	}
+}
+
+// summaries returns those that the folder has an answer for.
+func (g golden) summaries(t tester) (all []goldenSummary) {
+	for _, s := range goldenSummaries {
+		if _, err := os.Stat(filepath.Join(string(g), s.name+".json")); err == nil {
+			all = append(all, s)
+		}
+	}
+	if len(all) < 9 {
+		t.Fatalf("%s has lost answers: the first release had nine kinds", g)
+	}
+	return all
+}
+
+func (s goldenSummary) answer(n *node) []*summaryv1.Result {
+	return n.query(s.name, `selection{by:"size"} `+s.ask)
+}
+
+func (g golden) read(t tester, name string) []byte {
+	data, err := os.ReadFile(filepath.Join(string(g), name))
+	must(t, err)
+	return data
+}
+
+func (g golden) write(t tester, name string, data []byte) {
+	must(t, os.WriteFile(filepath.Join(string(g), name), data, 0o644))
+}
+
+// create leaves each summary with a merged origin, and with rows, a producer and a request id both in
+// a checkpoint and in the log.
+func (g golden) create(t *testing.T) {
+	must(t, errors.Join(os.MkdirAll(goldenRoot, 0o755), os.Mkdir(string(g), 0o755)))
+	n, other := start(t), start(t)
+	send := func(to *node, s goldenSummary, seed uint64, rows int, retry string) {
+		request := parse[summaryv1.UpdateRequest](t, retry)
+		request.Name, request.Batch = s.name, s.batch(seed, rows)
+		must(t, errorOf(to.Update(t.Context(), request)))
+	}
+	for _, s := range goldenSummaries {
+		n.create(s.name, s.spec+` labels:["size", "ö"]`)
+		other.create(s.name, s.spec+` labels:["size", "ö"]`)
+		send(other, s, 1, 100, "")
+		n.merge(s.name, other.serialize(s.name))
+		send(n, s, 2, 100, `producer:"p" cursor:"saved"`)
+		send(n, s, 3, 300+s.moreRows, `request_id:"saved"`)
+	}
+	n.restart()
+	for _, s := range goldenSummaries {
+		send(n, s, 4, 100, `producer:"p" offset:100 cursor:"logged"`)
+		send(n, s, 5, 100, `request_id:"logged"`)
+		answer := &summaryv1.QueryResponse{Results: s.answer(n)}
+		g.write(t, s.name+".json", []byte(protojson.Format(answer)+"\n"))
+		g.write(t, s.name+".snapshot", n.serialize(s.name))
+	}
+	data, err := os.ReadFile(filepath.Join(n.config.DataDir, "summaryd.db"))
+	must(t, err)
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	must(t, errors.Join(errorOf(packer.Write(data)), packer.Close()))
+	g.write(t, "summaryd.db.gz", packed.Bytes())
+	g.write(t, "backup", n.backup())
+}
+
+// batch fills a small cell and a large one, since sketches change their form as they grow. One
+// weight needs more than 32 bits.
+func (s goldenSummary) batch(seed uint64, rows int) *summaryv1.Batch {
+	random := rand.New(rand.NewPCG(seed, 0))
+	size := &summaryv1.LabelColumn{Name: "size"}
+	batch := &summaryv1.Batch{Labels: []*summaryv1.LabelColumn{size, {Name: "ö", Values: []string{"é,\n"}}}}
+	for row := range rows {
+		label, weight := "large", 1+random.Uint64N(3)
+		if row < 2 {
+			label = "small"
+		} else if seed == 1 && row == rows-1 {
+			weight <<= 33
+		}
+		size.Values = append(size.Values, label)
+		batch.TimesUnixMs = append(batch.TimesUnixMs, time.Now().UnixMilli()-random.Int64N(300_000))
+		if s.weights {
+			batch.Weights = append(batch.Weights, weight)
+		}
+		if s.items {
+			batch.Items = append(batch.Items, fmt.Sprint(random.IntN(1<<(3*random.IntN(8)))))
+		} else {
+			batch.Values = append(batch.Values, float64(random.IntN(800)-100)/4)
+		}
+	}
+	return batch
+}
