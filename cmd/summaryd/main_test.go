@@ -1,6 +1,7 @@
 package main
 
 import (
+	"debug/buildinfo"
 	"errors"
 	"io"
 	"net/http"
@@ -27,6 +28,7 @@ func TestProcess(t *testing.T) {
 		"WrongFlags": testWrongFlags,
 		"InUse":      testInUse,
 		"Help":       testHelp,
+		"Version":    testVersion,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, summaryd) })
 	}
@@ -140,5 +142,13 @@ func testHelp(t *testing.T, summaryd servertest.Binary) {
 		if !regexp.MustCompile("`" + flag + "[ `]").MatchString(string(manual) + string(security)) {
 			t.Errorf("the manual leaves out %s", flag)
 		}
+	}
+}
+
+func testVersion(t *testing.T, summaryd servertest.Binary) {
+	build, err := buildinfo.ReadFile(string(summaryd))
+	check(t, err)
+	if status, got, stderr := runToEnd(t, summaryd, t.TempDir(), "--version"); status != 0 || got != "summaryd version "+build.Main.Version+"\n" {
+		t.Errorf("got status %d, %q, %q for %s", status, got, stderr, build.Main.Version)
 	}
 }
