@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -20,7 +21,12 @@ import (
 	"github.com/summaryd/summaryd/service"
 )
 
-const httpHeaderTimeout = 10 * time.Second
+const (
+	httpHeaderTimeout = 10 * time.Second
+	// ballastBytes spaces out garbage collections while the summaries are small: otherwise one starts
+	// every few dozen batches. The ballast is never touched, so it takes only address space.
+	ballastBytes = 32 << 20
+)
 
 // Main runs summaryd until SIGINT or SIGTERM, and returns its exit status.
 func Main(args []string, stdout, stderr io.Writer) int {
@@ -36,6 +42,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	o.service.Logger = slog.New(slog.NewTextHandler(stderr, nil))
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	if err := run(ctx, o); err != nil {
 		fmt.Fprintf(stderr, "summaryd: %v\n", err)
 		return 1
