@@ -14,9 +14,12 @@ type stretch struct {
 func (b *Batch) stretches(from int) iter.Seq[stretch] {
 	return func(yield func(stretch) bool) {
 		var scratch []byte
+		var s stretch
 		single := b.fillsOneCell()
 		for from < b.Rows {
-			s := stretch{bucket: b.bucket(from), from: from, to: from + 1}
+			if s.from, s.to = from, from+1; !b.inBucket(from, s.bucket) {
+				s.bucket = b.bucket(from)
+			}
 			s.labels, scratch = b.labelSet(from, scratch)
 			if single {
 				s.to = b.Rows

@@ -158,6 +158,9 @@ func (c *Contribution) writable(key CellKey, kind *Kind) *cell {
 	if target.shared {
 		target.sketch, target.shared = kind.clone(target.sketch), false
 	}
+	if target.changed {
+		return target
+	}
 	if s.changed.Empty() {
 		c.changed = append(c.changed, s)
 	}
