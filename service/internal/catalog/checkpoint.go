@@ -11,8 +11,10 @@ const (
 	checkpointInterval = time.Minute
 	// The log may grow to twice the last checkpoint's size, so that large checkpoints take a fixed
 	// share of the disk's time, but only within these limits, which bound the replay at start-up.
-	minLogBytes = 32 << 20
+	minLogBytes = 8 << 20
 	maxLogBytes = 512 << 20
+	// visitBytes is what a summary counts for in that size even if it has not changed.
+	visitBytes = 256
 )
 
 // unsavedSummary is what a checkpoint writes of one summary, beside its producers.
@@ -53,7 +55,7 @@ func (c *Catalog) checkpoint() error {
 		s.saved()
 	}
 	c.requests.saved()
-	c.logBytes, c.checkpointAt = 0, min(max(2*written, minLogBytes), maxLogBytes)
+	c.logBytes, c.checkpointAt = 0, min(max(2*(written+visitBytes*len(c.summaries)), minLogBytes), maxLogBytes)
 	return nil
 }
 
