@@ -9,8 +9,9 @@ import (
 
 const (
 	checkpointInterval = time.Minute
-	// The log may grow to twice the last checkpoint's size, so that large checkpoints take a fixed
-	// share of the disk's time, but only within these limits, which bound the replay at start-up.
+	// The log may grow to this many times the last checkpoint's size, so that large checkpoints take a
+	// small share of the time, but only within limits, which bound the replay at start-up.
+	logFactor   = 8
 	minLogBytes = 8 << 20
 	maxLogBytes = 512 << 20
 	// visitBytes is what a summary counts for in that size even if it has not changed.
@@ -55,7 +56,7 @@ func (c *Catalog) checkpoint() error {
 		s.saved()
 	}
 	c.requests.saved()
-	c.logBytes, c.checkpointAt = 0, min(max(2*(written+visitBytes*len(c.summaries)), minLogBytes), maxLogBytes)
+	c.logBytes, c.checkpointAt = 0, min(max(logFactor*(written+visitBytes*len(c.summaries)), minLogBytes), maxLogBytes)
 	return nil
 }
 
