@@ -13,7 +13,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
+	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/internal/transport"
 )
 
@@ -105,7 +105,7 @@ func (f *accessFlags) explain(call callError) string {
 // explainHandshake goes by the text, which is all that gRPC keeps of a failed connection.
 func (f *accessFlags) explainHandshake(message string) string {
 	says := func(phrase string) bool { return strings.Contains(message, phrase) }
-	cause := render.Escape(innermostCause(message))
+	cause := printable.Escape(innermostCause(message))
 	// Under TLS 1.3 a client learns of a refusal only after its handshake, and may see just the hang-up.
 	hungUp := (says("preface") || says("write tcp")) && (says("EOF") || says("reset") || says("broken pipe") || says("forcibly closed"))
 	switch {

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 const (
@@ -64,11 +64,11 @@ func (a *app) explain(err error) string {
 	case code == codes.Canceled:
 		plain = "interrupted"
 	case code == codes.Unavailable && atNode:
-		plain = fmt.Sprintf("it does not answer (%s)", render.Escape(innermostCause(plain)))
+		plain = fmt.Sprintf("it does not answer (%s)", printable.Escape(innermostCause(plain)))
 	case code == codes.Unavailable && a.dialed != "":
 		plain = fmt.Sprintf("no server answers at %s (%s)\n"+
 			"Start one with 'summaryd', name another with --addr, or work without one with --data DIR.",
-			a.dialed, render.Escape(innermostCause(plain)))
+			a.dialed, printable.Escape(innermostCause(plain)))
 	}
 	return strings.Replace(err.Error(), call.Error(), plain, 1)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 // print writes a command's result: the reply with --json, else the tables. A command calls it once.
@@ -63,6 +64,6 @@ func (a *app) warnPartial(what string, unreachable []string) {
 // notef tells the user something that is not a result, on standard error, and ends the line.
 func (a *app) notef(format string, args ...any) {
 	for line := range strings.SplitSeq(fmt.Sprintf(format, args...), "\n") {
-		fmt.Fprintln(a.stderr, render.Escape(strings.ReplaceAll(line, "\t", "  ")))
+		fmt.Fprintln(a.stderr, printable.Escape(strings.ReplaceAll(line, "\t", "  ")))
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/deltajob"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 func init() { register(newTimeseriesDeltaCommand) }
@@ -57,7 +58,7 @@ func (a *app) printReports(reports []deltajob.Report) error {
 			render.Count(r.Windows), render.Count(r.Episodes), render.Text(r.File))
 		aliases = append(aliases, map[string]any{
 			"alias": r.Alias, "rows": r.Rows, "skipped": r.Skipped, "windows": r.Windows, "episodes": r.Episodes,
-			"file": render.Escape(r.File),
+			"file": printable.Escape(r.File),
 		})
 		if r.Skipped > 0 {
 			a.notef("Rows that %s skipped for a missing number: %d.", r.Alias, r.Skipped)

@@ -14,7 +14,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
+	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/summaries/outlier"
 )
 
@@ -68,7 +68,7 @@ func (t *tally) writeWindows(ctx context.Context, out io.Writer, report *Report)
 					return errInterrupted
 				}
 				fmt.Fprintf(out, "%s\t%s\t%s\t%s\t%s\n",
-					render.Escape(category), t.timeText(w.Start), t.timeText(w.End), numberText(w.Value), numberText(w.Baseline))
+					printable.Escape(category), t.timeText(w.Start), t.timeText(w.End), numberText(w.Value), numberText(w.Baseline))
 			}
 		}
 	}

@@ -4,12 +4,7 @@ import (
 	"unicode"
 
 	"golang.org/x/text/width"
-
-	"github.com/summaryd/summaryd/internal/printable"
 )
-
-// Escape makes text safe for one line of a terminal.
-func Escape(text string) string { return printable.Escape(text) }
 
 // displayWidth returns how many columns of a terminal the text takes.
 func displayWidth(text string) int {
