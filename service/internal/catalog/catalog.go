@@ -76,7 +76,7 @@ func newCatalog(config Config) *Catalog {
 	return &Catalog{
 		config: config, run: randomID(), summaries: map[string]*Summary{}, damaged: map[string]error{}, budget: budget{limit: config.MaxMemory},
 		queue: make(chan job, queueLength), room: semaphore.NewWeighted(maxWaitingBytes), stopped: make(chan error),
-		committer: committer{committed: make(chan []*write, 1), requests: newRequests(), checkpointAt: minLogBytes},
+		committer: committer{committed: make(chan []*write, 1), requests: newRequests(), leastFullLog: minLogBytes},
 	}
 }
 

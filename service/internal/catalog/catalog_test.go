@@ -214,3 +214,21 @@ func TestAFailedCommitLeavesNoTrace(t *testing.T) {
 		r.wantCount(111)
 	})
 }
+
+func TestTheLogOfASmallSummaryStaysShort(t *testing.T) {
+	r := newRig(t)
+	values := make([]float64, 100_000)
+	const batches = 3 * minLogBytes / (8 * 100_000)
+	for range batches {
+		r.check(submit(t, r.Catalog, Update{Name: "s", Spec: statsSpec, Batch: encode(t, &summaryv1.Batch{Values: values})}))
+	}
+	stored := 0
+	r.check(r.alone(t.Context(), func() error {
+		return r.config.Store.ScanLog(func(record []byte) error { stored += len(record); return nil })
+	}))
+	if stored > minLogBytes {
+		t.Errorf("the log has %d bytes, want at most %d", stored, minLogBytes)
+	}
+	r.restart(true)
+	r.wantCount(uint64(batches * len(values)))
+}

@@ -9,13 +9,10 @@ import (
 
 const (
 	checkpointInterval = time.Minute
-	// The log may grow to this many times the last checkpoint's size, so that large checkpoints take a
-	// small share of the time, but only within limits, which bound the replay at start-up.
-	logFactor   = 8
+	// The log may grow to the size of the summaries, so that large checkpoints take a fixed share of
+	// the time, but only within these limits, which bound the replay at start-up.
 	minLogBytes = 8 << 20
 	maxLogBytes = 512 << 20
-	// visitBytes is what a summary counts for in that size even if it has not changed.
-	visitBytes = 256
 )
 
 // unsavedSummary is what a checkpoint writes of one summary, beside its producers.
@@ -24,10 +21,14 @@ type unsavedSummary struct {
 	changes []model.Changes
 }
 
+func (c *Catalog) logIsFull() bool {
+	return int64(c.logBytes) >= max(int64(c.leastFullLog), min(c.MemoryBytes(), maxLogBytes))
+}
+
 // routineCheckpoint can fail without harm: the log still holds everything.
 func (c *Catalog) routineCheckpoint() {
 	if err := c.checkpoint(); err != nil {
-		c.checkpointAt = c.logBytes + minLogBytes
+		c.leastFullLog = c.logBytes + minLogBytes
 	}
 }
 
@@ -39,9 +40,8 @@ func (c *Catalog) checkpoint() error {
 	if len(unsaved) == 0 && c.logBytes == 0 && !c.requests.changed() {
 		return nil
 	}
-	var written int
-	err := c.store(func(w storage.Writer) (err error) {
-		if written, err = putUnsaved(w, unsaved); err != nil {
+	err := c.store(func(w storage.Writer) error {
+		if err := putUnsaved(w, unsaved); err != nil {
 			return err
 		}
 		if err := c.requests.save(w); err != nil {
@@ -56,7 +56,7 @@ func (c *Catalog) checkpoint() error {
 		s.saved()
 	}
 	c.requests.saved()
-	c.logBytes, c.checkpointAt = 0, min(max(logFactor*(written+visitBytes*len(c.summaries)), minLogBytes), maxLogBytes)
+	c.logBytes, c.leastFullLog = 0, minLogBytes
 	return nil
 }
 
@@ -73,20 +73,18 @@ func (c *Catalog) unsavedSummaries() (all []unsavedSummary) {
 	return all
 }
 
-func putUnsaved(w storage.Writer, unsaved []unsavedSummary) (total int, err error) {
+func putUnsaved(w storage.Writer, unsaved []unsavedSummary) error {
 	for _, s := range unsaved {
 		for _, changes := range s.changes {
-			written, err := putChanges(w, s.Summary, changes)
-			if err != nil {
-				return 0, err
+			if err := putChanges(w, s.Summary, changes); err != nil {
+				return err
 			}
-			total += written
 		}
 		if err := putProducers(w, s.Summary); err != nil {
-			return 0, err
+			return err
 		}
 	}
-	return total, nil
+	return nil
 }
 
 func (s unsavedSummary) saved() {

@@ -74,7 +74,7 @@ func (s summaryImage) put(w putter) error {
 		}
 	}
 	for _, part := range s.view.Parts {
-		if _, err := putCells(w, s.Summary, part.Whole()); err != nil {
+		if err := putCells(w, s.Summary, part.Whole()); err != nil {
 			return err
 		}
 	}

@@ -86,7 +86,7 @@ func putMerged(w storage.Writer, s *Summary, own model.Origin, taken []*model.Co
 		if err := deleteOrigin(w, s, contribution.Origin); err != nil {
 			return err
 		}
-		if _, err := putChanges(w, s, contribution.Part(model.Everything).Whole()); err != nil {
+		if err := putChanges(w, s, contribution.Part(model.Everything).Whole()); err != nil {
 			return err
 		}
 	}

@@ -34,8 +34,8 @@ type committer struct {
 	applying sync.WaitGroup
 
 	requests *requests
-	// logBytes is how far the log has grown, and checkpointAt how far it may.
-	logBytes, checkpointAt int
+	// logBytes is how far the log has grown. Below leastFullLog, that starts no checkpoint.
+	logBytes, leastFullLog int
 	// halted refuses every change after a commit of unknown outcome.
 	halted error
 }
@@ -76,7 +76,7 @@ func (c *Catalog) commitLoop() {
 				return
 			}
 			c.runWaiting(j)
-			if c.logBytes >= c.checkpointAt {
+			if c.logIsFull() {
 				c.routineCheckpoint()
 			}
 		case <-ticker.C:

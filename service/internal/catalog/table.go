@@ -73,15 +73,15 @@ func deleteOrigin(w storage.Writer, s *Summary, origin model.Origin) error {
 	return w.DeletePrefix(s.table(), originKey(cellKey, origin))
 }
 
-// putChanges brings the stored copy of a contribution up to date, and returns the bytes written.
-func putChanges(w storage.Writer, s *Summary, changes model.Changes) (written int, err error) {
+// putChanges brings the stored copy of a contribution up to date.
+func putChanges(w storage.Writer, s *Summary, changes model.Changes) error {
 	for _, dropped := range changes.Dropped {
 		if err := w.DeletePrefix(s.table(), keyOfCell(changes.Origin, dropped)); err != nil {
-			return 0, err
+			return err
 		}
 	}
 	if err := putHistory(w, s, changes); err != nil {
-		return 0, err
+		return err
 	}
 	return putCells(w, s, changes)
 }
@@ -90,24 +90,23 @@ func putHistory(w putter, s *Summary, changes model.Changes) error {
 	return put(w, s.table(), originKey(contributionKey, changes.Origin), changes.Proto(changes.CellCount))
 }
 
-func putCells(w putter, s *Summary, changes model.Changes) (written int, err error) {
+func putCells(w putter, s *Summary, changes model.Changes) error {
 	table := s.table()
 	for _, cell := range inKeyOrder(changes) {
 		message, err := s.Spec.EncodeCell(*cell.Cell)
 		if err != nil {
-			return 0, err
+			return err
 		}
 		if err := put(w, table, cell.key, message); err != nil {
-			return 0, err
+			return err
 		}
-		written += len(cell.key) + len(cell.Labels) + len(message.GetSketch())
 		for before, page := range changes.Pages(*cell.Cell) {
 			if err := put(w, table, binary.BigEndian.AppendUint64(slices.Clip(cell.key), before), page); err != nil {
-				return 0, err
+				return err
 			}
 		}
 	}
-	return written, nil
+	return nil
 }
 
 type keyedCell struct {
