@@ -88,9 +88,7 @@ func (g golden) testDirectory(t *testing.T) {
 	n := startWith(t, service.Config{DataDir: dir})
 	g.wantAnswers(n)
 	for _, s := range g.summaries(t) {
-		place, err := n.GetProducer(t.Context(), &summaryv1.GetProducerRequest{Name: s.name, Producer: "p"})
-		must(t, err)
-		wantMessage(t, place, `offset:200 cursor:"logged"`)
+		n.wantProducer(s.name, "p", `offset:200 cursor:"logged"`)
 		g.wantKnown(n, s)
 	}
 	n.restart()
