@@ -89,6 +89,7 @@ func (g golden) testDirectory(t *testing.T) {
 	g.wantAnswers(n)
 	for _, s := range g.summaries(t) {
 		n.wantProducer(s.name, "p", `offset:200 cursor:"logged"`)
+		n.wantProducer(s.name, "unknown", "")
 		g.wantKnown(n, s)
 	}
 	n.restart()
