@@ -75,7 +75,7 @@ func packageOne(out, system, architecture string) (name string, sum []byte, err 
 }
 
 func gather(folder, system, architecture string) error {
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s -w", "-o", folder+string(filepath.Separator), "./cmd/summaryd", "./cmd/summaryctl")
+	build := exec.Command("go", "build", "-trimpath", "-buildvcs=auto", "-ldflags=-s -w", "-o", folder+string(filepath.Separator), "./cmd/summaryd", "./cmd/summaryctl")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture), os.Stderr
 	if err := build.Run(); err != nil {
 		return err
