@@ -92,16 +92,18 @@ func putHistory(w putter, s *Summary, changes model.Changes) error {
 
 func putCells(w putter, s *Summary, changes model.Changes) error {
 	table := s.table()
-	for _, cell := range inKeyOrder(changes) {
-		message, err := s.Spec.EncodeCell(*cell.Cell)
+	cells := inKeyOrder(changes)
+	for i := range cells {
+		cell, key := cells[i].Cell, cells[i].key[:]
+		message, err := s.Spec.EncodeCell(*cell)
 		if err != nil {
 			return err
 		}
-		if err := put(w, table, cell.key, message); err != nil {
+		if err := put(w, table, key, message); err != nil {
 			return err
 		}
-		for before, page := range changes.Pages(*cell.Cell) {
-			if err := put(w, table, binary.BigEndian.AppendUint64(slices.Clip(cell.key), before), page); err != nil {
+		if s.Spec.Kind.Has(model.KeepsValues) {
+			if err := putPages(w, table, key, changes.Pages(*cell)); err != nil {
 				return err
 			}
 		}
@@ -109,17 +111,27 @@ func putCells(w putter, s *Summary, changes model.Changes) error {
 	return nil
 }
 
+func putPages(w putter, table string, cellKey []byte, pages model.Pages) error {
+	for before, page := range pages {
+		if err := put(w, table, binary.BigEndian.AppendUint64(slices.Clip(cellKey), before), page); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 type keyedCell struct {
-	key []byte
+	// key is held in place, so that sorting follows no pointer.
+	key [cellKeyBytes]byte
 	*model.Cell
 }
 
 func inKeyOrder(changes model.Changes) []keyedCell {
 	cells := make([]keyedCell, len(changes.Cells))
 	for i, cell := range changes.Cells {
-		cells[i] = keyedCell{keyOfCell(changes.Origin, cell.CellKey), &changes.Cells[i]}
+		cells[i] = keyedCell{[cellKeyBytes]byte(keyOfCell(changes.Origin, cell.CellKey)), &changes.Cells[i]}
 	}
-	slices.SortFunc(cells, func(a, b keyedCell) int { return bytes.Compare(a.key, b.key) })
+	slices.SortFunc(cells, func(a, b keyedCell) int { return bytes.Compare(a.key[:], b.key[:]) })
 	return cells
 }
 

@@ -8,12 +8,15 @@ import (
 	"github.com/summaryd/summaryd/summaries/stats"
 )
 
+// smallSketchBytes holds an encoded stats sketch, of which a summary may have millions.
+const smallSketchBytes = 96
+
 // EncodeCell returns a cell's stored form, up to its pages.
 func (s *Spec) EncodeCell(cell Cell) (*storev1.Cell, error) {
 	if s.Kind.Has(KeepsValues) {
 		cell.Sketch = headOf(cell.Sketch)
 	}
-	sketch, err := cell.Sketch.AppendBinary(nil)
+	sketch, err := cell.Sketch.AppendBinary(make([]byte, 0, smallSketchBytes))
 	return &storev1.Cell{Labels: cell.Labels.Values(len(s.Labels)), Bucket: cell.Bucket, Sketch: sketch}, err
 }
 
