@@ -1,33 +1,37 @@
 // Package chunks carries a stream of bytes as a stream of messages.
 package chunks
 
-import (
-	"bufio"
-	"bytes"
-	"io"
-	"slices"
-)
+import "io"
 
 // size is well under the 4 MiB that gRPC clients accept by default.
 const size = 1 << 20
 
 // Send calls send with each chunk of what write writes. A chunk belongs to send.
 func Send(send func(chunk []byte) error, write func(io.Writer) error) error {
-	w := bufio.NewWriterSize(sender(send), size)
-	if err := write(w); err != nil {
+	w := &sender{send: send}
+	if err := write(w); err != nil || len(w.chunk) == 0 {
 		return err
 	}
-	return w.Flush()
+	return send(w.chunk)
 }
 
-type sender func([]byte) error
+// sender lets its first chunk grow, since most streams in a cluster read are a few hundred bytes.
+type sender struct {
+	send  func([]byte) error
+	chunk []byte
+}
 
-func (send sender) Write(data []byte) (written int, err error) {
-	for chunk := range slices.Chunk(data, size) {
-		if err := send(bytes.Clone(chunk)); err != nil {
-			return written, err
+func (s *sender) Write(data []byte) (written int, err error) {
+	for written < len(data) {
+		n := min(len(data)-written, size-len(s.chunk))
+		s.chunk = append(s.chunk, data[written:written+n]...)
+		if len(s.chunk) == size {
+			if err := s.send(s.chunk); err != nil {
+				return written, err
+			}
+			s.chunk = make([]byte, 0, size)
 		}
-		written += len(chunk)
+		written += n
 	}
 	return written, nil
 }
