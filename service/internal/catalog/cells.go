@@ -4,10 +4,8 @@ import "github.com/summaryd/summaryd/service/internal/model"
 
 // Cells returns how many cells the summaries hold.
 func (c *Catalog) Cells() (cells int) {
-	for _, name := range c.Names() {
-		if summary, err := c.Find(name); err == nil {
-			summary.with(func(data *model.Summary) { cells += data.Size().Cells })
-		}
+	for _, summary := range c.List() {
+		summary.with(func(data *model.Summary) { cells += data.Size().Cells })
 	}
 	return cells
 }
