@@ -30,10 +30,11 @@ func (l *lab) withRedis(work func(*redis) error) (time.Duration, error) {
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
-	port, err := freePort()
+	addrs, err := freeAddrs(1) // Redis takes port 0 to mean no TCP.
 	if err != nil {
 		return 0, err
 	}
+	_, port, _ := net.SplitHostPort(addrs[0]) // A listener gave it.
 	// With no snapshots and no rewriting of the log, Redis does the least that is still durable.
 	process, err := l.peer("redis-server", l.redisConfig, "--bind", "127.0.0.1", "--port", port, "--dir", dir,
 		"--appendonly", "yes", "--appendfsync", "always", "--save", "", "--auto-aof-rewrite-percentage", "0")
@@ -43,23 +44,12 @@ func (l *lab) withRedis(work func(*redis) error) (time.Duration, error) {
 	if _, err := startServer(process, redisReady); err != nil {
 		return 0, err
 	}
-	conn, err := net.Dial("tcp", "127.0.0.1:"+port)
+	conn, err := net.Dial("tcp", addrs[0])
 	if err == nil {
 		defer conn.Close()
 		err = work(&redis{conn, bufio.NewReader(conn), port})
 	}
 	return kill(process), err
-}
-
-// freePort is for Redis, which takes port 0 to mean no TCP.
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	defer listener.Close()
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	return port, err
 }
 
 func encodeCommand(words ...string) encoded {
