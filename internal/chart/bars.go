@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/plot/vg"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 const (
@@ -103,7 +104,7 @@ func (c *Chart) addTopLists(a answer) {
 	for _, result := range results {
 		panel := topPanel(result, limit)
 		if panel.heading = a.name(result); panel.heading != "" {
-			panel.aside = "count " + countText(result.GetCount())
+			panel.aside = "count " + printable.Count(result.GetCount())
 		}
 		cut = cut || max(len(result.GetTop()), len(result.GetFrequencies())) > limit
 		panels, all = append(panels, panel), append(all, panel.bars...)
@@ -148,7 +149,7 @@ func topPanel(result *summaryv1.Result, limit int) *barPanel {
 
 func itemBar(item *summaryv1.ItemCount, colour color.Color) bar {
 	return bar{
-		name: cmp.Or(item.GetItem(), `""`), text: countText(item.GetEstimate()), colour: colour,
+		name: cmp.Or(item.GetItem(), `""`), text: printable.Count(item.GetEstimate()), colour: colour,
 		value: float64(item.GetEstimate()), low: float64(item.GetLow()), high: float64(item.GetHigh()),
 	}
 }
@@ -156,11 +157,13 @@ func itemBar(item *summaryv1.ItemCount, colour color.Color) bar {
 // addFigures draws the main figure of a kind that has no curve and no list.
 func (c *Chart) addFigures(a answer) {
 	c.subtitle = "Rows"
-	figure := func(r *summaryv1.Result) bar { return bar{value: float64(r.GetCount()), text: countText(r.GetCount())} }
+	figure := func(r *summaryv1.Result) bar {
+		return bar{value: float64(r.GetCount()), text: printable.Count(r.GetCount())}
+	}
 	switch first := a.results[0]; {
 	case first.GetDistinct() != nil:
 		c.subtitle, figure = "Distinct items, to about 1%", func(r *summaryv1.Result) bar {
-			return bar{value: float64(r.GetDistinct().GetEstimate()), text: countText(r.GetDistinct().GetEstimate())}
+			return bar{value: float64(r.GetDistinct().GetEstimate()), text: printable.Count(r.GetDistinct().GetEstimate())}
 		}
 	case first.GetMedian() != nil:
 		c.subtitle, figure = "Running estimate of the median", func(r *summaryv1.Result) bar {

@@ -11,6 +11,10 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
+// MaxCurves bounds the cost of asking for whole curves. More results are drawn through the quantiles
+// that they have.
+const MaxCurves = 1000
+
 // Curve returns the quantiles to ask for, so that Answer draws a smooth curve.
 func Curve() []float64 {
 	quantiles := []float64{0, 0.001, 0.005}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 // maxPanels is the most groups that get a panel each.
@@ -68,6 +69,6 @@ func largest[T any](all []T, n int, size func(T) float64) []T {
 // noteCut says so if only some of the groups are shown.
 func (c *Chart) noteCut(shown, all int, which string) {
 	if shown < all {
-		c.notef("Showing %d of %s groups: those with %s.", shown, countText(all), which)
+		c.notef("Showing %d of %s groups: those with %s.", shown, printable.Count(all), which)
 	}
 }

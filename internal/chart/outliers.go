@@ -79,13 +79,9 @@ func Outliers(request *summaryv1.QueryOutliersRequest, reply *summaryv1.QueryOut
 }
 
 func ruleText(rule *summaryv1.OutlierRule) string {
-	baseline := printable.Enum(rule.GetBaseline())
-	if rule.GetLookback() != nil {
-		baseline += ":" + printable.Duration(rule.GetLookback().AsDuration())
-	}
 	return joined("Outliers of the "+printable.Enum(rule.GetMeasure()),
 		"window "+printable.Duration(rule.GetWindow().AsDuration()), "slide "+printable.Duration(rule.GetSlide().AsDuration()),
-		"baseline "+baseline, "ratio "+shortest(rule.GetRatio()), "direction "+printable.Enum(rule.GetDirection()))
+		"baseline "+printable.Baseline(rule), "ratio "+shortest(rule.GetRatio()), "direction "+printable.Enum(rule.GetDirection()))
 }
 
 // episodeGroup is the episodes of one label set, in order of time.
@@ -151,7 +147,7 @@ func (g episodeGroup) panel(measure line) *linePanel {
 	if n := len(g.episodes); n > 0 {
 		panel.aside = "1 episode, at "
 		if n > 1 {
-			panel.aside = countText(n) + " episodes, the furthest at "
+			panel.aside = printable.Count(n) + " episodes, the furthest at "
 		}
 		panel.aside += numberText(g.furthest(1)[0].GetRatio()) + " × baseline"
 	}

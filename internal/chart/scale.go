@@ -138,7 +138,3 @@ func numberText(x float64) string {
 	}
 	return strconv.FormatFloat(x, 'g', 4, 64)
 }
-
-func countText[N int | uint64](n N) string {
-	return printable.Commas(strconv.FormatUint(uint64(n), 10))
-}

@@ -40,3 +40,14 @@ func Commas(number string) string {
 	}
 	return number
 }
+
+// Count returns a whole number that is not negative, with its thousands parted.
+func Count[N int | uint64](n N) string { return Commas(strconv.FormatUint(uint64(n), 10)) }
+
+// Plural returns a number with its noun, such as 1 row or 2 rows.
+func Plural(n uint64, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,13 +44,13 @@ OPTIONS are the flags that give a summary the same sketch.`,
 		if err := f.check(len(args) > 0); err != nil {
 			return err
 		}
-		streams, about := f.shape.Streams, fmt.Sprintf("%s rows over %s keys · skew %v", commas(f.shape.Rows), commas(f.shape.Keys), f.shape.Skew)
+		streams, about := f.shape.Streams, fmt.Sprintf("%s rows over %s keys · skew %v", printable.Count(f.shape.Rows), printable.Count(f.shape.Keys), f.shape.Skew)
 		if len(args) > 0 {
 			stream, err := a.readStream(command.Context(), args[0], f.rows)
 			if err != nil {
 				return err
 			}
-			streams, about = slices.Values([]*compare.Stream{stream}), commas(len(stream.Items))+" rows"
+			streams, about = slices.Values([]*compare.Stream{stream}), printable.Count(len(stream.Items))+" rows"
 		}
 		var results []compare.Result
 		for stream := range streams {
@@ -73,8 +72,6 @@ OPTIONS are the flags that give a summary the same sketch.`,
 	}
 	return command
 }
-
-func commas(n int) string { return printable.Commas(strconv.Itoa(n)) }
 
 // readStream reads the items of a file into memory.
 func (a *app) readStream(ctx context.Context, path string, rows *inputFlags) (*compare.Stream, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 func init() { register(newDistributedMedianCommand) }
@@ -41,7 +42,7 @@ answer fails the command, unless --allow-partial is given.`,
 		if err != nil {
 			return err
 		}
-		a.notef("Took %s and %s.", plural(uint64(reply.GetRounds()), "round"), render.Bytes(reply.GetBytesReceived()))
+		a.notef("Took %s and %s.", printable.Plural(uint64(reply.GetRounds()), "round"), render.Bytes(reply.GetBytesReceived()))
 		answer := &summaryv1.QueryResponse{Results: reply.GetResults(), Unreachable: reply.GetUnreachable()}
 		return a.print(reply, a.answerTables(&summaryv1.QueryRequest{Selection: request.GetSelection()}, answer)...)
 	}

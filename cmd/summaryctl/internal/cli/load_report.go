@@ -6,6 +6,7 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 // reportLoad notes the rows of a load that were left out, and returns its error, if any, with the
@@ -44,7 +45,7 @@ func (a *app) reportDoubts(doubts input.Doubts) {
 	}
 	if doubts.RepeatedClocks > 0 {
 		a.notef("Took the earlier moment for %s that the clocks of --zone showed twice; only an offset can tell them apart.",
-			plural(doubts.RepeatedClocks, "time"))
+			printable.Plural(doubts.RepeatedClocks, "time"))
 	}
 }
 
@@ -70,11 +71,4 @@ func countedText(result load.Result) string {
 	return text
 }
 
-func rowsText(n uint64) string { return plural(n, "row") }
-
-func plural(n uint64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func rowsText(n uint64) string { return printable.Plural(n, "row") }

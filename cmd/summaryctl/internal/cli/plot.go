@@ -15,14 +15,11 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 // The chart of docs/cli.md.
 //go:generate go run ../.. scan quantile ../../../../examples/requests.csv --value ms --label region --by region --plot ../../../../docs/images/latency.svg
-
-// maxCurves bounds the cost of asking for whole curves. More results are drawn through the
-// quantiles that they have.
-const maxCurves = 1000
 
 // plotFlag is the value of --plot.
 type plotFlag struct {
@@ -93,7 +90,7 @@ func (f *plotFlag) query(ctx context.Context, client summaryv1.SummaryServiceCli
 func wantsCurves(answer *summaryv1.QueryResponse) bool {
 	for _, result := range answer.GetResults() {
 		if len(result.GetQuantiles()) > 0 {
-			return len(answer.GetResults()) <= maxCurves
+			return len(answer.GetResults()) <= chart.MaxCurves
 		}
 	}
 	return false
@@ -106,7 +103,7 @@ func inputTitle(paths []string) string {
 		title = "stdin"
 	}
 	if len(paths) > 1 {
-		title += " and " + plural(uint64(len(paths)-1), "more file")
+		title += " and " + printable.Plural(uint64(len(paths)-1), "more file")
 	}
 	return title
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 func init() { register(newUpdateCommand) }
@@ -114,7 +115,7 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 		return err
 	}
 	if counted := rowsText(result.Totals.GetAccepted()); f.scatter {
-		a.notef("Counted %s on %s.", counted, plural(uint64(len(job.Nodes)), "node"))
+		a.notef("Counted %s on %s.", counted, printable.Plural(uint64(len(job.Nodes)), "node"))
 	} else {
 		a.notef("Counted %s.", counted)
 	}

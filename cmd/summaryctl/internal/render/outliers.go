@@ -12,7 +12,7 @@ import (
 func Episodes(reply *summaryv1.QueryOutliersResponse) *Table {
 	table := NewTable(slices.Concat(reply.GetBy(), []string{"START", "END", "WINDOWS", "VALUE", "BASELINE", "RATIO"})...)
 	for _, e := range reply.GetEpisodes() {
-		labels := mapSlice(reply.GetBy(), func(name string) Cell { return Text(e.GetLabels()[name]) })
+		labels := labelCells(reply.GetBy(), e.GetLabels())
 		table.Add(append(labels,
 			Time(e.GetStart()), Time(e.GetEnd()), Count(e.GetWindows()), Number(e.GetValue()), Number(e.GetBaseline()), Number(e.GetRatio()))...)
 	}
@@ -31,27 +31,17 @@ func Verdict(reply *summaryv1.QueryOutliersResponse) string {
 	}
 	found := "no outliers"
 	if windows > 0 {
-		found = counted(windows, "window") + " in " + counted(uint64(len(reply.GetEpisodes())), "episode")
+		found = printable.Plural(windows, "window") + " in " + printable.Plural(uint64(len(reply.GetEpisodes())), "episode")
 	}
 	return fmt.Sprintf("Judged the %s from %s to %s: %s.",
 		printable.Enum(reply.GetRule().GetMeasure()), Time(reply.GetStart()).text, Time(reply.GetEnd()).text, found)
 }
 
-func counted(n uint64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
 // addRule adds a row for each part of a stored rule, as its flag would take it.
 func addRule(table *Table, rule *summaryv1.OutlierRule) {
-	measure, baseline, floor := printable.Enum(rule.GetMeasure()), printable.Enum(rule.GetBaseline()), "1 for count, else none"
+	measure, baseline, floor := printable.Enum(rule.GetMeasure()), printable.Baseline(rule), "1 for count, else none"
 	if rule.GetMeasure() == summaryv1.Measure_MEASURE_UNSPECIFIED {
 		measure = "mean if there are values, else count"
-	}
-	if rule.GetLookback() != nil {
-		baseline += ":" + printable.Duration(rule.GetLookback().AsDuration())
 	}
 	if rule.Floor != nil {
 		floor = fullText(rule.GetFloor())

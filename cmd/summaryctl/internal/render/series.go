@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 // Series lays out series with a row for each group and interval, and the metrics side by side.
@@ -49,16 +50,7 @@ func metricColumns(group []*summaryv1.Series) (names []string) {
 }
 
 func marks(point *summaryv1.Point) Cell {
-	var words []string
-	if point.GetFilled() {
-		words = append(words, "filled")
-	}
-	if point.GetEstimated() {
-		words = append(words, "estimated")
-	}
-	if point.GetReset_() {
-		words = append(words, "reset")
-	}
+	words := printable.Marks(point)
 	if words == nil {
 		return Cell{}
 	}

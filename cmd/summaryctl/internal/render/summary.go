@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -62,7 +61,7 @@ func summaryCells(summary *summaryv1.Summary) []Cell {
 	}
 	spec := summary.GetSpec()
 	var kind, labels, bin Cell
-	if field := kindField(spec); field != nil {
+	if field := printable.KindField(spec); field != nil {
 		kind = Text(string(field.Name()))
 	}
 	if len(spec.GetLabels()) > 0 {
@@ -78,19 +77,13 @@ func summaryCells(summary *summaryv1.Summary) []Cell {
 	}
 }
 
-// kindField returns the field of the spec's kind, or nil for a kind that only a newer server knows.
-func kindField(spec *summaryv1.Spec) protoreflect.FieldDescriptor {
-	message := spec.ProtoReflect()
-	return message.WhichOneof(message.Descriptor().Oneofs().ByName("kind"))
-}
-
 // addOptions adds a row for each option of the spec's kind, named as its flag.
 func addOptions(table *Table, spec *summaryv1.Spec) {
 	if rule := spec.GetOutlier(); rule != nil {
 		addRule(table, rule)
 		return
 	}
-	kind := kindField(spec)
+	kind := printable.KindField(spec)
 	if kind == nil {
 		return
 	}

@@ -10,10 +10,6 @@ import (
 	"github.com/summaryd/summaryd/internal/chart"
 )
 
-// maxCurves bounds the cost of asking for whole curves. More groups are drawn through the quantiles
-// of the table.
-const maxCurves = 1000
-
 var tableQuantiles = []float64{0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 0.999}
 
 func (p *summaryPage) showAnswer(ctx context.Context, client summaryv1.SummaryServiceClient) error {
@@ -30,7 +26,7 @@ func (p *summaryPage) showAnswer(ctx context.Context, client summaryv1.SummarySe
 	}
 	p.Unreachable = reply.GetUnreachable()
 	p.tabulateAnswer(request.GetSelection().GetBy(), reply.GetResults())
-	if curved && len(reply.GetResults()) <= maxCurves {
+	if curved && len(reply.GetResults()) <= chart.MaxCurves {
 		request.Quantiles = chart.Curve()
 		if reply, err = client.Query(ctx, request); err != nil {
 			return err

@@ -127,12 +127,7 @@ func (p *summaryPage) tabulateSeries(request *summaryv1.QuerySeriesRequest, repl
 }
 
 func marks(point *summaryv1.Point) cell {
-	var words []string
-	for mark, set := range map[string]bool{"filled": point.GetFilled(), "estimated": point.GetEstimated(), "reset": point.GetReset_()} {
-		if set {
-			words = append(words, mark)
-		}
-	}
+	words := printable.Marks(point)
 	slices.Sort(words)
 	return cell{Text: strings.Join(words, ", "), Class: "faint"}
 }

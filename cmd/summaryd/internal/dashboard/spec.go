@@ -11,12 +11,7 @@ import (
 	"github.com/summaryd/summaryd/internal/printable"
 )
 
-func kindField(spec *summaryv1.Spec) protoreflect.FieldDescriptor {
-	message := spec.ProtoReflect()
-	return message.WhichOneof(message.Descriptor().Oneofs().ByName("kind"))
-}
-
-func kindName(spec *summaryv1.Spec) string { return string(kindField(spec).Name()) }
+func kindName(spec *summaryv1.Spec) string { return string(printable.KindField(spec).Name()) }
 
 func hasQuantiles(spec *summaryv1.Spec) bool {
 	return spec.GetQuantile() != nil || spec.GetExact() != nil
@@ -45,7 +40,7 @@ func bucketsCell(spec *summaryv1.Spec) cell {
 // specFields lists a summary's spec, with each option named as its flag, and then its size.
 func specFields(summary *summaryv1.Summary) []field {
 	spec := summary.GetSpec()
-	fields, options := []field{{"kind", word(kindName(spec))}}, spec.ProtoReflect().Get(kindField(spec)).Message()
+	fields, options := []field{{"kind", word(kindName(spec))}}, spec.ProtoReflect().Get(printable.KindField(spec)).Message()
 	for i := range options.Descriptor().Fields().Len() {
 		if option := options.Descriptor().Fields().Get(i); options.Has(option) {
 			fields = append(fields, field{strings.ReplaceAll(string(option.Name()), "_", "-"), optionCell(option, options.Get(option))})

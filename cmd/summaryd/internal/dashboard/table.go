@@ -37,7 +37,7 @@ func text(s string) cell {
 func word(s string) cell { return cell{Text: s} }
 
 func count[N int | uint64](n N) cell {
-	return cell{Text: printable.Commas(strconv.FormatUint(uint64(n), 10)), Class: "number"}
+	return cell{Text: printable.Count(n), Class: "number"}
 }
 
 func size(bytes uint64) cell { return cell{Text: humanize.IBytes(bytes), Class: "number"} }

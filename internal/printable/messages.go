@@ -1,0 +1,36 @@
+package printable
+
+import (
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+// KindField returns the field that a spec's kind is in, and is named after. It is nil if there is none.
+func KindField(spec *summaryv1.Spec) protoreflect.FieldDescriptor {
+	message := spec.ProtoReflect()
+	return message.WhichOneof(message.Descriptor().Oneofs().ByName("kind"))
+}
+
+// Baseline returns a rule's baseline as a flag would take it, such as trailing:1d.
+func Baseline(rule *summaryv1.OutlierRule) string {
+	text := Enum(rule.GetBaseline())
+	if rule.GetLookback() != nil {
+		text += ":" + Duration(rule.GetLookback().AsDuration())
+	}
+	return text
+}
+
+// Marks returns the words that say how a point's figures came about.
+func Marks(point *summaryv1.Point) (words []string) {
+	if point.GetFilled() {
+		words = append(words, "filled")
+	}
+	if point.GetEstimated() {
+		words = append(words, "estimated")
+	}
+	if point.GetReset_() {
+		words = append(words, "reset")
+	}
+	return words
+}
