@@ -97,6 +97,10 @@ type DistributedMedianResponse struct {
 	Rounds uint32 `protobuf:"varint,3,opt,name=rounds,proto3" json:"rounds,omitempty"`
 	// The size of all nodes' replies.
 	BytesReceived uint64 `protobuf:"varint,4,opt,name=bytes_received,json=bytesReceived,proto3" json:"bytes_received,omitempty"`
+	// How many nodes the reply covers.
+	NodesCovered uint32 `protobuf:"varint,5,opt,name=nodes_covered,json=nodesCovered,proto3" json:"nodes_covered,omitempty"`
+	// How many nodes this one knows of, itself included.
+	NodesKnown    uint32 `protobuf:"varint,6,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -155,6 +159,20 @@ func (x *DistributedMedianResponse) GetRounds() uint32 {
 func (x *DistributedMedianResponse) GetBytesReceived() uint64 {
 	if x != nil {
 		return x.BytesReceived
+	}
+	return 0
+}
+
+func (x *DistributedMedianResponse) GetNodesCovered() uint32 {
+	if x != nil {
+		return x.NodesCovered
+	}
+	return 0
+}
+
+func (x *DistributedMedianResponse) GetNodesKnown() uint32 {
+	if x != nil {
+		return x.NodesKnown
 	}
 	return 0
 }
@@ -227,6 +245,10 @@ type MergePeersResponse struct {
 	Unreachable []string `protobuf:"bytes,4,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
 	// The size of all nodes' replies.
 	BytesReceived uint64 `protobuf:"varint,5,opt,name=bytes_received,json=bytesReceived,proto3" json:"bytes_received,omitempty"`
+	// How many nodes the reply covers.
+	NodesCovered uint32 `protobuf:"varint,6,opt,name=nodes_covered,json=nodesCovered,proto3" json:"nodes_covered,omitempty"`
+	// How many nodes this one knows of, itself included.
+	NodesKnown    uint32 `protobuf:"varint,7,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -292,6 +314,20 @@ func (x *MergePeersResponse) GetUnreachable() []string {
 func (x *MergePeersResponse) GetBytesReceived() uint64 {
 	if x != nil {
 		return x.BytesReceived
+	}
+	return 0
+}
+
+func (x *MergePeersResponse) GetNodesCovered() uint32 {
+	if x != nil {
+		return x.NodesCovered
+	}
+	return 0
+}
+
+func (x *MergePeersResponse) GetNodesKnown() uint32 {
+	if x != nil {
+		return x.NodesKnown
 	}
 	return 0
 }
@@ -570,21 +606,27 @@ const file_summary_v1_cluster_service_proto_rawDesc = "" +
 	"\x18DistributedMedianRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x12\x1c\n" +
-	"\tquantiles\x18\x03 \x03(\x01R\tquantiles\"\xaa\x01\n" +
+	"\tquantiles\x18\x03 \x03(\x01R\tquantiles\"\xf0\x01\n" +
 	"\x19DistributedMedianResponse\x12,\n" +
 	"\aresults\x18\x01 \x03(\v2\x12.summary.v1.ResultR\aresults\x12 \n" +
 	"\vunreachable\x18\x02 \x03(\tR\vunreachable\x12\x16\n" +
 	"\x06rounds\x18\x03 \x01(\rR\x06rounds\x12%\n" +
-	"\x0ebytes_received\x18\x04 \x01(\x04R\rbytesReceived\"L\n" +
+	"\x0ebytes_received\x18\x04 \x01(\x04R\rbytesReceived\x12#\n" +
+	"\rnodes_covered\x18\x05 \x01(\rR\fnodesCovered\x12\x1f\n" +
+	"\vnodes_known\x18\x06 \x01(\rR\n" +
+	"nodesKnown\"L\n" +
 	"\x11MergePeersRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
-	"\rallow_partial\x18\x02 \x01(\bR\fallowPartial\"\xc1\x01\n" +
+	"\rallow_partial\x18\x02 \x01(\bR\fallowPartial\"\x87\x02\n" +
 	"\x12MergePeersResponse\x12\x18\n" +
 	"\acreated\x18\x01 \x01(\bR\acreated\x122\n" +
 	"\aorigins\x18\x02 \x03(\v2\x18.summary.v1.MergedOriginR\aorigins\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x04R\x05count\x12 \n" +
 	"\vunreachable\x18\x04 \x03(\tR\vunreachable\x12%\n" +
-	"\x0ebytes_received\x18\x05 \x01(\x04R\rbytesReceived\"\x12\n" +
+	"\x0ebytes_received\x18\x05 \x01(\x04R\rbytesReceived\x12#\n" +
+	"\rnodes_covered\x18\x06 \x01(\rR\fnodesCovered\x12\x1f\n" +
+	"\vnodes_known\x18\a \x01(\rR\n" +
+	"nodesKnown\"\x12\n" +
 	"\x10ListPeersRequest\"d\n" +
 	"\x11ListPeersResponse\x12&\n" +
 	"\x05peers\x18\x01 \x03(\v2\x10.summary.v1.PeerR\x05peers\x12'\n" +

@@ -113,7 +113,11 @@ type QueryOutliersResponse struct {
 	// When the first window that could be judged starts. Unset if the range has room for none.
 	Start *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=start,proto3" json:"start,omitempty"`
 	// When the last such window ends.
-	End           *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=end,proto3" json:"end,omitempty"`
+	End *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=end,proto3" json:"end,omitempty"`
+	// How many nodes the reply covers.
+	NodesCovered uint32 `protobuf:"varint,8,opt,name=nodes_covered,json=nodesCovered,proto3" json:"nodes_covered,omitempty"`
+	// How many nodes this one knows of, itself included.
+	NodesKnown    uint32 `protobuf:"varint,9,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -195,6 +199,20 @@ func (x *QueryOutliersResponse) GetEnd() *timestamppb.Timestamp {
 		return x.End
 	}
 	return nil
+}
+
+func (x *QueryOutliersResponse) GetNodesCovered() uint32 {
+	if x != nil {
+		return x.NodesCovered
+	}
+	return 0
+}
+
+func (x *QueryOutliersResponse) GetNodesKnown() uint32 {
+	if x != nil {
+		return x.NodesKnown
+	}
+	return 0
 }
 
 // Outlier is one window that breaks the rule.
@@ -398,7 +416,7 @@ const file_summary_v1_outliers_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x12+\n" +
 	"\x04rule\x18\x03 \x01(\v2\x17.summary.v1.OutlierRuleR\x04rule\x12#\n" +
-	"\repisodes_only\x18\x04 \x01(\bR\fepisodesOnly\"\xb8\x02\n" +
+	"\repisodes_only\x18\x04 \x01(\bR\fepisodesOnly\"\xfe\x02\n" +
 	"\x15QueryOutliersResponse\x12/\n" +
 	"\boutliers\x18\x01 \x03(\v2\x13.summary.v1.OutlierR\boutliers\x12/\n" +
 	"\bepisodes\x18\x02 \x03(\v2\x13.summary.v1.EpisodeR\bepisodes\x12+\n" +
@@ -406,7 +424,10 @@ const file_summary_v1_outliers_proto_rawDesc = "" +
 	"\vunreachable\x18\x04 \x03(\tR\vunreachable\x12\x0e\n" +
 	"\x02by\x18\x05 \x03(\tR\x02by\x120\n" +
 	"\x05start\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
-	"\x03end\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x03end\"\xa5\x02\n" +
+	"\x03end\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x03end\x12#\n" +
+	"\rnodes_covered\x18\b \x01(\rR\fnodesCovered\x12\x1f\n" +
+	"\vnodes_known\x18\t \x01(\rR\n" +
+	"nodesKnown\"\xa5\x02\n" +
 	"\aOutlier\x127\n" +
 	"\x06labels\x18\x01 \x03(\v2\x1f.summary.v1.Outlier.LabelsEntryR\x06labels\x120\n" +
 	"\x05start\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +

@@ -477,7 +477,11 @@ type QueryResponse struct {
 	// One result a group and interval, ordered by label values. With neither there is exactly one.
 	Results []*Result `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
 	// The peers that a partial answer leaves out.
-	Unreachable   []string `protobuf:"bytes,2,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
+	Unreachable []string `protobuf:"bytes,2,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
+	// How many nodes the reply covers.
+	NodesCovered uint32 `protobuf:"varint,3,opt,name=nodes_covered,json=nodesCovered,proto3" json:"nodes_covered,omitempty"`
+	// How many nodes this one knows of, itself included.
+	NodesKnown    uint32 `protobuf:"varint,4,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -524,6 +528,20 @@ func (x *QueryResponse) GetUnreachable() []string {
 		return x.Unreachable
 	}
 	return nil
+}
+
+func (x *QueryResponse) GetNodesCovered() uint32 {
+	if x != nil {
+		return x.NodesCovered
+	}
+	return 0
+}
+
+func (x *QueryResponse) GetNodesKnown() uint32 {
+	if x != nil {
+		return x.NodesKnown
+	}
+	return 0
 }
 
 // Result is the answer for one group of cells. Only the fields of the summary's kind are set, and
@@ -853,7 +871,11 @@ type Median struct {
 	// The last value seen.
 	Current float64 `protobuf:"fixed64,2,opt,name=current,proto3" json:"current,omitempty"`
 	// (steps up + 1) / (steps down + 1). Far from 1, the estimate is still on its way.
-	Balance       float64 `protobuf:"fixed64,3,opt,name=balance,proto3" json:"balance,omitempty"`
+	Balance float64 `protobuf:"fixed64,3,opt,name=balance,proto3" json:"balance,omitempty"`
+	// The least that the true median can be. Unset with a learning rate.
+	Low *float64 `protobuf:"fixed64,4,opt,name=low,proto3,oneof" json:"low,omitempty"`
+	// The most that it can be.
+	High          *float64 `protobuf:"fixed64,5,opt,name=high,proto3,oneof" json:"high,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -905,6 +927,20 @@ func (x *Median) GetCurrent() float64 {
 func (x *Median) GetBalance() float64 {
 	if x != nil {
 		return x.Balance
+	}
+	return 0
+}
+
+func (x *Median) GetLow() float64 {
+	if x != nil && x.Low != nil {
+		return *x.Low
+	}
+	return 0
+}
+
+func (x *Median) GetHigh() float64 {
+	if x != nil && x.High != nil {
+		return *x.High
 	}
 	return 0
 }
@@ -1080,10 +1116,13 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\bcalendar\x18\x02 \x01(\x0e2\x18.summary.v1.CalendarUnitH\x00R\bcalendar\x12\x12\n" +
 	"\x03bin\x18\x03 \x01(\x01H\x00R\x03bin\x12\x12\n" +
 	"\x04zone\x18\x04 \x01(\tR\x04zoneB\b\n" +
-	"\x06length\"_\n" +
+	"\x06length\"\xa5\x01\n" +
 	"\rQueryResponse\x12,\n" +
 	"\aresults\x18\x01 \x03(\v2\x12.summary.v1.ResultR\aresults\x12 \n" +
-	"\vunreachable\x18\x02 \x03(\tR\vunreachable\"\xdb\x05\n" +
+	"\vunreachable\x18\x02 \x03(\tR\vunreachable\x12#\n" +
+	"\rnodes_covered\x18\x03 \x01(\rR\fnodesCovered\x12\x1f\n" +
+	"\vnodes_known\x18\x04 \x01(\rR\n" +
+	"nodesKnown\"\xdb\x05\n" +
 	"\x06Result\x126\n" +
 	"\x06labels\x18\x01 \x03(\v2\x1e.summary.v1.Result.LabelsEntryR\x06labels\x120\n" +
 	"\x05start\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
@@ -1119,11 +1158,15 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\bestimate\x18\x02 \x01(\x04R\bestimate\x12\x10\n" +
 	"\x03low\x18\x03 \x01(\x04R\x03low\x12\x12\n" +
 	"\x04high\x18\x04 \x01(\x04R\x04high\x12\x18\n" +
-	"\acertain\x18\x05 \x01(\bR\acertain\"X\n" +
+	"\acertain\x18\x05 \x01(\bR\acertain\"\x99\x01\n" +
 	"\x06Median\x12\x1a\n" +
 	"\bestimate\x18\x01 \x01(\x01R\bestimate\x12\x18\n" +
 	"\acurrent\x18\x02 \x01(\x01R\acurrent\x12\x18\n" +
-	"\abalance\x18\x03 \x01(\x01R\abalance\"&\n" +
+	"\abalance\x18\x03 \x01(\x01R\abalance\x12\x15\n" +
+	"\x03low\x18\x04 \x01(\x01H\x00R\x03low\x88\x01\x01\x12\x17\n" +
+	"\x04high\x18\x05 \x01(\x01H\x01R\x04high\x88\x01\x01B\x06\n" +
+	"\x04_lowB\a\n" +
+	"\x05_high\"&\n" +
 	"\bDistinct\x12\x1a\n" +
 	"\bestimate\x18\x01 \x01(\x04R\bestimate\"\x81\x01\n" +
 	"\x05Stats\x12\x10\n" +
@@ -1212,6 +1255,7 @@ func file_summary_v1_query_proto_init() {
 		(*Interval_Bin)(nil),
 	}
 	file_summary_v1_query_proto_msgTypes[5].OneofWrappers = []any{}
+	file_summary_v1_query_proto_msgTypes[8].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{

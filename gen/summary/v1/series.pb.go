@@ -432,7 +432,11 @@ type QuerySeriesResponse struct {
 	// One for each group and metric, ordered by label values, then as the metrics were asked.
 	Series []*Series `protobuf:"bytes,1,rep,name=series,proto3" json:"series,omitempty"`
 	// The peers that a partial answer leaves out.
-	Unreachable   []string `protobuf:"bytes,2,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
+	Unreachable []string `protobuf:"bytes,2,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
+	// How many nodes the reply covers.
+	NodesCovered uint32 `protobuf:"varint,3,opt,name=nodes_covered,json=nodesCovered,proto3" json:"nodes_covered,omitempty"`
+	// How many nodes this one knows of, itself included.
+	NodesKnown    uint32 `protobuf:"varint,4,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -479,6 +483,20 @@ func (x *QuerySeriesResponse) GetUnreachable() []string {
 		return x.Unreachable
 	}
 	return nil
+}
+
+func (x *QuerySeriesResponse) GetNodesCovered() uint32 {
+	if x != nil {
+		return x.NodesCovered
+	}
+	return 0
+}
+
+func (x *QuerySeriesResponse) GetNodesKnown() uint32 {
+	if x != nil {
+		return x.NodesKnown
+	}
+	return 0
 }
 
 // Series is one metric of one group.
@@ -679,10 +697,13 @@ const file_summary_v1_series_proto_rawDesc = "" +
 	"\x04over\x18\x02 \x01(\v2\x12.summary.v1.FigureR\x04over\"Y\n" +
 	"\x06Figure\x123\n" +
 	"\tstatistic\x18\x01 \x01(\x0e2\x15.summary.v1.StatisticR\tstatistic\x12\x1a\n" +
-	"\bquantile\x18\x02 \x01(\x01R\bquantile\"c\n" +
+	"\bquantile\x18\x02 \x01(\x01R\bquantile\"\xa9\x01\n" +
 	"\x13QuerySeriesResponse\x12*\n" +
 	"\x06series\x18\x01 \x03(\v2\x12.summary.v1.SeriesR\x06series\x12 \n" +
-	"\vunreachable\x18\x02 \x03(\tR\vunreachable\"\xbe\x01\n" +
+	"\vunreachable\x18\x02 \x03(\tR\vunreachable\x12#\n" +
+	"\rnodes_covered\x18\x03 \x01(\rR\fnodesCovered\x12\x1f\n" +
+	"\vnodes_known\x18\x04 \x01(\rR\n" +
+	"nodesKnown\"\xbe\x01\n" +
 	"\x06Series\x126\n" +
 	"\x06labels\x18\x01 \x03(\v2\x1e.summary.v1.Series.LabelsEntryR\x06labels\x12\x16\n" +
 	"\x06metric\x18\x02 \x01(\tR\x06metric\x12)\n" +

@@ -198,7 +198,13 @@ type UpdateRequest struct {
 	// The producer's own note of its place, up to 4 KiB. It commits with the offset.
 	Cursor []byte `protobuf:"bytes,7,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	// A question to answer once the batch is applied. Its name may be left out.
-	Query         *QueryRequest `protobuf:"bytes,8,opt,name=query,proto3" json:"query,omitempty"`
+	Query *QueryRequest `protobuf:"bytes,8,opt,name=query,proto3" json:"query,omitempty"`
+	// Names one of the producer's files, in up to 64 bytes. Each file has an offset of its own, and a
+	// cursor of up to 256 bytes. A producer remembers the 10,000 files that it sent last.
+	File string `protobuf:"bytes,9,opt,name=file,proto3" json:"file,omitempty"`
+	// A random number for one run of the producer. With it, rows below the stored offset are repeats
+	// only if this run sent last. Otherwise the batch is refused with PRODUCER_BUSY.
+	Run           uint64 `protobuf:"fixed64,10,opt,name=run,proto3" json:"run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -289,6 +295,20 @@ func (x *UpdateRequest) GetQuery() *QueryRequest {
 	return nil
 }
 
+func (x *UpdateRequest) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *UpdateRequest) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
 // UpdateResponse says that the batch is on disk. Each row is in one of its three counts.
 type UpdateResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -303,7 +323,9 @@ type UpdateResponse struct {
 	// Whether this request created the summary.
 	Created bool `protobuf:"varint,5,opt,name=created,proto3" json:"created,omitempty"`
 	// The answer to the request's query. It includes the batch.
-	Answer        *QueryResponse `protobuf:"bytes,6,opt,name=answer,proto3" json:"answer,omitempty"`
+	Answer *QueryResponse `protobuf:"bytes,6,opt,name=answer,proto3" json:"answer,omitempty"`
+	// Rows of the input that were left out before any batch was made. A reply to a batch has none.
+	Skipped       uint64 `protobuf:"varint,7,opt,name=skipped,proto3" json:"skipped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -378,6 +400,13 @@ func (x *UpdateResponse) GetAnswer() *QueryResponse {
 		return x.Answer
 	}
 	return nil
+}
+
+func (x *UpdateResponse) GetSkipped() uint64 {
+	if x != nil {
+		return x.Skipped
+	}
+	return 0
 }
 
 // UpdateStreamRequest is one batch of a stream.
@@ -533,7 +562,9 @@ type GetProducerResponse struct {
 	// How many of its rows are on disk.
 	Offset uint64 `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
 	// The cursor that committed with that offset.
-	Cursor        []byte `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	Cursor []byte `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// The place in each file that it has named, ordered by file.
+	Files         []*FilePlace `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -582,6 +613,86 @@ func (x *GetProducerResponse) GetCursor() []byte {
 	return nil
 }
 
+func (x *GetProducerResponse) GetFiles() []*FilePlace {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+// FilePlace is how far a producer has sent one file.
+type FilePlace struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The producer's name for the file.
+	File string `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	// How many of its rows are on disk.
+	Offset uint64 `protobuf:"varint,2,opt,name=offset,proto3" json:"offset,omitempty"`
+	// The cursor that committed with that offset.
+	Cursor []byte `protobuf:"bytes,3,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// When the last batch of it arrived.
+	SeenUnixMs    int64 `protobuf:"varint,4,opt,name=seen_unix_ms,json=seenUnixMs,proto3" json:"seen_unix_ms,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FilePlace) Reset() {
+	*x = FilePlace{}
+	mi := &file_summary_v1_update_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FilePlace) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FilePlace) ProtoMessage() {}
+
+func (x *FilePlace) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_update_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FilePlace.ProtoReflect.Descriptor instead.
+func (*FilePlace) Descriptor() ([]byte, []int) {
+	return file_summary_v1_update_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *FilePlace) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *FilePlace) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *FilePlace) GetCursor() []byte {
+	if x != nil {
+		return x.Cursor
+	}
+	return nil
+}
+
+func (x *FilePlace) GetSeenUnixMs() int64 {
+	if x != nil {
+		return x.SeenUnixMs
+	}
+	return 0
+}
+
 var File_summary_v1_update_proto protoreflect.FileDescriptor
 
 const file_summary_v1_update_proto_rawDesc = "" +
@@ -598,7 +709,7 @@ const file_summary_v1_update_proto_rawDesc = "" +
 	"\x04rows\x18\a \x01(\rR\x04rows\"9\n" +
 	"\vLabelColumn\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06values\x18\x02 \x03(\tR\x06values\"\x8d\x02\n" +
+	"\x06values\x18\x02 \x03(\tR\x06values\"\xb3\x02\n" +
 	"\rUpdateRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12'\n" +
 	"\x05batch\x18\x02 \x01(\v2\x11.summary.v1.BatchR\x05batch\x12$\n" +
@@ -608,24 +719,35 @@ const file_summary_v1_update_proto_rawDesc = "" +
 	"\bproducer\x18\x05 \x01(\tR\bproducer\x12\x16\n" +
 	"\x06offset\x18\x06 \x01(\x04R\x06offset\x12\x16\n" +
 	"\x06cursor\x18\a \x01(\fR\x06cursor\x12.\n" +
-	"\x05query\x18\b \x01(\v2\x18.summary.v1.QueryRequestR\x05query\"\xc7\x01\n" +
+	"\x05query\x18\b \x01(\v2\x18.summary.v1.QueryRequestR\x05query\x12\x12\n" +
+	"\x04file\x18\t \x01(\tR\x04file\x12\x10\n" +
+	"\x03run\x18\n" +
+	" \x01(\x06R\x03run\"\xe1\x01\n" +
 	"\x0eUpdateResponse\x12\x1a\n" +
 	"\baccepted\x18\x01 \x01(\x04R\baccepted\x12\x1a\n" +
 	"\brepeated\x18\x02 \x01(\x04R\brepeated\x12\x18\n" +
 	"\aexpired\x18\x03 \x01(\x04R\aexpired\x12\x16\n" +
 	"\x06offset\x18\x04 \x01(\x04R\x06offset\x12\x18\n" +
 	"\acreated\x18\x05 \x01(\bR\acreated\x121\n" +
-	"\x06answer\x18\x06 \x01(\v2\x19.summary.v1.QueryResponseR\x06answer\"H\n" +
+	"\x06answer\x18\x06 \x01(\v2\x19.summary.v1.QueryResponseR\x06answer\x12\x18\n" +
+	"\askipped\x18\a \x01(\x04R\askipped\"H\n" +
 	"\x13UpdateStreamRequest\x121\n" +
 	"\x06update\x18\x01 \x01(\v2\x19.summary.v1.UpdateRequestR\x06update\"J\n" +
 	"\x14UpdateStreamResponse\x122\n" +
 	"\x06update\x18\x01 \x01(\v2\x1a.summary.v1.UpdateResponseR\x06update\"D\n" +
 	"\x12GetProducerRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
-	"\bproducer\x18\x02 \x01(\tR\bproducer\"E\n" +
+	"\bproducer\x18\x02 \x01(\tR\bproducer\"r\n" +
 	"\x13GetProducerResponse\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x16\n" +
-	"\x06cursor\x18\x02 \x01(\fR\x06cursorB<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
+	"\x06cursor\x18\x02 \x01(\fR\x06cursor\x12+\n" +
+	"\x05files\x18\x03 \x03(\v2\x15.summary.v1.FilePlaceR\x05files\"q\n" +
+	"\tFilePlace\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\tR\x04file\x12\x16\n" +
+	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x16\n" +
+	"\x06cursor\x18\x03 \x01(\fR\x06cursor\x12 \n" +
+	"\fseen_unix_ms\x18\x04 \x01(\x03R\n" +
+	"seenUnixMsB<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
 
 var (
 	file_summary_v1_update_proto_rawDescOnce sync.Once
@@ -639,7 +761,7 @@ func file_summary_v1_update_proto_rawDescGZIP() []byte {
 	return file_summary_v1_update_proto_rawDescData
 }
 
-var file_summary_v1_update_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_summary_v1_update_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_summary_v1_update_proto_goTypes = []any{
 	(*Batch)(nil),                // 0: summary.v1.Batch
 	(*LabelColumn)(nil),          // 1: summary.v1.LabelColumn
@@ -649,23 +771,25 @@ var file_summary_v1_update_proto_goTypes = []any{
 	(*UpdateStreamResponse)(nil), // 5: summary.v1.UpdateStreamResponse
 	(*GetProducerRequest)(nil),   // 6: summary.v1.GetProducerRequest
 	(*GetProducerResponse)(nil),  // 7: summary.v1.GetProducerResponse
-	(*Spec)(nil),                 // 8: summary.v1.Spec
-	(*QueryRequest)(nil),         // 9: summary.v1.QueryRequest
-	(*QueryResponse)(nil),        // 10: summary.v1.QueryResponse
+	(*FilePlace)(nil),            // 8: summary.v1.FilePlace
+	(*Spec)(nil),                 // 9: summary.v1.Spec
+	(*QueryRequest)(nil),         // 10: summary.v1.QueryRequest
+	(*QueryResponse)(nil),        // 11: summary.v1.QueryResponse
 }
 var file_summary_v1_update_proto_depIdxs = []int32{
 	1,  // 0: summary.v1.Batch.labels:type_name -> summary.v1.LabelColumn
 	0,  // 1: summary.v1.UpdateRequest.batch:type_name -> summary.v1.Batch
-	8,  // 2: summary.v1.UpdateRequest.spec:type_name -> summary.v1.Spec
-	9,  // 3: summary.v1.UpdateRequest.query:type_name -> summary.v1.QueryRequest
-	10, // 4: summary.v1.UpdateResponse.answer:type_name -> summary.v1.QueryResponse
+	9,  // 2: summary.v1.UpdateRequest.spec:type_name -> summary.v1.Spec
+	10, // 3: summary.v1.UpdateRequest.query:type_name -> summary.v1.QueryRequest
+	11, // 4: summary.v1.UpdateResponse.answer:type_name -> summary.v1.QueryResponse
 	2,  // 5: summary.v1.UpdateStreamRequest.update:type_name -> summary.v1.UpdateRequest
 	3,  // 6: summary.v1.UpdateStreamResponse.update:type_name -> summary.v1.UpdateResponse
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	8,  // 7: summary.v1.GetProducerResponse.files:type_name -> summary.v1.FilePlace
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_update_proto_init() }
@@ -681,7 +805,7 @@ func file_summary_v1_update_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_v1_update_proto_rawDesc), len(file_summary_v1_update_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
