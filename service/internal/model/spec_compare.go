@@ -18,9 +18,28 @@ func (s *Spec) Match(other *Spec, name, otherName string) error {
 	return s.compare(other, name, otherName, false)
 }
 
-// Same is Match that refuses another outlier rule too.
-func (s *Spec) Same(other *Spec, name, otherName string) error {
-	return s.compare(other, name, otherName, true)
+// Accepts checks the spec of an update against that of the summary, which is called name. It is
+// Match, except that a median with no learning rate stands for one with any.
+func (s *Spec) Accepts(asked *Spec, name string) error {
+	return s.compare(s.inherit(asked), name, "the request", false)
+}
+
+// Same checks the spec of a create. It is Accepts that refuses another outlier rule too.
+func (s *Spec) Same(asked *Spec, name, askedName string) error {
+	return s.compare(s.inherit(asked), name, askedName, true)
+}
+
+// inherit returns asked, with this spec's learning rate if it is a median that names none.
+func (s *Spec) inherit(asked *Spec) *Spec {
+	ours, theirs := s.message.GetMedian(), asked.message.GetMedian()
+	if ours == nil || ours.LearningRate == nil || theirs == nil || theirs.LearningRate != nil {
+		return asked
+	}
+	filled := *asked
+	filled.Kind = s.Kind
+	filled.message = asked.Proto()
+	filled.message.Kind = s.message.GetKind()
+	return &filled
 }
 
 func (s *Spec) compare(other *Spec, name, otherName string, withRule bool) error {
@@ -34,8 +53,11 @@ func (s *Spec) compare(other *Spec, name, otherName string, withRule bool) error
 	if field == "" {
 		return nil
 	}
-	return fault.New(fault.SpecMismatch, "the specs differ in %s: %s has %s, %s has %s; use the same spec or another name",
-		field, name, ours, otherName, theirs)
+	cure := "use the same spec or another name"
+	if field == "learning_rate" {
+		cure = "create both with the same --learning-rate, or both with none, or use another name"
+	}
+	return fault.New(fault.SpecMismatch, "the specs differ in %s: %s has %s, %s has %s; %s", field, name, ours, otherName, theirs, cure)
 }
 
 func firstDifference(a, b protoreflect.Message, withRule bool) (name, inA, inB string) {
