@@ -1,10 +1,12 @@
 package render
 
 import (
-	"encoding/csv"
+	"bufio"
 	"io"
 	"regexp"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/summaryd/summaryd/internal/printable"
 )
@@ -14,6 +16,10 @@ var (
 	formulaStart = regexp.MustCompile(`^(?:[\t\r\n]|[\s\pZ\pC]*[-+=@－＋＝＠])`)
 	// harmless is a negative number, or the dash that logs have for nothing.
 	harmless = regexp.MustCompile(`^-(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)?$`)
+	// innerFormula ends where a formula would start in a spreadsheet that splits at semicolons or tabs.
+	// Such a one heeds no quote that follows a comma. Past a space only = counts, which spares the
+	// "; +http://" of user agents.
+	innerFormula = regexp.MustCompile(`([;\t\r\n])("*[-+@－＋＠]|[" \pZ\p{Cf}]*[=＝])`)
 )
 
 // WriteCSV writes the tables as one, with the columns of them all and numbers in full. Text that a
@@ -24,18 +30,20 @@ func WriteCSV(w io.Writer, terminal bool, tables ...*Table) error {
 		if terminal {
 			text = printable.Escape(text)
 		}
-		if !cell.numeric && formulaStart.MatchString(text) && !harmless.MatchString(text) {
-			return "'" + text
+		if !cell.numeric {
+			text = withoutFormulas(text)
 		}
-		return text
+		return quoteField(text)
 	}
 	header, places := unite(tables)
 	if len(header) == 0 {
 		return nil
 	}
-	out := csv.NewWriter(w)
-	// The writer keeps its first error.
-	_ = out.Write(mapSlice(header, func(name string) string { return field(Text(name)) }))
+	out := bufio.NewWriter(w)
+	write := func(record []string) {
+		_, _ = out.WriteString(strings.Join(record, ",") + "\n") // Flush returns the first error.
+	}
+	write(mapSlice(header, func(name string) string { return field(Text(name)) }))
 	record := make([]string, len(header))
 	for i, table := range tables {
 		clear(record)
@@ -43,11 +51,27 @@ func WriteCSV(w io.Writer, terminal bool, tables ...*Table) error {
 			for column, place := range places[i] {
 				record[place] = field(row[column])
 			}
-			_ = out.Write(record)
+			write(record)
 		}
 	}
-	out.Flush()
-	return out.Error()
+	return out.Flush()
+}
+
+func withoutFormulas(text string) string {
+	text = innerFormula.ReplaceAllString(text, "$1'$2")
+	if formulaStart.MatchString(text) && !harmless.MatchString(text) {
+		return "'" + text
+	}
+	return text
+}
+
+// quoteField also quotes semicolons and tabs, which encoding/csv cannot be made to do. Some
+// spreadsheets split at those as well as at commas.
+func quoteField(text string) string {
+	if !strings.ContainsAny(text, ",;\t\r\n\"") && strings.TrimLeftFunc(text, unicode.IsSpace) == text {
+		return text
+	}
+	return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
 }
 
 // unite returns the names of all columns in use and, for each table, where its columns go among them.

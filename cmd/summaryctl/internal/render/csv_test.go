@@ -26,8 +26,8 @@ func records(t *testing.T, terminal bool, tables ...*Table) [][]string {
 
 func TestNoCellBecomesAFormula(t *testing.T) {
 	for prefix, texts := range map[string][]string{
-		"'": {"=1+1", "+1+1", "-1+1", "@SUM(A1)", "\tx", "\r=1", " =1", "\u200b=1", "＝1", "-5\n=1", "-Inf", "-e"},
-		"":  {"-5", "-0.5e-3", "-", "a=b", `say "hi", twice`, "a\nb\x1b"},
+		"'": {"=1+1", "+1+1", "-1+1", "@SUM(A1)", "\tx", "\rx", " =1", "\u200b=1", "＝1", "-5\n1", "-Inf", "-e"},
+		"":  {"-5", "-0.5e-3", "-", "a=b", `say "hi", twice`, "a\nb\x1b", "bot/2.1; +http://example.com"},
 	} {
 		for _, text := range texts {
 			want := [][]string{{prefix + text}, {prefix + text}}
@@ -35,6 +35,28 @@ func TestNoCellBecomesAFormula(t *testing.T) {
 				t.Errorf("%q (-want +got):\n%s", text, diff)
 			}
 		}
+	}
+}
+
+func TestNoSeparatorBaresAFormula(t *testing.T) {
+	for _, text := range []string{"/a;=1+1", "a;=1;+2;-3+4;@A1;", "a\t=1", "a\n=1", "a\r\n+1", `a;"=1"`, "a; =1", "a;;\t=1"} {
+		var written strings.Builder
+		if err := WriteCSV(&written, false, NewTable("A", "B").Add(Text(text), Text(text))); err != nil {
+			t.Fatal(err)
+		}
+		for piece := range strings.FieldsFuncSeq(written.String(), func(r rune) bool { return strings.ContainsRune(",;\t\r\n", r) }) {
+			if strings.IndexAny(strings.TrimLeft(piece, `" `), "=+-@") == 0 {
+				t.Errorf("%q is written as %q, which has the cell %q", text, &written, piece)
+			}
+		}
+	}
+}
+
+func TestEverySeparatorIsQuoted(t *testing.T) {
+	var written strings.Builder
+	err := WriteCSV(&written, false, NewTable("a;b", "a\tb", "a,b", " a", "a b", "/a;=1+1"))
+	if want := "\"a;b\",\"a\tb\",\"a,b\",\" a\",a b,\"/a;'=1+1\"\n"; err != nil || written.String() != want {
+		t.Errorf("got %q, %v; want %q", &written, err, want)
 	}
 }
 
