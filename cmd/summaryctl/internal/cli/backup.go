@@ -16,42 +16,49 @@ import (
 func init() { register(newBackupCommand) }
 
 func newBackupCommand(a *app) *cobra.Command {
-	var output string
+	var output *destination
 	command := &cobra.Command{
 		Use:   "backup -o FILE",
 		Short: "Copy all summaries as of one moment, while writers go on",
 		Long: `Copy all of a node's summaries as of one moment, while writers go on. FILE is replaced only
-once the backup is whole and on disk, and only its owner can read it.
+once the backup is whole and on disk, and only its owner can read it. A file that is not a
+backup needs --force.
 
-A damaged summary is left out. The backup is still written, and the exit status is 1.`,
+A damaged summary is left out, and the exit status is 1. Such a backup is still written to a new
+FILE, but replaces an earlier backup only with --force.`,
 		Example: `  summaryctl backup -o monday.backup
   summaryctl backup -o - | gzip > monday.backup.gz`,
 		Args: arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := a.checkBinaryOutput(output); err != nil {
+			if err := a.checkBinaryOutput(output.path); err != nil {
 				return err
 			}
 			return a.backup(command.Context(), output)
 		},
 	}
-	command.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, or to standard output for -")
+	output = addOutputFlags(command.Flags(), backupFile)
 	return command
 }
 
-func (a *app) backup(ctx context.Context, path string) error {
+func (a *app) backup(ctx context.Context, output *destination) error {
 	client, err := a.connectExisting()
 	if err != nil {
 		return err
 	}
 	var got backupReceipt
-	download := func(w io.Writer) error { return got.download(ctx, client, w) }
-	if path == "-" {
-		return errors.Join(download(a.stdout), got.incomplete())
+	if output.path == "-" {
+		return errors.Join(got.download(ctx, client, a.stdout), got.incomplete())
 	}
-	if err := writePrivateFile(path, download); err != nil {
+	err = output.write(func(w io.Writer) error {
+		if err := got.download(ctx, client, w); err != nil {
+			return err
+		}
+		return got.checkReplaces(output)
+	})
+	if err != nil {
 		return err
 	}
-	a.notef("Wrote %s (%d bytes).", path, got.bytes)
+	a.notef("Wrote %s (%d bytes).", output.path, got.bytes)
 	if err := got.incomplete(); err != nil {
 		return err
 	}
@@ -75,6 +82,19 @@ func (r *backupReceipt) download(ctx context.Context, client *connection, w io.W
 		return piece.GetChunk(), err
 	})
 	return err
+}
+
+// checkReplaces keeps an earlier backup that may have the only sound copy of a summary.
+func (r *backupReceipt) checkReplaces(output *destination) error {
+	if len(r.damaged) == 0 || output.force {
+		return nil
+	}
+	earlier, err := readHead(output.path)
+	if err != nil || len(earlier) == 0 {
+		return err
+	}
+	return fmt.Errorf("%s stays as it is, since the new backup leaves out these damaged summaries: %s; name another file, or replace it with --force",
+		output.path, strings.Join(r.damaged, ", "))
 }
 
 func (r *backupReceipt) incomplete() error {

@@ -21,23 +21,33 @@ import (
 // The chart of docs/cli.md.
 //go:generate go run ../.. scan quantile ../../../../examples/requests.csv --value ms --label region --by region --plot ../../../../docs/images/latency.svg
 
+var chartFiles = map[chart.Format]fileType{chart.SVG: svgFile, chart.PNG: pngFile}
+
 // plotFlag is the value of --plot.
 type plotFlag struct {
-	path   string
+	file   destination
 	format chart.Format
 	flags  *pflag.FlagSet
 }
 
-// addPlotFlag gives a command --plot, which draws what it names.
+// addPlotFlag gives a command --plot, which draws what it names, and --force. It takes the command's
+// PreRunE, to refuse a file before the work is done.
 func addPlotFlag(command *cobra.Command, what string) *plotFlag {
 	f := &plotFlag{flags: command.Flags()}
 	f.flags.Var(f, "plot", "also draw "+what+" in `FILE`, which ends in .svg or .png")
+	f.flags.BoolVar(&f.file.force, "force", false, "let --plot replace a file that is not a chart")
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if f.file.path == "" {
+			return nil
+		}
+		return f.file.check()
+	}
 	return f
 }
 
 func (f *plotFlag) Type() string { return "FILE" }
 
-func (f *plotFlag) String() string { return f.path }
+func (f *plotFlag) String() string { return f.file.path }
 
 // Set finds a mistyped name before the work is done.
 func (f *plotFlag) Set(path string) error {
@@ -48,13 +58,15 @@ func (f *plotFlag) Set(path string) error {
 	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
 		return fmt.Errorf("there is no directory %q", filepath.Dir(path))
 	}
-	f.path, f.format = path, format
+	f.format = format
+	f.file.path = path
+	f.file.fileType = chartFiles[format]
 	return nil
 }
 
 // draw makes the chart, in the command's zone, and writes it, if the flag was given.
 func (f *plotFlag) draw(build func(zone *time.Location) (*chart.Chart, error)) error {
-	if f.path == "" {
+	if f.file.path == "" {
 		return nil
 	}
 	// A command with no --zone gets "", which is UTC.
@@ -65,9 +77,9 @@ func (f *plotFlag) draw(build func(zone *time.Location) (*chart.Chart, error)) e
 	}
 	picture, err := build(zone)
 	if err != nil {
-		return fmt.Errorf("draw %s: %w", f.path, err)
+		return fmt.Errorf("draw %s: %w", f.file.path, err)
 	}
-	return writeWholeFile(f.path, func(w io.Writer) error { return picture.Write(w, f.format) })
+	return f.file.write(func(w io.Writer) error { return picture.Write(w, f.format) })
 }
 
 // query asks a query, and draws its answer if the flag was given.

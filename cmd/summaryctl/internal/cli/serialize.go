@@ -16,23 +16,24 @@ import (
 func init() { register(newSerializeCommand) }
 
 func newSerializeCommand(a *app) *cobra.Command {
-	var output string
+	var output *destination
 	command := &cobra.Command{
 		Use:   "serialize NAME -o FILE",
 		Short: "Write a snapshot of a summary, to merge elsewhere",
 		Long: `Write a snapshot of a summary, with all that was merged into it. FILE is replaced only
-once the snapshot is whole and on disk.`,
+once the snapshot is whole and on disk, and only its owner can read it. A file that is not
+a snapshot needs --force.`,
 		Example: `  summaryctl serialize urls -o urls.snapshot
   summaryctl --addr edge:7470 serialize urls -o - | summaryctl merge urls -`,
 		Args: arguments("NAME"),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := a.checkBinaryOutput(output); err != nil {
+			if err := a.checkBinaryOutput(output.path); err != nil {
 				return err
 			}
 			return a.serialize(command.Context(), args[0], output)
 		},
 	}
-	command.Flags().StringVarP(&output, "output", "o", "", "write to `FILE`, or to standard output for -")
+	output = addOutputFlags(command.Flags(), snapshotFile)
 	return command
 }
 
@@ -49,7 +50,7 @@ func (a *app) checkBinaryOutput(path string) error {
 	return nil
 }
 
-func (a *app) serialize(ctx context.Context, name, path string) error {
+func (a *app) serialize(ctx context.Context, name string, output *destination) error {
 	client, err := a.connectExisting()
 	if err != nil {
 		return err
@@ -59,13 +60,13 @@ func (a *app) serialize(ctx context.Context, name, path string) error {
 		size, err = downloadSnapshot(ctx, client, name, w)
 		return err
 	}
-	if path == "-" {
+	if output.path == "-" {
 		return download(a.stdout)
 	}
-	if err := writeWholeFile(path, download); err != nil {
+	if err := output.write(download); err != nil {
 		return err
 	}
-	a.notef("Wrote %s to %s (%d bytes).", name, path, size)
+	a.notef("Wrote %s to %s (%d bytes).", name, output.path, size)
 	reply, err := structpb.NewStruct(map[string]any{"name": name, "bytes": size})
 	if err != nil {
 		return err

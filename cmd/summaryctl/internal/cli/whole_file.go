@@ -11,16 +11,8 @@ import (
 )
 
 // writeWholeFile leaves at path either all that fill writes or, on any failure, what was there.
-func writeWholeFile(path string, fill func(io.Writer) error) error {
-	return writeFile(path, 0o777, fill)
-}
-
-// writePrivateFile is writeWholeFile for a file that only its owner may read.
-func writePrivateFile(path string, fill func(io.Writer) error) error {
-	return writeFile(path, 0o600, fill)
-}
-
-func writeFile(path string, allowed fs.FileMode, fill func(io.Writer) error) error {
+// The file gets no permission beyond those allowed.
+func writeWholeFile(path string, allowed fs.FileMode, fill func(io.Writer) error) error {
 	err := replaceFile(path, allowed, fill)
 	// The user knows the file by the name they gave, not by its temporary one.
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
@@ -59,7 +51,19 @@ func writeAndRename(path string, mode fs.FileMode, fill func(io.Writer) error) e
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	return os.Rename(temporary, path)
+	if err := os.Rename(temporary, path); err != nil {
+		return err
+	}
+	syncDirectory(filepath.Dir(path))
+	return nil
+}
+
+// syncDirectory makes a rename outlast a power cut, on the systems that can sync a directory.
+func syncDirectory(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_ = dir.Sync()
+		dir.Close()
+	}
 }
 
 // writeInPlace is for a pipe or a device, which a rename would destroy.

@@ -33,7 +33,7 @@ func TestFailedWriteLeavesWhatWasThere(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, path := range []string{old, filepath.Join(dir, "missing")} {
-		if err := writeWholeFile(path, writeThen(cut)); !errors.Is(err, cut) {
+		if err := writeWholeFile(path, 0o666, writeThen(cut)); !errors.Is(err, cut) {
 			t.Errorf("%s: got %v, want %v", path, err, cut)
 		}
 	}
@@ -46,7 +46,7 @@ func TestFailedWriteLeavesWhatWasThere(t *testing.T) {
 func TestWriteKeepsLinkAndPrivacy(t *testing.T) {
 	dir := t.TempDir()
 	target, link := filepath.Join(dir, "target"), filepath.Join(dir, "link")
-	if err := errors.Join(os.WriteFile(target, []byte("old"), 0o600), os.Symlink(target, link), writeWholeFile(link, writeThen(nil))); err != nil {
+	if err := errors.Join(os.WriteFile(target, []byte("old"), 0o600), os.Symlink(target, link), writeWholeFile(link, 0o666, writeThen(nil))); err != nil {
 		t.Fatal(err)
 	}
 	checkFile(t, target, "new")
@@ -61,7 +61,7 @@ func TestWriteGoesThroughPipe(t *testing.T) {
 		t.Fatal(err)
 	}
 	written := make(chan error)
-	go func() { written <- writeWholeFile(pipe, writeThen(nil)) }()
+	go func() { written <- writeWholeFile(pipe, 0o666, writeThen(nil)) }()
 	checkFile(t, pipe, "new")
 	if err := <-written; err != nil {
 		t.Fatal(err)
