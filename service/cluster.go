@@ -29,16 +29,18 @@ func (s *clusterServer) DistributedMedian(ctx context.Context, request *summaryv
 	question.Plan = func(spec *model.Spec, nowMs int64) (query.Plan[*summaryv1.QueryResponse], error) {
 		if !spec.Kind.Has(model.KeepsValues) {
 			return nil, fault.New(fault.InvalidQuery, "an exact median needs the kind exact, and %s is of kind %s; "+
-				"for its own answer over all nodes, use query --cluster", asked.GetName(), spec.Kind.Name)
+				"for its own answer over all nodes, use query", asked.GetName(), spec.Kind.Name)
 		}
 		return plan(spec, nowMs)
 	}
+	question.Selection = &summaryv1.Selection{Cluster: !request.GetLocal(), AllowPartial: request.GetSelection().GetAllowPartial()}
 	response, cost, err := cluster.Answer(ctx, s.cluster, question)
 	if err != nil {
 		return nil, err
 	}
 	return &summaryv1.DistributedMedianResponse{
-		Results: response.GetResults(), Unreachable: cost.Unreachable, Rounds: uint32(cost.Rounds), BytesReceived: uint64(cost.BytesReceived),
+		Results: response.GetResults(), Rounds: uint32(cost.Rounds), BytesReceived: uint64(cost.BytesReceived),
+		Unreachable: cost.Unreachable, NodesCovered: cost.Covered, NodesKnown: cost.Known,
 	}, nil
 }
 

@@ -131,6 +131,10 @@ func TestNodesOnOneNATSServer(t *testing.T) {
 			must(t, err)
 		}
 		wantEqual(t, len(outliers[0].GetOutliers()), 1)
+		wantEqual(t, coverageOf(outliers[0], nil), "2 of 2 []")
+		wantEqual(t, coverageOf(series[0], nil), "2 of 2 []")
+		outliers[0].NodesCovered, outliers[0].NodesKnown = 1, 1
+		series[0].NodesCovered, series[0].NodesKnown = 1, 1
 		wantEqual(t, outliers[0], outliers[1])
 		wantEqual(t, series[0], series[1])
 	})

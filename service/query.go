@@ -12,11 +12,21 @@ import (
 )
 
 func (s *summaryServer) Query(ctx context.Context, request *summaryv1.QueryRequest) (*summaryv1.QueryResponse, error) {
-	response, unreachable, err := answer(ctx, s, queryQuestion(request))
+	response, cost, err := cluster.Answer(ctx, s.cluster, queryQuestion(request))
 	if err != nil {
 		return nil, err
 	}
-	response.Unreachable = unreachable
+	response.Unreachable, response.NodesCovered, response.NodesKnown = cost.Unreachable, cost.Covered, cost.Known
+	return response, nil
+}
+
+// queryHere answers a query from one summary of this node.
+func (s *summaryServer) queryHere(ctx context.Context, summary *catalog.Summary, request *summaryv1.QueryRequest) (*summaryv1.QueryResponse, error) {
+	response, cost, err := cluster.AnswerFrom(ctx, s.cluster, summary, queryQuestion(request))
+	if err != nil {
+		return nil, err
+	}
+	response.NodesCovered, response.NodesKnown = cost.Covered, cost.Known
 	return response, nil
 }
 
@@ -28,20 +38,6 @@ func queryQuestion(request *summaryv1.QueryRequest) cluster.Question[*summaryv1.
 			return query.New(spec, request, nowMs)
 		},
 	}
-}
-
-// answer answers a question from this node, or from all if its selection says so.
-func answer[R any](ctx context.Context, s *summaryServer, question cluster.Question[R]) (response R, unreachable []string, err error) {
-	if s.partitioned || question.Selection.GetCluster() {
-		response, cost, err := cluster.Answer(ctx, s.cluster, question)
-		return response, cost.Unreachable, err
-	}
-	summary, err := s.catalog.Find(question.Pin.GetName())
-	if err != nil {
-		return response, nil, err
-	}
-	response, err = answerHere(summary, question, s.catalog.NowMs())
-	return response, nil, err
 }
 
 func answerHere[R any](summary *catalog.Summary, question cluster.Question[R], nowMs int64) (response R, err error) {

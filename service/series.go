@@ -11,7 +11,7 @@ import (
 )
 
 func (s *summaryServer) QuerySeries(ctx context.Context, request *summaryv1.QuerySeriesRequest) (*summaryv1.QuerySeriesResponse, error) {
-	response, unreachable, err := answer(ctx, s, cluster.Question[*summaryv1.QuerySeriesResponse]{
+	response, cost, err := cluster.Answer(ctx, s.cluster, cluster.Question[*summaryv1.QuerySeriesResponse]{
 		Pin:       &peerv1.Pin{Name: request.GetName(), Question: &peerv1.Pin_Series{Series: request}},
 		Selection: request.GetSelection(),
 		Plan: func(spec *model.Spec, nowMs int64) (query.Plan[*summaryv1.QuerySeriesResponse], error) {
@@ -21,6 +21,6 @@ func (s *summaryServer) QuerySeries(ctx context.Context, request *summaryv1.Quer
 	if err != nil {
 		return nil, err
 	}
-	response.Unreachable = unreachable
+	response.Unreachable, response.NodesCovered, response.NodesKnown = cost.Unreachable, cost.Covered, cost.Known
 	return response, nil
 }

@@ -2,6 +2,7 @@ package service
 
 import (
 	"log/slog"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc"
@@ -36,7 +37,7 @@ var pings = keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 20 * tim
 
 func (s *Service) newServer(guard guard, logger *slog.Logger) *grpc.Server {
 	calls := newInterceptor(logger, s.meters)
-	server := grpc.NewServer(append([]grpc.ServerOption{
+	server := grpc.NewServer(slices.Concat([]grpc.ServerOption{
 		grpc.ForceServerCodecV2(newCodec()),
 		grpc.MaxRecvMsgSize(maxRequestBytes),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval, PermitWithoutStream: true}),
@@ -51,7 +52,7 @@ func (s *Service) newServer(guard guard, logger *slog.Logger) *grpc.Server {
 		grpc.StaticConnWindowSize(4 * streamWindow),
 		grpc.ReadBufferSize(readBuffer),
 		grpc.NumStreamWorkers(streamWorkers),
-	}, guard.server...)...)
+	}, guard.server, cluster.RequireProtocol())...)
 	s.register(server)
 	for name := range server.GetServiceInfo() {
 		s.health.SetServingStatus(name, healthv1.HealthCheckResponse_SERVING)
@@ -72,5 +73,5 @@ func (s *Service) register(server *grpc.Server) {
 	summaryv1.RegisterSummaryServiceServer(server, summaries)
 	summaryv1.RegisterClusterServiceServer(server, &clusterServer{cluster: s.cluster, stream: s.stream})
 	summaryv1.RegisterAdminServiceServer(server, &adminServer{catalog: s.catalog, partitioned: summaries.partitioned})
-	peerv1.RegisterPeerServiceServer(server, cluster.NewServer(s.catalog.NodeID(), source))
+	peerv1.RegisterPeerServiceServer(server, cluster.NewServer(s.catalog.NodeID(), source, s.cluster.Neighbours))
 }

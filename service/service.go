@@ -113,7 +113,7 @@ func Open(config Config) (*Service, error) {
 }
 
 func (s *Service) joinPeers(config Config, guard guard, logger *slog.Logger) (err error) {
-	if s.self, err = s.dial(guard.self...); err != nil {
+	if s.self, err = s.dial(append(guard.self, cluster.StateProtocol())...); err != nil {
 		return err
 	}
 	peers := cluster.Config{

@@ -26,6 +26,11 @@ type summaryServer struct {
 	cluster     *cluster.Cluster
 }
 
+// asksPeers reports whether a list or description needs more than the backend holds.
+func (s *summaryServer) asksPeers(wholeCluster bool) bool {
+	return wholeCluster && !s.partitioned && !s.cluster.Alone()
+}
+
 func (s *summaryServer) CreateSummary(ctx context.Context, request *summaryv1.CreateSummaryRequest) (*summaryv1.CreateSummaryResponse, error) {
 	spec, err := model.NewSpec(request.GetSpec())
 	if err != nil {
@@ -36,17 +41,29 @@ func (s *summaryServer) CreateSummary(ctx context.Context, request *summaryv1.Cr
 }
 
 func (s *summaryServer) GetSummary(ctx context.Context, request *summaryv1.GetSummaryRequest) (*summaryv1.GetSummaryResponse, error) {
+	if s.asksPeers(request.GetCluster()) {
+		return s.cluster.Get(ctx, request.GetName())
+	}
 	summary, err := s.backend.Describe(ctx, request.GetName())
-	return &summaryv1.GetSummaryResponse{Summary: summary}, err
+	if err != nil {
+		return nil, err
+	}
+	here := s.cluster.Here(ctx)
+	return &summaryv1.GetSummaryResponse{Summary: summary, NodesCovered: here.Covered, NodesKnown: here.Known}, nil
 }
 
 // ListSummaries uses the last name of a page as its token, so that no change makes it skip a summary.
 func (s *summaryServer) ListSummaries(ctx context.Context, request *summaryv1.ListSummariesRequest) (*summaryv1.ListSummariesResponse, error) {
+	size := int(min(cmp.Or(request.GetPageSize(), defaultPageSize), maxPageSize))
+	if s.asksPeers(request.GetCluster()) {
+		return s.cluster.List(ctx, request.GetPageToken(), size)
+	}
 	names, err := s.backend.Names(ctx)
 	if err != nil {
 		return nil, err
 	}
-	response, size := &summaryv1.ListSummariesResponse{}, int(min(cmp.Or(request.GetPageSize(), defaultPageSize), maxPageSize))
+	here := s.cluster.Here(ctx)
+	response := &summaryv1.ListSummariesResponse{NodesCovered: here.Covered, NodesKnown: here.Known}
 	for _, name := range names[sort.Search(len(names), func(i int) bool { return names[i] > request.GetPageToken() }):] {
 		if len(response.Summaries) == size {
 			response.NextPageToken = response.Summaries[size-1].GetName()

@@ -30,7 +30,9 @@ type DistributedMedianRequest struct {
 	// The cells to answer from. Its cluster field is taken as set.
 	Selection *Selection `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
 	// The quantiles to report, each from 0 to 1. Default 0.5.
-	Quantiles     []float64 `protobuf:"fixed64,3,rep,packed,name=quantiles,proto3" json:"quantiles,omitempty"`
+	Quantiles []float64 `protobuf:"fixed64,3,rep,packed,name=quantiles,proto3" json:"quantiles,omitempty"`
+	// Answers from this node alone.
+	Local         bool `protobuf:"varint,4,opt,name=local,proto3" json:"local,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -84,6 +86,13 @@ func (x *DistributedMedianRequest) GetQuantiles() []float64 {
 		return x.Quantiles
 	}
 	return nil
+}
+
+func (x *DistributedMedianRequest) GetLocal() bool {
+	if x != nil {
+		return x.Local
+	}
+	return false
 }
 
 // DistributedMedianResponse is the answer, and what it cost.
@@ -433,9 +442,9 @@ type Peer struct {
 	NodeId string `protobuf:"bytes,2,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
 	// Whether it is the node that was asked.
 	Self bool `protobuf:"varint,3,opt,name=self,proto3" json:"self,omitempty"`
-	// Whether it answered.
+	// Whether it answered, in this node's protocol, and with an id that no process listed before it has.
 	Reachable bool `protobuf:"varint,4,opt,name=reachable,proto3" json:"reachable,omitempty"`
-	// Why it did not.
+	// Why it does not count as reachable.
 	Error string `protobuf:"bytes,5,opt,name=error,proto3" json:"error,omitempty"`
 	// How long it took to answer.
 	RoundTrip *durationpb.Duration `protobuf:"bytes,6,opt,name=round_trip,json=roundTrip,proto3" json:"round_trip,omitempty"`
@@ -602,11 +611,12 @@ var File_summary_v1_cluster_service_proto protoreflect.FileDescriptor
 const file_summary_v1_cluster_service_proto_rawDesc = "" +
 	"\n" +
 	" summary/v1/cluster_service.proto\x12\n" +
-	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x16summary/v1/merge.proto\x1a\x16summary/v1/query.proto\"\x81\x01\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x16summary/v1/merge.proto\x1a\x16summary/v1/query.proto\"\x97\x01\n" +
 	"\x18DistributedMedianRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x12\x1c\n" +
-	"\tquantiles\x18\x03 \x03(\x01R\tquantiles\"\xf0\x01\n" +
+	"\tquantiles\x18\x03 \x03(\x01R\tquantiles\x12\x14\n" +
+	"\x05local\x18\x04 \x01(\bR\x05local\"\xf0\x01\n" +
 	"\x19DistributedMedianResponse\x12,\n" +
 	"\aresults\x18\x01 \x03(\v2\x12.summary.v1.ResultR\aresults\x12 \n" +
 	"\vunreachable\x18\x02 \x03(\tR\vunreachable\x12\x16\n" +

@@ -42,7 +42,10 @@ type Summary struct {
 	// Where its rows came from, ordered by id. ListSummaries leaves them out.
 	Origins []*Origin `protobuf:"bytes,8,rep,name=origins,proto3" json:"origins,omitempty"`
 	// Why its stored data cannot be read, if it cannot. Such a summary has only a name.
-	Damage        string `protobuf:"bytes,9,opt,name=damage,proto3" json:"damage,omitempty"`
+	Damage string `protobuf:"bytes,9,opt,name=damage,proto3" json:"damage,omitempty"`
+	// In a list of the cluster: why the nodes' rows cannot be counted together, if they cannot. Such a
+	// summary has only a name.
+	Conflict      string `protobuf:"bytes,10,opt,name=conflict,proto3" json:"conflict,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -140,6 +143,13 @@ func (x *Summary) GetDamage() string {
 	return ""
 }
 
+func (x *Summary) GetConflict() string {
+	if x != nil {
+		return x.Conflict
+	}
+	return ""
+}
+
 // Origin describes one contribution to a summary: the rows written to one summary on one node.
 type Origin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -151,7 +161,7 @@ type Origin struct {
 	Count uint64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
 	// How many cells it holds.
 	Cells uint64 `protobuf:"varint,4,opt,name=cells,proto3" json:"cells,omitempty"`
-	// Whether this summary's own updates go here. The others were merged in.
+	// Whether this summary's own updates go here. The others were merged in, or are on peers.
 	Own           bool `protobuf:"varint,5,opt,name=own,proto3" json:"own,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -336,7 +346,9 @@ func (x *CreateSummaryResponse) GetCreated() bool {
 type GetSummaryRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The summary.
-	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Covers the server's peers too, each origin once. Those that do not answer are left out and named.
+	Cluster       bool `protobuf:"varint,2,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -378,11 +390,24 @@ func (x *GetSummaryRequest) GetName() string {
 	return ""
 }
 
+func (x *GetSummaryRequest) GetCluster() bool {
+	if x != nil {
+		return x.Cluster
+	}
+	return false
+}
+
 // GetSummaryResponse describes a summary.
 type GetSummaryResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The summary.
-	Summary       *Summary `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
+	Summary *Summary `protobuf:"bytes,1,opt,name=summary,proto3" json:"summary,omitempty"`
+	// The peers that did not answer, and whose rows are therefore left out.
+	Unreachable []string `protobuf:"bytes,2,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
+	// How many nodes the reply covers.
+	NodesCovered uint32 `protobuf:"varint,3,opt,name=nodes_covered,json=nodesCovered,proto3" json:"nodes_covered,omitempty"`
+	// How many nodes this one knows of, itself included.
+	NodesKnown    uint32 `protobuf:"varint,4,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -424,13 +449,36 @@ func (x *GetSummaryResponse) GetSummary() *Summary {
 	return nil
 }
 
+func (x *GetSummaryResponse) GetUnreachable() []string {
+	if x != nil {
+		return x.Unreachable
+	}
+	return nil
+}
+
+func (x *GetSummaryResponse) GetNodesCovered() uint32 {
+	if x != nil {
+		return x.NodesCovered
+	}
+	return 0
+}
+
+func (x *GetSummaryResponse) GetNodesKnown() uint32 {
+	if x != nil {
+		return x.NodesKnown
+	}
+	return 0
+}
+
 // ListSummariesRequest asks for one page of summaries.
 type ListSummariesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The most to return. Default 100, at most 1,000.
 	PageSize uint32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	// The next_page_token of the page before.
-	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// Covers the server's peers too, each origin once. Those that do not answer are left out and named.
+	Cluster       bool `protobuf:"varint,3,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -479,6 +527,13 @@ func (x *ListSummariesRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListSummariesRequest) GetCluster() bool {
+	if x != nil {
+		return x.Cluster
+	}
+	return false
+}
+
 // ListSummariesResponse is one page of summaries.
 type ListSummariesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -486,6 +541,12 @@ type ListSummariesResponse struct {
 	Summaries []*Summary `protobuf:"bytes,1,rep,name=summaries,proto3" json:"summaries,omitempty"`
 	// Empty on the last page.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// The peers that did not answer, and whose rows are therefore left out.
+	Unreachable []string `protobuf:"bytes,3,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
+	// How many nodes the reply covers.
+	NodesCovered uint32 `protobuf:"varint,4,opt,name=nodes_covered,json=nodesCovered,proto3" json:"nodes_covered,omitempty"`
+	// How many nodes this one knows of, itself included.
+	NodesKnown    uint32 `protobuf:"varint,5,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -532,6 +593,27 @@ func (x *ListSummariesResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListSummariesResponse) GetUnreachable() []string {
+	if x != nil {
+		return x.Unreachable
+	}
+	return nil
+}
+
+func (x *ListSummariesResponse) GetNodesCovered() uint32 {
+	if x != nil {
+		return x.NodesCovered
+	}
+	return 0
+}
+
+func (x *ListSummariesResponse) GetNodesKnown() uint32 {
+	if x != nil {
+		return x.NodesKnown
+	}
+	return 0
 }
 
 // DeleteSummaryRequest removes a summary from this node.
@@ -622,7 +704,7 @@ var File_summary_v1_summary_proto protoreflect.FileDescriptor
 const file_summary_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18summary/v1/summary.proto\x12\n" +
-	"summary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15summary/v1/spec.proto\"\xb8\x02\n" +
+	"summary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15summary/v1/spec.proto\"\xd4\x02\n" +
 	"\aSummary\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\x14\n" +
@@ -632,7 +714,9 @@ const file_summary_v1_summary_proto_rawDesc = "" +
 	"\x05start\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
 	"\x03end\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x03end\x12,\n" +
 	"\aorigins\x18\b \x03(\v2\x12.summary.v1.OriginR\aorigins\x12\x16\n" +
-	"\x06damage\x18\t \x01(\tR\x06damage\"p\n" +
+	"\x06damage\x18\t \x01(\tR\x06damage\x12\x1a\n" +
+	"\bconflict\x18\n" +
+	" \x01(\tR\bconflict\"p\n" +
 	"\x06Origin\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
@@ -644,18 +728,28 @@ const file_summary_v1_summary_proto_rawDesc = "" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\"`\n" +
 	"\x15CreateSummaryResponse\x12-\n" +
 	"\asummary\x18\x01 \x01(\v2\x13.summary.v1.SummaryR\asummary\x12\x18\n" +
-	"\acreated\x18\x02 \x01(\bR\acreated\"'\n" +
+	"\acreated\x18\x02 \x01(\bR\acreated\"A\n" +
 	"\x11GetSummaryRequest\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"C\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\acluster\x18\x02 \x01(\bR\acluster\"\xab\x01\n" +
 	"\x12GetSummaryResponse\x12-\n" +
-	"\asummary\x18\x01 \x01(\v2\x13.summary.v1.SummaryR\asummary\"R\n" +
+	"\asummary\x18\x01 \x01(\v2\x13.summary.v1.SummaryR\asummary\x12 \n" +
+	"\vunreachable\x18\x02 \x03(\tR\vunreachable\x12#\n" +
+	"\rnodes_covered\x18\x03 \x01(\rR\fnodesCovered\x12\x1f\n" +
+	"\vnodes_known\x18\x04 \x01(\rR\n" +
+	"nodesKnown\"l\n" +
 	"\x14ListSummariesRequest\x12\x1b\n" +
 	"\tpage_size\x18\x01 \x01(\rR\bpageSize\x12\x1d\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tR\tpageToken\"r\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\x12\x18\n" +
+	"\acluster\x18\x03 \x01(\bR\acluster\"\xda\x01\n" +
 	"\x15ListSummariesResponse\x121\n" +
 	"\tsummaries\x18\x01 \x03(\v2\x13.summary.v1.SummaryR\tsummaries\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"*\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12 \n" +
+	"\vunreachable\x18\x03 \x03(\tR\vunreachable\x12#\n" +
+	"\rnodes_covered\x18\x04 \x01(\rR\fnodesCovered\x12\x1f\n" +
+	"\vnodes_known\x18\x05 \x01(\rR\n" +
+	"nodesKnown\"*\n" +
 	"\x14DeleteSummaryRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"\x17\n" +
 	"\x15DeleteSummaryResponseB<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"

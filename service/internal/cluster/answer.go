@@ -5,6 +5,7 @@ import (
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/query"
 )
@@ -17,8 +18,30 @@ type Question[R any] struct {
 	Plan      func(spec *model.Spec, nowMs int64) (query.Plan[R], error)
 }
 
-// Answer answers a question from the cells of all nodes, and stores nothing.
+// Answer answers a question from the cells of this node or, if its selection says so or the summary
+// is partitioned, of all nodes. It stores nothing.
 func Answer[R any](ctx context.Context, c *Cluster, question Question[R]) (answer R, cost Cost, err error) {
+	if c.config.Directory != nil || question.Selection.GetCluster() && !c.Alone() {
+		return answerFromAll(ctx, c, question)
+	}
+	summary, err := c.catalog.Find(question.Pin.GetName())
+	if err != nil {
+		return answer, cost, err
+	}
+	return AnswerFrom(ctx, c, summary, question)
+}
+
+// AnswerFrom answers a question from one summary of this node.
+func AnswerFrom[R any](ctx context.Context, c *Cluster, summary *catalog.Summary, question Question[R]) (answer R, cost Cost, err error) {
+	plan, err := question.Plan(summary.Spec, c.catalog.NowMs())
+	if err != nil {
+		return answer, cost, err
+	}
+	answer, err = plan.Answer(summary.View(plan.Cells()))
+	return answer, Cost{Coverage: c.Here(ctx), Rounds: 1}, err
+}
+
+func answerFromAll[R any](ctx context.Context, c *Cluster, question Question[R]) (answer R, cost Cost, err error) {
 	if err := model.CheckName(question.Pin.GetName()); err != nil {
 		return answer, cost, err
 	}

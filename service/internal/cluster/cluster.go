@@ -29,7 +29,7 @@ const (
 
 // Config says who the peers are. They are the only addresses that a node ever dials.
 type Config struct {
-	// Self reaches this node's own PeerService.
+	// Self reaches this node's own PeerService. It is dialled with StateProtocol.
 	Self  *grpc.ClientConn
 	Peers []string
 	// DNS is a NAME:PORT that stands for all its addresses.
@@ -46,6 +46,7 @@ type Config struct {
 type Cluster struct {
 	config  Config
 	catalog *catalog.Catalog
+	census  census
 
 	lock  sync.Mutex
 	conns map[string]*grpc.ClientConn
@@ -57,6 +58,8 @@ type member struct {
 	conn    *grpc.ClientConn
 	// share is what it is to read of a partitioned summary.
 	share *peerv1.Share
+	// identity is set once it has answered.
+	identity
 }
 
 func (m member) name() string {
@@ -85,6 +88,11 @@ func New(config Config, summaries *catalog.Catalog) (*Cluster, error) {
 
 // Close closes the connections to the peers.
 func (c *Cluster) Close() { c.KeepOnly(nil) }
+
+// Alone reports whether the node has no peers, and so holds every answer itself.
+func (c *Cluster) Alone() bool {
+	return c.config.Directory == nil && len(c.config.Peers) == 0 && c.config.DNS == "" && c.config.Size <= 1
+}
 
 // members returns this node, then each peer. A failed lookup is a failure of the DNS name.
 func (c *Cluster) members(ctx context.Context) ([]member, []*failure) {
@@ -136,6 +144,7 @@ func (c *Cluster) connect(address string) (*grpc.ClientConn, error) {
 	quick := backoff.DefaultConfig
 	quick.BaseDelay, quick.MaxDelay = 100*time.Millisecond, 2*time.Second
 	conn, err := grpc.NewClient("passthrough:///"+address, append([]grpc.DialOption{
+		StateProtocol(),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: quick, MinConnectTimeout: maxPatience}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
 	}, c.config.DialOptions...)...)

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -31,6 +32,9 @@ type failure struct {
 }
 
 func (f *failure) Error() string {
+	if stranger, ok := errors.AsType[strangerError](f.cause); ok {
+		return fmt.Sprintf("%s %s", f.peer, stranger)
+	}
 	return fmt.Sprintf("peer %s did not answer (%s)", f.peer, f.reason())
 }
 
@@ -44,12 +48,16 @@ func (f *failure) reason() string {
 	return strings.Trim(parts[len(parts)-1], `"`)
 }
 
-func unreachable(failures []*failure) error {
+func unreachable(failures []*failure, localWouldDo bool) error {
 	texts := make([]string, len(failures))
 	for i, f := range failures {
 		texts[i] = f.Error()
 	}
-	return fault.New(fault.PeerUnreachable, "%s; try again, or allow a partial answer (--allow-partial)", strings.Join(texts, "; "))
+	wayOut := "try again"
+	if localWouldDo {
+		wayOut += ", ask this node alone (--local)"
+	}
+	return fault.New(fault.PeerUnreachable, "%s; %s, or allow a partial answer (--allow-partial)", strings.Join(texts, "; "), wayOut)
 }
 
 func peerNames(failures []*failure) (names []string) {
@@ -58,16 +66,4 @@ func peerNames(failures []*failure) (names []string) {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// checkSize returns a failure if nodes are missing beyond those that have failed already.
-func (c *Cluster) checkSize(nodeIDs map[string]bool, failed int) []*failure {
-	if len(nodeIDs)+failed >= c.config.Size {
-		return nil
-	}
-	name := c.config.DNS
-	if name == "" {
-		name = "(not listed)"
-	}
-	return []*failure{{name, fmt.Errorf("only %d of the cluster's %d nodes were found", len(nodeIDs)+failed, c.config.Size)}}
 }

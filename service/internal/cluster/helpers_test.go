@@ -35,13 +35,15 @@ type testNode struct {
 	grpc    *grpc.Server
 }
 
+func noNeighbours(context.Context) map[string]string { return nil }
+
 func startNode(t testing.TB, options ...grpc.ServerOption) *testNode {
 	summaries, err := catalog.Open(catalog.Config{Store: catalog.Discard, MaxCells: 1000, Logger: slog.New(slog.DiscardHandler), Clock: time.Now})
 	must(t, err)
 	t.Cleanup(func() { must(t, summaries.Close()) })
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	n := &testNode{Server: NewServer(summaries.NodeID(), Local{summaries}), catalog: summaries, address: listener.Addr().String(), grpc: grpc.NewServer(options...)}
+	n := &testNode{Server: NewServer(summaries.NodeID(), Local{summaries}, noNeighbours), catalog: summaries, address: listener.Addr().String(), grpc: grpc.NewServer(options...)}
 	peerv1.RegisterPeerServiceServer(n.grpc, n.Server)
 	go func() { _ = n.grpc.Serve(listener) }()
 	t.Cleanup(n.grpc.Stop)
@@ -77,7 +79,7 @@ func median(ctx context.Context, c *Cluster, allowPartial bool) (float64, Cost, 
 	request := &summaryv1.QueryRequest{Quantiles: []float64{0.5}}
 	response, cost, err := Answer(ctx, c, Question[*summaryv1.QueryResponse]{
 		Pin:       &peerv1.Pin{Name: "s", Question: &peerv1.Pin_Query{Query: request}},
-		Selection: &summaryv1.Selection{AllowPartial: allowPartial},
+		Selection: &summaryv1.Selection{Cluster: true, AllowPartial: allowPartial},
 		Plan: func(spec *model.Spec, nowMs int64) (query.Plan[*summaryv1.QueryResponse], error) {
 			return query.New(spec, request, nowMs)
 		},

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/chunks"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -24,8 +25,10 @@ type holder struct {
 	cancel context.CancelCauseFunc
 	stream peerv1.PeerService_ReadClient
 	accept func(*model.Spec, model.Size) error
+	// namePeers asks the node for its neighbours.
+	namePeers  bool
+	neighbours map[string]string
 
-	nodeID string
 	// spec is nil if the node has no such summary.
 	spec *model.Spec
 	// parts have cells only if they came as heads.
@@ -64,18 +67,31 @@ func (h *holder) receive() (response *peerv1.ReadResponse, err error) {
 	return response, err
 }
 
-func (h *holder) pin(pin *peerv1.Pin) error {
+// open starts the stream with a request, notes who answers, and returns the reply.
+func (h *holder) open(request *peerv1.ReadRequest) (*peerv1.ReadResponse, error) {
 	h.wake(h.ctx)
 	err := h.patiently(func() (err error) {
 		h.stream, err = peerv1.NewPeerServiceClient(h.conn).Read(h.ctx)
 		return err
 	})
 	if err != nil {
-		return err
+		return nil, err
 	}
-	pin = &peerv1.Pin{Name: pin.GetName(), NowUnixMs: pin.GetNowUnixMs(), Question: pin.GetQuestion(), Share: h.share}
-	h.send(&peerv1.ReadRequest{Step: &peerv1.ReadRequest_Pin{Pin: pin}})
+	request.NamePeers = h.namePeers
+	h.send(request)
 	response, err := h.receive()
+	if err != nil {
+		return nil, err
+	}
+	node := response.GetNode()
+	h.identity = identity{node.GetId(), node.GetProcessId()}
+	h.neighbours = node.GetPeers()
+	return response, checkProtocol(node.GetProtocol())
+}
+
+func (h *holder) pin(pin *peerv1.Pin) error {
+	pin = &peerv1.Pin{Name: pin.GetName(), NowUnixMs: pin.GetNowUnixMs(), Question: pin.GetQuestion(), Share: h.share}
+	response, err := h.open(&peerv1.ReadRequest{Step: &peerv1.ReadRequest_Pin{Pin: pin}})
 	if err != nil {
 		return err
 	}
@@ -86,17 +102,23 @@ func (h *holder) pin(pin *peerv1.Pin) error {
 	return err
 }
 
-func (h *holder) readPinned(pinned *peerv1.Pinned) (err error) {
+func (h *holder) readPinned(pinned *peerv1.Pinned) error {
 	if pinned == nil {
 		return errOutOfTurn
 	}
-	if h.nodeID = pinned.GetNodeId(); pinned.GetSpec() == nil {
+	if pinned.GetSpec() == nil {
 		return nil
 	}
-	if h.spec, err = model.NewSpec(pinned.GetSpec()); err != nil {
+	h.heads = pinned.GetHeads()
+	return h.readOrigins(pinned.GetSpec(), pinned.GetOrigins())
+}
+
+func (h *holder) readOrigins(spec *summaryv1.Spec, origins []*peerv1.PinnedOrigin) (err error) {
+	h.spec, err = model.NewSpec(spec)
+	if err != nil {
 		return err
 	}
-	for _, origin := range pinned.GetOrigins() {
+	for _, origin := range origins {
 		history, err := model.HistoryOf(origin.GetContribution())
 		if err != nil {
 			return err
@@ -104,7 +126,6 @@ func (h *holder) readPinned(pinned *peerv1.Pinned) (err error) {
 		h.parts = append(h.parts, model.Part{History: history, Span: model.Span{From: origin.GetFirstBucket(), To: origin.GetEndBucket()}})
 		h.sizes = append(h.sizes, model.Size{Cells: int(origin.GetContribution().GetCells()), Weight: origin.GetWeight(), Bytes: int(origin.GetMemoryBytes())})
 	}
-	h.heads = pinned.GetHeads()
 	return nil
 }
 

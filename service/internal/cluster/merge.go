@@ -35,7 +35,7 @@ func (c *Cluster) Merge(ctx context.Context, name string, allowPartial bool) (*s
 	slices.SortFunc(origins, func(a, b *summaryv1.MergedOrigin) int { return strings.Compare(a.GetId(), b.GetId()) })
 	return &summaryv1.MergePeersResponse{
 		Created: merged.GetCreated(), Origins: origins, Count: merged.GetCount(),
-		Unreachable: cost.Unreachable, BytesReceived: uint64(cost.BytesReceived),
+		Unreachable: cost.Unreachable, NodesCovered: cost.Covered, NodesKnown: cost.Known, BytesReceived: uint64(cost.BytesReceived),
 	}, nil
 }
 

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,38 +15,51 @@ import (
 // pingPatience is short, since a list of peers is wanted most when one is down.
 const pingPatience = 2 * time.Second
 
-// Peers calls every node, and says which answer.
+// Peers calls every node, and says which answer. A clone of a node before it is given as an error.
 func (c *Cluster) Peers(ctx context.Context) []*summaryv1.Peer {
 	members, failures := c.members(ctx)
 	ctx, cancel := context.WithTimeout(ctx, min(patience(ctx), pingPatience))
 	defer cancel()
 	peers := make([]*summaryv1.Peer, len(members))
 	var running sync.WaitGroup
-	for i, m := range members {
-		running.Go(func() { peers[i] = m.ping(ctx) })
+	for i := range members {
+		running.Go(func() { peers[i] = members[i].ping(ctx) })
 	}
 	running.Wait()
-	nodeIDs, failed := map[string]bool{}, len(failures)
-	for _, peer := range peers {
-		if peer.Self = peer.GetNodeId() == c.catalog.NodeID(); peer.GetReachable() {
-			nodeIDs[peer.GetNodeId()] = true
+	var (
+		answered []member
+		down     []*failure
+	)
+	for i, m := range members {
+		if !peers[i].GetReachable() {
+			down = append(down, &failure{peer: m.name()})
+		} else if err := c.checkNotClone(m, answered); err != nil {
+			peers[i] = &summaryv1.Peer{Address: m.address, NodeId: m.nodeID, Error: err.Error()}
+			down = append(down, &failure{peer: m.name()})
 		} else {
-			failed++
+			peers[i].Self = m.nodeID == c.catalog.NodeID()
+			answered = append(answered, m)
 		}
 	}
-	for _, f := range append(failures, c.checkSize(nodeIDs, failed)...) {
+	_, _, missing := c.count(answered, slices.Concat(down, failures))
+	for _, f := range slices.Concat(failures, missing) {
 		peers = append(peers, &summaryv1.Peer{Address: f.peer, Error: f.reason()})
 	}
 	return peers
 }
 
-func (m member) ping(ctx context.Context) *summaryv1.Peer {
+// ping asks the node who it is, and notes that in the member.
+func (m *member) ping(ctx context.Context) *summaryv1.Peer {
 	m.wake(ctx)
 	start := time.Now()
 	reply, err := peerv1.NewPeerServiceClient(m.conn).Ping(ctx, &peerv1.PingRequest{})
+	if err == nil {
+		err = checkProtocol(reply.GetProtocol())
+	}
 	if err != nil {
 		return &summaryv1.Peer{Address: m.address, Error: (&failure{m.address, err}).reason()}
 	}
+	m.identity = identity{reply.GetNodeId(), reply.GetProcessId()}
 	return &summaryv1.Peer{
 		Address: m.address, NodeId: reply.GetNodeId(), Reachable: true,
 		RoundTrip: durationpb.New(time.Since(start)), Summaries: reply.GetSummaries(), Partitions: reply.GetPartitions(),

@@ -35,7 +35,9 @@ func (p *pinnedView) serve(receive func() (*peerv1.ReadRequest, error)) error {
 		switch {
 		case err != nil:
 		case first && request.GetPin() != nil:
-			err = p.pin(request.GetPin())
+			err = p.pin(request.GetPin(), p.server.introduce(p.ctx, request))
+		case first && request.GetList() != nil:
+			err = p.list(request.GetList(), p.server.introduce(p.ctx, request))
 		case p.view != nil && request.GetFetch() != nil:
 			err = p.fetch(request.GetFetch())
 		case p.view != nil && request.GetSurvey() != nil:
@@ -49,12 +51,12 @@ func (p *pinnedView) serve(receive func() (*peerv1.ReadRequest, error)) error {
 	}
 }
 
-func (p *pinnedView) pin(pin *peerv1.Pin) error {
+func (p *pinnedView) pin(pin *peerv1.Pin, self *peerv1.Node) error {
 	pinned, err := p.hold(pin)
 	if err != nil {
 		return err
 	}
-	if err := p.send(&peerv1.ReadResponse{Reply: &peerv1.ReadResponse_Pinned{Pinned: pinned}}); err != nil || !pinned.Heads {
+	if err := p.send(&peerv1.ReadResponse{Node: self, Reply: &peerv1.ReadResponse_Pinned{Pinned: pinned}}); err != nil || !pinned.Heads {
 		return err
 	}
 	p.sets = map[uint32][][]float64{}
@@ -67,7 +69,7 @@ func (p *pinnedView) pin(pin *peerv1.Pin) error {
 }
 
 func (p *pinnedView) hold(pin *peerv1.Pin) (*peerv1.Pinned, error) {
-	pinned := &peerv1.Pinned{NodeId: p.server.nodeID}
+	pinned := &peerv1.Pinned{}
 	spec, err := p.server.source.Spec(pin)
 	if fault.ReasonOf(err) == fault.SummaryNotFound {
 		return pinned, nil
@@ -109,13 +111,16 @@ func filterOf(spec *model.Spec, pin *peerv1.Pin) (model.Filter, error) {
 
 func describe(view *model.View) (origins []*peerv1.PinnedOrigin) {
 	for _, part := range view.Parts {
-		size := part.Size()
-		origins = append(origins, &peerv1.PinnedOrigin{
-			Contribution: part.Proto(len(part.Cells)), FirstBucket: part.Span.From, EndBucket: part.Span.To,
-			Weight: size.Weight, MemoryBytes: uint64(size.Bytes),
-		})
+		origins = append(origins, describePart(part, part.Size()))
 	}
 	return origins
+}
+
+func describePart(part model.Part, size model.Size) *peerv1.PinnedOrigin {
+	return &peerv1.PinnedOrigin{
+		Contribution: part.Proto(size.Cells), FirstBucket: part.Span.From, EndBucket: part.Span.To,
+		Weight: size.Weight, MemoryBytes: uint64(size.Bytes),
+	}
 }
 
 func (p *pinnedView) fetch(request *peerv1.Fetch) error {

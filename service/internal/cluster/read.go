@@ -15,8 +15,7 @@ import (
 
 // Cost says how a read went.
 type Cost struct {
-	// Unreachable names the peers that a partial read left out.
-	Unreachable   []string
+	Coverage
 	Rounds        int
 	BytesReceived int
 }
@@ -27,6 +26,11 @@ type read struct {
 	// holders are the nodes that answered, with this node first.
 	holders []*holder
 	rounds  int
+	// coverage and missing, the nodes that it leaves out, are as of the first round.
+	coverage Coverage
+	missing  []*failure
+	// failed are the members that the first round lost.
+	failed []*failure
 }
 
 // read pins a view on every node and calls use. If partial answers are allowed and a node fails
@@ -37,54 +41,76 @@ func (c *Cluster) read(ctx context.Context, pin *peerv1.Pin, allowPartial bool, 
 	}
 	members, failures := c.members(ctx)
 	for {
-		r, failed, err := c.attempt(ctx, members, pin, allowPartial, &failures, use)
+		r, failed, err := c.attempt(ctx, members, pin, allowPartial, failures, use)
 		switch {
 		case ctx.Err() != nil:
 			return Cost{}, ctx.Err()
 		case len(failed) > 0 && !allowPartial:
-			return Cost{}, unreachable(failed)
+			return Cost{}, unreachable(failed, pin.GetQuestion() != nil)
 		case len(failed) == 0:
-			return r.cost(failures), err
+			return r.cost(), err
 		}
-		failures = append(failures, failed...)
+		failures = slices.Concat(failures, r.failed, failed)
 		members = slices.DeleteFunc(members, func(m member) bool { return slices.Contains(peerNames(failures), m.name()) })
 	}
 }
 
-// attempt adds to leftOut the nodes that it could go on without, and returns those that stopped it.
-func (c *Cluster) attempt(ctx context.Context, members []member, pin *peerv1.Pin, allowPartial bool, leftOut *[]*failure,
+// attempt reads from the members, without the nodes in leftOut, and returns the nodes that stopped it.
+func (c *Cluster) attempt(ctx context.Context, members []member, pin *peerv1.Pin, allowPartial bool, leftOut []*failure,
 	use func(*read) error,
 ) (*read, []*failure, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // This frees the pins.
-	r := &read{}
-	for _, m := range members {
-		h := &holder{member: m, accept: c.catalog.CheckSnapshot}
-		h.ctx, h.cancel = context.WithCancelCause(ctx)
-		r.holders = append(r.holders, h)
+	// A merge takes what the peers have, and makes no claim to be whole.
+	seekStrangers := pin.GetQuestion() != nil && c.config.Directory == nil
+	r, err := c.begin(ctx, members, leftOut, seekStrangers, func(_ int, h *holder) error { return h.pin(pin) })
+	if err != nil {
+		return r, nil, err
 	}
-	*leftOut = append(*leftOut, r.round(func(_ int, h *holder) error { return h.pin(pin) })...)
-	*leftOut = append(*leftOut, c.checkSize(r.nodeIDs(), len(*leftOut))...)
-	if len(*leftOut) > 0 && !allowPartial {
-		return r, *leftOut, nil
+	if len(r.missing) > 0 && !allowPartial {
+		return r, r.missing, nil
 	}
-	if err := r.agreeOnSpec(pin.GetName(), *leftOut); err != nil {
+	if err := r.agreeOnSpec(pin.GetName()); err != nil {
 		return r, nil, err
 	}
 	if err := r.assign(); err != nil {
 		return r, nil, err
 	}
-	err := use(r)
+	err = use(r)
 	if lost, ok := errors.AsType[lostPeers](err); ok {
 		return r, lost, nil
 	}
 	return r, nil, err
 }
 
+// begin runs a read's first round. The streams last as long as the context.
+func (c *Cluster) begin(ctx context.Context, members []member, leftOut []*failure, seekStrangers bool, step func(int, *holder) error) (*read, error) {
+	r := &read{}
+	for _, m := range members {
+		h := &holder{member: m, accept: c.catalog.CheckSnapshot, namePeers: seekStrangers && m.address != ""}
+		h.ctx, h.cancel = context.WithCancelCause(ctx)
+		r.holders = append(r.holders, h)
+	}
+	r.failed = r.round(step)
+	leftOut = slices.Concat(leftOut, r.failed)
+	var answered []member
+	for _, h := range r.holders {
+		if err := c.checkNotClone(h.member, answered); err != nil {
+			return r, err
+		}
+		answered = append(answered, h.member)
+	}
+	counted, covered, unlisted := c.count(answered, leftOut)
+	unknown := strangers(r.holders, counted.nodeIDs)
+	r.missing = slices.Concat(leftOut, unlisted, unknown)
+	r.coverage = Coverage{Unreachable: peerNames(r.missing), Covered: covered, Known: counted.known + uint32(len(unknown))}
+	return r, nil
+}
+
 // lostPeers is the error of a round after the first.
 type lostPeers []*failure
 
-func (l lostPeers) Error() string { return unreachable(l).Error() }
+func (l lostPeers) Error() string { return unreachable(l, false).Error() }
 
 // round runs a step on all holders at once, and drops those that fail.
 func (r *read) round(step func(int, *holder) error) (failures []*failure) {
@@ -115,15 +141,7 @@ func (r *read) fullRound(step func(int, *holder) error) error {
 	return nil
 }
 
-func (r *read) nodeIDs() map[string]bool {
-	ids := map[string]bool{}
-	for _, h := range r.holders {
-		ids[h.nodeID] = true
-	}
-	return ids
-}
-
-func (r *read) agreeOnSpec(name string, leftOut []*failure) error {
+func (r *read) agreeOnSpec(name string) error {
 	var first *holder
 	for _, h := range r.holders {
 		switch {
@@ -132,19 +150,22 @@ func (r *read) agreeOnSpec(name string, leftOut []*failure) error {
 			first, r.spec = h, h.spec
 		default:
 			if err := first.spec.Match(h.spec, first.name(), h.name()); err != nil {
-				return err
+				return fault.New(fault.SpecMismatch, "%w, or ask one node alone (--local)", err)
 			}
 		}
 	}
-	switch {
-	case first != nil:
-		return nil
-	case len(leftOut) > 0:
-		return fault.New(fault.SummaryNotFound, "no node that answered has a summary named %q; %s did not answer",
-			name, strings.Join(peerNames(leftOut), ", "))
-	default:
-		return fault.New(fault.SummaryNotFound, "no node has a summary named %q; create it first, or check the name", name)
+	if first == nil {
+		return notFound(name, r.coverage)
 	}
+	return nil
+}
+
+func notFound(name string, coverage Coverage) error {
+	if len(coverage.Unreachable) > 0 {
+		return fault.New(fault.SummaryNotFound, "no node that answered has a summary named %q; %s did not answer",
+			name, strings.Join(coverage.Unreachable, ", "))
+	}
+	return fault.New(fault.SummaryNotFound, "no node has a summary named %q; create it first, or check the name", name)
 }
 
 // copyOf is one holder's copy of an origin.
@@ -188,8 +209,8 @@ func (r *read) fetch() (*model.View, error) {
 	return model.JoinParts(r.spec, slices.Concat(parts...)), err
 }
 
-func (r *read) cost(leftOut []*failure) Cost {
-	cost := Cost{Unreachable: peerNames(leftOut), Rounds: r.rounds}
+func (r *read) cost() Cost {
+	cost := Cost{Coverage: r.coverage, Rounds: r.rounds}
 	for _, h := range r.holders {
 		cost.BytesReceived += h.bytesReceived
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
@@ -60,15 +61,16 @@ func (l Local) Status(context.Context) *peerv1.PingResponse {
 // Server is summary.peer.v1.PeerService.
 type Server struct {
 	peerv1.UnimplementedPeerServiceServer
-	nodeID  string
-	source  Source
-	idleFor time.Duration
-	pins    atomic.Int64
+	identity
+	source     Source
+	neighbours func(context.Context) map[string]string
+	idleFor    time.Duration
+	pins       atomic.Int64
 }
 
-// NewServer serves a node's data to coordinators.
-func NewServer(nodeID string, source Source) *Server {
-	return &Server{nodeID: nodeID, source: source, idleFor: pinIdleFor}
+// NewServer serves a node's data to coordinators. It names the peers that neighbours returns.
+func NewServer(nodeID string, source Source, neighbours func(context.Context) map[string]string) *Server {
+	return &Server{identity: identity{nodeID, rand.Uint64()}, source: source, neighbours: neighbours, idleFor: pinIdleFor}
 }
 
 // Pins returns how many views are pinned.
@@ -78,7 +80,18 @@ func (s *Server) Pins() int { return int(s.pins.Load()) }
 func (s *Server) Ping(ctx context.Context, _ *peerv1.PingRequest) (*peerv1.PingResponse, error) {
 	status := s.source.Status(ctx)
 	status.NodeId = s.nodeID
+	status.ProcessId = s.processID
+	status.Protocol = protocol
 	return status, nil
+}
+
+// introduce says who the node is, in answer to the first request of a read.
+func (s *Server) introduce(ctx context.Context, first *peerv1.ReadRequest) *peerv1.Node {
+	node := &peerv1.Node{Id: s.nodeID, ProcessId: s.processID, Protocol: protocol}
+	if first.GetNamePeers() {
+		node.Peers = s.neighbours(ctx)
+	}
+	return node
 }
 
 // Read holds a pin for as long as its stream is in use.

@@ -100,13 +100,13 @@ func (c *Cluster) readShares(ctx context.Context, pin *peerv1.Pin, allowPartial 
 		if err != nil {
 			return Cost{}, err
 		}
-		r, failed, err := c.attempt(ctx, members, pin, false, new([]*failure), use)
+		r, failed, err := c.attempt(ctx, members, pin, false, nil, use)
 		if ctx.Err() != nil {
 			return Cost{}, ctx.Err()
 		}
 		if len(failed) == 0 {
-			cost := r.cost(nil)
-			cost.Unreachable = partitionNames(unread)
+			cost := r.cost()
+			cost.Coverage = c.shareCoverage(ctx, cost.Covered, unread)
 			return cost, err
 		}
 		for _, f := range failed {
@@ -118,6 +118,16 @@ func (c *Cluster) readShares(ctx context.Context, pin *peerv1.Pin, allowPartial 
 		}
 		failures = append(failures, failed...)
 	}
+}
+
+// shareCoverage counts every node as covered if every partition was read, whoever read it. A
+// partition with no reader stands for a node that is missing.
+func (c *Cluster) shareCoverage(ctx context.Context, readers uint32, unread []uint32) Coverage {
+	whole := c.Here(ctx)
+	if len(unread) == 0 {
+		return whole
+	}
+	return Coverage{Unreachable: partitionNames(unread), Covered: readers, Known: max(whole.Known, readers+1)}
 }
 
 func readsAny(shares map[string]*peerv1.Share) bool {

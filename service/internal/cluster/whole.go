@@ -19,25 +19,34 @@ func (c *Cluster) Whole(ctx context.Context, name string) (view *model.View, err
 	return view, err
 }
 
-// Describe returns a summary's figures and origins over all nodes. It moves no cell.
+// Describe returns a summary's figures and origins over all partitions. It moves no cell.
 func (c *Cluster) Describe(ctx context.Context, name string) (summary *summaryv1.Summary, err error) {
 	_, err = c.read(ctx, &peerv1.Pin{Name: name, NowUnixMs: c.catalog.NowMs()}, false, func(r *read) error {
-		var (
-			size    model.Size
-			span    model.Span
-			origins []*summaryv1.Origin
-		)
-		for _, h := range r.holders {
-			for i, part := range h.parts {
-				if h.has(part.Origin) {
-					size, span, origins = size.Plus(h.sizes[i]), span.Union(part.Span), append(origins, part.Describe(h.sizes[i]))
-				}
-			}
-		}
-		slices.SortFunc(origins, func(a, b *summaryv1.Origin) int { return strings.Compare(a.GetId(), b.GetId()) })
-		summary = r.spec.Describe(size, span)
-		summary.Name, summary.Origins = name, origins
+		summary = r.describe(name)
 		return nil
 	})
 	return summary, err
+}
+
+// describe adds up the assigned origins.
+func (r *read) describe(name string) *summaryv1.Summary {
+	var (
+		size    model.Size
+		span    model.Span
+		origins []*summaryv1.Origin
+	)
+	for _, h := range r.holders {
+		for i, part := range h.parts {
+			if h.has(part.Origin) {
+				size = size.Plus(h.sizes[i])
+				span = span.Union(part.Span)
+				origins = append(origins, part.Describe(h.sizes[i]))
+			}
+		}
+	}
+	slices.SortFunc(origins, func(a, b *summaryv1.Origin) int { return strings.Compare(a.GetId(), b.GetId()) })
+	summary := r.spec.Describe(size, span)
+	summary.Name = name
+	summary.Origins = origins
+	return summary
 }

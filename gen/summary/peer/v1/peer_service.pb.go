@@ -4,7 +4,8 @@
 // 	protoc        (unknown)
 // source: summary/peer/v1/peer_service.proto
 
-// What nodes ask of each other. Clients do not need it.
+// What nodes ask of each other. Clients do not need it. Every call but Ping must have the protocol's
+// version in its metadata, as summaryd-protocol.
 
 package peerv1
 
@@ -70,7 +71,11 @@ type PingResponse struct {
 	// How many summaries it has.
 	Summaries uint64 `protobuf:"varint,2,opt,name=summaries,proto3" json:"summaries,omitempty"`
 	// The partitions that it reads, on JetStream.
-	Partitions    []*v1.PartitionLag `protobuf:"bytes,3,rep,name=partitions,proto3" json:"partitions,omitempty"`
+	Partitions []*v1.PartitionLag `protobuf:"bytes,3,rep,name=partitions,proto3" json:"partitions,omitempty"`
+	// Drawn at each start. It tells a copy of a data directory from a second address of one node.
+	ProcessId uint64 `protobuf:"fixed64,4,opt,name=process_id,json=processId,proto3" json:"process_id,omitempty"`
+	// The version of this protocol that it speaks. Version 1 does not say.
+	Protocol      uint32 `protobuf:"varint,5,opt,name=protocol,proto3" json:"protocol,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -126,6 +131,20 @@ func (x *PingResponse) GetPartitions() []*v1.PartitionLag {
 	return nil
 }
 
+func (x *PingResponse) GetProcessId() uint64 {
+	if x != nil {
+		return x.ProcessId
+	}
+	return 0
+}
+
+func (x *PingResponse) GetProtocol() uint32 {
+	if x != nil {
+		return x.Protocol
+	}
+	return 0
+}
+
 // ReadRequest is one step of a read.
 type ReadRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -136,7 +155,10 @@ type ReadRequest struct {
 	//	*ReadRequest_Pin
 	//	*ReadRequest_Fetch
 	//	*ReadRequest_Survey
-	Step          isReadRequest_Step `protobuf_oneof:"step"`
+	//	*ReadRequest_List
+	Step isReadRequest_Step `protobuf_oneof:"step"`
+	// In the first request: asks the node to name its own peers.
+	NamePeers     bool `protobuf:"varint,5,opt,name=name_peers,json=namePeers,proto3" json:"name_peers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -205,6 +227,22 @@ func (x *ReadRequest) GetSurvey() *Survey {
 	return nil
 }
 
+func (x *ReadRequest) GetList() *List {
+	if x != nil {
+		if x, ok := x.Step.(*ReadRequest_List); ok {
+			return x.List
+		}
+	}
+	return nil
+}
+
+func (x *ReadRequest) GetNamePeers() bool {
+	if x != nil {
+		return x.NamePeers
+	}
+	return false
+}
+
 type isReadRequest_Step interface {
 	isReadRequest_Step()
 }
@@ -224,11 +262,82 @@ type ReadRequest_Survey struct {
 	Survey *Survey `protobuf:"bytes,3,opt,name=survey,proto3,oneof"`
 }
 
+type ReadRequest_List struct {
+	// The reply is Listed.
+	List *List `protobuf:"bytes,4,opt,name=list,proto3,oneof"`
+}
+
 func (*ReadRequest_Pin) isReadRequest_Step() {}
 
 func (*ReadRequest_Fetch) isReadRequest_Step() {}
 
 func (*ReadRequest_Survey) isReadRequest_Step() {}
+
+func (*ReadRequest_List) isReadRequest_Step() {}
+
+// List asks for the figures of some summaries, and none of their cells.
+type List struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The one summary that is wanted. If it is empty, a page of them is.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The name that the page starts after.
+	After string `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
+	// The most summaries that the page may have.
+	Limit         uint32 `protobuf:"varint,3,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *List) Reset() {
+	*x = List{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *List) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*List) ProtoMessage() {}
+
+func (x *List) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use List.ProtoReflect.Descriptor instead.
+func (*List) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *List) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *List) GetAfter() string {
+	if x != nil {
+		return x.After
+	}
+	return ""
+}
+
+func (x *List) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
 
 // Pin asks a node to hold the cells that a question needs.
 type Pin struct {
@@ -253,7 +362,7 @@ type Pin struct {
 
 func (x *Pin) Reset() {
 	*x = Pin{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[3]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -265,7 +374,7 @@ func (x *Pin) String() string {
 func (*Pin) ProtoMessage() {}
 
 func (x *Pin) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[3]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -278,7 +387,7 @@ func (x *Pin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pin.ProtoReflect.Descriptor instead.
 func (*Pin) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{3}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Pin) GetName() string {
@@ -380,7 +489,7 @@ type Share struct {
 
 func (x *Share) Reset() {
 	*x = Share{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[4]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -392,7 +501,7 @@ func (x *Share) String() string {
 func (*Share) ProtoMessage() {}
 
 func (x *Share) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[4]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -405,7 +514,7 @@ func (x *Share) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Share.ProtoReflect.Descriptor instead.
 func (*Share) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{4}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Share) GetSummary() uint64 {
@@ -454,7 +563,7 @@ type Fetch struct {
 
 func (x *Fetch) Reset() {
 	*x = Fetch{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[5]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -466,7 +575,7 @@ func (x *Fetch) String() string {
 func (*Fetch) ProtoMessage() {}
 
 func (x *Fetch) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[5]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -479,7 +588,7 @@ func (x *Fetch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fetch.ProtoReflect.Descriptor instead.
 func (*Fetch) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{5}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Fetch) GetOrigins() [][]byte {
@@ -505,7 +614,7 @@ type Survey struct {
 
 func (x *Survey) Reset() {
 	*x = Survey{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[6]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -517,7 +626,7 @@ func (x *Survey) String() string {
 func (*Survey) ProtoMessage() {}
 
 func (x *Survey) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[6]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -530,7 +639,7 @@ func (x *Survey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Survey.ProtoReflect.Descriptor instead.
 func (*Survey) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{6}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Survey) GetSet() uint32 {
@@ -567,7 +676,7 @@ type Interval struct {
 
 func (x *Interval) Reset() {
 	*x = Interval{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -579,7 +688,7 @@ func (x *Interval) String() string {
 func (*Interval) ProtoMessage() {}
 
 func (x *Interval) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -592,7 +701,7 @@ func (x *Interval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interval.ProtoReflect.Descriptor instead.
 func (*Interval) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{7}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Interval) GetLow() float64 {
@@ -619,14 +728,17 @@ type ReadResponse struct {
 	//	*ReadResponse_Pinned
 	//	*ReadResponse_Chunk
 	//	*ReadResponse_Surveyed
-	Reply         isReadResponse_Reply `protobuf_oneof:"reply"`
+	//	*ReadResponse_Listed
+	Reply isReadResponse_Reply `protobuf_oneof:"reply"`
+	// In the first reply: who answers.
+	Node          *Node `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ReadResponse) Reset() {
 	*x = ReadResponse{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -638,7 +750,7 @@ func (x *ReadResponse) String() string {
 func (*ReadResponse) ProtoMessage() {}
 
 func (x *ReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -651,7 +763,7 @@ func (x *ReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
 func (*ReadResponse) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{8}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ReadResponse) GetReply() isReadResponse_Reply {
@@ -688,6 +800,22 @@ func (x *ReadResponse) GetSurveyed() *Surveyed {
 	return nil
 }
 
+func (x *ReadResponse) GetListed() *Listed {
+	if x != nil {
+		if x, ok := x.Reply.(*ReadResponse_Listed); ok {
+			return x.Listed
+		}
+	}
+	return nil
+}
+
+func (x *ReadResponse) GetNode() *Node {
+	if x != nil {
+		return x.Node
+	}
+	return nil
+}
+
 type isReadResponse_Reply interface {
 	isReadResponse_Reply()
 }
@@ -707,17 +835,232 @@ type ReadResponse_Surveyed struct {
 	Surveyed *Surveyed `protobuf:"bytes,3,opt,name=surveyed,proto3,oneof"`
 }
 
+type ReadResponse_Listed struct {
+	// The summaries that were asked for.
+	Listed *Listed `protobuf:"bytes,4,opt,name=listed,proto3,oneof"`
+}
+
 func (*ReadResponse_Pinned) isReadResponse_Reply() {}
 
 func (*ReadResponse_Chunk) isReadResponse_Reply() {}
 
 func (*ReadResponse_Surveyed) isReadResponse_Reply() {}
 
+func (*ReadResponse_Listed) isReadResponse_Reply() {}
+
+// Node says who answers a read.
+type Node struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its lasting id.
+	Id string `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	// As in PingResponse.
+	ProcessId uint64 `protobuf:"fixed64,2,opt,name=process_id,json=processId,proto3" json:"process_id,omitempty"`
+	// As in PingResponse.
+	Protocol uint32 `protobuf:"varint,3,opt,name=protocol,proto3" json:"protocol,omitempty"`
+	// If they were asked for: the id that each of its peers last answered with, by address.
+	Peers         map[string]string `protobuf:"bytes,4,rep,name=peers,proto3" json:"peers,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Node) Reset() {
+	*x = Node{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Node) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Node) ProtoMessage() {}
+
+func (x *Node) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Node.ProtoReflect.Descriptor instead.
+func (*Node) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Node) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Node) GetProcessId() uint64 {
+	if x != nil {
+		return x.ProcessId
+	}
+	return 0
+}
+
+func (x *Node) GetProtocol() uint32 {
+	if x != nil {
+		return x.Protocol
+	}
+	return 0
+}
+
+func (x *Node) GetPeers() map[string]string {
+	if x != nil {
+		return x.Peers
+	}
+	return nil
+}
+
+// Listed answers a list.
+type Listed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The summaries, ordered by name.
+	Summaries []*ListedSummary `protobuf:"bytes,1,rep,name=summaries,proto3" json:"summaries,omitempty"`
+	// Whether the node has more after them.
+	More          bool `protobuf:"varint,2,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Listed) Reset() {
+	*x = Listed{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Listed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Listed) ProtoMessage() {}
+
+func (x *Listed) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Listed.ProtoReflect.Descriptor instead.
+func (*Listed) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Listed) GetSummaries() []*ListedSummary {
+	if x != nil {
+		return x.Summaries
+	}
+	return nil
+}
+
+func (x *Listed) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+// ListedSummary is what one node holds under a name.
+type ListedSummary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Why its stored data cannot be read, if it cannot. It then has only a name.
+	Damage string `protobuf:"bytes,2,opt,name=damage,proto3" json:"damage,omitempty"`
+	// Its spec.
+	Spec *v1.Spec `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
+	// Its origins, in order, with the figures of all their cells.
+	Origins []*PinnedOrigin `protobuf:"bytes,4,rep,name=origins,proto3" json:"origins,omitempty"`
+	// The origin that its updates go to, in hexadecimal.
+	OwnOrigin     string `protobuf:"bytes,5,opt,name=own_origin,json=ownOrigin,proto3" json:"own_origin,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListedSummary) Reset() {
+	*x = ListedSummary{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListedSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListedSummary) ProtoMessage() {}
+
+func (x *ListedSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListedSummary.ProtoReflect.Descriptor instead.
+func (*ListedSummary) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *ListedSummary) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ListedSummary) GetDamage() string {
+	if x != nil {
+		return x.Damage
+	}
+	return ""
+}
+
+func (x *ListedSummary) GetSpec() *v1.Spec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+func (x *ListedSummary) GetOrigins() []*PinnedOrigin {
+	if x != nil {
+		return x.Origins
+	}
+	return nil
+}
+
+func (x *ListedSummary) GetOwnOrigin() string {
+	if x != nil {
+		return x.OwnOrigin
+	}
+	return ""
+}
+
 // Pinned describes a pinned view.
 type Pinned struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The node's lasting id.
-	NodeId string `protobuf:"bytes,1,opt,name=node_id,json=nodeId,proto3" json:"node_id,omitempty"`
 	// The summary's spec. Unset if the node has no such summary.
 	Spec *v1.Spec `protobuf:"bytes,2,opt,name=spec,proto3" json:"spec,omitempty"`
 	// Its origins, in order. There are none if the question does not suit the spec.
@@ -730,7 +1073,7 @@ type Pinned struct {
 
 func (x *Pinned) Reset() {
 	*x = Pinned{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -742,7 +1085,7 @@ func (x *Pinned) String() string {
 func (*Pinned) ProtoMessage() {}
 
 func (x *Pinned) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -755,14 +1098,7 @@ func (x *Pinned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pinned.ProtoReflect.Descriptor instead.
 func (*Pinned) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{9}
-}
-
-func (x *Pinned) GetNodeId() string {
-	if x != nil {
-		return x.NodeId
-	}
-	return ""
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Pinned) GetSpec() *v1.Spec {
@@ -805,7 +1141,7 @@ type PinnedOrigin struct {
 
 func (x *PinnedOrigin) Reset() {
 	*x = PinnedOrigin{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -817,7 +1153,7 @@ func (x *PinnedOrigin) String() string {
 func (*PinnedOrigin) ProtoMessage() {}
 
 func (x *PinnedOrigin) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -830,7 +1166,7 @@ func (x *PinnedOrigin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PinnedOrigin.ProtoReflect.Descriptor instead.
 func (*PinnedOrigin) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{10}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *PinnedOrigin) GetContribution() *v11.Contribution {
@@ -879,7 +1215,7 @@ type Surveyed struct {
 
 func (x *Surveyed) Reset() {
 	*x = Surveyed{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -891,7 +1227,7 @@ func (x *Surveyed) String() string {
 func (*Surveyed) ProtoMessage() {}
 
 func (x *Surveyed) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -904,7 +1240,7 @@ func (x *Surveyed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Surveyed.ProtoReflect.Descriptor instead.
 func (*Surveyed) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{11}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Surveyed) GetReports() []*Report {
@@ -935,7 +1271,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[12]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -947,7 +1283,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[12]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -960,7 +1296,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{12}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Report) GetBelowLow() uint64 {
@@ -1010,18 +1346,28 @@ var File_summary_peer_v1_peer_service_proto protoreflect.FileDescriptor
 const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\n" +
 	"\"summary/peer/v1/peer_service.proto\x12\x0fsummary.peer.v1\x1a summary/store/v1/jetstream.proto\x1a\x1csummary/store/v1/store.proto\x1a summary/v1/cluster_service.proto\x1a\x19summary/v1/outliers.proto\x1a\x16summary/v1/query.proto\x1a\x17summary/v1/series.proto\x1a\x15summary/v1/spec.proto\"\r\n" +
-	"\vPingRequest\"\x7f\n" +
+	"\vPingRequest\"\xba\x01\n" +
 	"\fPingResponse\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12\x1c\n" +
 	"\tsummaries\x18\x02 \x01(\x04R\tsummaries\x128\n" +
 	"\n" +
 	"partitions\x18\x03 \x03(\v2\x18.summary.v1.PartitionLagR\n" +
-	"partitions\"\xa2\x01\n" +
+	"partitions\x12\x1d\n" +
+	"\n" +
+	"process_id\x18\x04 \x01(\x06R\tprocessId\x12\x1a\n" +
+	"\bprotocol\x18\x05 \x01(\rR\bprotocol\"\xee\x01\n" +
 	"\vReadRequest\x12(\n" +
 	"\x03pin\x18\x01 \x01(\v2\x14.summary.peer.v1.PinH\x00R\x03pin\x12.\n" +
 	"\x05fetch\x18\x02 \x01(\v2\x16.summary.peer.v1.FetchH\x00R\x05fetch\x121\n" +
-	"\x06survey\x18\x03 \x01(\v2\x17.summary.peer.v1.SurveyH\x00R\x06surveyB\x06\n" +
-	"\x04step\"\x9f\x02\n" +
+	"\x06survey\x18\x03 \x01(\v2\x17.summary.peer.v1.SurveyH\x00R\x06survey\x12+\n" +
+	"\x04list\x18\x04 \x01(\v2\x15.summary.peer.v1.ListH\x00R\x04list\x12\x1d\n" +
+	"\n" +
+	"name_peers\x18\x05 \x01(\bR\tnamePeersB\x06\n" +
+	"\x04step\"F\n" +
+	"\x04List\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05after\x18\x02 \x01(\tR\x05after\x12\x14\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\"\x9f\x02\n" +
 	"\x03Pin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x02 \x01(\x03R\tnowUnixMs\x120\n" +
@@ -1047,17 +1393,38 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\tintervals\x18\x03 \x03(\v2\x19.summary.peer.v1.IntervalR\tintervals\"0\n" +
 	"\bInterval\x12\x10\n" +
 	"\x03low\x18\x01 \x01(\x01R\x03low\x12\x12\n" +
-	"\x04high\x18\x02 \x01(\x01R\x04high\"\x9b\x01\n" +
+	"\x04high\x18\x02 \x01(\x01R\x04high\"\xf9\x01\n" +
 	"\fReadResponse\x121\n" +
 	"\x06pinned\x18\x01 \x01(\v2\x17.summary.peer.v1.PinnedH\x00R\x06pinned\x12\x16\n" +
 	"\x05chunk\x18\x02 \x01(\fH\x00R\x05chunk\x127\n" +
-	"\bsurveyed\x18\x03 \x01(\v2\x19.summary.peer.v1.SurveyedH\x00R\bsurveyedB\a\n" +
-	"\x05reply\"\x96\x01\n" +
-	"\x06Pinned\x12\x17\n" +
-	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12$\n" +
+	"\bsurveyed\x18\x03 \x01(\v2\x19.summary.peer.v1.SurveyedH\x00R\bsurveyed\x121\n" +
+	"\x06listed\x18\x04 \x01(\v2\x17.summary.peer.v1.ListedH\x00R\x06listed\x12)\n" +
+	"\x04node\x18\x05 \x01(\v2\x15.summary.peer.v1.NodeR\x04nodeB\a\n" +
+	"\x05reply\"\xc3\x01\n" +
+	"\x04Node\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1d\n" +
+	"\n" +
+	"process_id\x18\x02 \x01(\x06R\tprocessId\x12\x1a\n" +
+	"\bprotocol\x18\x03 \x01(\rR\bprotocol\x126\n" +
+	"\x05peers\x18\x04 \x03(\v2 .summary.peer.v1.Node.PeersEntryR\x05peers\x1a8\n" +
+	"\n" +
+	"PeersEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Z\n" +
+	"\x06Listed\x12<\n" +
+	"\tsummaries\x18\x01 \x03(\v2\x1e.summary.peer.v1.ListedSummaryR\tsummaries\x12\x12\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"\xb9\x01\n" +
+	"\rListedSummary\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06damage\x18\x02 \x01(\tR\x06damage\x12$\n" +
+	"\x04spec\x18\x03 \x01(\v2\x10.summary.v1.SpecR\x04spec\x127\n" +
+	"\aorigins\x18\x04 \x03(\v2\x1d.summary.peer.v1.PinnedOriginR\aorigins\x12\x1d\n" +
+	"\n" +
+	"own_origin\x18\x05 \x01(\tR\townOrigin\"\x83\x01\n" +
+	"\x06Pinned\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x127\n" +
 	"\aorigins\x18\x03 \x03(\v2\x1d.summary.peer.v1.PinnedOriginR\aorigins\x12\x14\n" +
-	"\x05heads\x18\x04 \x01(\bR\x05heads\"\xcf\x01\n" +
+	"\x05heads\x18\x04 \x01(\bR\x05headsJ\x04\b\x01\x10\x02\"\xcf\x01\n" +
 	"\fPinnedOrigin\x12B\n" +
 	"\fcontribution\x18\x01 \x01(\v2\x1e.summary.store.v1.ContributionR\fcontribution\x12!\n" +
 	"\ffirst_bucket\x18\x02 \x01(\x12R\vfirstBucket\x12\x1d\n" +
@@ -1091,56 +1458,68 @@ func file_summary_peer_v1_peer_service_proto_rawDescGZIP() []byte {
 	return file_summary_peer_v1_peer_service_proto_rawDescData
 }
 
-var file_summary_peer_v1_peer_service_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_summary_peer_v1_peer_service_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_summary_peer_v1_peer_service_proto_goTypes = []any{
 	(*PingRequest)(nil),             // 0: summary.peer.v1.PingRequest
 	(*PingResponse)(nil),            // 1: summary.peer.v1.PingResponse
 	(*ReadRequest)(nil),             // 2: summary.peer.v1.ReadRequest
-	(*Pin)(nil),                     // 3: summary.peer.v1.Pin
-	(*Share)(nil),                   // 4: summary.peer.v1.Share
-	(*Fetch)(nil),                   // 5: summary.peer.v1.Fetch
-	(*Survey)(nil),                  // 6: summary.peer.v1.Survey
-	(*Interval)(nil),                // 7: summary.peer.v1.Interval
-	(*ReadResponse)(nil),            // 8: summary.peer.v1.ReadResponse
-	(*Pinned)(nil),                  // 9: summary.peer.v1.Pinned
-	(*PinnedOrigin)(nil),            // 10: summary.peer.v1.PinnedOrigin
-	(*Surveyed)(nil),                // 11: summary.peer.v1.Surveyed
-	(*Report)(nil),                  // 12: summary.peer.v1.Report
-	(*v1.PartitionLag)(nil),         // 13: summary.v1.PartitionLag
-	(*v1.QueryRequest)(nil),         // 14: summary.v1.QueryRequest
-	(*v1.QuerySeriesRequest)(nil),   // 15: summary.v1.QuerySeriesRequest
-	(*v1.QueryOutliersRequest)(nil), // 16: summary.v1.QueryOutliersRequest
-	(*v1.Spec)(nil),                 // 17: summary.v1.Spec
-	(*v11.MergedObject)(nil),        // 18: summary.store.v1.MergedObject
-	(*v11.Contribution)(nil),        // 19: summary.store.v1.Contribution
+	(*List)(nil),                    // 3: summary.peer.v1.List
+	(*Pin)(nil),                     // 4: summary.peer.v1.Pin
+	(*Share)(nil),                   // 5: summary.peer.v1.Share
+	(*Fetch)(nil),                   // 6: summary.peer.v1.Fetch
+	(*Survey)(nil),                  // 7: summary.peer.v1.Survey
+	(*Interval)(nil),                // 8: summary.peer.v1.Interval
+	(*ReadResponse)(nil),            // 9: summary.peer.v1.ReadResponse
+	(*Node)(nil),                    // 10: summary.peer.v1.Node
+	(*Listed)(nil),                  // 11: summary.peer.v1.Listed
+	(*ListedSummary)(nil),           // 12: summary.peer.v1.ListedSummary
+	(*Pinned)(nil),                  // 13: summary.peer.v1.Pinned
+	(*PinnedOrigin)(nil),            // 14: summary.peer.v1.PinnedOrigin
+	(*Surveyed)(nil),                // 15: summary.peer.v1.Surveyed
+	(*Report)(nil),                  // 16: summary.peer.v1.Report
+	nil,                             // 17: summary.peer.v1.Node.PeersEntry
+	(*v1.PartitionLag)(nil),         // 18: summary.v1.PartitionLag
+	(*v1.QueryRequest)(nil),         // 19: summary.v1.QueryRequest
+	(*v1.QuerySeriesRequest)(nil),   // 20: summary.v1.QuerySeriesRequest
+	(*v1.QueryOutliersRequest)(nil), // 21: summary.v1.QueryOutliersRequest
+	(*v1.Spec)(nil),                 // 22: summary.v1.Spec
+	(*v11.MergedObject)(nil),        // 23: summary.store.v1.MergedObject
+	(*v11.Contribution)(nil),        // 24: summary.store.v1.Contribution
 }
 var file_summary_peer_v1_peer_service_proto_depIdxs = []int32{
-	13, // 0: summary.peer.v1.PingResponse.partitions:type_name -> summary.v1.PartitionLag
-	3,  // 1: summary.peer.v1.ReadRequest.pin:type_name -> summary.peer.v1.Pin
-	5,  // 2: summary.peer.v1.ReadRequest.fetch:type_name -> summary.peer.v1.Fetch
-	6,  // 3: summary.peer.v1.ReadRequest.survey:type_name -> summary.peer.v1.Survey
-	14, // 4: summary.peer.v1.Pin.query:type_name -> summary.v1.QueryRequest
-	15, // 5: summary.peer.v1.Pin.series:type_name -> summary.v1.QuerySeriesRequest
-	16, // 6: summary.peer.v1.Pin.outliers:type_name -> summary.v1.QueryOutliersRequest
-	4,  // 7: summary.peer.v1.Pin.share:type_name -> summary.peer.v1.Share
-	17, // 8: summary.peer.v1.Share.spec:type_name -> summary.v1.Spec
-	18, // 9: summary.peer.v1.Share.merged:type_name -> summary.store.v1.MergedObject
-	7,  // 10: summary.peer.v1.Survey.intervals:type_name -> summary.peer.v1.Interval
-	9,  // 11: summary.peer.v1.ReadResponse.pinned:type_name -> summary.peer.v1.Pinned
-	11, // 12: summary.peer.v1.ReadResponse.surveyed:type_name -> summary.peer.v1.Surveyed
-	17, // 13: summary.peer.v1.Pinned.spec:type_name -> summary.v1.Spec
-	10, // 14: summary.peer.v1.Pinned.origins:type_name -> summary.peer.v1.PinnedOrigin
-	19, // 15: summary.peer.v1.PinnedOrigin.contribution:type_name -> summary.store.v1.Contribution
-	12, // 16: summary.peer.v1.Surveyed.reports:type_name -> summary.peer.v1.Report
-	0,  // 17: summary.peer.v1.PeerService.Ping:input_type -> summary.peer.v1.PingRequest
-	2,  // 18: summary.peer.v1.PeerService.Read:input_type -> summary.peer.v1.ReadRequest
-	1,  // 19: summary.peer.v1.PeerService.Ping:output_type -> summary.peer.v1.PingResponse
-	8,  // 20: summary.peer.v1.PeerService.Read:output_type -> summary.peer.v1.ReadResponse
-	19, // [19:21] is the sub-list for method output_type
-	17, // [17:19] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	18, // 0: summary.peer.v1.PingResponse.partitions:type_name -> summary.v1.PartitionLag
+	4,  // 1: summary.peer.v1.ReadRequest.pin:type_name -> summary.peer.v1.Pin
+	6,  // 2: summary.peer.v1.ReadRequest.fetch:type_name -> summary.peer.v1.Fetch
+	7,  // 3: summary.peer.v1.ReadRequest.survey:type_name -> summary.peer.v1.Survey
+	3,  // 4: summary.peer.v1.ReadRequest.list:type_name -> summary.peer.v1.List
+	19, // 5: summary.peer.v1.Pin.query:type_name -> summary.v1.QueryRequest
+	20, // 6: summary.peer.v1.Pin.series:type_name -> summary.v1.QuerySeriesRequest
+	21, // 7: summary.peer.v1.Pin.outliers:type_name -> summary.v1.QueryOutliersRequest
+	5,  // 8: summary.peer.v1.Pin.share:type_name -> summary.peer.v1.Share
+	22, // 9: summary.peer.v1.Share.spec:type_name -> summary.v1.Spec
+	23, // 10: summary.peer.v1.Share.merged:type_name -> summary.store.v1.MergedObject
+	8,  // 11: summary.peer.v1.Survey.intervals:type_name -> summary.peer.v1.Interval
+	13, // 12: summary.peer.v1.ReadResponse.pinned:type_name -> summary.peer.v1.Pinned
+	15, // 13: summary.peer.v1.ReadResponse.surveyed:type_name -> summary.peer.v1.Surveyed
+	11, // 14: summary.peer.v1.ReadResponse.listed:type_name -> summary.peer.v1.Listed
+	10, // 15: summary.peer.v1.ReadResponse.node:type_name -> summary.peer.v1.Node
+	17, // 16: summary.peer.v1.Node.peers:type_name -> summary.peer.v1.Node.PeersEntry
+	12, // 17: summary.peer.v1.Listed.summaries:type_name -> summary.peer.v1.ListedSummary
+	22, // 18: summary.peer.v1.ListedSummary.spec:type_name -> summary.v1.Spec
+	14, // 19: summary.peer.v1.ListedSummary.origins:type_name -> summary.peer.v1.PinnedOrigin
+	22, // 20: summary.peer.v1.Pinned.spec:type_name -> summary.v1.Spec
+	14, // 21: summary.peer.v1.Pinned.origins:type_name -> summary.peer.v1.PinnedOrigin
+	24, // 22: summary.peer.v1.PinnedOrigin.contribution:type_name -> summary.store.v1.Contribution
+	16, // 23: summary.peer.v1.Surveyed.reports:type_name -> summary.peer.v1.Report
+	0,  // 24: summary.peer.v1.PeerService.Ping:input_type -> summary.peer.v1.PingRequest
+	2,  // 25: summary.peer.v1.PeerService.Read:input_type -> summary.peer.v1.ReadRequest
+	1,  // 26: summary.peer.v1.PeerService.Ping:output_type -> summary.peer.v1.PingResponse
+	9,  // 27: summary.peer.v1.PeerService.Read:output_type -> summary.peer.v1.ReadResponse
+	26, // [26:28] is the sub-list for method output_type
+	24, // [24:26] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_summary_peer_v1_peer_service_proto_init() }
@@ -1152,16 +1531,18 @@ func file_summary_peer_v1_peer_service_proto_init() {
 		(*ReadRequest_Pin)(nil),
 		(*ReadRequest_Fetch)(nil),
 		(*ReadRequest_Survey)(nil),
+		(*ReadRequest_List)(nil),
 	}
-	file_summary_peer_v1_peer_service_proto_msgTypes[3].OneofWrappers = []any{
+	file_summary_peer_v1_peer_service_proto_msgTypes[4].OneofWrappers = []any{
 		(*Pin_Query)(nil),
 		(*Pin_Series)(nil),
 		(*Pin_Outliers)(nil),
 	}
-	file_summary_peer_v1_peer_service_proto_msgTypes[8].OneofWrappers = []any{
+	file_summary_peer_v1_peer_service_proto_msgTypes[9].OneofWrappers = []any{
 		(*ReadResponse_Pinned)(nil),
 		(*ReadResponse_Chunk)(nil),
 		(*ReadResponse_Surveyed)(nil),
+		(*ReadResponse_Listed)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1169,7 +1550,7 @@ func file_summary_peer_v1_peer_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_peer_v1_peer_service_proto_rawDesc), len(file_summary_peer_v1_peer_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

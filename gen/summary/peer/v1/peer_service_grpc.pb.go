@@ -4,7 +4,8 @@
 // - protoc             (unknown)
 // source: summary/peer/v1/peer_service.proto
 
-// What nodes ask of each other. Clients do not need it.
+// What nodes ask of each other. Clients do not need it. Every call but Ping must have the protocol's
+// version in its metadata, as summaryd-protocol.
 
 package peerv1
 
@@ -34,7 +35,7 @@ type PeerServiceClient interface {
 	// Ping says who the node is.
 	Ping(ctx context.Context, in *PingRequest, opts ...grpc.CallOption) (*PingResponse, error)
 	// Read pins a view with its first request, and answers the others from that view, in order. The
-	// pin ends with the stream, or after a minute with no request.
+	// pin ends with the stream, or after a minute with no request. A list needs no pin.
 	Read(ctx context.Context, opts ...grpc.CallOption) (grpc.BidiStreamingClient[ReadRequest, ReadResponse], error)
 }
 
@@ -78,7 +79,7 @@ type PeerServiceServer interface {
 	// Ping says who the node is.
 	Ping(context.Context, *PingRequest) (*PingResponse, error)
 	// Read pins a view with its first request, and answers the others from that view, in order. The
-	// pin ends with the stream, or after a minute with no request.
+	// pin ends with the stream, or after a minute with no request. A list needs no pin.
 	Read(grpc.BidiStreamingServer[ReadRequest, ReadResponse]) error
 	mustEmbedUnimplementedPeerServiceServer()
 }

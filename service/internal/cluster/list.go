@@ -1,0 +1,143 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+// listing is what the nodes that answered hold under some names.
+type listing struct {
+	// copies has each name's copies, this node's first.
+	copies map[string][]listedCopy
+	// more means that a node has names beyond its page.
+	more     bool
+	coverage Coverage
+}
+
+// listedCopy is one node's copy of a summary.
+type listedCopy struct {
+	member
+	*peerv1.ListedSummary
+}
+
+// Get describes a summary over the fixed peers that answer, each origin once.
+func (c *Cluster) Get(ctx context.Context, name string) (*summaryv1.GetSummaryResponse, error) {
+	if err := model.CheckName(name); err != nil {
+		return nil, err
+	}
+	l, err := c.list(ctx, &peerv1.List{Name: name, Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	summary, err := l.describe(name)
+	if err != nil {
+		return nil, err
+	}
+	return &summaryv1.GetSummaryResponse{
+		Summary: summary, Unreachable: l.coverage.Unreachable, NodesCovered: l.coverage.Covered, NodesKnown: l.coverage.Known,
+	}, nil
+}
+
+// List returns the page of summaries after a name, over the fixed peers that answer. It takes one
+// round: each of the cluster's first names is among the first of any node that has it.
+func (c *Cluster) List(ctx context.Context, after string, size int) (*summaryv1.ListSummariesResponse, error) {
+	l, err := c.list(ctx, &peerv1.List{After: after, Limit: uint32(size)})
+	if err != nil {
+		return nil, err
+	}
+	page := &summaryv1.ListSummariesResponse{Unreachable: l.coverage.Unreachable, NodesCovered: l.coverage.Covered, NodesKnown: l.coverage.Known}
+	names := slices.Sorted(maps.Keys(l.copies))
+	for _, name := range names[:min(size, len(names))] {
+		page.Summaries = append(page.Summaries, l.entry(name))
+	}
+	if len(names) > size || (l.more && len(names) == size) {
+		page.NextPageToken = names[size-1]
+	}
+	return page, nil
+}
+
+func (c *Cluster) list(ctx context.Context, request *peerv1.List) (*listing, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel() // This ends the streams.
+	members, failures := c.members(ctx)
+	replies := make([]*peerv1.Listed, len(members))
+	r, err := c.begin(ctx, members, failures, true, func(i int, h *holder) (err error) {
+		replies[i], err = h.list(request)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if len(r.holders) == 0 {
+		return nil, fault.New(fault.PeerUnreachable, "no node answered: %w", r.missing[0])
+	}
+	l := &listing{copies: map[string][]listedCopy{}, coverage: r.coverage}
+	for i, reply := range replies {
+		l.more = l.more || reply.GetMore()
+		for _, summary := range reply.GetSummaries() {
+			l.copies[summary.GetName()] = append(l.copies[summary.GetName()], listedCopy{members[i], summary})
+		}
+	}
+	return l, ctx.Err()
+}
+
+func (h *holder) list(request *peerv1.List) (*peerv1.Listed, error) {
+	response, err := h.open(&peerv1.ReadRequest{Step: &peerv1.ReadRequest_List{List: request}})
+	if err != nil {
+		return nil, err
+	}
+	listed := response.GetListed()
+	if listed == nil {
+		return nil, errOutOfTurn
+	}
+	return listed, nil
+}
+
+// entry is describe for a list, which one summary must not fail.
+func (l *listing) entry(name string) *summaryv1.Summary {
+	summary, err := l.describe(name)
+	switch {
+	case fault.ReasonOf(err) == fault.DataLoss:
+		return &summaryv1.Summary{Name: name, Damage: err.Error()}
+	case err != nil:
+		return &summaryv1.Summary{Name: name, Conflict: err.Error()}
+	}
+	summary.Origins = nil
+	return summary
+}
+
+// describe counts a summary's copies as a query would, and refuses what a query would.
+func (l *listing) describe(name string) (*summaryv1.Summary, error) {
+	r := &read{coverage: l.coverage}
+	var own string
+	for _, listed := range l.copies[name] {
+		if listed.GetDamage() != "" {
+			return nil, fault.New(fault.DataLoss, "summary %s is damaged on %s: %s", name, listed.name(), listed.GetDamage())
+		}
+		h := &holder{member: listed.member}
+		if err := h.readOrigins(listed.GetSpec(), listed.GetOrigins()); err != nil {
+			return nil, fault.New(fault.SpecMismatch, "this node cannot read what %s says of %s: %w", listed.name(), name, err)
+		}
+		if listed.address == "" {
+			own = listed.GetOwnOrigin()
+		}
+		r.holders = append(r.holders, h)
+	}
+	if err := r.agreeOnSpec(name); err != nil {
+		return nil, err
+	}
+	if err := r.assign(); err != nil {
+		return nil, err
+	}
+	summary := r.describe(name)
+	for _, origin := range summary.GetOrigins() {
+		origin.Own = origin.GetId() == own
+	}
+	return summary, nil
+}

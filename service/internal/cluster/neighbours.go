@@ -1,0 +1,45 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+)
+
+// neighboursFreshFor is how long a node goes by its census when it names its peers to another.
+const neighboursFreshFor = 5 * time.Second
+
+// Neighbours returns the id that each peer last answered with, by address.
+func (c *Cluster) Neighbours(ctx context.Context) map[string]string {
+	if c.Alone() {
+		return nil
+	}
+	c.recount(ctx, neighboursFreshFor)
+	ids := maps.Clone(c.census.latest().nodeIDs)
+	maps.DeleteFunc(ids, func(address, id string) bool { return address == ThisNode || id == "" })
+	return ids
+}
+
+// strangers returns the peers of peers that are no peers of this node. A read cannot dial them, and
+// must not pass for whole without their rows.
+func strangers(holders []*holder, nodeIDs map[string]string) (missing []*failure) {
+	known := slices.Collect(maps.Values(nodeIDs))
+	for _, h := range holders {
+		for _, address := range slices.Sorted(maps.Keys(h.neighbours)) {
+			id := h.neighbours[address]
+			// An address that this node has too may have had another id when the peer last called it.
+			if _, listed := nodeIDs[address]; !listed && !slices.Contains(known, id) {
+				missing = append(missing, &failure{address, strangerError{knownTo: h.name()}})
+				known = append(known, id)
+			}
+		}
+	}
+	return missing
+}
+
+type strangerError struct{ knownTo string }
+
+func (e strangerError) Error() string {
+	return "is a peer of " + e.knownTo + " but not of this node, which needs it as a --peer too"
+}
