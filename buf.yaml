@@ -8,3 +8,6 @@ lint:
 breaking:
   use:
     - FILE
+  # Peers state their protocol's version and refuse another, so it may change freely.
+  ignore:
+    - proto/summary/peer
