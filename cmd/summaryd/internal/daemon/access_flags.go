@@ -13,11 +13,12 @@ import (
 	"github.com/summaryd/summaryd/service"
 )
 
-// accessFlags are the flags for TLS that do not go straight into the service's Config.
+// accessFlags are the flags for access that do not go straight into the service's Config.
 type accessFlags struct {
 	server, nats transport.Files
 	peerCA       string
 	insecure     bool
+	hosts        []string
 }
 
 // companions lists the flags that mean nothing without another.
@@ -38,6 +39,7 @@ func addAccessFlags(flags *pflag.FlagSet, o *options) {
 	flags.StringVar(&f.nats.Cert, "nats-cert", "", "show NATS the client certificate in `FILE`")
 	flags.StringVar(&f.nats.Key, "nats-key", "", "take the key of --nats-cert from `FILE`")
 	flags.BoolVar(&f.insecure, "insecure", false, "allow listening beyond loopback without TLS or authentication")
+	flags.StringSliceVar(&f.hosts, "allow-host", nil, "with neither TLS nor tokens, answer HTTP requests for `NAME` too; repeatable")
 }
 
 func checkAccessFlags(flags *pflag.FlagSet, o options) (err error) {
@@ -53,6 +55,11 @@ func checkAccessFlags(flags *pflag.FlagSet, o options) (err error) {
 	for _, pair := range companions {
 		if flags.Changed(pair[0]) && !flags.Changed(pair[1]) {
 			return fmt.Errorf("--%s needs --%s", pair[0], pair[1])
+		}
+	}
+	for _, host := range o.access.hosts {
+		if host == "" || strings.HasPrefix(host, ".") || strings.ContainsAny(host, "*/@ ") {
+			return fmt.Errorf("--allow-host %q is not one host's name, such as stats.example.com", withoutPassword(host))
 		}
 	}
 	hasPeers := len(o.service.Peers) > 0 || o.service.PeerDNS != "" || o.service.NATS != nil

@@ -26,6 +26,8 @@ func TestAccessFlags(t *testing.T) {
 		"--listen [::]:1" + secure:               "needs authentication",
 		"--http 192.0.2.1:1":                     "--http 192.0.2.1:1 is beyond loopback",
 		"--http localhost.example:1":             "beyond loopback",
+		"--allow-host *.example":                 "not one host's name",
+		"--allow-host http://u:secret@n":         "not one host's name",
 		"--listen=":                              "HOST:PORT",
 		"--tokens=":                              "--tokens is empty",
 		"--tls-client-ca=" + secure:              "--tls-client-ca is empty",

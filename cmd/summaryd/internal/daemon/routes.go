@@ -27,7 +27,12 @@ func routes(summaries *service.Service, o options) (http.Handler, func() error, 
 	if err := gateway.Register(mux, conn); err != nil {
 		return nil, nil, errors.Join(err, conn.Close())
 	}
-	return web.Guard(o.http, mux), conn.Close, nil
+	var handler http.Handler = mux
+	// A site that points its name here has no certificate for it, and its visitors send it no token.
+	if o.access.server.Cert == "" && o.service.TokenFile == "" {
+		handler = web.CheckHost(append([]string{o.http}, o.access.hosts...), mux)
+	}
+	return web.Guard(handler), conn.Close, nil
 }
 
 // healthz says what the gRPC health check says.

@@ -48,15 +48,21 @@ func TestBadBodiesChangeNothing(t *testing.T) {
 	s := startSite(t, service.Config{})
 	s.update(`{"name": "n", "spec": {"exact": {}}, "batch": {"values": [1, 2, 6]}}`)
 	for body, phrase := range map[string]string{
-		`{"name": "n", "batch": {"values": [1, "NaN"]}}`:                        "INVALID_BATCH",
-		`{"name": "n", "batch": {"values": [1, "Infinity"]}}`:                   "INVALID_BATCH",
-		`{"name": "n", "batch": {"value": [1]}}`:                                "unknown field",
-		`{"name": "n", "batch": {"values": [1]}} {}`:                            "INVALID_REQUEST",
-		`{"name": "n", "batch": {"values": [1]`:                                 "INVALID_REQUEST",
-		"\xff":                                                                  "INVALID_REQUEST",
-		`{"name": "n", "batch": {"values": [1]}}` + strings.Repeat(" ", 16<<20): "16 MiB",
+		`{"name": "n", "batch": {"values": [1, "NaN"]}}`:      "INVALID_BATCH",
+		`{"name": "n", "batch": {"values": [1, "Infinity"]}}`: "INVALID_BATCH",
+		`{"name": "n", "batch": {"value": [1]}}`:              "unknown field",
+		`{"name": "n", "batch": {"values": [1]}} {}`:          "INVALID_REQUEST",
+		`{"name": "n", "batch": {"values": [1]`:               "INVALID_REQUEST",
+		"\xff":                                                "INVALID_REQUEST",
 	} {
 		s.call("Update", body).want(http.StatusBadRequest, phrase)
+	}
+	for _, body := range []string{
+		`{"name": "n", "batch": {"values": [1]}}` + strings.Repeat(" ", 16<<20),
+		// These 4 MiB are over 16 as protobuf.
+		`{"name": "n", "batch": {"values": [1` + strings.Repeat(",1", 2<<20) + `]}}`,
+	} {
+		s.call("Update", body).want(http.StatusRequestEntityTooLarge, "16 MiB", "LIMIT_EXCEEDED")
 	}
 	s.call("Update", oneValue).want(http.StatusBadRequest, "SPEC_MISMATCH")
 	s.call("Query", `{"name": "other"}`).want(http.StatusNotFound, "SUMMARY_NOT_FOUND")

@@ -5,7 +5,6 @@ import (
 	"context"
 	_ "embed"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -77,9 +76,6 @@ func (j *wholeJSON) Marshal(message any) ([]byte, error) {
 func (j *wholeJSON) NewDecoder(body io.Reader) runtime.Decoder {
 	return runtime.DecoderFunc(func(message any) error {
 		data, err := io.ReadAll(body)
-		if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
-			return fmt.Errorf("the body is over the limit of %d MiB; send smaller batches", maxBodyBytes>>20)
-		}
 		if err != nil || len(data) == 0 {
 			return err
 		}
@@ -89,15 +85,37 @@ func (j *wholeJSON) NewDecoder(body io.Reader) runtime.Decoder {
 
 // writeError writes a google.rpc.Status. A body that could not be read gets a reason, as the
 // service's refusals have.
-func writeError(_ context.Context, _ *runtime.ServeMux, marshaler runtime.Marshaler, w http.ResponseWriter, _ *http.Request, err error) {
+func writeError(_ context.Context, _ *runtime.ServeMux, marshaler runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {
 	failure := status.Convert(err)
-	if failure.Code() == codes.InvalidArgument && len(failure.Details()) == 0 {
+	switch {
+	case isTooLarge(r, failure):
+		// A sender would retry a 429 for ever.
+		failure = withReason("LIMIT_EXCEEDED", status.Newf(codes.ResourceExhausted,
+			"the body is over the limit of %d MiB, as JSON or as protobuf; send smaller batches", maxBodyBytes>>20))
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusRequestEntityTooLarge)
+	case failure.Code() == codes.InvalidArgument && len(failure.Details()) == 0:
 		// The message may quote bytes of the body.
-		failure = status.New(failure.Code(), strings.ToValidUTF8(failure.Message(), "?"))
-		failure, _ = failure.WithDetails(&errdetails.ErrorInfo{Reason: "INVALID_REQUEST", Domain: "summaryd"}) // It fails only for OK.
+		failure = withReason("INVALID_REQUEST", status.New(failure.Code(), strings.ToValidUTF8(failure.Message(), "?")))
+		fallthrough
+	default:
+		web.Refuse(w, "application/json", err)
 	}
-	web.Refuse(w, "application/json", err)
 	_ = marshaler.NewEncoder(w).Encode(failure.Proto()) // The client has gone.
+}
+
+// isTooLarge reports whether a body was over the limit, or grew past it as protobuf, where a number
+// takes 8 bytes. gRPC refuses that one itself, and so gives no reason.
+func isTooLarge(r *http.Request, failure *status.Status) bool {
+	// The gateway keeps only the text of a decoder's error, but the body repeats its own.
+	_, err := r.Body.Read(nil)
+	_, tooLong := errors.AsType[*http.MaxBytesError](err)
+	return tooLong || (failure.Code() == codes.ResourceExhausted && len(failure.Details()) == 0)
+}
+
+func withReason(reason string, failure *status.Status) *status.Status {
+	detailed, _ := failure.WithDetails(&errdetails.ErrorInfo{Reason: reason, Domain: "summaryd"}) // It fails only for OK.
+	return detailed
 }
 
 func writeNoRoute(ctx context.Context, mux *runtime.ServeMux, marshaler runtime.Marshaler, w http.ResponseWriter, r *http.Request, _ int) {
