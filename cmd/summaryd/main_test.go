@@ -14,7 +14,10 @@ import (
 	"testing"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/encoding/gzip"
+	"google.golang.org/grpc/status"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/servertest"
@@ -23,12 +26,14 @@ import (
 func TestProcess(t *testing.T) {
 	summaryd := servertest.Build(t)
 	for name, test := range map[string]func(*testing.T, servertest.Binary){
-		"Signals":    testSignals,
-		"Health":     testHealth,
-		"WrongFlags": testWrongFlags,
-		"InUse":      testInUse,
-		"Help":       testHelp,
-		"Version":    testVersion,
+		"Signals":            testSignals,
+		"Health":             testHealth,
+		"WrongFlags":         testWrongFlags,
+		"InUse":              testInUse,
+		"Gzip":               testGzip,
+		"UnitRestartsACrash": testUnitRestartsACrash,
+		"Help":               testHelp,
+		"Version":            testVersion,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, summaryd) })
 	}
@@ -93,6 +98,24 @@ func testHealth(t *testing.T, summaryd servertest.Binary) {
 	check(t, err)
 	if response.StatusCode != http.StatusOK || string(body) != "ok\n" {
 		t.Errorf("got %s, %q", response.Status, body)
+	}
+}
+
+// testGzip needs a process: importing gzip here would register it for a server in this one too.
+func testGzip(t *testing.T, summaryd servertest.Binary) {
+	client := dial(t, summaryd.Start(t))
+	request := &summaryv1.UpdateRequest{
+		Name: "n", Spec: &summaryv1.Spec{Kind: &summaryv1.Spec_Stats{Stats: &summaryv1.StatsOptions{}}},
+		Batch: &summaryv1.Batch{Values: []float64{3, 4}}, Query: &summaryv1.QueryRequest{},
+	}
+	reply, err := client.Update(t.Context(), request, grpc.UseCompressor(gzip.Name))
+	check(t, err)
+	if sum := reply.GetAnswer().GetResults()[0].GetStats().GetSum(); sum != 7 {
+		t.Errorf("the sum is %v, want 7", sum)
+	}
+	request.Batch.Values = make([]float64, 3<<20)
+	if _, err := client.Update(t.Context(), request, grpc.UseCompressor(gzip.Name)); status.Code(err) != codes.ResourceExhausted {
+		t.Errorf("24 MiB of packed zeros gave %v, want the limit on a message", err)
 	}
 }
 
