@@ -11,7 +11,8 @@ func newQueryCommand(a *app) *cobra.Command {
 		Long: `Ask a summary for its quantiles, top items or figures, as its kind allows.
 
 The truth lies from LOW to HIGH. An item is CERTAIN when no item left off the list can
-outweigh it. A range is widened to whole buckets; START and END give what it covers.
+outweigh it. A range is widened to whole buckets, or refused if it is too short for that;
+START and END give what it covers.
 With --interval there is an answer for each hour, day or other stretch of the range.
 With --cluster the answer covers the server's peers too, and counts no row twice.`,
 		Example: `  summaryctl query urls --top 3

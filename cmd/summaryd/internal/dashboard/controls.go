@@ -69,7 +69,7 @@ func (p *summaryPage) rangeControls() []control {
 	case spec.GetBucket() != nil:
 		return []control{
 			long(p.input("from", "From", "yyyy-mm-dd hh:mm")), long(p.input("to", "To", "yyyy-mm-dd hh:mm")),
-			p.input("last", "Or last", "e.g. 24h", "15m", "1h", "24h", "7d", "30d"), p.input("zone", "Zone", "UTC"),
+			p.input("last", "Or last", "e.g. 7d", lastSuggestions(spec.GetBucket().AsDuration())...), p.input("zone", "Zone", "UTC"),
 		}
 	case spec.GetBuckets() != nil:
 		return []control{p.input("from", "From bin", "first"), p.input("to", "To bin", "last")}

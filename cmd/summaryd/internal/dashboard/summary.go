@@ -93,6 +93,9 @@ func newSummaryPage(summary *summaryv1.Summary, values url.Values) *summaryPage 
 		maps.DeleteFunc(kept, func(name string, _ []string) bool {
 			return !slices.Contains(selectionParams, name) && !strings.HasPrefix(name, wherePrefix)
 		})
+		if p.View == outliersView && view != outliersView && summary.GetSpec().GetBucket() != nil {
+			widenRange(kept, summary.GetSpec().GetBucket().AsDuration())
+		}
 		p.Tabs = append(p.Tabs, tab{Name: view, Link: link(kept, "view", view), Current: view == p.View})
 	}
 	return p
