@@ -17,7 +17,7 @@ type backend interface {
 	Entry(ctx context.Context, name string) (*summaryv1.Summary, error)
 	Delete(ctx context.Context, name string) error
 	NewSender() catalog.Sender
-	Producer(ctx context.Context, name, producer string) (offset uint64, cursor []byte, err error)
+	Producer(ctx context.Context, name, producer string) (*summaryv1.GetProducerResponse, error)
 	Whole(ctx context.Context, name string) (*model.View, error)
 	Merge(ctx context.Context, name string, view *model.View) (*summaryv1.MergeResponse, error)
 	Forget(ctx context.Context, name string, origin model.Origin) error

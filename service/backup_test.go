@@ -39,11 +39,11 @@ func (n *node) backup() []byte {
 	return backup
 }
 
-func startRestored(t tester, backup []byte) *node {
+func startRestored(t tester, backup []byte, peers ...string) *node {
 	dir := tempDir(t)
 	_, err := service.Restore(bytes.NewReader(backup), dir)
 	must(t, err)
-	return startWith(t, service.Config{DataDir: dir})
+	return startWith(t, service.Config{DataDir: dir, Peers: peers})
 }
 
 // spoil changes a text wherever it stands in the file of a stopped node.
@@ -75,9 +75,9 @@ func TestARestoreCountsNothingTwice(t *testing.T) {
 	n.update("s", `batch{rows:100} producer:"p" offset:10`)
 
 	wantEqual(t, restored.update("s", `batch{rows:1} request_id:"r"`).GetRepeated(), 1)
-	wantFault(t, errorOf(restored.tryUpdate("s", `batch{rows:100} producer:"p" offset:10`)), fault.ProducerRestored)
 	restored.update("s", `batch{rows:1000} producer:"q"`)
 	restored.merge("s", n.serialize("s"))
+	wantEqual(t, restored.update("s", `batch{rows:100} producer:"p" offset:10`).GetRepeated(), 100)
 	n.merge("s", restored.serialize("s"))
 	restored.crash()
 	restored.wantCount("s", 1111)

@@ -29,7 +29,7 @@ func openStore(config Config) (catalog.Store, error) {
 }
 
 func makeDirectory(dataDir string) error {
-	if err := os.MkdirAll(dataDir, 0o700); err != nil {
+	if err := storage.MakeDirectory(dataDir); err != nil {
 		return fmt.Errorf("make the data directory: %w", err)
 	}
 	return nil

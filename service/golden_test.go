@@ -21,7 +21,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service"
-	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/storage"
 )
 
@@ -94,6 +94,32 @@ func (g golden) testDirectory(t *testing.T) {
 	}
 	n.restart()
 	g.wantAnswers(n)
+
+	// One summary is restored from the backup, by way of a scratch directory.
+	scratch := startRestored(t, g.read(t, "backup"))
+	n.delete("stats")
+	n.merge("stats", scratch.serialize("stats"))
+	n.crash()
+	n.wantProducer("stats", "p", `offset:200 cursor:"logged"`)
+}
+
+// TestAnOriginOfFormat1ThatGrewStopsItsProducers merges a later copy that does not say whose its rows are.
+func TestAnOriginOfFormat1ThatGrewStopsItsProducers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := golden(filepath.Join(goldenRoot, "2026-12"))
+		n := startRestored(t, g.read(t, "backup"))
+		view, err := model.ReadSnapshot(bytes.NewReader(g.read(t, "stats.snapshot")), func(*model.Spec, model.Size) error { return nil })
+		must(t, err)
+		for i := range view.Parts {
+			view.Parts[i].Version++
+		}
+		var later bytes.Buffer
+		must(t, model.WriteSnapshot(&later, view))
+		n.merge("stats", later.Bytes())
+		n.crash()
+		n.follow(errorOf(n.tryUpdate("stats", `producer:"p" offset:200`)))
+		n.wantProducer("stats", "p", "")
+	})
 }
 
 func wantLog(t *testing.T, dir string) {
@@ -109,7 +135,7 @@ func wantLog(t *testing.T, dir string) {
 func (g golden) testBackup(t *testing.T) {
 	n := startRestored(t, g.read(t, "backup"))
 	for _, s := range g.summaries(t) {
-		wantFault(t, errorOf(n.tryUpdate(s.name, `producer:"p" offset:200`)), fault.ProducerRestored)
+		n.wantProducer(s.name, "p", `offset:200 cursor:"logged"`)
 		g.wantKnown(n, s)
 	}
 	g.wantAnswers(n)
@@ -118,9 +144,10 @@ func (g golden) testBackup(t *testing.T) {
 // wantKnown checks that a node takes the request ids and the origins of a summary for repeats.
 func (g golden) wantKnown(n *node, s goldenSummary) {
 	for _, id := range []string{"saved", "logged"} {
-		response, err := n.Update(n.t.Context(), &summaryv1.UpdateRequest{Name: s.name, RequestId: id, Batch: s.batch(0, 1)})
+		batch := map[string]*summaryv1.Batch{"saved": s.batch(3, 300+s.moreRows), "logged": s.batch(5, 100)}[id]
+		response, err := n.Update(n.t.Context(), &summaryv1.UpdateRequest{Name: s.name, RequestId: id, Batch: batch})
 		must(n.t, err)
-		wantEqual(n.t, response.GetRepeated(), 1)
+		wantEqual(n.t, response.GetRepeated(), uint64(len(batch.GetTimesUnixMs())))
 	}
 	origins := n.merge(s.name, g.read(n.t, s.name+".snapshot")).GetOrigins()
 	wantEqual(n.t, len(origins), 2)

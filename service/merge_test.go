@@ -128,7 +128,7 @@ func TestBadMergesNameTheirCause(t *testing.T) {
 	n.wantNoChange(func() {
 		for phrase, damaged := range map[string][]byte{
 			"not a snapshot":       []byte("time,value\n"),
-			"format version 2":     slices.Concat(snapshot[:8], []byte{2}, snapshot[9:]),
+			"format version 3":     slices.Concat(snapshot[:8], []byte{3}, snapshot[9:]),
 			"ends after 30 bytes":  snapshot[:30],
 			"checksum":             slices.Concat(snapshot[:last], []byte{^snapshot[last]}),
 			"bytes follow its end": slices.Concat(snapshot, snapshot),

@@ -39,11 +39,3 @@ func queryQuestion(request *summaryv1.QueryRequest) cluster.Question[*summaryv1.
 		},
 	}
 }
-
-func answerHere[R any](summary *catalog.Summary, question cluster.Question[R], nowMs int64) (response R, err error) {
-	plan, err := question.Plan(summary.Spec, nowMs)
-	if err != nil {
-		return response, err
-	}
-	return plan.Answer(summary.View(plan.Cells()))
-}

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/jetstream"
 )
@@ -97,7 +98,7 @@ func Open(config Config) (*Service, error) {
 	}
 	checks := health.NewServer()
 	summaries, err := catalog.Open(catalog.Config{
-		Store: meteredStore{store, meters}, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), MaxMemory: config.MaxMemory, Logger: logger, Clock: time.Now,
+		Store: meteredStore{store, meters}, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), MaxMemory: config.MaxMemory, Logger: logger, Clock: clock.System,
 		OnHalt: checks.Shutdown,
 	})
 	if err != nil {

@@ -27,6 +27,8 @@ var codeOf = map[fault.Reason]codes.Code{
 	fault.OriginDiverged:   codes.FailedPrecondition,
 	fault.OwnOrigin:        codes.FailedPrecondition,
 	fault.ProducerRestored: codes.FailedPrecondition,
+	fault.ProducerBusy:     codes.FailedPrecondition,
+	fault.RequestIDReused:  codes.FailedPrecondition,
 	fault.OffsetGap:        codes.OutOfRange,
 	fault.WeightOverflow:   codes.OutOfRange,
 	fault.LimitExceeded:    codes.ResourceExhausted,

@@ -75,11 +75,15 @@ func (s *summaryServer) submitAll(ctx context.Context, stream summaryv1.SummaryS
 func (s *summaryServer) submit(ctx context.Context, request *summaryv1.UpdateRequest, send catalog.Sender) pendingUpdate {
 	update := catalog.Update{
 		Name: request.GetName(), Spec: request.GetSpec(), Batch: encodedBatch(request), RequestID: request.GetRequestId(),
-		Producer: request.GetProducer(), Offset: request.GetOffset(), Cursor: request.GetCursor(),
+		Source: model.Source{Producer: request.GetProducer(), File: request.GetFile()},
+		Offset: request.GetOffset(), Cursor: request.GetCursor(), Run: request.GetRun(),
 	}
 	question := request.GetQuery()
 	if question != nil {
 		update.Check = func(spec *model.Spec) error { return s.checkQuestion(request.GetName(), spec, question) }
+	}
+	if err := s.catchUp(ctx, update.Name, update.Producer); err != nil {
+		return pendingUpdate{err: err}
 	}
 	wait, err := send(ctx, update)
 	return pendingUpdate{name: update.Name, wait: wait, question: question, err: err}
@@ -111,7 +115,7 @@ func (s *summaryServer) await(ctx context.Context, update pendingUpdate) (*summa
 		update.question.Name = update.name
 		response.Answer, err = s.Query(ctx, update.question)
 	default:
-		response.Answer, err = answerHere(receipt.Summary, queryQuestion(update.question), s.catalog.NowMs())
+		response.Answer, err = s.queryHere(ctx, receipt.Summary, update.question)
 	}
 	if err != nil {
 		return nil, fault.New(cmp.Or(fault.ReasonOf(err), fault.Internal), "the batch was applied, but its query failed: %w", err).With("applied", 1)
@@ -120,6 +124,19 @@ func (s *summaryServer) await(ctx context.Context, update pendingUpdate) (*summa
 }
 
 func (s *summaryServer) GetProducer(ctx context.Context, request *summaryv1.GetProducerRequest) (*summaryv1.GetProducerResponse, error) {
-	offset, cursor, err := s.backend.Producer(ctx, request.GetName(), request.GetProducer())
-	return &summaryv1.GetProducerResponse{Offset: offset, Cursor: cursor}, err
+	if err := s.catchUp(ctx, request.GetName(), request.GetProducer()); err != nil {
+		return nil, err
+	}
+	return s.backend.Producer(ctx, request.GetName(), request.GetProducer())
+}
+
+// catchUp fetches what the peers hold of a restored summary's earlier origins, before a producer goes on.
+func (s *summaryServer) catchUp(ctx context.Context, name, producer string) error {
+	if producer == "" || !s.catalog.Behind(name) {
+		return nil
+	}
+	if err := model.CheckName(name); err != nil {
+		return err
+	}
+	return s.cluster.CatchUp(ctx, name)
 }

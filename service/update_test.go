@@ -85,7 +85,7 @@ func TestUpdateAnswersWithTheBatchIncluded(t *testing.T) {
 	n := start(t)
 	const request = `spec{stats{} labels:"host"} request_id:"r" batch{values:[1, 3, 9] labels{name:"host" values:["a", "a", "b"]}}
 		query{selection{where{name:"host" values:"a"}}}`
-	const answer = ` answer{results{count:2 stats{sum:4 min:1 max:3 mean:2 variance:1 last:3}}}`
+	const answer = ` answer{results{count:2 stats{sum:4 min:1 max:3 mean:2 variance:1 last:3}} nodes_covered:1 nodes_known:1}`
 	wantMessage(t, n.update("s", request), `accepted:3 created:true`+answer)
 	wantMessage(t, n.update("s", request), `repeated:3`+answer)
 }

@@ -77,7 +77,7 @@ func TestChangedBytesAreNoticed(t *testing.T) {
 		{"kcells", "kcellz", "list tables"},
 		{"record-100", "record-101", "record 101"},
 		{"largelarge", "largelargo", "record 201"},
-		{"format\x00\x00\x00\x01", "format\x00\x00\x00\x02", "format version"},
+		{"format\x00\x00\x00\x02", "format\x00\x00\x00\x01", "format version"},
 	} {
 		wantDamage(t, fileOf(t, bytes.ReplaceAll(data, []byte(c.old), []byte(c.changed))), c.text)
 	}
@@ -142,14 +142,14 @@ func TestOtherFilesAreRefusedUnchanged(t *testing.T) {
 	newer, foreign := fileOf(t, data), newPath(t)
 	edit(t, newer, func(tx *bolt.Tx) error {
 		name, key := []byte(formatBucket), []byte(formatKey)
-		return tx.Bucket(name).Put(key, seal(name, key, []byte{0, 0, 0, 2}))
+		return tx.Bucket(name).Put(key, seal(name, key, []byte{0, 0, 0, 3}))
 	})
 	edit(t, foreign, func(tx *bolt.Tx) error {
 		_, err := tx.CreateBucket([]byte("theirs"))
 		return err
 	})
 	for path, text := range map[string]string{
-		newer:   "format version 2",
+		newer:   "format version 3",
 		foreign: "not one of summaryd",
 		fileOf(t, bytes.Repeat([]byte("text\n"), 9999)): "does not start as a summaryd file",
 	} {
@@ -161,5 +161,23 @@ func TestOtherFilesAreRefusedUnchanged(t *testing.T) {
 		if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
 			t.Errorf("refusing with %q changed the file", text)
 		}
+	}
+}
+
+func TestOnlyAWriteRaisesTheFormatsVersion(t *testing.T) {
+	data, _ := sample(t)
+	path := fileOf(t, data)
+	edit(t, path, func(tx *bolt.Tx) error {
+		name, key := []byte(formatBucket), []byte(formatKey)
+		return tx.Bucket(name).Put(key, seal(name, key, []byte{0, 0, 0, 1}))
+	})
+	must(t, readFile(path))
+	for _, want := range []uint32{1, 2} {
+		db, err := Open(path)
+		must(t, err)
+		if db.version != want {
+			t.Errorf("the version is %d, want %d", db.version, want)
+		}
+		must(t, errors.Join(db.Write(Writer.ClearLog), db.Close()))
 	}
 }

@@ -40,6 +40,8 @@ type DB struct {
 	// These are guarded by writing.
 	arena     arena
 	uncertain error
+	// version is the file's format. The first write raises it, so that reading changes nothing.
+	version uint32
 }
 
 // Open opens the file at path, making it with mode 0600 if it is missing. It waits about a second
@@ -72,7 +74,11 @@ func open(path string) (*DB, error) {
 		return nil, err
 	}
 	db.bolt.AllocSize = growthStep
-	if err := db.view(func(tx *bolt.Tx, _ *guard) error { return checkFormat(tx) }); err != nil {
+	err = db.view(func(tx *bolt.Tx, _ *guard) (err error) {
+		db.version, err = readVersion(tx)
+		return err
+	})
+	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return db, nil
@@ -150,4 +156,21 @@ func Move(from, to string) error {
 		return err
 	}
 	return errors.Join(os.Remove(from), syncDirectory(filepath.Dir(to)))
+}
+
+// MakeDirectory makes a directory of mode 0700 and its missing parents, and returns once their names
+// are on disk.
+func MakeDirectory(path string) error {
+	path = filepath.Clean(path)
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
+		return err
+	}
+	if err := MakeDirectory(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return syncDirectory(parent)
 }

@@ -20,7 +20,7 @@ import (
 // The keys of the tables and of their list follow one tag byte, as bbolt has no empty key. Each
 // value ends in a checksum. A bucket's sequence is the number of its entries.
 const (
-	formatVersion = 1
+	formatVersion = 2
 
 	formatBucket  = "summaryd"
 	listBucket    = "tables"
@@ -75,23 +75,28 @@ func writeFormat(tx *bolt.Tx) error {
 			return err
 		}
 	}
+	return writeVersion(tx)
+}
+
+func writeVersion(tx *bolt.Tx) error {
 	name, key := []byte(formatBucket), []byte(formatKey)
 	return tx.Bucket(name).Put(key, seal(name, key, binary.BigEndian.AppendUint32(nil, formatVersion)))
 }
 
-func checkFormat(tx *bolt.Tx) error {
+func readVersion(tx *bolt.Tx) (uint32, error) {
 	name, key := []byte(formatBucket), []byte(formatKey)
 	bucket := tx.Bucket(name)
 	if bucket == nil {
-		return errors.New("it is a bbolt file, but not one of summaryd; use another path, or restore from a backup if it was")
+		return 0, errors.New("it is a bbolt file, but not one of summaryd; use another path, or restore from a backup if it was")
 	}
 	value, ok := unseal(name, key, bucket.Get(key))
 	if !ok || len(value) != 4 {
-		return damaged("the format version cannot be read")
+		return 0, damaged("the format version cannot be read")
 	}
-	if version := binary.BigEndian.Uint32(value); version != formatVersion {
-		return fmt.Errorf("the file has format version %d, but this program reads version %d; use a newer summaryd",
+	version := binary.BigEndian.Uint32(value)
+	if version == 0 || version > formatVersion {
+		return 0, fmt.Errorf("the file has format version %d, but this program reads up to version %d; use a newer summaryd",
 			version, formatVersion)
 	}
-	return nil
+	return version, nil
 }

@@ -51,10 +51,16 @@ func (db *DB) Write(fn func(Writer) error) error {
 		if refusal = cmp.Or(g.call(func() error { return fn(w) }), w.err); refusal != nil {
 			return refusal
 		}
+		if db.version != formatVersion {
+			if err := writeVersion(w.tx); err != nil {
+				return err
+			}
+		}
 		return db.commit(w.tx)
 	})
 	switch {
 	case err == nil:
+		db.version = formatVersion
 		db.forgetDamage(w.dropped)
 		return nil
 	case refusal != nil:

@@ -16,10 +16,10 @@ func (c *Catalog) admit(w *write) error {
 		return err
 	}
 	s := w.receipt.Summary
-	w.rows.NowMs = c.NowMs()
+	w.rows.Time = c.now()
 	growth := w.rows.Bound()
 	// Settling may fail earlier writes and take back their offsets, so it comes before all else.
-	tight := c.checkSize(s.Spec, s.bound.Plus(growth)) != nil || !c.budget.fits(w.mayAdd(growth))
+	tight := c.checkSize(s.Spec, s.bound.Plus(growth)) != nil || !c.budget.fits(w.mayAdd(growth)) || c.passesProducerLimit(w)
 	if tight {
 		c.settle()
 		s.remeasure()
@@ -56,32 +56,42 @@ func (c *Catalog) resolve(w *write) error {
 	if w.Spec != nil {
 		s, w.receipt.Created, err = c.findOrMake(w.Name, w.rows.Spec)
 	}
-	if err == nil {
-		err = s.match(w.rows.Spec, "the request")
+	if err != nil {
+		return err
 	}
 	w.receipt.Summary = s
-	return err
+	asked := w.rows.Spec
+	w.rows.Spec = s.Spec
+	return s.Spec.Accepts(asked, "summary "+s.Name)
 }
 
-func (c *Catalog) findRepeats(w *write) (err error) {
-	s := w.receipt.Summary
+func (c *Catalog) findRepeats(w *write) error {
 	switch {
 	case w.Producer != "":
-		w.receipt.Repeated, w.receipt.Offset, err = s.producers.place(w.Producer, w.Offset, w.rows.Rows, w.rows.NowMs)
-	case w.RequestID != "" && c.requests.has(digestOf(s.id, w.RequestID)):
-		w.receipt.Repeated = w.rows.Rows
+		return c.place(w)
+	case w.RequestID != "":
+		repeat, err := c.requests.check(w.request(), w.RequestID)
+		if repeat {
+			w.receipt.Repeated = w.rows.Rows
+		}
+		return err
+	default:
+		return nil
 	}
-	return err
 }
 
-// remember notes the write's request id or offset, so that a retry is known for one.
+func (w *write) request() request {
+	return request{digest: digestOf(w.receipt.Summary.id, w.RequestID), rows: w.digest, seenMs: w.rows.TrustedMs}
+}
+
+// remember notes the write's request id or place, so that a retry is known for one.
 func (c *Catalog) remember(w *write) {
-	s := w.receipt.Summary
 	switch {
-	case w.Producer != "" && w.receipt.Offset == w.Offset+uint64(w.rows.Rows):
-		w.undo, w.logged = s.producers.advance(w.Producer, w.receipt.Offset, w.Cursor, w.rows.NowMs), true
+	case w.place != nil:
+		w.undo = w.receipt.Summary.admitPlace(w)
+		w.logged = true
 	case w.RequestID != "" && w.logged:
-		c.requests.add(digestOf(s.id, w.RequestID), w.rows.NowMs)
+		c.requests.add(w.request())
 		w.undo = c.requests.removeNewest
 	}
 }

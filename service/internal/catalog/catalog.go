@@ -11,10 +11,11 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/summaryd/summaryd/service/internal/clock"
+	"github.com/summaryd/summaryd/service/internal/model"
 )
 
 // Config is what a catalog runs on. Every field but MaxMemory and OnHalt is required.
@@ -25,7 +26,7 @@ type Config struct {
 	// MaxMemory is the most bytes that the summaries may take together.
 	MaxMemory int64
 	Logger    *slog.Logger
-	Clock     func() time.Time
+	Clock     clock.Source
 	// OnHalt is called once, if a commit of unknown outcome ends all writing.
 	OnHalt func()
 }
@@ -33,16 +34,17 @@ type Config struct {
 // Catalog is a set of named summaries. Its methods may be called concurrently.
 type Catalog struct {
 	config Config
-	nodeID string
+	identity
 	// run names this process in the histories of the origins that it writes to.
-	run      uint64
-	latestMs atomic.Int64
+	run uint64
+	now func() clock.Time
 
 	// Only the committer changes summaries, so it reads them without the lock.
 	namesLock sync.RWMutex
 	summaries map[string]*Summary
 	// damaged has the cause for each summary that could not be loaded.
 	damaged map[string]error
+	behind  behind
 	budget  budget
 
 	// intake is held for reading while a job is queued, so that Close can close the queue.
@@ -60,9 +62,9 @@ type Catalog struct {
 // over the store, even if Open fails.
 func Open(config Config) (*Catalog, error) {
 	c := newCatalog(config)
-	err := c.load()
-	if err == nil && c.nodeID == "" {
-		err = c.mintNodeID()
+	upgrades, err := c.load()
+	if err == nil {
+		err = c.completeStore(upgrades)
 	}
 	if err != nil {
 		return nil, errors.Join(err, config.Store.Close())
@@ -74,7 +76,8 @@ func Open(config Config) (*Catalog, error) {
 
 func newCatalog(config Config) *Catalog {
 	return &Catalog{
-		config: config, run: randomID(), summaries: map[string]*Summary{}, damaged: map[string]error{}, budget: budget{limit: config.MaxMemory},
+		config: config, run: randomID(), now: clock.New(config.Clock).Now, identity: identity{homes: map[model.Home]bool{}}, behind: behind{},
+		summaries: map[string]*Summary{}, damaged: map[string]error{}, budget: budget{limit: config.MaxMemory},
 		queue: make(chan job, queueLength), room: semaphore.NewWeighted(maxWaitingBytes), stopped: make(chan error),
 		committer: committer{committed: make(chan []*write, 1), requests: newRequests(), leastFullLog: minLogBytes},
 	}
@@ -92,16 +95,8 @@ func (c *Catalog) Close() error {
 	return errors.Join(<-c.stopped, c.config.Store.Close())
 }
 
-// NowMs returns the time. It never goes back, so a bucket that has expired stays expired.
-func (c *Catalog) NowMs() int64 {
-	now := c.config.Clock().UnixMilli()
-	for {
-		latest := c.latestMs.Load()
-		if now <= latest || c.latestMs.CompareAndSwap(latest, now) {
-			return max(now, latest)
-		}
-	}
-}
+// NowMs returns the time that a row with none would get.
+func (c *Catalog) NowMs() int64 { return c.now().NowMs }
 
 func randomID() uint64 {
 	var id [8]byte

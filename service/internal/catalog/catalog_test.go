@@ -14,6 +14,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/storage"
 )
 
@@ -23,12 +24,24 @@ type rig struct {
 	t     *testing.T
 	path  string
 	nowMs atomic.Int64
-	full  atomic.Bool
+	// leapMs is how far the wall clock is off.
+	leapMs atomic.Int64
+	full   atomic.Bool
+	// unreadable names a table that cannot be scanned.
+	unreadable string
 }
 
 type fillableStore struct {
 	*storage.DB
-	full *atomic.Bool
+	full       *atomic.Bool
+	unreadable string
+}
+
+func (s fillableStore) Scan(table string, fn func(key, value []byte) error) error {
+	if table == s.unreadable {
+		return errors.New("input/output error")
+	}
+	return s.DB.Scan(table, fn)
 }
 
 func (s fillableStore) Write(fn func(storage.Writer) error) error {
@@ -57,8 +70,8 @@ func (r *rig) open() {
 	db, err := storage.Open(r.path)
 	r.check(err)
 	r.Catalog, err = Open(Config{
-		Store: fillableStore{db, &r.full}, MaxCells: 100, Logger: slog.New(slog.DiscardHandler),
-		Clock: func() time.Time { return time.UnixMilli(r.nowMs.Load()) },
+		Store: fillableStore{db, &r.full, r.unreadable}, MaxCells: 100, Logger: slog.New(slog.DiscardHandler),
+		Clock: func() (int64, int64) { return r.nowMs.Load() + r.leapMs.Load(), r.nowMs.Load() },
 	})
 	r.check(err)
 }
@@ -144,31 +157,122 @@ func TestRequestIDsLastAnHour(t *testing.T) {
 	})
 }
 
-func TestOnlyTheNewestMillionRequestIDsAreKept(t *testing.T) {
+func TestPastAMillionRequestIDsTheOldestLastTwoMinutes(t *testing.T) {
 	r := newRequests()
-	for i := range uint64(maxRequests + 1) {
-		r.add(digestOf(i, ""), 0)
+	for i := range uint64(keptRequests + 1) {
+		r.add(request{digest: digestOf(i, "")})
 	}
-	r.trim(0)
-	if r.has(digestOf(0, "")) || !r.has(digestOf(1, "")) {
+	has := func(i uint64) bool {
+		repeat, err := r.check(request{digest: digestOf(i, "")}, "")
+		must(t, err)
+		return repeat
+	}
+	r.trim(120_000)
+	if !has(0) {
+		t.Error("the oldest id went within two minutes")
+	}
+	r.trim(120_001)
+	if has(0) || !has(1) {
 		t.Error("trim should drop the oldest id, and only that")
 	}
+}
+
+func TestAProducerRemembersItsLastFiles(t *testing.T) {
+	file := func(producer string, number int) model.Source {
+		return model.Source{Producer: producer, File: fmt.Sprint(number)}
+	}
+	eachRestart(t, func(r *rig, restart func()) {
+		r.check(r.send(Update{Source: file("other", 0)}, 1))
+		r.check(r.send(Update{Source: file("p", 0)}, 1))
+		r.pass(time.Second)
+		r.check(r.send(Update{Source: file("p", 1)}, 1))
+		r.pass(400 * 24 * time.Hour)
+		r.check(r.send(Update{Source: file("p", 0), Offset: 1}, 0))
+		for i := 2; i < 10_000; i++ {
+			r.submit(Update{Source: file("p", i)}, 1)
+		}
+		r.check(r.send(Update{Source: file("p", 10_000)}, 1))
+		restart()
+		place, err := r.Producer(r.t.Context(), "s", "p")
+		r.check(err)
+		if got := len(place.GetFiles()); got != 10_000 {
+			r.t.Errorf("it remembers %d files", got)
+		}
+		r.wantReason(r.send(Update{Source: file("p", 1), Offset: 1}, 1), fault.OffsetGap)
+		r.check(r.send(Update{Source: file("p", 0)}, 1))
+		r.check(r.send(Update{Source: file("other", 0)}, 1))
+		r.wantCount(10_002)
+	})
+}
+
+func TestALeapOfTheClockLosesNothing(t *testing.T) {
+	spec := proto.CloneOf(statsSpec)
+	spec.Buckets, spec.Retain = &summaryv1.Spec_Bucket{Bucket: durationpb.New(time.Minute)}, durationpb.New(24*time.Hour)
+	const year = 365 * 24 * time.Hour
+	byProducer, byID := Update{Spec: spec, Source: model.Source{Producer: "p"}}, Update{Spec: spec, RequestID: "a"}
+	eachRestart(t, func(r *rig, restart func()) {
+		r.check(r.send(byProducer, 1))
+		r.leapMs.Store(year.Milliseconds())
+		r.wantCount(1)
+		r.pass(30 * time.Minute)
+		r.check(r.send(byID, 10))
+		r.check(r.alone(r.t.Context(), r.checkpoint))
+		r.pass(29 * time.Minute)
+		r.check(r.send(Update{Spec: spec}, 100))
+		r.leapMs.Store(0)
+		r.check(r.send(Update{Spec: spec}, 1000))
+		restart()
+		r.check(r.send(byProducer, 1))
+		r.check(r.send(byID, 10))
+		r.wantCount(1111)
+
+		// A leap that stands is believed. The rows that the first leap stamped are then the newest.
+		r.leapMs.Store(year.Milliseconds())
+		r.wantCount(1111)
+		r.pass(61 * time.Minute)
+		r.wantCount(110)
+	})
+}
+
+func TestAPassingReadErrorLosesNothing(t *testing.T) {
+	eachRestart(t, func(r *rig, restart func()) {
+		r.check(r.send(Update{Source: model.Source{Producer: "p"}}, 1))
+		r.restart(false)
+		r.check(r.send(Update{Source: model.Source{Producer: "p"}, Offset: 1}, 10))
+		r.unreadable = tablePrefix + "s"
+		r.restart(true)
+		_, err := r.Find("s")
+		r.wantReason(err, fault.DataLoss)
+		r.restart(false)
+		restart()
+		r.unreadable = ""
+		for range 3 {
+			restart()
+			r.wantCount(11)
+		}
+		r.check(r.send(Update{Source: model.Source{Producer: "p"}, Offset: 11}, 100))
+		r.restart(false)
+		r.wantCount(111)
+		if r.held.stored != 0 {
+			r.t.Errorf("%d entries are still held", r.held.stored)
+		}
+	})
 }
 
 func TestProducersAreLimitedAndForgotten(t *testing.T) {
 	eachRestart(t, func(r *rig, restart func()) {
 		for i := range maxProducers - 1 {
-			r.submit(Update{Producer: fmt.Sprint(i)}, 1)
+			r.submit(Update{Source: model.Source{Producer: fmt.Sprint(i)}}, 1)
 		}
-		r.check(r.send(Update{Producer: "busy"}, 1))
-		r.wantReason(r.send(Update{Producer: "late"}, 1), fault.LimitExceeded)
+		r.check(r.send(Update{Source: model.Source{Producer: "busy"}}, 1))
+		r.wantReason(r.send(Update{Source: model.Source{Producer: "late"}}, 1), fault.LimitExceeded)
 		r.pass(89 * 24 * time.Hour)
-		r.check(r.send(Update{Producer: "busy", Offset: 1}, 1))
+		r.check(r.send(Update{Source: model.Source{Producer: "busy"}, Offset: 1}, 1))
 		r.pass(2 * 24 * time.Hour)
 		restart()
-		r.check(r.send(Update{Producer: "late"}, 1))
-		r.check(r.send(Update{Producer: "busy", Offset: 2}, 1))
-		r.wantReason(r.send(Update{Producer: "0", Offset: 1}, 1), fault.OffsetGap)
+		r.check(r.send(Update{Source: model.Source{Producer: "late"}}, 1))
+		r.check(r.send(Update{Source: model.Source{Producer: "busy"}, Offset: 2}, 1))
+		r.wantReason(r.send(Update{Source: model.Source{Producer: "0"}, Offset: 1}, 1), fault.OffsetGap)
 		r.wantCount(maxProducers + 3)
 	})
 }
@@ -199,16 +303,16 @@ func TestAFailedCommitLeavesNoTrace(t *testing.T) {
 		r.wantReason(err, fault.SummaryNotFound)
 
 		r.full.Store(false)
-		r.check(r.send(Update{Producer: "p"}, 1))
+		r.check(r.send(Update{Source: model.Source{Producer: "p"}}, 1))
 		r.full.Store(true)
 		var chain Chain
-		r.wantReason(r.send(Update{Producer: "p", Offset: 1, Chain: &chain}, 10), fault.StorageFailed)
+		r.wantReason(r.send(Update{Source: model.Source{Producer: "p"}, Offset: 1, Chain: &chain}, 10), fault.StorageFailed)
 		r.wantReason(r.send(Update{RequestID: "a"}, 100), fault.StorageFailed)
 		r.wantCount(1)
 
 		r.full.Store(false)
 		r.wantReason(r.send(Update{Chain: &chain}, 1000), fault.BatchSkipped)
-		r.check(r.send(Update{Producer: "p", Offset: 1}, 10))
+		r.check(r.send(Update{Source: model.Source{Producer: "p"}, Offset: 1}, 10))
 		r.check(r.send(Update{RequestID: "a"}, 100))
 		restart()
 		r.wantCount(111)

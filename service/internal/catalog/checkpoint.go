@@ -15,7 +15,7 @@ const (
 	maxLogBytes = 512 << 20
 )
 
-// unsavedSummary is what a checkpoint writes of one summary, beside its producers.
+// unsavedSummary is what a checkpoint writes of one summary.
 type unsavedSummary struct {
 	*Summary
 	changes []model.Changes
@@ -35,9 +35,9 @@ func (c *Catalog) routineCheckpoint() {
 // checkpoint writes all that has changed and empties the log, in one transaction.
 func (c *Catalog) checkpoint() error {
 	c.settle()
-	c.requests.trim(c.NowMs())
+	c.requests.trim(c.now().TrustedMs)
 	unsaved := c.unsavedSummaries()
-	if len(unsaved) == 0 && c.logBytes == 0 && !c.requests.changed() {
+	if len(unsaved) == 0 && c.logBytes == 0 && !c.requests.changed() && !c.held.changed {
 		return nil
 	}
 	err := c.store(func(w storage.Writer) error {
@@ -45,6 +45,9 @@ func (c *Catalog) checkpoint() error {
 			return err
 		}
 		if err := c.requests.save(w); err != nil {
+			return err
+		}
+		if err := c.held.save(w); err != nil {
 			return err
 		}
 		return w.ClearLog()
@@ -56,6 +59,7 @@ func (c *Catalog) checkpoint() error {
 		s.saved()
 	}
 	c.requests.saved()
+	c.held.saved()
 	c.logBytes, c.leastFullLog = 0, minLogBytes
 	return nil
 }
@@ -63,10 +67,12 @@ func (c *Catalog) checkpoint() error {
 func (c *Catalog) unsavedSummaries() (all []unsavedSummary) {
 	for _, s := range c.List() {
 		unsaved := unsavedSummary{Summary: s}
-		s.with(func(data *model.Summary) { unsaved.changes = data.Unsaved() })
+		s.with(func(data *model.Summary) {
+			data.DropIdleProducers(c.now().TrustedMs)
+			unsaved.changes = data.Unsaved()
+		})
 		s.remeasure()
-		s.producers.forgetIdle(c.NowMs())
-		if len(unsaved.changes) > 0 || len(s.producers.unsaved) > 0 {
+		if len(unsaved.changes) > 0 {
 			all = append(all, unsaved)
 		}
 	}
@@ -80,15 +86,11 @@ func putUnsaved(w storage.Writer, unsaved []unsavedSummary) error {
 				return err
 			}
 		}
-		if err := putProducers(w, s.Summary); err != nil {
-			return err
-		}
 	}
 	return nil
 }
 
 func (s unsavedSummary) saved() {
-	clear(s.producers.unsaved)
 	s.with(func(*model.Summary) {
 		for _, changes := range s.changes {
 			changes.Saved()

@@ -16,6 +16,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/storage"
@@ -29,7 +30,7 @@ func must(t testing.TB, err error) {
 }
 
 func configOn(store Store) Config {
-	return Config{Store: store, MaxCells: 100, Logger: slog.New(slog.DiscardHandler), Clock: time.Now}
+	return Config{Store: store, MaxCells: 100, Logger: slog.New(slog.DiscardHandler), Clock: clock.System}
 }
 
 func encode(t testing.TB, batch *summaryv1.Batch) []byte {
@@ -175,10 +176,10 @@ func everyKindOfChange(t *testing.T) []step {
 	}
 	return []step{
 		{func(c *Catalog) error { _, _, err := c.Create(ctx, "a", spec); return err }, want{"a": 0}},
-		{send(Update{Name: "a", Producer: "p"}, 1, 2), want{"a": 3}},
+		{send(Update{Name: "a", Source: model.Source{Producer: "p"}}, 1, 2), want{"a": 3}},
 		{send(Update{Name: "b", RequestID: "r"}, 4), want{"a": 3, "b": 4}},
 		{checkpoint, want{"a": 3, "b": 4}},
-		{send(Update{Name: "a", Producer: "p", Offset: 1}, 2, 8), want{"a": 11, "b": 4}},
+		{send(Update{Name: "a", Source: model.Source{Producer: "p"}, Offset: 1}, 2, 8), want{"a": 11, "b": 4}},
 		{merge("a"), want{"a": 75, "b": 4}},
 		{merge("c"), want{"a": 75, "b": 4, "c": 64}},
 		{checkpoint, want{"a": 75, "b": 4, "c": 64}},

@@ -68,7 +68,7 @@ func eachSample(t testing.TB, fn func(c *Catalog, s *Summary, rows []byte)) {
 		spec, err := model.NewSpec(given)
 		must(t, err)
 		rows := rowsFor(t, spec)
-		must(t, submit(t, c, Update{Name: "s", Spec: given, Batch: rows, Producer: "p"}))
+		must(t, submit(t, c, Update{Name: "s", Spec: given, Batch: rows, Source: model.Source{Producer: "p"}}))
 		must(t, submit(t, c, Update{Name: "s", Batch: rows, RequestID: "r"}))
 		fn(c, c.List()[0], rows)
 	}

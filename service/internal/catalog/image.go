@@ -18,12 +18,13 @@ type Image struct {
 	nowMs     int64
 	summaries []summaryImage
 	requests  *requests
+	identity  identity
 }
 
 type summaryImage struct {
 	*Summary
-	view      *model.View
-	producers producers
+	own   model.History
+	parts []model.Part
 }
 
 // Image returns the catalog as it is after every update submitted so far.
@@ -37,14 +38,25 @@ func (c *Catalog) Image(ctx context.Context) (image *Image, err error) {
 
 func (c *Catalog) image() *Image {
 	image := &Image{
-		Damaged: slices.Sorted(maps.Keys(c.damaged)), nowMs: c.NowMs(), requests: &requests{recent: slices.Clone(c.requests.recent)},
+		Damaged: slices.Sorted(maps.Keys(c.damaged)), nowMs: c.now().TrustedMs, identity: c.identity,
+		requests: &requests{recent: slices.Clone(c.requests.recent)},
 	}
 	for _, s := range c.List() {
-		copied := summaryImage{Summary: s, producers: producers{origin: s.producers.origin, places: maps.Clone(s.producers.places)}}
-		s.with(func(data *model.Summary) { copied.view = data.View(model.Everything) })
+		copied := summaryImage{Summary: s, own: s.own}
+		s.with(func(data *model.Summary) { copied.parts = wholeParts(data) })
 		image.summaries = append(image.summaries, copied)
 	}
 	return image
+}
+
+// wholeParts returns all that a summary holds, ordered by origin. That can include the places of an
+// own origin that has no rows.
+func wholeParts(data *model.Summary) []model.Part {
+	parts := data.View(model.Everything).Parts
+	if own := data.Own(); own.Version == 0 {
+		parts = model.JoinParts(data.Spec, append(parts, model.Part{History: own, Places: data.OwnPlaces()})).Parts
+	}
+	return parts
 }
 
 // Encode writes the image as the entries that a data file would hold for it, in their order.
@@ -61,26 +73,21 @@ func (image *Image) Encode(out io.Writer) error {
 	if err := image.requests.putNew(w); err != nil {
 		return err
 	}
+	if err := image.identity.putHomes(w); err != nil {
+		return err
+	}
 	return w.finish()
 }
 
 func (s summaryImage) put(w putter) error {
-	if err := putHeader(w, s.Summary, s.producers.origin); err != nil {
+	if err := putHeader(w, s.Summary, s.own); err != nil {
 		return err
 	}
-	for _, part := range s.view.Parts {
-		if err := putHistory(w, s.Summary, part.Whole()); err != nil {
-			return err
-		}
-	}
-	for _, part := range s.view.Parts {
-		if err := putCells(w, s.Summary, part.Whole()); err != nil {
-			return err
-		}
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.producers.places)) {
-		if err := put(w, s.table(), keyOfProducer(name), s.producers.places[name]); err != nil {
-			return err
+	for _, putSome := range originPutters {
+		for _, part := range s.parts {
+			if err := putSome(w, s.Summary, part.Whole()); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

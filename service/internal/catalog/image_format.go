@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"bytes"
 	"errors"
 	"io"
 
@@ -8,7 +9,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/records"
 )
 
-var imageFormat = records.Format{Magic: "SUMMARYB", Version: 1, Name: "backup", Command: "backup"}
+var imageFormat = records.Format{Magic: "SUMMARYB", Version: 2, Name: "backup", Command: "backup"}
 
 // imageWriter writes the entries of tables as a stream of records.
 type imageWriter struct{ *records.Writer }
@@ -45,7 +46,9 @@ func readImage(in io.Reader, take func(*storev1.Entry) error) (nowMs int64, err 
 			if err := r.Next(entry, records.Large); err != nil || entry.GetTable() == "" {
 				return err
 			}
-			if _, ofSummary := summaryName(entry.GetTable()); !ofSummary && entry.GetTable() != requestsTable {
+			_, ofSummary := summaryName(entry.GetTable())
+			ofHome := entry.GetTable() == nodeTable && bytes.HasPrefix(entry.GetKey(), []byte(homeKey))
+			if !ofSummary && !ofHome && entry.GetTable() != requestsTable {
 				return errors.New("it has an entry of an unknown table")
 			}
 			if err := take(entry); err != nil {

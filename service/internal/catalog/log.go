@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
@@ -27,17 +28,37 @@ func encodeRecord(group []*write, run uint64) (parts [][]byte, size int, err err
 		if !w.logged {
 			continue
 		}
-		entry := &storev1.LogEntry{
-			Summary: w.receipt.Summary.id, Run: run, NowUnixMs: w.rows.NowMs, Repeated: uint32(w.receipt.Repeated),
-			RequestId: w.RequestID, Producer: w.Producer, Offset: w.receipt.Offset, Cursor: w.Cursor,
-		}
 		start := len(heads)
-		if heads, err = appendEntryHead(heads, entry, len(w.Batch)); err != nil {
+		if heads, err = appendEntryHead(heads, w.logEntry(run), len(w.Batch)); err != nil {
 			return nil, 0, err
 		}
 		parts, size = append(parts, heads[start:], w.Batch), size+len(heads)-start+len(w.Batch)
 	}
 	return parts, size, nil
+}
+
+// logEntry returns the write's entry, without its batch.
+func (w *write) logEntry(run uint64) *storev1.LogEntry {
+	entry := &storev1.LogEntry{
+		Summary: w.receipt.Summary.id, Run: run, NowUnixMs: w.rows.NowMs, DoubtedMs: w.rows.DoubtedMs(), Repeated: uint32(w.receipt.Repeated),
+		RequestId: w.RequestID, Digest: w.digest,
+	}
+	if p := w.place; p != nil {
+		entry.Producer, entry.File, entry.ProducerRun = p.Producer, p.File, p.Run
+		entry.Start, entry.Offset, entry.Cursor, entry.Digest = p.Start, p.Offset, p.Cursor, p.FirstRow
+	}
+	return entry
+}
+
+// placeOf returns the place that an entry leaves, or nil.
+func placeOf(entry *storev1.LogEntry) *model.Place {
+	if entry.GetProducer() == "" {
+		return nil
+	}
+	return &model.Place{
+		Source: model.Source{Producer: entry.GetProducer(), File: entry.GetFile()}, Run: entry.GetProducerRun(),
+		Start: entry.GetStart(), Offset: entry.GetOffset(), Cursor: entry.GetCursor(), FirstRow: entry.GetDigest(), SeenMs: entry.GetNowUnixMs(),
+	}
 }
 
 // appendEntryHead appends all of an entry but the bytes of its batch.
@@ -57,6 +78,18 @@ func (c *Catalog) replay() error {
 		}
 		byID[s.id] = s
 	}
+	replay := func(entry *storev1.LogEntry) error {
+		if s := byID[entry.GetSummary()]; s != nil {
+			return c.replayEntry(s, entry)
+		}
+		if len(c.damaged) > 0 {
+			c.held.add(entry)
+		}
+		return nil
+	}
+	if err := c.held.scan(c.config.Store, replay); err != nil {
+		return err
+	}
 	return c.config.Store.ScanLog(func(stored []byte) error {
 		var record storev1.LogRecord
 		if err := proto.Unmarshal(stored, &record); err != nil {
@@ -64,10 +97,8 @@ func (c *Catalog) replay() error {
 		}
 		c.logBytes += len(stored) + recordOverhead
 		for _, entry := range record.GetEntries() {
-			if s := byID[entry.GetSummary()]; s != nil {
-				if err := c.replayEntry(s, entry); err != nil {
-					return fmt.Errorf("summary %s: %w", s.Name, err)
-				}
+			if err := replay(entry); err != nil {
+				return err
 			}
 		}
 		return nil
@@ -77,17 +108,14 @@ func (c *Catalog) replay() error {
 func (c *Catalog) replayEntry(s *Summary, entry *storev1.LogEntry) error {
 	rows, err := model.ReadBatch(entry.GetBatch(), s.Spec)
 	if err != nil {
-		return err
+		return fmt.Errorf("summary %s: %w", s.Name, err)
 	}
-	rows.NowMs = entry.GetNowUnixMs()
+	rows.Time = clock.At(entry.GetNowUnixMs(), entry.GetDoubtedMs())
 	// Admission counted on this having expired, if it was short of room.
-	s.data.Expire(rows.NowMs)
-	s.apply(rows, int(entry.GetRepeated()), entry.GetRun())
-	switch {
-	case entry.GetProducer() != "":
-		s.producers.advance(entry.GetProducer(), entry.GetOffset(), entry.GetCursor(), rows.NowMs)
-	case entry.GetRequestId() != "":
-		c.requests.add(digestOf(s.id, entry.GetRequestId()), rows.NowMs)
+	s.data.Expire(rows.TrustedMs)
+	s.apply(rows, int(entry.GetRepeated()), placeOf(entry), entry.GetRun())
+	if id := entry.GetRequestId(); id != "" {
+		c.requests.add(request{digest: digestOf(s.id, id), rows: entry.GetDigest(), seenMs: rows.TrustedMs})
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ func (c *Catalog) Create(ctx context.Context, name string, spec *model.Spec) (s 
 		if !created {
 			return CheckSame(name, s.Spec, spec)
 		}
-		if err := c.store(func(w storage.Writer) error { return putHeader(w, s, s.producers.origin) }); err != nil {
+		if err := c.store(func(w storage.Writer) error { return putHeader(w, s, s.own) }); err != nil {
 			return err
 		}
 		c.publish(s)
@@ -34,7 +34,9 @@ func (c *Catalog) Delete(ctx context.Context, name string) error {
 		if _, err := c.Find(name); err != nil && c.damaged[name] == nil {
 			return err
 		}
-		if err := c.store(func(w storage.Writer) error { return w.DropTable(tablePrefix + name) }); err != nil {
+		// What is deleted on purpose must not be fetched back from the peers.
+		err := c.storeBehind(c.behind.with(name, false), func(w storage.Writer) error { return w.DropTable(tablePrefix + name) })
+		if err != nil {
 			return err
 		}
 		c.remove(name)

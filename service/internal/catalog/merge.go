@@ -32,6 +32,9 @@ func (c *Catalog) merge(name string, spec *model.Spec, offered []*model.Contribu
 	if err != nil {
 		return nil, err
 	}
+	if i := slices.IndexFunc(offered, func(o *model.Contribution) bool { return c.IsHome(o.Home()) }); created && i >= 0 {
+		s.data.SetOwn(s.own.Origin, model.NewWriter(offered[i].Home(), name))
+	}
 	s.remeasure()
 	plan, err := c.planMerge(s, spec, offered)
 	if err != nil {
@@ -47,10 +50,10 @@ func (c *Catalog) merge(name string, spec *model.Spec, offered []*model.Contribu
 }
 
 func (c *Catalog) planMerge(s *Summary, spec *model.Spec, offered []*model.Contribution) (plan model.MergePlan, err error) {
-	if err := s.match(spec, "the snapshot"); err != nil {
+	if err := s.Spec.Match(spec, "summary "+s.Name, "the snapshot"); err != nil {
 		return plan, err
 	}
-	s.with(func(data *model.Summary) { plan, err = data.PlanMerge(offered, c.NowMs()) })
+	s.with(func(data *model.Summary) { plan, err = data.PlanMerge(s.Name, offered, c.now().TrustedMs) })
 	if err != nil || len(plan.Taken) == 0 {
 		return plan, err
 	}
@@ -58,30 +61,35 @@ func (c *Catalog) planMerge(s *Summary, spec *model.Spec, offered []*model.Contr
 }
 
 func (c *Catalog) takeContributions(s *Summary, taken []*model.Contribution) error {
-	own := s.producers.origin
+	own := s.own
 	// A later version of our own origin shows that this data directory is an old copy. Writing on to
 	// that origin could diverge from the other copy, so updates move to a new one; and the log must
 	// hold nothing that replay would then give to the wrong origin.
-	if slices.ContainsFunc(taken, func(t *model.Contribution) bool { return t.Origin == own }) {
+	if slices.ContainsFunc(taken, func(t *model.Contribution) bool { return t.Origin == own.Origin }) {
 		if err := c.checkpoint(); err != nil {
 			return err
 		}
-		own = model.NewOrigin()
+		own.Origin = model.NewOrigin()
 	}
-	if err := c.store(func(w storage.Writer) error { return putMerged(w, s, own, taken) }); err != nil {
+	next := c.behind
+	// An origin that this summary once wrote has come back. A peer may have a later version of it.
+	if slices.ContainsFunc(taken, func(t *model.Contribution) bool { return c.IsHome(t.Home()) && t.Writer.Name == own.Writer.Name }) {
+		next = next.with(s.Name, true)
+	}
+	if err := c.storeBehind(next, func(w storage.Writer) error { return putMerged(w, s, own, taken) }); err != nil {
 		return err
 	}
 	s.with(func(data *model.Summary) {
 		for _, contribution := range taken {
 			data.Put(contribution)
 		}
-		data.SetOwn(own)
+		data.SetOwn(own.Origin, own.Writer)
 	})
 	s.remeasure()
 	return nil
 }
 
-func putMerged(w storage.Writer, s *Summary, own model.Origin, taken []*model.Contribution) error {
+func putMerged(w storage.Writer, s *Summary, own model.History, taken []*model.Contribution) error {
 	for _, contribution := range taken {
 		if err := deleteOrigin(w, s, contribution.Origin); err != nil {
 			return err

@@ -34,6 +34,7 @@ type committer struct {
 	applying sync.WaitGroup
 
 	requests *requests
+	held     held
 	// logBytes is how far the log has grown. Below leastFullLog, that starts no checkpoint.
 	logBytes, leastFullLog int
 	// halted refuses every change after a commit of unknown outcome.
@@ -87,7 +88,7 @@ func (c *Catalog) commitLoop() {
 
 // runWaiting runs a job and those that are queued behind it, and commits their writes together.
 func (c *Catalog) runWaiting(first job) {
-	c.requests.trim(c.NowMs())
+	c.requests.trim(c.now().TrustedMs)
 	c.take(first)
 	for taken := 1; len(c.queue) > 0 && taken < queueLength && c.groupBytes < maxGroupBytes; taken++ {
 		c.take(<-c.queue)
@@ -152,7 +153,7 @@ func (c *Catalog) logGroup(group []*write) error {
 	}
 	err = c.store(func(w storage.Writer) error {
 		if last.Created {
-			if err := putHeader(w, last.Summary, last.Summary.producers.origin); err != nil {
+			if err := putHeader(w, last.Summary, last.Summary.own); err != nil {
 				return err
 			}
 		}
@@ -175,7 +176,7 @@ func (c *Catalog) fail(w *write, err error) {
 func (c *Catalog) acknowledge(w *write) {
 	c.room.Release(w.cost())
 	c.budget.promised.Add(-w.promised)
-	w.Batch, w.rows = nil, nil // A slow reader of acknowledgements must not keep the rows in memory.
+	w.Batch, w.rows, w.undo = nil, nil, nil // A slow reader of acknowledgements must not keep the rows in memory.
 	close(w.done)
 }
 
@@ -191,14 +192,18 @@ func (c *Catalog) applyLoop() {
 
 func (w *write) apply(run uint64) {
 	r := &w.receipt
-	r.Expired = r.Summary.apply(w.rows, r.Repeated, run)
+	r.Expired = r.Summary.apply(w.rows, r.Repeated, w.place, run)
 	r.Accepted = w.rows.Rows - r.Repeated - r.Expired
 }
 
-// apply adds an admitted batch's rows from the given one on, and returns how many had expired.
-func (s *Summary) apply(rows *model.Batch, from int, run uint64) (expired int) {
+// apply adds an admitted batch's rows from the given one on, and its place unless that is nil. It
+// returns how many rows had expired.
+func (s *Summary) apply(rows *model.Batch, from int, place *model.Place, run uint64) (expired int) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	defer s.account()
+	if place != nil {
+		s.data.Advance(place)
+	}
 	return s.data.Apply(rows, from, run)
 }

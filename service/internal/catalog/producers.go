@@ -1,105 +1,119 @@
 package catalog
 
 import (
-	"bytes"
 	"context"
 	"math"
-	"time"
 
-	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-const (
-	maxProducers    = 10_000
-	producerIdleFor = 90 * 24 * time.Hour
-)
+// maxProducers does not count those that send only files.
+const maxProducers = 10_000
 
-// producers is where each lasting sender of one summary left off. Its records never change.
-type producers struct {
-	// origin is the one that the summary's updates go to.
-	origin model.Origin
-	places map[string]*storev1.Producer
-	// unsaved names the producers that the next checkpoint must write or delete.
-	unsaved map[string]bool
+// position returns where a write's source left off, counting the writes that are still waiting.
+func (c *Catalog) position(w *write) (at model.Position) {
+	s := w.receipt.Summary
+	if place := s.admitted[w.Source]; place != nil && !place.Idle(w.rows.TrustedMs) {
+		at = model.Position{Place: place, Origin: s.own.Origin}
+	} else {
+		s.with(func(data *model.Summary) { at = data.Lineage(c.IsHome).Find(w.Source, w.rows.TrustedMs) })
+	}
+	return at.Or(model.Position{Place: w.inherited, Inherited: true})
 }
 
-func newProducers() producers {
-	return producers{places: map[string]*storev1.Producer{}, unsaved: map[string]bool{}}
+// passesProducerLimit may be true too often, unless the summary has just been measured.
+func (c *Catalog) passesProducerLimit(w *write) bool {
+	return w.receipt.Summary.producers >= maxProducers && w.addsProducer(c.position(w))
 }
 
-func idle(place *storev1.Producer, nowMs int64) bool {
-	return nowMs-place.GetSeenUnixMs() > producerIdleFor.Milliseconds()
+func (w *write) addsProducer(at model.Position) bool {
+	return w.Producer != "" && w.File == "" && (at.Place == nil || at.Inherited)
 }
 
-// find returns nil for a producer that is unknown or forgotten.
-func (p *producers) find(name string, nowMs int64) (*storev1.Producer, error) {
-	place := p.places[name]
-	if place == nil || idle(place, nowMs) {
-		return nil, nil
+// place finds how many of a producer's rows are repeats, and the place that the write leaves.
+func (c *Catalog) place(w *write) error {
+	s, at := w.receipt.Summary, c.position(w)
+	rows, firstRow := uint64(w.rows.Rows), w.rows.Digest(1)
+	if w.addsProducer(at) && s.producers >= maxProducers {
+		return fault.New(fault.LimitExceeded, "the summary has %d producers, which is the limit; "+
+			"reuse a producer's name, or send request ids instead", maxProducers)
 	}
-	if !bytes.Equal(place.GetOrigin(), p.origin[:]) {
-		return nil, fault.New(fault.ProducerRestored, "producer %q wrote to this summary before it was restored from an older copy, "+
-			"and peers may already hold its later rows; merge from them, then send only new rows under a new producer name", name)
+	var place model.Place
+	startsOver := at.Inherited && w.Offset == 0 && !at.StartsWith(firstRow)
+	if at.Place != nil && !startsOver {
+		place = *at.Place
 	}
-	return place, nil
+	stored := place.Offset
+	switch {
+	case place.Unsure:
+		return at.Check(s.Name)
+	case w.Offset > stored || w.Offset > math.MaxUint64-rows:
+		return fault.New(fault.OffsetGap, "%s sent offset %d, but the next expected is %d; send the rows from there on",
+			w.Source, w.Offset, stored).With("expected_offset", stored)
+	case w.Offset < stored && w.Run != 0 && w.Run != place.Run:
+		return fault.New(fault.ProducerBusy, "another run has sent rows of %s up to offset %d; let it end, and run again",
+			w.Source, stored).With("expected_offset", stored)
+	}
+	w.receipt.Repeated = int(min(stored-w.Offset, rows))
+	w.receipt.Offset = max(stored, w.Offset+rows)
+	if w.Offset+rows < stored {
+		return nil
+	}
+	if at.Inherited {
+		place.Start = stored
+	}
+	if stored == 0 {
+		place.FirstRow = firstRow
+	}
+	place.Source, place.Run = w.Source, w.Run
+	place.Offset, place.Cursor, place.SeenMs = w.receipt.Offset, w.Cursor, w.rows.NowMs
+	w.place, w.newProducer = &place, w.addsProducer(at)
+	return nil
 }
 
-// place returns how many of a batch's first rows are repeats, and the offset after the batch.
-func (p *producers) place(name string, offset uint64, rows int, nowMs int64) (repeated int, after uint64, err error) {
-	place, err := p.find(name, nowMs)
-	if err != nil {
-		return 0, 0, err
+// admitPlace lets later writes see a write's place, and returns a function that takes that back.
+func (s *Summary) admitPlace(w *write) (undo func()) {
+	if w.newProducer {
+		s.producers++
 	}
-	stored := place.GetOffset()
-	if offset > stored || offset > math.MaxUint64-uint64(rows) {
-		return 0, 0, fault.New(fault.OffsetGap, "producer %q sent offset %d, but the next expected is %d; send the rows from there on",
-			name, offset, stored).With("expected_offset", stored)
-	}
-	if place == nil && len(p.places) >= maxProducers {
-		if p.forgetIdle(nowMs); len(p.places) >= maxProducers {
-			return 0, 0, fault.New(fault.LimitExceeded, "the summary has %d producers, which is the limit; "+
-				"reuse a producer's name, or send request ids instead", maxProducers)
-		}
-	}
-	return int(min(stored-offset, uint64(rows))), max(stored, offset+uint64(rows)), nil
+	before := s.admitted[w.Source]
+	s.admitted[w.Source] = w.place
+	return func() { s.admitted[w.Source] = before }
 }
 
-// advance records a producer's place, and returns a function that takes that back.
-func (p *producers) advance(name string, offset uint64, cursor []byte, nowMs int64) (undo func()) {
-	before, origin := p.places[name], p.origin
-	p.places[name] = &storev1.Producer{Offset: offset, Cursor: cursor, SeenUnixMs: nowMs, Origin: origin[:]}
-	p.unsaved[name] = true
-	return func() {
-		if p.places[name] = before; before == nil {
-			delete(p.places, name)
-		}
-	}
-}
-
-func (p *producers) forgetIdle(nowMs int64) {
-	for name, place := range p.places {
-		if idle(place, nowMs) {
-			delete(p.places, name)
-			p.unsaved[name] = true
-		}
-	}
-}
-
-// Producer returns a producer's offset and cursor, after every update submitted so far.
-func (c *Catalog) Producer(ctx context.Context, name, producer string) (offset uint64, cursor []byte, err error) {
+// Producer says where a producer left off, after every update submitted so far.
+func (c *Catalog) Producer(ctx context.Context, name, producer string) (*summaryv1.GetProducerResponse, error) {
 	if producer == "" {
-		return 0, nil, ErrNoProducer
+		return nil, ErrNoProducer
 	}
-	err = c.alone(ctx, func() error {
+	var positions []model.Position
+	err := c.alone(ctx, func() error {
 		s, err := c.Find(name)
-		if err != nil {
-			return err
+		if err == nil {
+			s.with(func(data *model.Summary) { positions = data.Lineage(c.IsHome).Of(producer, c.now().TrustedMs) })
 		}
-		place, err := s.producers.find(producer, c.NowMs())
-		offset, cursor = place.GetOffset(), place.GetCursor()
 		return err
 	})
-	return offset, cursor, err
+	if err != nil {
+		return nil, err
+	}
+	return DescribeProducer(name, positions)
+}
+
+// DescribeProducer returns the reply for the positions of one producer in the summary of a name.
+func DescribeProducer(name string, positions []model.Position) (*summaryv1.GetProducerResponse, error) {
+	response := &summaryv1.GetProducerResponse{}
+	for _, at := range positions {
+		if err := at.Check(name); err != nil {
+			return nil, err
+		}
+		if at.File == "" {
+			response.Offset, response.Cursor = at.Offset, at.Cursor
+		} else {
+			response.Files = append(response.Files, &summaryv1.FilePlace{File: at.File, Offset: at.Offset, Cursor: at.Cursor, SeenUnixMs: at.SeenMs})
+		}
+	}
+	return response, nil
 }

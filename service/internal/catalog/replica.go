@@ -4,9 +4,10 @@ import (
 	"io"
 	"log/slog"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -18,23 +19,26 @@ type Replica struct {
 	// lock stands in for the committer.
 	lock    sync.Mutex
 	catalog *Catalog
+	now     atomic.Pointer[clock.Time]
 }
 
 // ReplicaConfig must be the same for all replicas of a log.
 type ReplicaConfig struct {
 	MaxCells int
 	Run      uint64
+	Home     model.Home
 	// Origin gives the origin that the log's updates to a summary go to.
 	Origin func(summaryID uint64) model.Origin
 }
 
 // NewReplica returns the replica of an empty log.
 func NewReplica(config ReplicaConfig) *Replica {
-	c := newCatalog(Config{
-		Store: Discard, MaxCells: config.MaxCells, Logger: slog.New(slog.DiscardHandler), Clock: func() time.Time { return time.UnixMilli(0) },
-	})
-	c.run = config.Run
-	return &Replica{config: config, catalog: c}
+	c := newCatalog(Config{Store: Discard, MaxCells: config.MaxCells, Logger: slog.New(slog.DiscardHandler), Clock: clock.System})
+	r := &Replica{config: config, catalog: c}
+	r.now.Store(&clock.Time{})
+	c.now = func() clock.Time { return *r.now.Load() }
+	c.run, c.home = config.Run, config.Home
+	return r
 }
 
 // LoadReplica reads an encoded image of a replica.
@@ -42,8 +46,11 @@ func LoadReplica(config ReplicaConfig, image io.Reader) (*Replica, error) {
 	r, stored := NewReplica(config), map[string]*storedSummary{}
 	nowMs, err := readImage(image, func(entry *storev1.Entry) error {
 		name, ofSummary := summaryName(entry.GetTable())
-		if !ofSummary {
+		if entry.GetTable() == requestsTable {
 			return r.catalog.requests.loadChunk(entry.GetKey(), entry.GetValue())
+		}
+		if !ofSummary {
+			return nil
 		}
 		if stored[name] == nil {
 			stored[name] = newStoredSummary()
@@ -53,9 +60,9 @@ func LoadReplica(config ReplicaConfig, image io.Reader) (*Replica, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.catalog.latestMs.Store(nowMs)
+	r.now.Store(new(clock.At(nowMs, 0)))
 	for name, summary := range stored {
-		if err := r.catalog.adopt(name, summary); err != nil {
+		if err := r.catalog.adopt(name, summary, config.Home); err != nil {
 			return nil, err
 		}
 		r.catalog.summaries[name].remeasure()
@@ -69,25 +76,38 @@ func (r *Replica) Apply(record *storev1.PartitionRecord) (receipts []Receipt, re
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	c := r.catalog
-	c.latestMs.Store(max(c.NowMs(), record.GetNowUnixMs()))
-	c.requests.trim(c.NowMs())
+	r.now.Store(new(clock.At(record.GetNowUnixMs(), record.GetDoubtedMs()).After(c.now())))
+	c.requests.trim(c.now().TrustedMs)
 	if err := r.open(record); err != nil {
 		return nil, err
 	}
 	for _, u := range record.GetUpdates() {
-		w, err := c.prepare(Update{
-			Name: record.GetName(), Batch: u.GetBatch(), RequestID: u.GetRequestId(), Producer: u.GetProducer(), Offset: u.GetOffset(), Cursor: u.GetCursor(),
-		})
-		if err == nil {
-			err = c.admit(w)
-		}
+		w, err := r.admit(record.GetName(), u)
 		if err != nil {
 			return receipts, err
 		}
 		w.apply(c.run)
+		// Replicas take their checkpoints at different times, so nothing may wait for one to be cleared.
+		clear(w.receipt.Summary.admitted)
 		receipts = append(receipts, w.receipt)
 	}
 	return receipts, nil
+}
+
+func (r *Replica) admit(name string, u *storev1.PartitionUpdate) (w *write, err error) {
+	update := Update{
+		Name: name, Batch: u.GetBatch(), RequestID: u.GetRequestId(),
+		Source: model.Source{Producer: u.GetProducer(), File: u.GetFile()}, Offset: u.GetOffset(), Cursor: u.GetCursor(), Run: u.GetRun(),
+	}
+	if u.GetInherited() != nil {
+		if update.inherited, err = model.PlaceOf(u.GetInherited()); err != nil {
+			return nil, err
+		}
+	}
+	if w, err = r.catalog.prepare(update); err != nil {
+		return nil, err
+	}
+	return w, r.catalog.admit(w)
 }
 
 // open makes the record's summary the one that has its name, or drops it.
@@ -107,7 +127,7 @@ func (r *Replica) open(record *storev1.PartitionRecord) error {
 	if err != nil {
 		return err
 	}
-	s := c.newSummary(name, id, model.NewSummary(spec, r.config.Origin(id)))
+	s := c.newSummary(name, id, model.NewSummary(spec, r.config.Origin(id), model.NewWriter(c.home, name)))
 	s.remeasure()
 	c.publish(s)
 	return nil
@@ -134,15 +154,13 @@ func (r *Replica) Parts(name string, id uint64, filter model.Filter) ([]model.Pa
 	return s.View(filter).Parts, nil
 }
 
-// Producer returns a producer's place, which is nil if it has none.
-func (r *Replica) Producer(name string, id uint64, producer string) (*storev1.Producer, error) {
-	r.lock.Lock()
-	defer r.lock.Unlock()
+// Places returns those of a producer and its files.
+func (r *Replica) Places(name string, id uint64, producer string) (places model.Places, err error) {
 	s, err := r.find(name, id)
-	if s == nil {
-		return nil, err
+	if s != nil {
+		s.with(func(data *model.Summary) { places = data.OwnPlaces().Of(producer) })
 	}
-	return s.producers.find(producer, r.catalog.NowMs())
+	return places, err
 }
 
 // IDs returns the id of each summary, by name.

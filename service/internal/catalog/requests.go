@@ -9,14 +9,19 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/storage"
 )
 
 const (
-	maxRequests    = 1_000_000
-	requestKeptFor = time.Hour
-	requestsTable  = "requests"
-	digestBytes    = 16
+	// Every id is kept for requestKeptAtLeast, and the newest keptRequests for requestKeptFor.
+	requestKeptAtLeast = 2 * time.Minute
+	requestKeptFor     = time.Hour
+	keptRequests       = 1_000_000
+	maxRequests        = 10_000_000
+
+	requestsTable = "requests"
+	digestBytes   = 16
 )
 
 // digest stands for a request id within one summary.
@@ -30,6 +35,8 @@ func digestOf(summary uint64, requestID string) digest {
 
 type request struct {
 	digest digest
+	// rows is the digest of its batch, or 0 in format 1.
+	rows   uint64
 	seenMs int64
 }
 
@@ -48,14 +55,25 @@ func newRequests() *requests { return &requests{numbers: map[digest]uint64{}} }
 
 func (r *requests) next() uint64 { return r.oldest + uint64(len(r.recent)) }
 
-func (r *requests) has(d digest) bool {
-	_, found := r.numbers[d]
-	return found
+// check reports whether a request is a repeat, and refuses one that is neither that nor can be added.
+func (r *requests) check(asked request, id string) (repeat bool, err error) {
+	number, found := r.numbers[asked.digest]
+	if !found {
+		if len(r.recent) >= maxRequests {
+			return false, fault.New(fault.LimitExceeded, "%d request ids have come in two minutes, which is the limit; "+
+				"try again later, and send larger batches or use a producer", maxRequests)
+		}
+		return false, nil
+	}
+	if rows := r.recent[number-r.oldest].rows; rows != 0 && rows != asked.rows {
+		return false, fault.New(fault.RequestIDReused, "request id %q has come before, with other rows; give each batch an id of its own", id)
+	}
+	return true, nil
 }
 
-func (r *requests) add(d digest, nowMs int64) {
-	r.numbers[d] = r.next()
-	r.recent = append(r.recent, request{d, nowMs})
+func (r *requests) add(added request) {
+	r.numbers[added.digest] = r.next()
+	r.recent = append(r.recent, added)
 }
 
 func (r *requests) removeNewest() {
@@ -65,7 +83,14 @@ func (r *requests) removeNewest() {
 }
 
 func (r *requests) trim(nowMs int64) {
-	for len(r.recent) > maxRequests || (len(r.recent) > 0 && nowMs-r.recent[0].seenMs > requestKeptFor.Milliseconds()) {
+	for len(r.recent) > 0 {
+		keptFor := requestKeptFor
+		if len(r.recent) > keptRequests {
+			keptFor = requestKeptAtLeast
+		}
+		if nowMs-r.recent[0].seenMs <= keptFor.Milliseconds() {
+			return
+		}
 		// A loaded chunk may hold an id that was forgotten and then came again.
 		if d := r.recent[0].digest; r.numbers[d] == r.oldest {
 			delete(r.numbers, d)
@@ -95,7 +120,7 @@ func (r *requests) changed() bool { return len(r.unsaved()) > 0 || len(r.stale()
 
 func (r *requests) save(w storage.Writer) error {
 	for _, key := range r.stale() {
-		if err := w.Delete(requestsTable, binary.BigEndian.AppendUint64(nil, key)); err != nil {
+		if err := w.Delete(requestsTable, numberKey(key)); err != nil {
 			return err
 		}
 	}
@@ -105,12 +130,14 @@ func (r *requests) save(w storage.Writer) error {
 func (r *requests) putNew(w putter) error {
 	var chunk storev1.Requests
 	for _, request := range r.unsaved() {
-		chunk.Digests, chunk.SeenUnixMs = append(chunk.Digests, request.digest[:]...), append(chunk.SeenUnixMs, request.seenMs)
+		chunk.Digests = append(chunk.Digests, request.digest[:]...)
+		chunk.Rows = append(chunk.Rows, request.rows)
+		chunk.SeenUnixMs = append(chunk.SeenUnixMs, request.seenMs)
 	}
 	if len(chunk.Digests) == 0 {
 		return nil
 	}
-	return put(w, requestsTable, binary.BigEndian.AppendUint64(nil, r.next()), &chunk)
+	return put(w, requestsTable, numberKey(r.next()), &chunk)
 }
 
 func (r *requests) saved() {
@@ -126,7 +153,10 @@ func (r *requests) loadChunk(key, value []byte) error {
 		return err
 	}
 	count := len(chunk.GetSeenUnixMs())
-	if len(key) != 8 || len(chunk.GetDigests()) != count*digestBytes || binary.BigEndian.Uint64(key) < uint64(count) {
+	if len(chunk.GetRows()) == 0 {
+		chunk.Rows = make([]uint64, count)
+	}
+	if len(key) != 8 || len(chunk.GetDigests()) != count*digestBytes || len(chunk.GetRows()) != count || binary.BigEndian.Uint64(key) < uint64(count) {
 		return errors.New("a chunk of request ids is malformed")
 	}
 	end := binary.BigEndian.Uint64(key)
@@ -136,7 +166,7 @@ func (r *requests) loadChunk(key, value []byte) error {
 		r.recent, r.oldest = nil, first
 	}
 	for i, seenMs := range chunk.GetSeenUnixMs() {
-		r.add(digest(chunk.GetDigests()[i*digestBytes:]), seenMs)
+		r.add(request{digest: digest(chunk.GetDigests()[i*digestBytes:]), rows: chunk.GetRows()[i], seenMs: seenMs})
 	}
 	r.chunks = append(r.chunks, end)
 	return nil

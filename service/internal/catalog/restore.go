@@ -3,12 +3,12 @@ package catalog
 import (
 	"io"
 	"log/slog"
-	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/storage"
 )
@@ -36,6 +36,7 @@ func Restore(backup io.Reader, store Store) error {
 	if err != nil {
 		return err
 	}
+	waiting = append(waiting, &storev1.Entry{Table: nodeTable, Key: []byte(behindPrefix + anyName), Value: behindValue})
 	return flush()
 }
 
@@ -44,6 +45,7 @@ func putRestored(w putter, entries []*storev1.Entry) (err error) {
 		var header storev1.SummaryHeader
 		if string(entry.GetKey()) == string(headerKey) && proto.Unmarshal(entry.GetValue(), &header) == nil {
 			own := model.NewOrigin()
+			header.Home = homeOf(&header)
 			header.OwnOrigin = own[:]
 			err = put(w, entry.GetTable(), entry.GetKey(), &header)
 		} else {
@@ -58,8 +60,8 @@ func putRestored(w putter, entries []*storev1.Entry) (err error) {
 
 // Inspect reads all of a store as Open would, writes nothing, and describes its summaries.
 func Inspect(store Store) ([]*summaryv1.Summary, error) {
-	c := newCatalog(Config{Store: store, Logger: slog.New(slog.DiscardHandler), Clock: time.Now})
-	if err := c.load(); err != nil {
+	c := newCatalog(Config{Store: store, Logger: slog.New(slog.DiscardHandler), Clock: clock.System})
+	if _, err := c.load(); err != nil {
 		return nil, err
 	}
 	var all []*summaryv1.Summary

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -16,8 +17,8 @@ type Summary struct {
 	Name string
 	Spec *model.Spec
 
-	id    uint64
-	nowMs func() int64
+	id  uint64
+	now func() clock.Time
 
 	lock sync.Mutex
 	data *model.Summary
@@ -26,7 +27,11 @@ type Summary struct {
 	counted int
 
 	// The rest belongs to the committer, and includes the batches that are admitted but not applied.
-	producers producers
+	own model.History
+	// admitted has the places that are newer than the last remeasure. A nil one was taken back.
+	admitted map[model.Source]*model.Place
+	// producers is at least the number of those that count toward the limit.
+	producers int
 	// bound is at least the summary's size.
 	bound model.Size
 	// ownShutOut means that the merged origins leave no place for the summary's own.
@@ -35,14 +40,14 @@ type Summary struct {
 }
 
 func (c *Catalog) newSummary(name string, id uint64, data *model.Summary) *Summary {
-	return &Summary{Name: name, Spec: data.Spec, id: id, nowMs: c.NowMs, data: data, budget: &c.budget, producers: newProducers()}
+	return &Summary{Name: name, Spec: data.Spec, id: id, now: c.now, data: data, budget: &c.budget, own: data.Own(), admitted: map[model.Source]*model.Place{}}
 }
 
 // with calls fn under the summary's lock, once its expired cells are gone.
 func (s *Summary) with(fn func(*model.Summary)) {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	s.data.Expire(s.nowMs())
+	s.data.Expire(s.now().TrustedMs)
 	fn(s.data)
 	s.account()
 }
@@ -64,9 +69,14 @@ func (s *Summary) Describe() (description *summaryv1.Summary) {
 // remeasure makes the committer's figures exact. No batch may be waiting.
 func (s *Summary) remeasure() {
 	s.with(func(data *model.Summary) {
-		own := data.Own()
-		s.bound, s.producers.origin = data.Size(), own.Origin
-		s.ownShutOut = own.Version == 0 && data.WrittenOrigins() >= model.MaxOrigins
+		if data.Producers() >= maxProducers {
+			data.DropIdleProducers(s.now().TrustedMs)
+		}
+		clear(s.admitted)
+		s.own = data.Own()
+		s.bound = data.Size()
+		s.producers = data.Producers()
+		s.ownShutOut = s.own.Version == 0 && data.WrittenOrigins() >= model.MaxOrigins
 	})
 }
 
@@ -78,7 +88,7 @@ func (c *Catalog) Find(name string) (*Summary, error) {
 		return s, nil
 	}
 	if cause := c.damaged[name]; cause != nil {
-		return nil, fault.New(fault.DataLoss, "summary %s is damaged, and can only be deleted: %w", name, cause)
+		return nil, fault.New(fault.DataLoss, "summary %s is damaged, and unless a restart loads it, can only be deleted: %w", name, cause)
 	}
 	if err := model.CheckName(name); err != nil {
 		return nil, err
@@ -94,7 +104,7 @@ func (c *Catalog) findOrMake(name string, spec *model.Spec) (s *Summary, made bo
 	if err := checkSummaries(len(c.summaries) + 1); err != nil {
 		return nil, false, err
 	}
-	s = c.newSummary(name, randomID(), model.NewSummary(spec, model.NewOrigin()))
+	s = c.newSummary(name, randomID(), model.NewSummary(spec, model.NewOrigin(), model.NewWriter(c.home, name)))
 	s.remeasure()
 	return s, true, nil
 }
@@ -151,4 +161,7 @@ func (c *Catalog) remove(name string) {
 	}
 	delete(c.summaries, name)
 	delete(c.damaged, name)
+	if len(c.damaged) == 0 {
+		c.held.release()
+	}
 }

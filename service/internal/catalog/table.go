@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
-	"maps"
 	"slices"
 	"strings"
 
@@ -23,7 +22,8 @@ const (
 	headerKey       = '1'
 	contributionKey = '2'
 	cellKey         = '3'
-	producerKey     = '4'
+	producerKey     = '4' // Only format 1 has these.
+	placeKey        = '5'
 
 	// cellKeyBytes is the length of a cell's key. Those of its pages add the number of values before each.
 	cellKeyBytes = 41
@@ -47,7 +47,12 @@ func keyOfCell(origin model.Origin, cell model.CellKey) []byte {
 	return append(key, labels[:16]...)
 }
 
-func keyOfProducer(name string) []byte { return append([]byte{producerKey}, name...) }
+func keyOfPlace(origin model.Origin, source model.Source) []byte {
+	key := binary.BigEndian.AppendUint16(originKey(placeKey, origin), uint16(len(source.Producer)))
+	return append(key, source.Producer+source.File...)
+}
+
+func numberKey(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }
 
 // putter is a transaction, or an image that is being written.
 type putter interface {
@@ -62,15 +67,17 @@ func put(w putter, table string, key []byte, message proto.Message) error {
 	return w.Put(table, key, value)
 }
 
-func putHeader(w putter, s *Summary, own model.Origin) error {
-	return put(w, s.table(), []byte{headerKey}, &storev1.SummaryHeader{Id: s.id, Spec: s.Spec.Proto(), OwnOrigin: own[:]})
+func putHeader(w putter, s *Summary, own model.History) error {
+	return put(w, s.table(), []byte{headerKey}, &storev1.SummaryHeader{Id: s.id, Spec: s.Spec.Proto(), OwnOrigin: own.Origin[:], Home: own.Writer.Home[:]})
 }
 
 func deleteOrigin(w storage.Writer, s *Summary, origin model.Origin) error {
-	if err := w.Delete(s.table(), originKey(contributionKey, origin)); err != nil {
-		return err
+	for _, kind := range []byte{contributionKey, cellKey, placeKey} {
+		if err := w.DeletePrefix(s.table(), originKey(kind, origin)); err != nil {
+			return err
+		}
 	}
-	return w.DeletePrefix(s.table(), originKey(cellKey, origin))
+	return nil
 }
 
 // putChanges brings the stored copy of a contribution up to date.
@@ -80,14 +87,36 @@ func putChanges(w storage.Writer, s *Summary, changes model.Changes) error {
 			return err
 		}
 	}
-	if err := putHistory(w, s, changes); err != nil {
-		return err
+	for _, source := range changes.Forgotten {
+		if err := w.Delete(s.table(), keyOfPlace(changes.Origin, source)); err != nil {
+			return err
+		}
 	}
-	return putCells(w, s, changes)
+	for _, putSome := range originPutters {
+		if err := putSome(w, s, changes); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
+// originPutters write the entries of an origin, in the order of their keys.
+var originPutters = []func(putter, *Summary, model.Changes) error{putHistory, putCells, putPlaces}
+
 func putHistory(w putter, s *Summary, changes model.Changes) error {
+	if changes.Version == 0 {
+		return nil // The header names the only origin that can have no rows.
+	}
 	return put(w, s.table(), originKey(contributionKey, changes.Origin), changes.Proto(changes.CellCount))
+}
+
+func putPlaces(w putter, s *Summary, changes model.Changes) error {
+	for _, place := range changes.Places {
+		if err := put(w, s.table(), keyOfPlace(changes.Origin, place.Source), place.Proto()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func putCells(w putter, s *Summary, changes model.Changes) error {
@@ -133,19 +162,4 @@ func inKeyOrder(changes model.Changes) []keyedCell {
 	}
 	slices.SortFunc(cells, func(a, b keyedCell) int { return bytes.Compare(a.key[:], b.key[:]) })
 	return cells
-}
-
-func putProducers(w storage.Writer, s *Summary) (err error) {
-	for _, name := range slices.Sorted(maps.Keys(s.producers.unsaved)) {
-		key := keyOfProducer(name)
-		if place := s.producers.places[name]; place != nil {
-			err = put(w, s.table(), key, place)
-		} else {
-			err = w.Delete(s.table(), key)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -8,10 +8,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-const (
-	maxIDBytes     = 256
-	maxCursorBytes = 4096
-)
+const maxIDBytes = 256
 
 // Update is one batch and where it goes.
 type Update struct {
@@ -22,9 +19,12 @@ type Update struct {
 	Batch []byte
 
 	RequestID string
-	Producer  string
-	Offset    uint64
-	Cursor    []byte
+	model.Source
+	Offset uint64
+	Cursor []byte
+	Run    uint64
+	// inherited is the source's place in an origin that a replica does not hold.
+	inherited *model.Place
 
 	// Check, if set, can refuse the update once the summary's spec is known.
 	Check func(*model.Spec) error
@@ -79,6 +79,11 @@ type Ticket struct{ *write }
 type write struct {
 	Update
 	rows *model.Batch
+	// digest is that of the rows, if they have a request id.
+	digest uint64
+	// place is where the write leaves its source, if it moves it.
+	place       *model.Place
+	newProducer bool
 	// logged is false for a repeat that changes nothing.
 	logged bool
 	// promised is its part of the memory budget until it is acknowledged.
@@ -133,7 +138,11 @@ func (c *Catalog) prepare(update Update) (*write, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &write{Update: update, rows: rows, receipt: Receipt{Summary: summary}, done: make(chan struct{})}, nil
+	w := &write{Update: update, rows: rows, receipt: Receipt{Summary: summary}, done: make(chan struct{})}
+	if w.RequestID != "" {
+		w.digest = rows.Digest(rows.Rows)
+	}
+	return w, nil
 }
 
 func (u *Update) read(spec *model.Spec) (*model.Batch, error) {
@@ -152,7 +161,7 @@ func (u *Update) Fits(spec *model.Spec) error {
 	if u.Spec != nil {
 		given, err := model.NewSpec(u.Spec)
 		if err == nil {
-			err = spec.Match(given, "summary "+u.Name, "the request")
+			err = spec.Accepts(given, "summary "+u.Name)
 		}
 		if err != nil {
 			return err
@@ -175,23 +184,21 @@ func (c *Catalog) target(update Update) (*Summary, *model.Spec, error) {
 	if err != nil || summary == nil {
 		return nil, spec, err
 	}
-	return summary, summary.Spec, summary.match(spec, "the request")
-}
-
-func (s *Summary) match(spec *model.Spec, source string) error {
-	return s.Spec.Match(spec, "summary "+s.Name, source)
+	return summary, summary.Spec, summary.Spec.Accepts(spec, "summary "+summary.Name)
 }
 
 func (u *Update) checkRetryFields() error {
 	switch {
 	case u.RequestID != "" && u.Producer != "":
 		return fault.New(fault.InvalidRequest, "give request_id or producer, but not both")
-	case u.Producer == "" && (u.Offset != 0 || len(u.Cursor) > 0):
-		return fault.New(fault.InvalidRequest, "offset and cursor need a producer")
-	case len(u.RequestID) > maxIDBytes || len(u.Producer) > maxIDBytes:
+	case u.Producer == "" && (u.Offset != 0 || len(u.Cursor) > 0 || u.File != "" || u.Run != 0):
+		return fault.New(fault.InvalidRequest, "offset and cursor need a producer, and so do file and run")
+	case len(u.RequestID) > maxIDBytes || len(u.Producer) > model.MaxProducerBytes:
 		return fault.New(fault.InvalidRequest, "request_id and producer take at most %d bytes", maxIDBytes)
-	case len(u.Cursor) > maxCursorBytes:
-		return fault.New(fault.InvalidRequest, "the cursor has %d bytes; the limit is %d", len(u.Cursor), maxCursorBytes)
+	case len(u.Cursor) > model.MaxCursorBytes:
+		return fault.New(fault.InvalidRequest, "the cursor has %d bytes; the limit is %d", len(u.Cursor), model.MaxCursorBytes)
+	case len(u.File) > model.MaxFileBytes || (u.File != "" && len(u.Cursor) > model.MaxFileCursorBytes):
+		return fault.New(fault.InvalidRequest, "a file takes at most %d bytes, and its cursor %d", model.MaxFileBytes, model.MaxFileCursorBytes)
 	}
 	return nil
 }

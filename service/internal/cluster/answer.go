@@ -99,7 +99,7 @@ func (r *read) remoteView(spec *model.Spec) *model.View {
 		for _, part := range h.parts {
 			if h.has(part.Origin) {
 				for i, cell := range part.Cells {
-					part.Cells[i].Sketch = model.NewRemote(cell.Sketch, model.Place{Node: node, Cell: place + i})
+					part.Cells[i].Sketch = model.NewRemote(cell.Sketch, model.Location{Node: node, Cell: place + i})
 				}
 				parts = append(parts, part)
 			}

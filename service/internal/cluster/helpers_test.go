@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"net"
 	"testing"
-	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -14,6 +13,7 @@ import (
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/query"
 )
@@ -38,7 +38,7 @@ type testNode struct {
 func noNeighbours(context.Context) map[string]string { return nil }
 
 func startNode(t testing.TB, options ...grpc.ServerOption) *testNode {
-	summaries, err := catalog.Open(catalog.Config{Store: catalog.Discard, MaxCells: 1000, Logger: slog.New(slog.DiscardHandler), Clock: time.Now})
+	summaries, err := catalog.Open(catalog.Config{Store: catalog.Discard, MaxCells: 1000, Logger: slog.New(slog.DiscardHandler), Clock: clock.System})
 	must(t, err)
 	t.Cleanup(func() { must(t, summaries.Close()) })
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

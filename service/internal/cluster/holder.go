@@ -90,7 +90,7 @@ func (h *holder) open(request *peerv1.ReadRequest) (*peerv1.ReadResponse, error)
 }
 
 func (h *holder) pin(pin *peerv1.Pin) error {
-	pin = &peerv1.Pin{Name: pin.GetName(), NowUnixMs: pin.GetNowUnixMs(), Question: pin.GetQuestion(), Share: h.share}
+	pin = &peerv1.Pin{Name: pin.GetName(), NowUnixMs: pin.GetNowUnixMs(), Question: pin.GetQuestion(), NoCells: pin.GetNoCells(), Share: h.share}
 	response, err := h.open(&peerv1.ReadRequest{Step: &peerv1.ReadRequest_Pin{Pin: pin}})
 	if err != nil {
 		return err
@@ -158,6 +158,7 @@ func (h *holder) receiveParts(spec *model.Spec, parts []model.Part) ([]model.Par
 		return nil, errOutOfTurn
 	}
 	for i := range parts {
+		parts[i].Places = view.Parts[i].Places
 		parts[i].Cells = view.Parts[i].Cells
 	}
 	return parts, nil

@@ -18,6 +18,8 @@ type listing struct {
 	// more means that a node has names beyond its page.
 	more     bool
 	coverage Coverage
+	missing  []*failure
+	accept   func(*model.Spec, model.Size) error
 }
 
 // listedCopy is one node's copy of a summary.
@@ -35,7 +37,7 @@ func (c *Cluster) Get(ctx context.Context, name string) (*summaryv1.GetSummaryRe
 	if err != nil {
 		return nil, err
 	}
-	summary, err := l.describe(name)
+	summary, err := l.describe(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -52,14 +54,21 @@ func (c *Cluster) List(ctx context.Context, after string, size int) (*summaryv1.
 		return nil, err
 	}
 	page := &summaryv1.ListSummariesResponse{Unreachable: l.coverage.Unreachable, NodesCovered: l.coverage.Covered, NodesKnown: l.coverage.Known}
-	names := slices.Sorted(maps.Keys(l.copies))
-	for _, name := range names[:min(size, len(names))] {
-		page.Summaries = append(page.Summaries, l.entry(name))
+	names, next := l.page(size)
+	for _, name := range names {
+		page.Summaries = append(page.Summaries, l.entry(ctx, name))
 	}
-	if len(names) > size || (l.more && len(names) == size) {
-		page.NextPageToken = names[size-1]
-	}
+	page.NextPageToken = next
 	return page, nil
+}
+
+// page returns the first names, and the last of them unless there are no more.
+func (l *listing) page(size int) (names []string, next string) {
+	names = slices.Sorted(maps.Keys(l.copies))
+	if len(names) > size || (l.more && len(names) == size) {
+		return names[:size], names[size-1]
+	}
+	return names, ""
 }
 
 func (c *Cluster) list(ctx context.Context, request *peerv1.List) (*listing, error) {
@@ -77,7 +86,7 @@ func (c *Cluster) list(ctx context.Context, request *peerv1.List) (*listing, err
 	if len(r.holders) == 0 {
 		return nil, fault.New(fault.PeerUnreachable, "no node answered: %w", r.missing[0])
 	}
-	l := &listing{copies: map[string][]listedCopy{}, coverage: r.coverage}
+	l := &listing{copies: map[string][]listedCopy{}, coverage: r.coverage, missing: r.missing, accept: c.catalog.CheckSnapshot}
 	for i, reply := range replies {
 		l.more = l.more || reply.GetMore()
 		for _, summary := range reply.GetSummaries() {
@@ -100,8 +109,8 @@ func (h *holder) list(request *peerv1.List) (*peerv1.Listed, error) {
 }
 
 // entry is describe for a list, which one summary must not fail.
-func (l *listing) entry(name string) *summaryv1.Summary {
-	summary, err := l.describe(name)
+func (l *listing) entry(ctx context.Context, name string) *summaryv1.Summary {
+	summary, err := l.describe(ctx, name)
 	switch {
 	case fault.ReasonOf(err) == fault.DataLoss:
 		return &summaryv1.Summary{Name: name, Damage: err.Error()}
@@ -113,14 +122,14 @@ func (l *listing) entry(name string) *summaryv1.Summary {
 }
 
 // describe counts a summary's copies as a query would, and refuses what a query would.
-func (l *listing) describe(name string) (*summaryv1.Summary, error) {
+func (l *listing) describe(ctx context.Context, name string) (*summaryv1.Summary, error) {
 	r := &read{coverage: l.coverage}
 	var own string
 	for _, listed := range l.copies[name] {
 		if listed.GetDamage() != "" {
 			return nil, fault.New(fault.DataLoss, "summary %s is damaged on %s: %s", name, listed.name(), listed.GetDamage())
 		}
-		h := &holder{member: listed.member}
+		h := &holder{member: listed.member, accept: l.accept}
 		if err := h.readOrigins(listed.GetSpec(), listed.GetOrigins()); err != nil {
 			return nil, fault.New(fault.SpecMismatch, "this node cannot read what %s says of %s: %w", listed.name(), name, err)
 		}
@@ -133,6 +142,9 @@ func (l *listing) describe(name string) (*summaryv1.Summary, error) {
 		return nil, err
 	}
 	if err := r.assign(); err != nil {
+		return nil, err
+	}
+	if err := r.checkOverlap(ctx, name); err != nil {
 		return nil, err
 	}
 	summary := r.describe(name)

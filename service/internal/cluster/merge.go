@@ -31,6 +31,9 @@ func (c *Cluster) Merge(ctx context.Context, name string, allowPartial bool) (*s
 	if err != nil {
 		return nil, err
 	}
+	if err := c.catalog.CaughtUp(ctx, name); err != nil {
+		return nil, err
+	}
 	origins := slices.Concat(merged.GetOrigins(), current)
 	slices.SortFunc(origins, func(a, b *summaryv1.MergedOrigin) int { return strings.Compare(a.GetId(), b.GetId()) })
 	return &summaryv1.MergePeersResponse{

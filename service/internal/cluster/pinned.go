@@ -83,6 +83,11 @@ func (p *pinnedView) hold(pin *peerv1.Pin) (*peerv1.Pinned, error) {
 		if p.view, err = p.server.source.View(p.ctx, pin, spec, filter); err != nil {
 			return nil, err
 		}
+		if pin.GetQuestion() != nil {
+			for i := range p.view.Parts {
+				p.view.Parts[i].Places = nil // No answer needs them.
+			}
+		}
 		pinned.Origins, pinned.Heads = describe(p.view), pin.GetQuestion() != nil && spec.Kind.Has(model.KeepsValues)
 	}
 	return pinned, nil
@@ -101,6 +106,9 @@ func filterOf(spec *model.Spec, pin *peerv1.Pin) (model.Filter, error) {
 	case *peerv1.Pin_Outliers:
 		plan, err = query.NewOutliers(spec, question.Outliers, pin.GetNowUnixMs())
 	default:
+		if pin.GetNoCells() {
+			return model.Filter{}, nil
+		}
 		return model.Everything, nil
 	}
 	if err != nil {

@@ -76,7 +76,13 @@ func (c *Cluster) attempt(ctx context.Context, members []member, pin *peerv1.Pin
 	if err := r.assign(); err != nil {
 		return r, nil, err
 	}
-	err = use(r)
+	// On JetStream all origins meet in one summary, whose merges have checked them.
+	if c.config.Directory == nil {
+		err = r.checkOverlap(ctx, pin.GetName())
+	}
+	if err == nil {
+		err = use(r)
+	}
 	if lost, ok := errors.AsType[lostPeers](err); ok {
 		return r, lost, nil
 	}
@@ -110,7 +116,9 @@ func (c *Cluster) begin(ctx context.Context, members []member, leftOut []*failur
 // lostPeers is the error of a round after the first.
 type lostPeers []*failure
 
-func (l lostPeers) Error() string { return unreachable(l, false).Error() }
+func (l lostPeers) Error() string { return l.Unwrap().Error() }
+
+func (l lostPeers) Unwrap() error { return unreachable(l, false) }
 
 // round runs a step on all holders at once, and drops those that fail.
 func (r *read) round(step func(int, *holder) error) (failures []*failure) {

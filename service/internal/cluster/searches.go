@@ -38,12 +38,12 @@ func (s *searches) quantiles(set *model.Remote, qs []float64) []quantile.Estimat
 	}
 	figures, _ := set.Figures()
 	s.all = append(s.all, &search{
-		Search: narrow.NewSearch(set.Count(), figures.Min, figures.Max, qs), number: len(s.all), cells: runsByNode(set.Places),
+		Search: narrow.NewSearch(set.Count(), figures.Min, figures.Max, qs), number: len(s.all), cells: runsByNode(set.Locations),
 	})
 	return make([]quantile.Estimate, len(qs))
 }
 
-func runsByNode(places []model.Place) map[int][]uint32 {
+func runsByNode(places []model.Location) map[int][]uint32 {
 	byNode := map[int][]uint32{}
 	for _, place := range places {
 		runs, cell := byNode[place.Node], uint32(place.Cell)

@@ -25,6 +25,8 @@ const (
 	OriginDiverged   Reason = "ORIGIN_DIVERGED"
 	OwnOrigin        Reason = "OWN_ORIGIN"
 	ProducerRestored Reason = "PRODUCER_RESTORED"
+	ProducerBusy     Reason = "PRODUCER_BUSY"
+	RequestIDReused  Reason = "REQUEST_ID_REUSED"
 	OffsetGap        Reason = "OFFSET_GAP"
 	WeightOverflow   Reason = "WEIGHT_OVERFLOW"
 	LimitExceeded    Reason = "LIMIT_EXCEEDED"

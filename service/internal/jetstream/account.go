@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	formatVersion = 1
+	formatVersion = 2
 
 	defaultPartitions = 16
 	maxPartitions     = 1024
@@ -120,8 +120,17 @@ func (a *account) setUp(ctx context.Context, config Config) (err error) {
 	if a.nodes, err = openBucket(ctx, a.api, js.KeyValueConfig{Bucket: rosterBucket, Replicas: replicas, TTL: rosterKeptFor}); err != nil {
 		return err
 	}
-	if err := a.openObjects(ctx, replicas); err != nil || a.settings.GetComplete() {
+	if err := a.openObjects(ctx, replicas); err != nil {
 		return err
+	}
+	if a.settings.GetFormat() != formatVersion {
+		if err := a.upgrade(ctx, revision); err != nil {
+			return err
+		}
+		return a.setUp(ctx, config)
+	}
+	if a.settings.GetComplete() {
+		return nil
 	}
 	for number := range a.settings.GetPartitions() {
 		if _, err := a.api.CreateStream(ctx, a.streamConfig(number)); err != nil {
@@ -129,6 +138,26 @@ func (a *account) setUp(ctx context.Context, config Config) (err error) {
 		}
 	}
 	a.settings.Complete = true
+	return a.shared.replace(ctx, settingsKey, a.settings, revision)
+}
+
+// upgrade raises the format's version. What is stored stays as it is, since this program reads it, but
+// an older node would admit the new records by other rules.
+func (a *account) upgrade(ctx context.Context, revision uint64) error {
+	keys, err := a.nodes.keys(ctx, rosterPrefix)
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		var entry storev1.RosterEntry
+		if _, err := a.nodes.get(ctx, rosterPrefix+"."+key, &entry); err != nil {
+			return err
+		}
+		if entry.GetAddress() != "" {
+			return fmt.Errorf("the node at %s runs an older release, or did a minute ago; stop all of those, then start this one", entry.GetAddress())
+		}
+	}
+	a.settings.Format = formatVersion
 	return a.shared.replace(ctx, settingsKey, a.settings, revision)
 }
 
@@ -147,8 +176,8 @@ func (a *account) agreeOnSettings(ctx context.Context, config Config) (revision 
 		}
 		return a.agreeOnSettings(ctx, config)
 	}
-	if format := a.settings.GetFormat(); format != formatVersion {
-		return 0, refusal{fmt.Errorf("its data has format version %d, and this summaryd reads version %d; upgrade summaryd", format, formatVersion)}
+	if format := a.settings.GetFormat(); format == 0 || format > formatVersion {
+		return 0, refusal{fmt.Errorf("its data has format version %d, and this summaryd reads up to version %d; upgrade summaryd", format, formatVersion)}
 	}
 	for _, setting := range []struct {
 		flag         string

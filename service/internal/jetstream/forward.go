@@ -3,7 +3,6 @@ package jetstream
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -12,7 +11,6 @@ import (
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
@@ -89,28 +87,6 @@ func (n *Node) forward(ctx context.Context, partition uint32, record *storev1.Pa
 		})
 }
 
-// Producer returns a producer's offset and cursor.
-func (n *Node) Producer(ctx context.Context, name, producer string) (offset uint64, cursor []byte, err error) {
-	if producer == "" {
-		return 0, nil, catalog.ErrNoProducer
-	}
-	s, err := n.find(ctx, name)
-	if err != nil {
-		return 0, nil, err
-	}
-	request := &peerv1.FindProducerRequest{
-		Partition: n.partitionFor(producer), Name: name, Summary: s.GetId(), Producer: producer, Incarnation: n.settings.GetIncarnation(),
-	}
-	place, err := atReader(ctx, n, request.GetPartition(),
-		func(ctx context.Context, s *PartitionServer) (*peerv1.FindProducerResponse, error) {
-			return s.FindProducer(ctx, request)
-		},
-		func(ctx context.Context, c peerv1.PartitionServiceClient) (*peerv1.FindProducerResponse, error) {
-			return c.FindProducer(ctx, request)
-		})
-	return place.GetOffset(), place.GetCursor(), err
-}
-
 // PartitionServer is summary.peer.v1.PartitionService.
 type PartitionServer struct {
 	peerv1.UnimplementedPartitionServiceServer
@@ -134,17 +110,4 @@ func (s *PartitionServer) Append(ctx context.Context, request *peerv1.AppendRequ
 		return nil, err
 	}
 	return p.append(ctx, request.GetRecord())
-}
-
-// FindProducer says where a producer left off.
-func (s *PartitionServer) FindProducer(ctx context.Context, request *peerv1.FindProducerRequest) (*peerv1.FindProducerResponse, error) {
-	if err := s.node.checkCaller(request.GetIncarnation()); err != nil {
-		return nil, err
-	}
-	replica, err := s.node.currentReplica(ctx, request.GetPartition())
-	if err != nil {
-		return nil, fmt.Errorf("find the producer: %w", err)
-	}
-	place, err := replica.Producer(request.GetName(), request.GetSummary(), request.GetProducer())
-	return &peerv1.FindProducerResponse{Offset: place.GetOffset(), Cursor: place.GetCursor()}, err
 }

@@ -44,16 +44,30 @@ func (m *merge) into(ctx context.Context, s *summary) (changed bool, err error) 
 		return false, err
 	}
 	own := m.node.ownOrigins(*s)
+	var taken []model.Part
 	for _, part := range m.view.Parts {
 		// A partition is never behind a snapshot that was taken of it.
 		outcome := summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED
 		if !own[part.Origin.String()] {
-			if outcome, err = m.take(ctx, s, part); err != nil {
+			if outcome, err = m.makeWay(s, part); err != nil {
 				return false, err
 			}
 		}
-		changed = changed || outcome != summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED
+		if outcome != summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED {
+			taken = append(taken, part)
+		}
 		m.response.Origins = append(m.response.Origins, &summaryv1.MergedOrigin{Id: part.Origin.String(), Version: part.Version, Outcome: outcome})
+	}
+	if err := m.node.checkOverlap(ctx, *s, taken, changed); err != nil {
+		return false, err
+	}
+	for _, part := range taken {
+		object, err := m.store(ctx, s.name, part)
+		if err != nil {
+			return false, err
+		}
+		index, _ := s.search(part.Origin)
+		s.Merged = slices.Insert(s.Merged, index, object)
 	}
 	var size model.Size
 	for _, merged := range s.GetMerged() {
@@ -62,27 +76,23 @@ func (m *merge) into(ctx context.Context, s *summary) (changed bool, err error) 
 	if err := catalog.CheckOrigins(len(s.GetMerged()) + len(own)); err != nil {
 		return false, err
 	}
-	return changed, catalog.CheckSize(s.spec, size, int(m.node.settings.GetMaxCells()))
+	return changed || len(taken) > 0, catalog.CheckSize(s.spec, size, int(m.node.settings.GetMaxCells()))
 }
 
-func (m *merge) take(ctx context.Context, s *summary, part model.Part) (summaryv1.MergeOutcome, error) {
-	var held model.History
-	place, found := s.search(part.Origin)
-	if found {
-		var err error
-		if held, err = model.HistoryOf(s.Merged[place].GetContribution()); err != nil {
-			return 0, err
-		}
+// makeWay says what becomes of a part, and removes the copy that it replaces.
+func (m *merge) makeWay(s *summary, part model.Part) (summaryv1.MergeOutcome, error) {
+	index, found := s.search(part.Origin)
+	if !found {
+		return summaryv1.MergeOutcome_MERGE_OUTCOME_ADDED, nil
+	}
+	held, err := model.HistoryOf(s.Merged[index].GetContribution())
+	if err != nil {
+		return 0, err
 	}
 	outcome, err := held.Outcome(part.History)
-	if err != nil || outcome == summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED {
-		return outcome, err
-	}
-	object, err := m.store(ctx, s.name, part)
-	if found {
-		m.replaced, s.Merged[place] = append(m.replaced, s.Merged[place].GetObject()), object
-	} else {
-		s.Merged = slices.Insert(s.Merged, place, object)
+	if err == nil && outcome == summaryv1.MergeOutcome_MERGE_OUTCOME_REPLACED {
+		m.replaced = append(m.replaced, s.Merged[index].GetObject())
+		s.Merged = slices.Delete(s.Merged, index, index+1)
 	}
 	return outcome, err
 }

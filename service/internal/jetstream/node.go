@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
@@ -54,6 +55,7 @@ var DefaultTuning = Tuning{CheckpointBytes: 8 << 20, SweepEvery: time.Minute, Ab
 type Node struct {
 	config Config
 	*account
+	clock      *clock.Clock
 	peers      *cluster.Cluster
 	partitions map[uint32]*partition
 	roster     roster
@@ -73,7 +75,7 @@ func Open(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, account: account, partitions: map[uint32]*partition{}}
+	n := &Node{config: config, account: account, clock: clock.New(clock.System), partitions: map[uint32]*partition{}}
 	n.merged.held, n.roster.failedAt = map[string]*model.Contribution{}, map[string]time.Time{}
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	count := int(account.settings.GetPartitions())

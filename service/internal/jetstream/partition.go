@@ -27,7 +27,7 @@ const (
 	// applyLimit is how long a record that is in the stream may take to come back from it.
 	applyLimit = 10 * time.Second
 	// stampBytes is the most that a ticket and a time add to a record.
-	stampBytes = 20
+	stampBytes = 30
 )
 
 // partition is this node's reader of one stream.
@@ -65,7 +65,7 @@ func newPartition(n *Node, number uint32) *partition {
 func (p *partition) replicaConfig() catalog.ReplicaConfig {
 	settings := p.node.settings
 	return catalog.ReplicaConfig{
-		MaxCells: int(settings.GetMaxCells()), Run: settings.GetIncarnation(),
+		MaxCells: int(settings.GetMaxCells()), Run: settings.GetIncarnation(), Home: p.node.home(),
 		Origin: func(summaryID uint64) model.Origin { return p.node.originOf(summaryID, p.number) },
 	}
 }
@@ -127,7 +127,9 @@ func (p *partition) append(ctx context.Context, record *storev1.PartitionRecord)
 	if lost := p.state().lost; lost != nil {
 		return nil, lost
 	}
-	record.Ticket, record.NowUnixMs = rand.Uint64(), time.Now().UnixMilli()
+	now := p.node.clock.Now()
+	record.Ticket = rand.Uint64()
+	record.NowUnixMs, record.DoubtedMs = now.NowMs, now.DoubtedMs()
 	encoded, err := proto.Marshal(record)
 	if err != nil {
 		return nil, err

@@ -145,18 +145,26 @@ type mergedCache struct {
 func (n *Node) mergedParts(ctx context.Context, share *peerv1.Share, filter model.Filter) ([]model.Part, error) {
 	view := &model.View{}
 	for _, merged := range share.GetMerged() {
-		part, found := n.merged.part(merged.GetObject(), nil, filter)
-		if !found {
-			loaded, err := n.awaitMerged(ctx, merged.GetObject())
-			if err != nil {
-				return nil, err
-			}
-			part, _ = n.merged.part(merged.GetObject(), loaded, filter)
+		part, err := n.mergedPart(ctx, merged.GetObject(), filter)
+		if err != nil {
+			return nil, err
 		}
 		view.Parts = append(view.Parts, part)
 	}
 	view.Sort()
 	return view.Parts, nil
+}
+
+func (n *Node) mergedPart(ctx context.Context, object string, filter model.Filter) (model.Part, error) {
+	if part, found := n.merged.part(object, nil, filter); found {
+		return part, nil
+	}
+	loaded, err := n.awaitMerged(ctx, object)
+	if err != nil {
+		return model.Part{}, err
+	}
+	part, _ := n.merged.part(object, loaded, filter)
+	return part, nil
 }
 
 // part returns cells of an object's contribution, after storing loaded as that unless it is nil.

@@ -39,7 +39,7 @@ type pending struct {
 }
 
 func (p *pending) bytes() int64 {
-	return int64(len(p.Batch) + len(p.RequestID) + len(p.Producer) + len(p.Cursor) + 64)
+	return int64(len(p.Batch) + len(p.RequestID) + len(p.Producer) + len(p.File) + len(p.Cursor) + 80)
 }
 
 // NewSender returns a function that queues an update. One goroutine must wait for the updates in
@@ -98,11 +98,9 @@ func (n *Node) send(ctx context.Context, group []*pending) {
 	s, created, err := n.target(ctx, group[0].Update)
 	record := &storev1.PartitionRecord{Name: s.name, Summary: s.GetId(), Spec: s.GetSpec()}
 	for i := 0; i < len(group) && err == nil; i++ {
-		u := group[i]
-		if err = u.Fits(s.spec); err == nil {
-			record.Updates = append(record.Updates, &storev1.PartitionUpdate{
-				RequestId: u.RequestID, Producer: u.Producer, Offset: u.Offset, Cursor: u.Cursor, Batch: u.Batch,
-			})
+		var update *storev1.PartitionUpdate
+		if update, err = n.encode(ctx, s, group[i].Update); err == nil {
+			record.Updates = append(record.Updates, update)
 		}
 	}
 	var response *peerv1.AppendResponse
@@ -123,6 +121,21 @@ func (n *Node) send(ctx context.Context, group []*pending) {
 			u.err = err
 		}
 	}
+}
+
+func (n *Node) encode(ctx context.Context, s summary, u catalog.Update) (*storev1.PartitionUpdate, error) {
+	if err := u.Fits(s.spec); err != nil {
+		return nil, err
+	}
+	update := &storev1.PartitionUpdate{
+		RequestId: u.RequestID, Producer: u.Producer, File: u.File, Offset: u.Offset, Cursor: u.Cursor, Run: u.Run, Batch: u.Batch,
+	}
+	if u.Producer == "" {
+		return update, nil
+	}
+	lineage, err := n.mergedLineage(ctx, s)
+	update.Inherited = lineage.Find(u.Source, n.clock.Now().TrustedMs).Proto()
+	return update, err
 }
 
 // target finds an update's summary. It creates a missing one only for an update that is valid.

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"unicode/utf8"
 
+	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
@@ -19,8 +20,8 @@ const (
 type Batch struct {
 	Spec *Spec
 	Rows int
-	// NowMs is the time of rows that have none, and the time by which they expire. Admission sets it.
-	NowMs int64
+	// Time stamps the rows that have none, and says which have expired. Admission sets it.
+	clock.Time
 
 	values  []float64
 	items   texts

@@ -61,7 +61,12 @@ func (s *Spec) decodeKey(message *storev1.Cell) (CellKey, error) {
 // Contribution builds a contribution from decoded cells, and refuses cells that cannot belong
 // together.
 func (p Part) Contribution(spec *Spec) (*Contribution, error) {
-	c := newContribution(p.History)
+	for i := 1; i < len(p.Places); i++ {
+		if p.Places[i-1].Compare(p.Places[i].Source) >= 0 {
+			return nil, fmt.Errorf("origin %s has the same producer twice", p.Origin)
+		}
+	}
+	c := newContribution(p.Ledger())
 	for _, cell := range p.Cells {
 		if c.find(cell.CellKey) != nil {
 			return nil, fmt.Errorf("origin %s has the same cell twice", p.Origin)

@@ -8,6 +8,9 @@ type Changes struct {
 	// Dropped is to be deleted before Cells is written: a key may be in both.
 	Dropped []CellKey
 	Cells   []Cell
+	// Places is to be written, and the places of Forgotten deleted.
+	Places    Places
+	Forgotten []Source
 
 	// fresh has the values that the stored pages lack. It is nil when nothing is stored.
 	fresh  map[CellKey][]float64
@@ -27,10 +30,11 @@ func (ch Changes) Pages(cell Cell) Pages {
 // no batch may be applied while they are in use.
 func (s *Summary) Unsaved() (all []Changes) {
 	for _, c := range s.all {
-		if len(c.changed) == 0 && len(c.dropped) == 0 {
+		if len(c.changed) == 0 && len(c.dropped) == 0 && len(c.ledger.unsaved) == 0 {
 			continue
 		}
 		changes := Changes{History: c.History, CellCount: c.size.Cells, Dropped: c.dropped, fresh: map[CellKey][]float64{}, source: c}
+		changes.Places, changes.Forgotten = c.ledger.changes()
 		for _, s := range c.changed {
 			for found := range s.within(s.changed) {
 				if !found.changed {
@@ -58,10 +62,11 @@ func (ch Changes) Saved() {
 		s.changed = Span{}
 	}
 	c.fresh = map[*cell][]float64{}
+	clear(c.ledger.unsaved)
 	c.changed, c.dropped = nil, append([]CellKey(nil), c.dropped[len(ch.Dropped):]...)
 }
 
-// Whole returns the changes that store all of a contribution's cells from nothing.
+// Whole returns the changes that store all of a contribution from nothing.
 func (p Part) Whole() Changes {
-	return Changes{History: p.History, CellCount: len(p.Cells), Cells: p.Cells}
+	return Changes{History: p.History, CellCount: len(p.Cells), Cells: p.Cells, Places: p.Places}
 }

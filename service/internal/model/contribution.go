@@ -31,6 +31,7 @@ type Contribution struct {
 	// span covers every cell, exactly.
 	span   Span
 	series map[LabelSet]*series
+	ledger ledger
 
 	// What the next checkpoint must write and delete.
 	changed []*series
@@ -52,12 +53,15 @@ type CellKey struct {
 	Bucket int64
 }
 
-func newContribution(history History) *Contribution {
-	return &Contribution{History: history, series: map[LabelSet]*series{}, fresh: map[*cell][]float64{}}
+func newContribution(l Ledger) *Contribution {
+	return &Contribution{History: l.History, ledger: newLedger(l.Places), series: map[LabelSet]*series{}, fresh: map[*cell][]float64{}}
 }
 
+// Ledger returns the contribution's history and places. Later writes do not reach it.
+func (c *Contribution) Ledger() Ledger { return Ledger{c.History, c.ledger.view()} }
+
 // Size returns how much the contribution holds.
-func (c *Contribution) Size() Size { return c.size }
+func (c *Contribution) Size() Size { return c.size.Plus(Size{Bytes: c.ledger.bytes}) }
 
 func (c *Contribution) find(key CellKey) *cell {
 	if s := c.series[key.Labels]; s != nil {
@@ -119,7 +123,7 @@ func (c *Contribution) expire(horizon int64) {
 
 // apply adds a batch's rows from the given one on, and returns how many of them had expired.
 func (c *Contribution) apply(batch *Batch, from int, run uint64) (expired int) {
-	kind, horizon := batch.Spec.Kind, batch.Spec.Horizon(batch.NowMs)
+	kind, horizon := batch.Spec.Kind, batch.Spec.Horizon(batch.TrustedMs)
 	var written uint64
 	for s := range batch.stretches(from) {
 		if s.bucket < horizon {
@@ -179,7 +183,7 @@ func (c *Contribution) remeasureTouched() {
 
 // growth returns exactly the cells and weight that apply would add.
 func (c *Contribution) growth(batch *Batch, from int) (size Size) {
-	horizon := batch.Spec.Horizon(batch.NowMs)
+	horizon := batch.Spec.Horizon(batch.TrustedMs)
 	added := map[CellKey]bool{}
 	for s := range batch.stretches(from) {
 		weight := batch.weightOf(s.from, s.to)

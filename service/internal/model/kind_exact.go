@@ -50,18 +50,18 @@ func (v *View) Heads() *View {
 	return heads
 }
 
-// Place is where a cell's values are: on which node, and in which of the cells that it pinned.
-type Place struct{ Node, Cell int }
+// Location is where a cell's values are: on which node, and in which of the cells that it pinned.
+type Location struct{ Node, Cell int }
 
 // Remote stands for exact cells whose values stay on their nodes.
 type Remote struct {
 	stats.Sketch
-	Places []Place
+	Locations []Location
 }
 
 // NewRemote returns the stand-in for the cell that has the given head.
-func NewRemote(head Sketch, place Place) *Remote {
-	return &Remote{*head.(*stats.Sketch), []Place{place}}
+func NewRemote(head Sketch, location Location) *Remote {
+	return &Remote{*head.(*stats.Sketch), []Location{location}}
 }
 
 // Deferred returns an exact spec whose sketches are Remotes, and which gets their quantiles from find.
@@ -86,7 +86,7 @@ func mergeRemotes(sketches []Sketch) (_ Sketch, err error) {
 	for _, sketch := range sketches {
 		remote := sketch.(*Remote)
 		err = errors.Join(err, merged.Absorb(&remote.Sketch))
-		merged.Places = append(merged.Places, remote.Places...)
+		merged.Locations = append(merged.Locations, remote.Locations...)
 	}
 	return merged, err
 }

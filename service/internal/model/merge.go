@@ -1,6 +1,8 @@
 package model
 
 import (
+	"slices"
+
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
@@ -16,7 +18,7 @@ type MergePlan struct {
 
 // PlanMerge picks the offered contributions whose origin is new or whose version is higher. It
 // drops their expired cells, and leaves the summary as it is.
-func (s *Summary) PlanMerge(offered []*Contribution, nowMs int64) (MergePlan, error) {
+func (s *Summary) PlanMerge(name string, offered []*Contribution, nowMs int64) (MergePlan, error) {
 	plan := MergePlan{Origins: s.WrittenOrigins()}
 	replaced := map[*Contribution]bool{}
 	for _, c := range offered {
@@ -36,17 +38,25 @@ func (s *Summary) PlanMerge(offered []*Contribution, nowMs int64) (MergePlan, er
 		if outcome == summaryv1.MergeOutcome_MERGE_OUTCOME_ADDED {
 			plan.Origins++
 		}
+		if held != nil {
+			successor := c.Ledger().Succeeding(held.Ledger())
+			c.History = successor.History
+			c.ledger = newLedger(successor.Places)
+		}
 		c.expire(s.Spec.Horizon(nowMs))
 		c.dropped = nil // They were never stored here.
 		replaced[held] = true
-		plan.Taken, plan.Size = append(plan.Taken, c), plan.Size.Plus(c.size)
+		plan.Taken = append(plan.Taken, c)
 	}
-	for _, c := range s.all {
-		if !replaced[c] {
-			plan.Size = plan.Size.Plus(c.size)
+	var claims []Claim
+	kept := slices.DeleteFunc(slices.Clone(s.all), func(c *Contribution) bool { return replaced[c] })
+	for i, c := range slices.Concat(plan.Taken, kept) {
+		plan.Size = plan.Size.Plus(c.Size())
+		if c.size.Cells > 0 {
+			claims = append(claims, Claim{Ledger: c.Ledger(), New: i < len(plan.Taken), Own: c == s.own})
 		}
 	}
-	return plan, nil
+	return plan, CheckOverlap(name, claims)
 }
 
 // Outcome says what a merge does with an offered copy of an origin. The zero History is none held.

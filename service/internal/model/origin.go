@@ -56,6 +56,7 @@ type History struct {
 	// Version is the number of rows written, so it does not depend on how they were batched.
 	Version uint64
 	Runs    []Run
+	Writer  Writer
 }
 
 func (h *History) advance(run, rows uint64) {
@@ -90,6 +91,10 @@ func (h History) CheckAgainst(other History) error {
 // Proto returns the stored head of a contribution with that many cells.
 func (h History) Proto(cells int) *storev1.Contribution {
 	message := &storev1.Contribution{Origin: h.Origin[:], Version: h.Version, Cells: uint64(cells)}
+	if h.Writer != (Writer{}) {
+		message.Home = h.Writer.Home[:]
+		message.NameHash = h.Writer.Name
+	}
 	for _, run := range h.Runs {
 		message.Runs = append(message.Runs, &storev1.Run{Id: run.ID, FirstVersion: run.FirstVersion})
 	}
@@ -105,6 +110,12 @@ func HistoryOf(message *storev1.Contribution) (History, error) {
 		return History{}, err
 	}
 	history := History{Origin: origin, Version: message.GetVersion()}
+	if home := message.GetHome(); len(home) > 0 {
+		history.Writer.Name = message.GetNameHash()
+		if history.Writer.Home, err = OriginOf(home); err != nil {
+			return History{}, err
+		}
+	}
 	var previous uint64
 	for _, run := range message.GetRuns() {
 		if run.GetFirstVersion() <= previous || run.GetFirstVersion() > history.Version {

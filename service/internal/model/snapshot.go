@@ -9,7 +9,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/records"
 )
 
-var snapshotFormat = records.Format{Magic: "SUMMARYD", Version: 1, Name: "snapshot", Command: "serialize"}
+var snapshotFormat = records.Format{Magic: "SUMMARYD", Version: 2, Name: "snapshot", Command: "serialize"}
 
 // WriteSnapshot writes a sorted view as a snapshot. Equal contributions give equal bytes.
 func WriteSnapshot(out io.Writer, view *View) error {
@@ -30,8 +30,15 @@ func WriteSnapshot(out io.Writer, view *View) error {
 }
 
 func writePart(w *records.Writer, spec *Spec, part Part) error {
-	if err := w.Write(part.Proto(len(part.Cells))); err != nil {
+	head := part.Proto(len(part.Cells))
+	head.Places = uint64(len(part.Places))
+	if err := w.Write(head); err != nil {
 		return err
+	}
+	for _, place := range part.Places {
+		if err := w.Write(place.Proto()); err != nil {
+			return err
+		}
 	}
 	for _, cell := range part.Cells {
 		message, err := spec.EncodeCell(cell)
@@ -103,6 +110,19 @@ func (r *snapshotReader) readPart(spec *Spec) (part Part, err error) {
 	if part.History, err = HistoryOf(&head); err != nil {
 		return Part{}, err
 	}
+	if part.Writer == (Writer{}) && head.GetPlaces() > 0 {
+		return Part{}, errors.New("an origin has producers and no home")
+	}
+	for i := range head.GetPlaces() {
+		place, err := r.readPlace(spec)
+		if err != nil {
+			return Part{}, err
+		}
+		if i > 0 && part.Places[i-1].Compare(place.Source) >= 0 {
+			return Part{}, errors.New("its producers are out of order")
+		}
+		part.Places = append(part.Places, place)
+	}
 	for i := range head.GetCells() {
 		cell, err := r.readCell(spec)
 		if err != nil {
@@ -116,6 +136,26 @@ func (r *snapshotReader) readPart(spec *Spec) (part Part, err error) {
 	return part, nil
 }
 
+func (r *snapshotReader) readPlace(spec *Spec) (*Place, error) {
+	var message storev1.Place
+	if err := r.Next(&message, records.Small); err != nil {
+		return nil, err
+	}
+	place, err := PlaceOf(&message)
+	if err != nil {
+		return nil, err
+	}
+	return place, r.grow(spec, Size{Bytes: place.bytes()})
+}
+
+func (r *snapshotReader) grow(spec *Spec, by Size) error {
+	r.size = r.size.Plus(by)
+	if err := r.accept(spec, r.size); err != nil {
+		return r.Stop(err)
+	}
+	return nil
+}
+
 func (r *snapshotReader) readCell(spec *Spec) (Cell, error) {
 	var message storev1.Cell
 	if err := r.Next(&message, records.Large); err != nil {
@@ -125,9 +165,8 @@ func (r *snapshotReader) readCell(spec *Spec) (Cell, error) {
 	if err != nil {
 		return Cell{}, err
 	}
-	r.size = r.size.Plus(cell.Size())
-	if err := r.accept(spec, r.size); err != nil {
-		return Cell{}, r.Stop(err)
+	if err := r.grow(spec, cell.Size()); err != nil {
+		return Cell{}, err
 	}
 	for cell.WantsPage() {
 		var page storev1.Page

@@ -15,12 +15,12 @@ type Summary struct {
 }
 
 // NewSummary returns a summary of the given contributions whose updates go to the origin own.
-func NewSummary(spec *Spec, own Origin, contributions ...*Contribution) *Summary {
+func NewSummary(spec *Spec, own Origin, writer Writer, contributions ...*Contribution) *Summary {
 	s := &Summary{Spec: spec}
 	for _, c := range contributions {
 		s.Put(c)
 	}
-	s.SetOwn(own)
+	s.SetOwn(own, writer)
 	return s
 }
 
@@ -28,11 +28,12 @@ func NewSummary(spec *Spec, own Origin, contributions ...*Contribution) *Summary
 func (s *Summary) Own() History { return s.own.History }
 
 // SetOwn sends later updates to another origin.
-func (s *Summary) SetOwn(origin Origin) {
+func (s *Summary) SetOwn(origin Origin, writer Writer) {
 	if s.Find(origin) == nil {
-		s.Put(newContribution(History{Origin: origin}))
+		s.Put(newContribution(Ledger{History: History{Origin: origin}}))
 	}
 	s.own = s.Find(origin)
+	s.own.Writer = writer
 }
 
 func (s *Summary) search(origin Origin) (int, bool) {
@@ -64,7 +65,7 @@ func (s *Summary) Forget(origin Origin) {
 // Size returns how much the summary holds.
 func (s *Summary) Size() (size Size) {
 	for _, c := range s.all {
-		size = size.Plus(c.size)
+		size = size.Plus(c.Size())
 	}
 	return size
 }

@@ -19,6 +19,7 @@ func (k CellKey) Compare(other CellKey) int {
 // Part is some cells of one contribution.
 type Part struct {
 	History
+	Places Places
 	// Span covers all the contribution's cells, not only these.
 	Span  Span
 	Cells []Cell
@@ -69,8 +70,11 @@ func (s *Summary) View(filter Filter) *View {
 
 // Part returns the contribution's cells that pass a filter, ordered by their labels only.
 func (c *Contribution) Part(filter Filter) Part {
-	part := Part{History: c.History, Span: c.span}
+	part := Part{History: c.History, Places: c.ledger.view(), Span: c.span}
 	span := filter.Span.Intersect(c.span)
+	if span.Empty() {
+		return part
+	}
 	if len(filter.Where) == 0 && span == c.span {
 		part.Cells = make([]Cell, 0, c.size.Cells)
 	}
@@ -139,6 +143,9 @@ func (p Part) Size() (size Size) {
 	}
 	return size
 }
+
+// Ledger returns the part's history and places.
+func (p Part) Ledger() Ledger { return Ledger{p.History, p.Places} }
 
 // JoinParts returns the view of parts of different origins.
 func JoinParts(spec *Spec, parts []Part) *View {

@@ -30,7 +30,8 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // Format is one use of the framing.
 type Format struct {
-	Magic   string
+	Magic string
+	// Version is the one that is written. Earlier ones only lack some fields and records.
 	Version byte
 	// Name is what messages call a file of the format, and Command is what makes one.
 	Name, Command string
@@ -123,9 +124,9 @@ func (r *Reader) readMagic(f Format) error {
 		return err
 	case n == 0 || string(start[:known]) != f.Magic[:known]:
 		return r.Stop(fault.New(fault.InvalidSnapshot, "this is not a %s; make one with %s", f.Name, f.Command))
-	case err == nil && start[known] != f.Version:
+	case err == nil && (start[known] == 0 || start[known] > f.Version):
 		return r.Stop(fault.New(fault.InvalidSnapshot,
-			"the %s has format version %d, and this summaryd reads version %d; upgrade summaryd", f.Name, start[known], f.Version))
+			"the %s has format version %d, and this summaryd reads up to version %d; upgrade summaryd", f.Name, start[known], f.Version))
 	}
 	return err
 }

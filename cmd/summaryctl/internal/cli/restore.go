@@ -22,8 +22,8 @@ func newRestoreCommand(a *app) *cobra.Command {
 		Long: `Make a data directory from a backup, with no server. DIR must hold no data yet, and holds
 none after a failure. The new file has no unused space, so this also compacts.
 
-The summaries keep their rows under the old origins and write to new ones. A producer that
-wrote before the backup is refused from then on, since peers may hold its later rows.`,
+Run the same updates again to add what came after the backup: producers and files go on from
+where they were. A node with peers first fetches what they hold of its rows.`,
 		Example: `  summaryctl restore monday.backup --data summaryd-data
   gunzip < monday.backup.gz | summaryctl restore - --data summaryd-data`,
 		Args: arguments("FILE"),

@@ -288,13 +288,11 @@ func (x *FindProducerRequest) GetIncarnation() uint64 {
 	return 0
 }
 
-// FindProducerResponse is a producer's place.
+// FindProducerResponse is where a producer left off.
 type FindProducerResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// How many rows it has sent.
-	Offset uint64 `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
-	// Its own note.
-	Cursor        []byte `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// Its place and those of its files, in order.
+	Places        []*v1.Place `protobuf:"bytes,1,rep,name=places,proto3" json:"places,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -329,16 +327,9 @@ func (*FindProducerResponse) Descriptor() ([]byte, []int) {
 	return file_summary_peer_v1_partition_service_proto_rawDescGZIP(), []int{4}
 }
 
-func (x *FindProducerResponse) GetOffset() uint64 {
+func (x *FindProducerResponse) GetPlaces() []*v1.Place {
 	if x != nil {
-		return x.Offset
-	}
-	return 0
-}
-
-func (x *FindProducerResponse) GetCursor() []byte {
-	if x != nil {
-		return x.Cursor
+		return x.Places
 	}
 	return nil
 }
@@ -347,7 +338,7 @@ var File_summary_peer_v1_partition_service_proto protoreflect.FileDescriptor
 
 const file_summary_peer_v1_partition_service_proto_rawDesc = "" +
 	"\n" +
-	"'summary/peer/v1/partition_service.proto\x12\x0fsummary.peer.v1\x1a summary/store/v1/jetstream.proto\x1a\x17summary/v1/update.proto\"\x8a\x01\n" +
+	"'summary/peer/v1/partition_service.proto\x12\x0fsummary.peer.v1\x1a summary/store/v1/jetstream.proto\x1a\x1csummary/store/v1/store.proto\x1a\x17summary/v1/update.proto\"\x8a\x01\n" +
 	"\rAppendRequest\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x129\n" +
 	"\x06record\x18\x02 \x01(\v2!.summary.store.v1.PartitionRecordR\x06record\x12 \n" +
@@ -367,10 +358,9 @@ const file_summary_peer_v1_partition_service_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
 	"\asummary\x18\x03 \x01(\x06R\asummary\x12\x1a\n" +
 	"\bproducer\x18\x04 \x01(\tR\bproducer\x12 \n" +
-	"\vincarnation\x18\x05 \x01(\x06R\vincarnation\"F\n" +
-	"\x14FindProducerResponse\x12\x16\n" +
-	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x16\n" +
-	"\x06cursor\x18\x02 \x01(\fR\x06cursor2\xba\x01\n" +
+	"\vincarnation\x18\x05 \x01(\x06R\vincarnation\"G\n" +
+	"\x14FindProducerResponse\x12/\n" +
+	"\x06places\x18\x01 \x03(\v2\x17.summary.store.v1.PlaceR\x06places2\xba\x01\n" +
 	"\x10PartitionService\x12I\n" +
 	"\x06Append\x12\x1e.summary.peer.v1.AppendRequest\x1a\x1f.summary.peer.v1.AppendResponse\x12[\n" +
 	"\fFindProducer\x12$.summary.peer.v1.FindProducerRequest\x1a%.summary.peer.v1.FindProducerResponseB>Z<github.com/summaryd/summaryd/gen/summary/peer/v1;peerv1b\x06proto3"
@@ -397,21 +387,23 @@ var file_summary_peer_v1_partition_service_proto_goTypes = []any{
 	nil,                          // 5: summary.peer.v1.Refusal.MetadataEntry
 	(*v1.PartitionRecord)(nil),   // 6: summary.store.v1.PartitionRecord
 	(*v11.UpdateResponse)(nil),   // 7: summary.v1.UpdateResponse
+	(*v1.Place)(nil),             // 8: summary.store.v1.Place
 }
 var file_summary_peer_v1_partition_service_proto_depIdxs = []int32{
 	6, // 0: summary.peer.v1.AppendRequest.record:type_name -> summary.store.v1.PartitionRecord
 	7, // 1: summary.peer.v1.AppendResponse.receipts:type_name -> summary.v1.UpdateResponse
 	2, // 2: summary.peer.v1.AppendResponse.refusal:type_name -> summary.peer.v1.Refusal
 	5, // 3: summary.peer.v1.Refusal.metadata:type_name -> summary.peer.v1.Refusal.MetadataEntry
-	0, // 4: summary.peer.v1.PartitionService.Append:input_type -> summary.peer.v1.AppendRequest
-	3, // 5: summary.peer.v1.PartitionService.FindProducer:input_type -> summary.peer.v1.FindProducerRequest
-	1, // 6: summary.peer.v1.PartitionService.Append:output_type -> summary.peer.v1.AppendResponse
-	4, // 7: summary.peer.v1.PartitionService.FindProducer:output_type -> summary.peer.v1.FindProducerResponse
-	6, // [6:8] is the sub-list for method output_type
-	4, // [4:6] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	8, // 4: summary.peer.v1.FindProducerResponse.places:type_name -> summary.store.v1.Place
+	0, // 5: summary.peer.v1.PartitionService.Append:input_type -> summary.peer.v1.AppendRequest
+	3, // 6: summary.peer.v1.PartitionService.FindProducer:input_type -> summary.peer.v1.FindProducerRequest
+	1, // 7: summary.peer.v1.PartitionService.Append:output_type -> summary.peer.v1.AppendResponse
+	4, // 8: summary.peer.v1.PartitionService.FindProducer:output_type -> summary.peer.v1.FindProducerResponse
+	7, // [7:9] is the sub-list for method output_type
+	5, // [5:7] is the sub-list for method input_type
+	5, // [5:5] is the sub-list for extension type_name
+	5, // [5:5] is the sub-list for extension extendee
+	0, // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_summary_peer_v1_partition_service_proto_init() }

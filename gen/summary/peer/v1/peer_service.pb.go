@@ -355,7 +355,9 @@ type Pin struct {
 	//	*Pin_Outliers
 	Question isPin_Question `protobuf_oneof:"question"`
 	// On JetStream: what of the summary the node is to hold.
-	Share         *Share `protobuf:"bytes,6,opt,name=share,proto3" json:"share,omitempty"`
+	Share *Share `protobuf:"bytes,6,opt,name=share,proto3" json:"share,omitempty"`
+	// In place of a question: the view is the origins and their producers.
+	NoCells       bool `protobuf:"varint,7,opt,name=no_cells,json=noCells,proto3" json:"no_cells,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -443,6 +445,13 @@ func (x *Pin) GetShare() *Share {
 		return x.Share
 	}
 	return nil
+}
+
+func (x *Pin) GetNoCells() bool {
+	if x != nil {
+		return x.NoCells
+	}
+	return false
 }
 
 type isPin_Question interface {
@@ -1367,14 +1376,15 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\x04List\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\tR\x05after\x12\x14\n" +
-	"\x05limit\x18\x03 \x01(\rR\x05limit\"\x9f\x02\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\"\xba\x02\n" +
 	"\x03Pin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x02 \x01(\x03R\tnowUnixMs\x120\n" +
 	"\x05query\x18\x03 \x01(\v2\x18.summary.v1.QueryRequestH\x00R\x05query\x128\n" +
 	"\x06series\x18\x04 \x01(\v2\x1e.summary.v1.QuerySeriesRequestH\x00R\x06series\x12>\n" +
 	"\boutliers\x18\x05 \x01(\v2 .summary.v1.QueryOutliersRequestH\x00R\boutliers\x12,\n" +
-	"\x05share\x18\x06 \x01(\v2\x16.summary.peer.v1.ShareR\x05shareB\n" +
+	"\x05share\x18\x06 \x01(\v2\x16.summary.peer.v1.ShareR\x05share\x12\x19\n" +
+	"\bno_cells\x18\a \x01(\bR\anoCellsB\n" +
 	"\n" +
 	"\bquestion\"\xc1\x01\n" +
 	"\x05Share\x12\x18\n" +

@@ -385,7 +385,9 @@ type PartitionRecord struct {
 	// Updates to admit in order, up to the first that is refused.
 	Updates []*PartitionUpdate `protobuf:"bytes,6,rep,name=updates,proto3" json:"updates,omitempty"`
 	// In place of updates: the summary has been deleted, and its cells are to be freed.
-	Drop          bool `protobuf:"varint,7,opt,name=drop,proto3" json:"drop,omitempty"`
+	Drop bool `protobuf:"varint,7,opt,name=drop,proto3" json:"drop,omitempty"`
+	// How much of the time came from a leap of the clock, and so expires nothing.
+	DoubtedMs     int64 `protobuf:"varint,8,opt,name=doubted_ms,json=doubtedMs,proto3" json:"doubted_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -469,6 +471,13 @@ func (x *PartitionRecord) GetDrop() bool {
 	return false
 }
 
+func (x *PartitionRecord) GetDoubtedMs() int64 {
+	if x != nil {
+		return x.DoubtedMs
+	}
+	return 0
+}
+
 // PartitionUpdate is an update that is still to be admitted.
 type PartitionUpdate struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -481,7 +490,13 @@ type PartitionUpdate struct {
 	// The producer's cursor after the batch.
 	Cursor []byte `protobuf:"bytes,4,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	// A summary.v1.Batch, as it arrived.
-	Batch         []byte `protobuf:"bytes,5,opt,name=batch,proto3" json:"batch,omitempty"`
+	Batch []byte `protobuf:"bytes,5,opt,name=batch,proto3" json:"batch,omitempty"`
+	// The producer's file.
+	File string `protobuf:"bytes,6,opt,name=file,proto3" json:"file,omitempty"`
+	// The producer's run.
+	Run uint64 `protobuf:"fixed64,7,opt,name=run,proto3" json:"run,omitempty"`
+	// Its place in a merged origin that began in this cluster, if it has one.
+	Inherited     *Place `protobuf:"bytes,8,opt,name=inherited,proto3" json:"inherited,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -551,6 +566,27 @@ func (x *PartitionUpdate) GetBatch() []byte {
 	return nil
 }
 
+func (x *PartitionUpdate) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *PartitionUpdate) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *PartitionUpdate) GetInherited() *Place {
+	if x != nil {
+		return x.Inherited
+	}
+	return nil
+}
+
 var File_summary_store_v1_jetstream_proto protoreflect.FileDescriptor
 
 const file_summary_store_v1_jetstream_proto_rawDesc = "" +
@@ -582,7 +618,7 @@ const file_summary_store_v1_jetstream_proto_rawDesc = "" +
 	"\x13PartitionCheckpoint\x12\x16\n" +
 	"\x06object\x18\x01 \x01(\tR\x06object\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x14\n" +
-	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\"\xee\x01\n" +
+	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\"\x8d\x02\n" +
 	"\x0fPartitionRecord\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x06R\x06ticket\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x02 \x01(\x03R\tnowUnixMs\x12\x12\n" +
@@ -590,14 +626,19 @@ const file_summary_store_v1_jetstream_proto_rawDesc = "" +
 	"\asummary\x18\x04 \x01(\x06R\asummary\x12$\n" +
 	"\x04spec\x18\x05 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12;\n" +
 	"\aupdates\x18\x06 \x03(\v2!.summary.store.v1.PartitionUpdateR\aupdates\x12\x12\n" +
-	"\x04drop\x18\a \x01(\bR\x04drop\"\x92\x01\n" +
+	"\x04drop\x18\a \x01(\bR\x04drop\x12\x1d\n" +
+	"\n" +
+	"doubted_ms\x18\b \x01(\x03R\tdoubtedMs\"\xef\x01\n" +
 	"\x0fPartitionUpdate\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x1a\n" +
 	"\bproducer\x18\x02 \x01(\tR\bproducer\x12\x16\n" +
 	"\x06offset\x18\x03 \x01(\x04R\x06offset\x12\x16\n" +
 	"\x06cursor\x18\x04 \x01(\fR\x06cursor\x12\x14\n" +
-	"\x05batch\x18\x05 \x01(\fR\x05batchB@Z>github.com/summaryd/summaryd/gen/summary/store/v1;storev1b\x06proto3"
+	"\x05batch\x18\x05 \x01(\fR\x05batch\x12\x12\n" +
+	"\x04file\x18\x06 \x01(\tR\x04file\x12\x10\n" +
+	"\x03run\x18\a \x01(\x06R\x03run\x125\n" +
+	"\tinherited\x18\b \x01(\v2\x17.summary.store.v1.PlaceR\tinheritedB@Z>github.com/summaryd/summaryd/gen/summary/store/v1;storev1b\x06proto3"
 
 var (
 	file_summary_store_v1_jetstream_proto_rawDescOnce sync.Once
@@ -622,6 +663,7 @@ var file_summary_store_v1_jetstream_proto_goTypes = []any{
 	(*PartitionUpdate)(nil),     // 6: summary.store.v1.PartitionUpdate
 	(*v1.Spec)(nil),             // 7: summary.v1.Spec
 	(*Contribution)(nil),        // 8: summary.store.v1.Contribution
+	(*Place)(nil),               // 9: summary.store.v1.Place
 }
 var file_summary_store_v1_jetstream_proto_depIdxs = []int32{
 	7, // 0: summary.store.v1.SharedSummary.spec:type_name -> summary.v1.Spec
@@ -629,11 +671,12 @@ var file_summary_store_v1_jetstream_proto_depIdxs = []int32{
 	8, // 2: summary.store.v1.MergedObject.contribution:type_name -> summary.store.v1.Contribution
 	7, // 3: summary.store.v1.PartitionRecord.spec:type_name -> summary.v1.Spec
 	6, // 4: summary.store.v1.PartitionRecord.updates:type_name -> summary.store.v1.PartitionUpdate
-	5, // [5:5] is the sub-list for method output_type
-	5, // [5:5] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	9, // 5: summary.store.v1.PartitionUpdate.inherited:type_name -> summary.store.v1.Place
+	6, // [6:6] is the sub-list for method output_type
+	6, // [6:6] is the sub-list for method input_type
+	6, // [6:6] is the sub-list for extension type_name
+	6, // [6:6] is the sub-list for extension extendee
+	0, // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_summary_store_v1_jetstream_proto_init() }

@@ -89,7 +89,13 @@ type Contribution struct {
 	// The processes that wrote them, in order.
 	Runs []*Run `protobuf:"bytes,3,rep,name=runs,proto3" json:"runs,omitempty"`
 	// How many cells it has.
-	Cells         uint64 `protobuf:"varint,4,opt,name=cells,proto3" json:"cells,omitempty"`
+	Cells uint64 `protobuf:"varint,4,opt,name=cells,proto3" json:"cells,omitempty"`
+	// 16 bytes that name the node where its producers began. Format 1 had none.
+	Home []byte `protobuf:"bytes,5,opt,name=home,proto3" json:"home,omitempty"`
+	// The XXH3 of the name of the summary that it was written in.
+	NameHash uint64 `protobuf:"fixed64,6,opt,name=name_hash,json=nameHash,proto3" json:"name_hash,omitempty"`
+	// In a snapshot, how many places follow, before the cells.
+	Places        uint64 `protobuf:"varint,7,opt,name=places,proto3" json:"places,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -148,6 +154,27 @@ func (x *Contribution) GetRuns() []*Run {
 func (x *Contribution) GetCells() uint64 {
 	if x != nil {
 		return x.Cells
+	}
+	return 0
+}
+
+func (x *Contribution) GetHome() []byte {
+	if x != nil {
+		return x.Home
+	}
+	return nil
+}
+
+func (x *Contribution) GetNameHash() uint64 {
+	if x != nil {
+		return x.NameHash
+	}
+	return 0
+}
+
+func (x *Contribution) GetPlaces() uint64 {
+	if x != nil {
+		return x.Places
 	}
 	return 0
 }
@@ -326,7 +353,9 @@ type SummaryHeader struct {
 	// The spec, with defaults filled in.
 	Spec *v1.Spec `protobuf:"bytes,2,opt,name=spec,proto3" json:"spec,omitempty"`
 	// The origin that its own updates go to.
-	OwnOrigin     []byte `protobuf:"bytes,3,opt,name=own_origin,json=ownOrigin,proto3" json:"own_origin,omitempty"`
+	OwnOrigin []byte `protobuf:"bytes,3,opt,name=own_origin,json=ownOrigin,proto3" json:"own_origin,omitempty"`
+	// The home of that origin. In format 1 it is the origin itself.
+	Home          []byte `protobuf:"bytes,4,opt,name=home,proto3" json:"home,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -382,7 +411,132 @@ func (x *SummaryHeader) GetOwnOrigin() []byte {
 	return nil
 }
 
-// Producer is a producer's place in a summary.
+func (x *SummaryHeader) GetHome() []byte {
+	if x != nil {
+		return x.Home
+	}
+	return nil
+}
+
+// Place says which rows of a producer, or of one of its files, an origin holds.
+type Place struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The producer.
+	Producer string `protobuf:"bytes,1,opt,name=producer,proto3" json:"producer,omitempty"`
+	// The file, if any.
+	File string `protobuf:"bytes,2,opt,name=file,proto3" json:"file,omitempty"`
+	// How many of its rows went to earlier origins.
+	Start uint64 `protobuf:"varint,3,opt,name=start,proto3" json:"start,omitempty"`
+	// How many rows it has sent.
+	Offset uint64 `protobuf:"varint,4,opt,name=offset,proto3" json:"offset,omitempty"`
+	// Its own note.
+	Cursor []byte `protobuf:"bytes,5,opt,name=cursor,proto3" json:"cursor,omitempty"`
+	// When it last sent.
+	SeenUnixMs int64 `protobuf:"varint,6,opt,name=seen_unix_ms,json=seenUnixMs,proto3" json:"seen_unix_ms,omitempty"`
+	// The run that sent last, or 0.
+	Run uint64 `protobuf:"fixed64,7,opt,name=run,proto3" json:"run,omitempty"`
+	// A digest of its first row, or 0.
+	FirstRow uint64 `protobuf:"fixed64,8,opt,name=first_row,json=firstRow,proto3" json:"first_row,omitempty"`
+	// Whether the origin may hold rows past the offset.
+	Unsure        bool `protobuf:"varint,9,opt,name=unsure,proto3" json:"unsure,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Place) Reset() {
+	*x = Place{}
+	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Place) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Place) ProtoMessage() {}
+
+func (x *Place) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Place.ProtoReflect.Descriptor instead.
+func (*Place) Descriptor() ([]byte, []int) {
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Place) GetProducer() string {
+	if x != nil {
+		return x.Producer
+	}
+	return ""
+}
+
+func (x *Place) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *Place) GetStart() uint64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *Place) GetOffset() uint64 {
+	if x != nil {
+		return x.Offset
+	}
+	return 0
+}
+
+func (x *Place) GetCursor() []byte {
+	if x != nil {
+		return x.Cursor
+	}
+	return nil
+}
+
+func (x *Place) GetSeenUnixMs() int64 {
+	if x != nil {
+		return x.SeenUnixMs
+	}
+	return 0
+}
+
+func (x *Place) GetRun() uint64 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *Place) GetFirstRow() uint64 {
+	if x != nil {
+		return x.FirstRow
+	}
+	return 0
+}
+
+func (x *Place) GetUnsure() bool {
+	if x != nil {
+		return x.Unsure
+	}
+	return false
+}
+
+// Producer is a producer's place in a summary of format 1.
 type Producer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// How many rows it has sent.
@@ -399,7 +553,7 @@ type Producer struct {
 
 func (x *Producer) Reset() {
 	*x = Producer{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	mi := &file_summary_store_v1_store_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -411,7 +565,7 @@ func (x *Producer) String() string {
 func (*Producer) ProtoMessage() {}
 
 func (x *Producer) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	mi := &file_summary_store_v1_store_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -424,7 +578,7 @@ func (x *Producer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Producer.ProtoReflect.Descriptor instead.
 func (*Producer) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{6}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Producer) GetOffset() uint64 {
@@ -461,14 +615,16 @@ type Requests struct {
 	// 16 bytes for each: the start of the SHA-256 of the summary's id and the request's.
 	Digests []byte `protobuf:"bytes,1,opt,name=digests,proto3" json:"digests,omitempty"`
 	// When each arrived.
-	SeenUnixMs    []int64 `protobuf:"varint,2,rep,packed,name=seen_unix_ms,json=seenUnixMs,proto3" json:"seen_unix_ms,omitempty"`
+	SeenUnixMs []int64 `protobuf:"varint,2,rep,packed,name=seen_unix_ms,json=seenUnixMs,proto3" json:"seen_unix_ms,omitempty"`
+	// A digest of the rows of each. Format 1 had none.
+	Rows          []uint64 `protobuf:"fixed64,3,rep,packed,name=rows,proto3" json:"rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Requests) Reset() {
 	*x = Requests{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	mi := &file_summary_store_v1_store_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -480,7 +636,7 @@ func (x *Requests) String() string {
 func (*Requests) ProtoMessage() {}
 
 func (x *Requests) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	mi := &file_summary_store_v1_store_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -493,7 +649,7 @@ func (x *Requests) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Requests.ProtoReflect.Descriptor instead.
 func (*Requests) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{7}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Requests) GetDigests() []byte {
@@ -510,6 +666,13 @@ func (x *Requests) GetSeenUnixMs() []int64 {
 	return nil
 }
 
+func (x *Requests) GetRows() []uint64 {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
 // LogRecord holds the updates of one commit.
 type LogRecord struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -521,7 +684,7 @@ type LogRecord struct {
 
 func (x *LogRecord) Reset() {
 	*x = LogRecord{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[8]
+	mi := &file_summary_store_v1_store_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -533,7 +696,7 @@ func (x *LogRecord) String() string {
 func (*LogRecord) ProtoMessage() {}
 
 func (x *LogRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[8]
+	mi := &file_summary_store_v1_store_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -546,7 +709,7 @@ func (x *LogRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRecord.ProtoReflect.Descriptor instead.
 func (*LogRecord) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{8}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *LogRecord) GetEntries() []*LogEntry {
@@ -559,7 +722,7 @@ func (x *LogRecord) GetEntries() []*LogEntry {
 // LogEntry is an admitted update, with all that is needed to apply it again in the same way.
 type LogEntry struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The summary's id. Replay skips an id that has been deleted.
+	// The summary's id.
 	Summary uint64 `protobuf:"fixed64,1,opt,name=summary,proto3" json:"summary,omitempty"`
 	// The run of the process that admitted it.
 	Run uint64 `protobuf:"fixed64,2,opt,name=run,proto3" json:"run,omitempty"`
@@ -576,14 +739,24 @@ type LogEntry struct {
 	// The producer's cursor after the batch.
 	Cursor []byte `protobuf:"bytes,8,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	// A summary.v1.Batch, as it arrived.
-	Batch         []byte `protobuf:"bytes,9,opt,name=batch,proto3" json:"batch,omitempty"`
+	Batch []byte `protobuf:"bytes,9,opt,name=batch,proto3" json:"batch,omitempty"`
+	// The producer's file.
+	File string `protobuf:"bytes,10,opt,name=file,proto3" json:"file,omitempty"`
+	// The start of its place.
+	Start uint64 `protobuf:"varint,11,opt,name=start,proto3" json:"start,omitempty"`
+	// The producer's run.
+	ProducerRun uint64 `protobuf:"fixed64,12,opt,name=producer_run,json=producerRun,proto3" json:"producer_run,omitempty"`
+	// The digest of its first row, or of the request's rows.
+	Digest uint64 `protobuf:"fixed64,13,opt,name=digest,proto3" json:"digest,omitempty"`
+	// How much of the time came from a leap of the clock, and so expires nothing.
+	DoubtedMs     int64 `protobuf:"varint,14,opt,name=doubted_ms,json=doubtedMs,proto3" json:"doubted_ms,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[9]
+	mi := &file_summary_store_v1_store_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -595,7 +768,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[9]
+	mi := &file_summary_store_v1_store_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -608,7 +781,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{9}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *LogEntry) GetSummary() uint64 {
@@ -674,6 +847,41 @@ func (x *LogEntry) GetBatch() []byte {
 	return nil
 }
 
+func (x *LogEntry) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *LogEntry) GetStart() uint64 {
+	if x != nil {
+		return x.Start
+	}
+	return 0
+}
+
+func (x *LogEntry) GetProducerRun() uint64 {
+	if x != nil {
+		return x.ProducerRun
+	}
+	return 0
+}
+
+func (x *LogEntry) GetDigest() uint64 {
+	if x != nil {
+		return x.Digest
+	}
+	return 0
+}
+
+func (x *LogEntry) GetDoubtedMs() int64 {
+	if x != nil {
+		return x.DoubtedMs
+	}
+	return 0
+}
+
 // BackupHeader is a backup's first record. Entries follow, up to an empty one.
 type BackupHeader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -685,7 +893,7 @@ type BackupHeader struct {
 
 func (x *BackupHeader) Reset() {
 	*x = BackupHeader{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[10]
+	mi := &file_summary_store_v1_store_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -697,7 +905,7 @@ func (x *BackupHeader) String() string {
 func (*BackupHeader) ProtoMessage() {}
 
 func (x *BackupHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[10]
+	mi := &file_summary_store_v1_store_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -710,7 +918,7 @@ func (x *BackupHeader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupHeader.ProtoReflect.Descriptor instead.
 func (*BackupHeader) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{10}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *BackupHeader) GetNowUnixMs() int64 {
@@ -735,7 +943,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[11]
+	mi := &file_summary_store_v1_store_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -747,7 +955,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[11]
+	mi := &file_summary_store_v1_store_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -760,7 +968,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{11}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Entry) GetTable() string {
@@ -791,12 +999,15 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\x1csummary/store/v1/store.proto\x12\x10summary.store.v1\x1a\x15summary/v1/spec.proto\"\\\n" +
 	"\x0eSnapshotHeader\x12$\n" +
 	"\x04spec\x18\x01 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12$\n" +
-	"\rcontributions\x18\x02 \x01(\rR\rcontributions\"\x81\x01\n" +
+	"\rcontributions\x18\x02 \x01(\rR\rcontributions\"\xca\x01\n" +
 	"\fContribution\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\fR\x06origin\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12)\n" +
 	"\x04runs\x18\x03 \x03(\v2\x15.summary.store.v1.RunR\x04runs\x12\x14\n" +
-	"\x05cells\x18\x04 \x01(\x04R\x05cells\":\n" +
+	"\x05cells\x18\x04 \x01(\x04R\x05cells\x12\x12\n" +
+	"\x04home\x18\x05 \x01(\fR\x04home\x12\x1b\n" +
+	"\tname_hash\x18\x06 \x01(\x06R\bnameHash\x12\x16\n" +
+	"\x06places\x18\a \x01(\x04R\x06places\":\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12#\n" +
 	"\rfirst_version\x18\x02 \x01(\x04R\ffirstVersion\"N\n" +
@@ -805,24 +1016,37 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\x06bucket\x18\x02 \x01(\x12R\x06bucket\x12\x16\n" +
 	"\x06sketch\x18\x03 \x01(\fR\x06sketch\"\x1e\n" +
 	"\x04Page\x12\x16\n" +
-	"\x06values\x18\x01 \x03(\x01R\x06values\"d\n" +
+	"\x06values\x18\x01 \x03(\x01R\x06values\"x\n" +
 	"\rSummaryHeader\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\x1d\n" +
 	"\n" +
-	"own_origin\x18\x03 \x01(\fR\townOrigin\"t\n" +
+	"own_origin\x18\x03 \x01(\fR\townOrigin\x12\x12\n" +
+	"\x04home\x18\x04 \x01(\fR\x04home\"\xe6\x01\n" +
+	"\x05Place\x12\x1a\n" +
+	"\bproducer\x18\x01 \x01(\tR\bproducer\x12\x12\n" +
+	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
+	"\x05start\x18\x03 \x01(\x04R\x05start\x12\x16\n" +
+	"\x06offset\x18\x04 \x01(\x04R\x06offset\x12\x16\n" +
+	"\x06cursor\x18\x05 \x01(\fR\x06cursor\x12 \n" +
+	"\fseen_unix_ms\x18\x06 \x01(\x03R\n" +
+	"seenUnixMs\x12\x10\n" +
+	"\x03run\x18\a \x01(\x06R\x03run\x12\x1b\n" +
+	"\tfirst_row\x18\b \x01(\x06R\bfirstRow\x12\x16\n" +
+	"\x06unsure\x18\t \x01(\bR\x06unsure\"t\n" +
 	"\bProducer\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x16\n" +
 	"\x06cursor\x18\x02 \x01(\fR\x06cursor\x12 \n" +
 	"\fseen_unix_ms\x18\x03 \x01(\x03R\n" +
 	"seenUnixMs\x12\x16\n" +
-	"\x06origin\x18\x04 \x01(\fR\x06origin\"F\n" +
+	"\x06origin\x18\x04 \x01(\fR\x06origin\"Z\n" +
 	"\bRequests\x12\x18\n" +
 	"\adigests\x18\x01 \x01(\fR\adigests\x12 \n" +
 	"\fseen_unix_ms\x18\x02 \x03(\x03R\n" +
-	"seenUnixMs\"A\n" +
+	"seenUnixMs\x12\x12\n" +
+	"\x04rows\x18\x03 \x03(\x06R\x04rows\"A\n" +
 	"\tLogRecord\x124\n" +
-	"\aentries\x18\x01 \x03(\v2\x1a.summary.store.v1.LogEntryR\aentries\"\xf3\x01\n" +
+	"\aentries\x18\x01 \x03(\v2\x1a.summary.store.v1.LogEntryR\aentries\"\xf7\x02\n" +
 	"\bLogEntry\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\x06R\asummary\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12\x1e\n" +
@@ -833,7 +1057,14 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\bproducer\x18\x06 \x01(\tR\bproducer\x12\x16\n" +
 	"\x06offset\x18\a \x01(\x04R\x06offset\x12\x16\n" +
 	"\x06cursor\x18\b \x01(\fR\x06cursor\x12\x14\n" +
-	"\x05batch\x18\t \x01(\fR\x05batch\".\n" +
+	"\x05batch\x18\t \x01(\fR\x05batch\x12\x12\n" +
+	"\x04file\x18\n" +
+	" \x01(\tR\x04file\x12\x14\n" +
+	"\x05start\x18\v \x01(\x04R\x05start\x12!\n" +
+	"\fproducer_run\x18\f \x01(\x06R\vproducerRun\x12\x16\n" +
+	"\x06digest\x18\r \x01(\x06R\x06digest\x12\x1d\n" +
+	"\n" +
+	"doubted_ms\x18\x0e \x01(\x03R\tdoubtedMs\".\n" +
 	"\fBackupHeader\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x01 \x01(\x03R\tnowUnixMs\"E\n" +
 	"\x05Entry\x12\x14\n" +
@@ -853,7 +1084,7 @@ func file_summary_store_v1_store_proto_rawDescGZIP() []byte {
 	return file_summary_store_v1_store_proto_rawDescData
 }
 
-var file_summary_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_summary_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_summary_store_v1_store_proto_goTypes = []any{
 	(*SnapshotHeader)(nil), // 0: summary.store.v1.SnapshotHeader
 	(*Contribution)(nil),   // 1: summary.store.v1.Contribution
@@ -861,19 +1092,20 @@ var file_summary_store_v1_store_proto_goTypes = []any{
 	(*Cell)(nil),           // 3: summary.store.v1.Cell
 	(*Page)(nil),           // 4: summary.store.v1.Page
 	(*SummaryHeader)(nil),  // 5: summary.store.v1.SummaryHeader
-	(*Producer)(nil),       // 6: summary.store.v1.Producer
-	(*Requests)(nil),       // 7: summary.store.v1.Requests
-	(*LogRecord)(nil),      // 8: summary.store.v1.LogRecord
-	(*LogEntry)(nil),       // 9: summary.store.v1.LogEntry
-	(*BackupHeader)(nil),   // 10: summary.store.v1.BackupHeader
-	(*Entry)(nil),          // 11: summary.store.v1.Entry
-	(*v1.Spec)(nil),        // 12: summary.v1.Spec
+	(*Place)(nil),          // 6: summary.store.v1.Place
+	(*Producer)(nil),       // 7: summary.store.v1.Producer
+	(*Requests)(nil),       // 8: summary.store.v1.Requests
+	(*LogRecord)(nil),      // 9: summary.store.v1.LogRecord
+	(*LogEntry)(nil),       // 10: summary.store.v1.LogEntry
+	(*BackupHeader)(nil),   // 11: summary.store.v1.BackupHeader
+	(*Entry)(nil),          // 12: summary.store.v1.Entry
+	(*v1.Spec)(nil),        // 13: summary.v1.Spec
 }
 var file_summary_store_v1_store_proto_depIdxs = []int32{
-	12, // 0: summary.store.v1.SnapshotHeader.spec:type_name -> summary.v1.Spec
+	13, // 0: summary.store.v1.SnapshotHeader.spec:type_name -> summary.v1.Spec
 	2,  // 1: summary.store.v1.Contribution.runs:type_name -> summary.store.v1.Run
-	12, // 2: summary.store.v1.SummaryHeader.spec:type_name -> summary.v1.Spec
-	9,  // 3: summary.store.v1.LogRecord.entries:type_name -> summary.store.v1.LogEntry
+	13, // 2: summary.store.v1.SummaryHeader.spec:type_name -> summary.v1.Spec
+	10, // 3: summary.store.v1.LogRecord.entries:type_name -> summary.store.v1.LogEntry
 	4,  // [4:4] is the sub-list for method output_type
 	4,  // [4:4] is the sub-list for method input_type
 	4,  // [4:4] is the sub-list for extension type_name
@@ -892,7 +1124,7 @@ func file_summary_store_v1_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_store_v1_store_proto_rawDesc), len(file_summary_store_v1_store_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

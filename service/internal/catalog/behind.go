@@ -1,0 +1,111 @@
+package catalog
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/summaryd/summaryd/storage"
+)
+
+// anyName stands for all names that have no entry of their own. A restore puts it behind.
+const anyName = ""
+
+var behindValue = []byte{1}
+
+// behind has the names whose summaries may lack rows that this node once took, and a peer still holds.
+type behind map[string]bool
+
+func (b behind) has(name string) bool {
+	if is, found := b[name]; found {
+		return is
+	}
+	return b[anyName]
+}
+
+// with returns a copy in which a name is behind, or is not.
+func (b behind) with(name string, is bool) behind {
+	b = maps.Clone(b)
+	b[name] = is
+	if is == b[anyName] {
+		delete(b, name)
+	}
+	return b
+}
+
+// put stores the entries in place of those before.
+func (b behind) put(w storage.Writer, before behind) error {
+	for name := range before {
+		if _, kept := b[name]; !kept {
+			if err := w.Delete(nodeTable, []byte(behindPrefix+name)); err != nil {
+				return err
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(b)) {
+		if was, found := before[name]; found && was == b[name] {
+			continue
+		}
+		var value []byte
+		if b[name] {
+			value = behindValue
+		}
+		if err := w.Put(nodeTable, []byte(behindPrefix+name), value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// storeBehind runs a transaction that also changes which names are behind.
+func (c *Catalog) storeBehind(next behind, fn func(storage.Writer) error) error {
+	err := c.store(func(w storage.Writer) error {
+		if err := fn(w); err != nil {
+			return err
+		}
+		return next.put(w, c.behind)
+	})
+	if err == nil {
+		c.namesLock.Lock()
+		defer c.namesLock.Unlock()
+		c.behind = next
+	}
+	return err
+}
+
+// Behind reports whether the peers must be asked for a summary's earlier origins before a producer goes on.
+func (c *Catalog) Behind(name string) bool {
+	c.namesLock.RLock()
+	defer c.namesLock.RUnlock()
+	return c.behind.has(name)
+}
+
+// AllBehind reports whether that holds for any name, as it does after a restore.
+func (c *Catalog) AllBehind() bool { return c.Behind(anyName) }
+
+// CaughtUp notes that the peers have been asked for a summary.
+func (c *Catalog) CaughtUp(ctx context.Context, name string) error {
+	if !c.Behind(name) {
+		return nil
+	}
+	return c.changeBehind(ctx, func() behind { return c.behind.with(name, false) })
+}
+
+// OnlyBehind notes that the peers have no summaries but those of the given names.
+func (c *Catalog) OnlyBehind(ctx context.Context, names []string) error {
+	return c.changeBehind(ctx, func() behind {
+		next := behind{}
+		for _, name := range slices.AppendSeq(slices.Clone(names), maps.Keys(c.behind)) {
+			if name != anyName && c.behind.has(name) {
+				next[name] = true
+			}
+		}
+		return next
+	})
+}
+
+func (c *Catalog) changeBehind(ctx context.Context, next func() behind) error {
+	return c.change(ctx, func() error {
+		return c.storeBehind(next(), func(storage.Writer) error { return nil })
+	})
+}

@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"context"
+	"slices"
+
+	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+// checkOverlap refuses a read whose assigned origins hold a producer's rows twice. It costs nothing
+// unless two of them began on one node, and have not met in a merge.
+func (r *read) checkOverlap(ctx context.Context, name string) error {
+	suspects := r.suspects()
+	if len(suspects) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel() // This frees the pins.
+	claims := make([][]model.Claim, len(r.holders))
+	err := r.fullRound(func(i int, h *holder) (err error) {
+		wanted := slices.DeleteFunc(slices.Clone(h.assigned), func(origin model.Origin) bool { return !suspects[origin] })
+		claims[i], err = h.claims(ctx, name, wanted)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return model.CheckOverlap(name, slices.Concat(claims...))
+}
+
+// suspects returns the assigned origins of each home that has several, unless one node holds them all.
+func (r *read) suspects() map[model.Origin]bool {
+	byHome := map[model.Home][]model.History{}
+	for _, h := range r.holders {
+		for _, part := range h.parts {
+			if h.has(part.Origin) && !part.Span.Empty() {
+				byHome[part.Home()] = append(byHome[part.Home()], part.History)
+			}
+		}
+	}
+	suspects := map[model.Origin]bool{}
+	for _, histories := range byHome {
+		if len(histories) > 1 && !slices.ContainsFunc(r.holders, func(h *holder) bool { return h.holdsAll(histories) }) {
+			for _, history := range histories {
+				suspects[history.Origin] = true
+			}
+		}
+	}
+	return suspects
+}
+
+func (h *holder) holdsAll(histories []model.History) bool {
+	for _, history := range histories {
+		i, found := slices.BinarySearchFunc(h.parts, history.Origin, func(p model.Part, origin model.Origin) int { return p.Origin.Compare(origin) })
+		if !found || h.parts[i].Version != history.Version {
+			return false
+		}
+	}
+	return true
+}
+
+// claims reads the producers of some origins, on a stream of its own.
+func (h *holder) claims(ctx context.Context, name string, origins []model.Origin) (claims []model.Claim, err error) {
+	if len(origins) == 0 {
+		return nil, nil
+	}
+	aside := &holder{member: h.member, accept: h.accept, assigned: origins}
+	aside.ctx, aside.cancel = context.WithCancelCause(ctx)
+	if err := aside.pin(&peerv1.Pin{Name: name, NoCells: true}); err != nil || aside.spec == nil {
+		return nil, err
+	}
+	parts, err := aside.fetch()
+	h.bytesReceived += aside.bytesReceived
+	for _, part := range parts {
+		claims = append(claims, model.Claim{Ledger: part.Ledger(), New: true})
+	}
+	return claims, err
+}
