@@ -49,7 +49,7 @@ func checkClusterMedian(t *testing.T, node *servertest.Server, median float64, c
 	if len(reply.GetUnreachable()) > 0 || reply.GetRounds() < 1 || reply.GetRounds() > 4 || reply.GetBytesReceived() == 0 {
 		t.Errorf("got %v, want a whole answer in 1 to 4 rounds", reply)
 	}
-	checkMedian(t, []*summaryv1.Result{queryResult(t, node, "n", "--cluster", "--quantiles", "0.5")}, median, count)
+	checkMedian(t, []*summaryv1.Result{queryResult(t, node, "n", "--quantiles", "0.5")}, median, count)
 }
 
 func testFleetMedian(t *testing.T, summaryd servertest.Binary) {
@@ -75,7 +75,7 @@ func testFleetMedian(t *testing.T, summaryd servertest.Binary) {
 			t.Errorf("the merge gave %v", reply)
 		}
 		node.Restart()
-		checkMedian(t, []*summaryv1.Result{queryResult(t, node, "n", "--quantiles", "0.5")}, median, count)
+		checkMedian(t, []*summaryv1.Result{queryResult(t, node, "n", "--local", "--quantiles", "0.5")}, median, count)
 		checkAll()
 	}
 }
@@ -93,7 +93,12 @@ func startSmallCluster(t *testing.T, summaryd servertest.Binary) (asked, last *s
 // checkOnlyDown checks that the server has three nodes, and finds just the one down.
 func checkOnlyDown(t *testing.T, asked, down *servertest.Server) {
 	t.Helper()
-	peers := run(t, asked, &summaryv1.ListPeersResponse{}, "peers").GetPeers()
+	command, reply := summaryctl(t, asked, "peers", "--json"), &summaryv1.ListPeersResponse{}
+	stdout, _ := command.Output()
+	if err := protojson.Unmarshal(stdout, reply); err != nil || command.ProcessState.ExitCode() != 1 {
+		t.Errorf("peers gave %s, %v; want a list and exit status 1", stdout, command.ProcessState)
+	}
+	peers := reply.GetPeers()
 	if len(peers) != 3 || slices.ContainsFunc(peers, func(p *summaryv1.Peer) bool { return p.GetReachable() == (p.GetAddress() == down.Addr) }) {
 		t.Errorf("got %v, want only %s down", peers, down.Addr)
 	}
@@ -104,6 +109,17 @@ func testKilledPeer(t *testing.T, summaryd servertest.Binary) {
 	killed.Kill()
 	checkOnlyDown(t, asked, killed)
 	checkFails(t, summaryctl(t, asked, "update", "n", "--scatter"), "peer "+killed.Addr, "no rows were counted")
+
+	checkFails(t, summaryctl(t, asked, "query", "n"), "peer "+killed.Addr, "--local", "--allow-partial")
+	checkMedian(t, []*summaryv1.Result{queryResult(t, asked, "n", "--local", "--quantiles", "0.5")}, 3, 2)
+	checkMedian(t, run(t, asked, &summaryv1.DistributedMedianResponse{}, "distributed-median", "n", "--local").GetResults(), 3, 2)
+	var list summaryv1.ListSummariesResponse
+	var described summaryv1.GetSummaryResponse
+	checkPartial(t, summaryctl(t, asked, "list", "--json"), &list, killed)
+	checkPartial(t, summaryctl(t, asked, "describe", "n", "--json"), &described, killed)
+	if list.GetSummaries()[0].GetCount() != 3 || described.GetSummary().GetCount() != 3 || list.GetNodesCovered() != 2 || list.GetNodesKnown() != 3 {
+		t.Errorf("got %v and %v, want the 3 rows of 2 nodes out of 3", &list, &described)
+	}
 
 	var median summaryv1.DistributedMedianResponse
 	var answer summaryv1.QueryResponse
@@ -122,6 +138,43 @@ func testKilledPeer(t *testing.T, summaryd servertest.Binary) {
 
 	killed.Restart()
 	checkClusterMedian(t, asked, 5, 5)
+}
+
+func testReadsCoverThePeers(t *testing.T, summaryd servertest.Binary) {
+	nodes := summaryd.StartCluster(t, servertest.FreeAddrs(t, 2))
+	feed(t, nodes[0], strings.Repeat("2\n", 3000), "n", "--kind", "stats", "--bucket", "87600h", "--scatter")
+	for flag, want := range map[string]uint64{"--json": 3000, "--cluster": 3000, "--local": 1500, "--cluster=false": 1500} {
+		answer := run(t, nodes[1], &summaryv1.QueryResponse{}, "query", "n", flag)
+		series := run(t, nodes[1], &summaryv1.QuerySeriesResponse{}, "series", "n", "--metric", "count", flag)
+		list := run(t, nodes[1], &summaryv1.ListSummariesResponse{}, "list", flag)
+		described := run(t, nodes[1], &summaryv1.GetSummaryResponse{}, "describe", "n", flag)
+		got := []uint64{
+			answer.GetResults()[0].GetCount(), list.GetSummaries()[0].GetCount(), described.GetSummary().GetCount(),
+			uint64(series.GetSeries()[0].GetPoints()[0].GetValue()), 1500 * uint64(answer.GetNodesCovered()),
+		}
+		if slices.Min(got) != want || slices.Max(got) != want || answer.GetNodesKnown() != 2 {
+			t.Errorf("with %s the reads count %v on %d known nodes, want %d on 2", flag, got, answer.GetNodesKnown(), want)
+		}
+	}
+	output(t, summaryctl(t, nodes[0], "peers"))
+	said, err := summaryctl(t, nodes[0], "delete", "n").CombinedOutput()
+	if err != nil || !strings.Contains(string(said), "Peers still have it, with 1500 rows") {
+		t.Errorf("delete gave %v, %q; want it to name the peer's rows", err, said)
+	}
+}
+
+func testClonedNodes(t *testing.T, summaryd servertest.Binary) {
+	original := summaryd.Start(t)
+	copied := t.TempDir()
+	if err := os.CopyFS(copied, os.DirFS(original.DataDir)); err != nil {
+		t.Fatal(err)
+	}
+	clone := summaryd.Start(t, "--data", copied, "--peer", original.Addr)
+	load := summaryctl(t, clone, "update", "n", "--kind", "stats", "--scatter")
+	load.Stdin = strings.NewReader("1\n2\n")
+	checkFails(t, load, "two processes have one id", "no rows were counted")
+	checkFails(t, summaryctl(t, clone, "list"), "two processes have one id")
+	checkFails(t, summaryctl(t, clone, "query", "n", "--local"), "no summary")
 }
 
 type partialReply interface {

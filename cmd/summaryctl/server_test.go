@@ -28,6 +28,8 @@ func TestServer(t *testing.T) {
 		"ManySummaries":      testManySummaries,
 		"DataDirectory":      testDataDirectory,
 		"FleetMedian":        testFleetMedian,
+		"ReadsCoverThePeers": testReadsCoverThePeers,
+		"ClonedNodes":        testClonedNodes,
 		"KilledPeer":         testKilledPeer,
 		"HungPeer":           testHungPeer,
 		"Scatter":            testScatter,

@@ -88,14 +88,15 @@ func (a *app) completeArgument(command *cobra.Command, args []string, typed stri
 		words = kindNames()
 	case "NAME":
 		words = a.lookUp(command, func(ctx context.Context, client *connection) (names []string) {
-			summaries, _ := listAll(ctx, client)
-			for _, summary := range summaries {
+			list, _ := listAll(ctx, client, true)
+			for _, summary := range list.GetSummaries() {
 				names = append(names, summary.GetName())
 			}
 			return names
 		})
 	case "ORIGIN":
-		words = a.lookUpIn(command, args, func(summary *summaryv1.Summary) (ids []string) {
+		// Only what this node holds can be forgotten.
+		words = a.lookUpIn(command, args, false, func(summary *summaryv1.Summary) (ids []string) {
 			for _, origin := range summary.GetOrigins() {
 				if !origin.GetOwn() {
 					ids = append(ids, origin.GetId())
@@ -109,7 +110,7 @@ func (a *app) completeArgument(command *cobra.Command, args []string, typed stri
 
 func (a *app) completeLabels(suffix string, directive cobra.ShellCompDirective) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return starting(typed, a.lookUpIn(command, args, func(summary *summaryv1.Summary) (words []string) {
+		return starting(typed, a.lookUpIn(command, args, true, func(summary *summaryv1.Summary) (words []string) {
 			for _, label := range summary.GetSpec().GetLabels() {
 				words = append(words, label+suffix)
 			}
@@ -130,12 +131,12 @@ func (a *app) lookUp(command *cobra.Command, ask func(context.Context, *connecti
 }
 
 // lookUpIn takes words from the summary that a command line names.
-func (a *app) lookUpIn(command *cobra.Command, args []string, read func(*summaryv1.Summary) []string) []string {
+func (a *app) lookUpIn(command *cobra.Command, args []string, cluster bool, read func(*summaryv1.Summary) []string) []string {
 	if len(args) == 0 || !strings.HasPrefix(command.Use, command.Name()+" NAME") {
 		return nil
 	}
 	return a.lookUp(command, func(ctx context.Context, client *connection) []string {
-		reply, _ := client.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: args[0]})
+		reply, _ := client.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: args[0], Cluster: cluster})
 		return read(reply.GetSummary())
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 func init() { register(newDeleteCommand) }
@@ -13,7 +14,7 @@ func newDeleteCommand(a *app) *cobra.Command {
 		Use:   "delete NAME",
 		Short: "Remove a summary and its data",
 		Long: `Remove a summary and its data from this node, for good. Its snapshots, and what other
-nodes have merged from it, stay as they are.`,
+nodes hold of it, stay as they are. Reads count the peers' rows until it is deleted there too.`,
 		Example: "  summaryctl delete urls",
 		Args:    arguments("NAME"),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -26,6 +27,11 @@ nodes have merged from it, stay as they are.`,
 				return err
 			}
 			a.notef("Deleted %s.", args[0])
+			// The deletion stands whatever the peers say.
+			rest, _ := client.GetSummary(command.Context(), &summaryv1.GetSummaryRequest{Name: args[0], Cluster: true})
+			if rest.GetNodesKnown() > 1 {
+				a.notef("Peers still have it, with %s that reads will count. Delete it on each, with --addr.", printable.Plural(rest.GetSummary().GetCount(), "row"))
+			}
 			return a.print(reply)
 		},
 	}

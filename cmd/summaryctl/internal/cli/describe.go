@@ -10,25 +10,35 @@ import (
 func init() { register(newDescribeCommand) }
 
 func newDescribeCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "describe NAME",
 		Short: "Show a summary's spec, size and origins",
-		Long: `Show a summary's spec, size and origins.
+		Long: `Show a summary's spec, size and origins, over the server and its peers. Peers that do not
+answer are left out, and named on standard error.
 
-An origin is one place where rows were written: this summary itself (OWN), or one whose
-snapshot was merged in.`,
-		Example: "  summaryctl describe urls",
-		Args:    arguments("NAME"),
-		RunE: func(command *cobra.Command, args []string) error {
-			client, err := a.connectExisting()
-			if err != nil {
-				return err
-			}
-			reply, err := client.GetSummary(command.Context(), &summaryv1.GetSummaryRequest{Name: args[0]})
-			if err != nil {
-				return err
-			}
-			return a.print(reply, render.Description(reply.GetSummary())...)
-		},
+An origin is one place where rows were written: this summary itself (OWN), a peer's, or one
+whose snapshot was merged in.`,
+		Example: `  summaryctl describe urls
+  summaryctl describe urls --local`,
+		Args: arguments("NAME"),
 	}
+	var nodes nodeFlags
+	nodes.addTo(command.Flags())
+	command.RunE = func(command *cobra.Command, args []string) error {
+		cluster, err := nodes.coversPeers()
+		if err != nil {
+			return err
+		}
+		client, err := a.connectExisting()
+		if err != nil {
+			return err
+		}
+		reply, err := client.GetSummary(command.Context(), &summaryv1.GetSummaryRequest{Name: args[0], Cluster: cluster})
+		if err != nil {
+			return err
+		}
+		a.warnPartial("description", reply.GetUnreachable())
+		return a.print(reply, render.Description(reply.GetSummary())...)
+	}
+	return command
 }

@@ -26,11 +26,11 @@ answer fails the command, unless --allow-partial is given.`,
 	quantiles := command.Flags().StringSlice("quantiles", nil, "report the quantiles in `LIST`, each from 0 to 1 (default 0.5)")
 	cells := addSelectFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		cells.cluster = true
 		request := &summaryv1.DistributedMedianRequest{Name: args[0]}
 		if request.Selection, err = cells.build(); err != nil {
 			return err
 		}
+		request.Local = !request.GetSelection().GetCluster()
 		if request.Quantiles, err = parseQuantiles(*quantiles); err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -9,42 +10,75 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
+// listPageSize is the most that a server gives, since each page waits anew for a peer that hangs.
+const listPageSize = 1000
+
 func init() { register(newListCommand) }
 
 func newListCommand(a *app) *cobra.Command {
-	return &cobra.Command{
+	command := &cobra.Command{
 		Use:   "list",
 		Short: "List the summaries",
+		Long: `List the summaries of the server and its peers, counting no row twice. Peers that do not
+answer are left out, and named on standard error.`,
 		Example: `  summaryctl list
+  summaryctl list --local
   summaryctl list --json | jq -r '.summaries[].name'`,
 		Args: arguments(),
-		RunE: func(command *cobra.Command, _ []string) error {
-			client, err := a.connectExisting()
-			if err != nil {
-				return err
-			}
-			summaries, err := listAll(command.Context(), client)
-			if err != nil {
-				return err
-			}
-			if len(summaries) == 0 {
-				a.notef("There are no summaries. Make one with 'summaryctl create' or 'summaryctl update --kind'.")
-			}
-			a.warnDamaged(summaries)
-			return a.print(&summaryv1.ListSummariesResponse{Summaries: summaries}, render.Summaries(summaries))
-		},
+	}
+	var nodes nodeFlags
+	nodes.addTo(command.Flags())
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		cluster, err := nodes.coversPeers()
+		if err != nil {
+			return err
+		}
+		client, err := a.connectExisting()
+		if err != nil {
+			return err
+		}
+		list, err := listAll(command.Context(), client, cluster)
+		if err != nil {
+			return err
+		}
+		a.noteGaps(list)
+		return a.print(list, render.Summaries(list.GetSummaries()))
+	}
+	return command
+}
+
+// noteGaps says what a list lacks.
+func (a *app) noteGaps(list *summaryv1.ListSummariesResponse) {
+	if len(list.GetSummaries()) == 0 && len(list.GetUnreachable()) == 0 {
+		a.notef("There are no summaries. Make one with 'summaryctl create' or 'summaryctl update --kind'.")
+	}
+	a.warnPartial("list", list.GetUnreachable())
+	a.warnDamaged(list.GetSummaries())
+	for _, summary := range list.GetSummaries() {
+		if conflict := summary.GetConflict(); conflict != "" {
+			a.notef("Warning: the nodes' rows of %s cannot be counted together: %s.", summary.GetName(), conflict)
+		}
 	}
 }
 
-func listAll(ctx context.Context, client *connection) (summaries []*summaryv1.Summary, _ error) {
-	for token := ""; ; {
-		page, err := client.ListSummaries(ctx, &summaryv1.ListSummariesRequest{PageToken: token})
+// listAll joins the pages of a list. It covers no more nodes than any of its pages does.
+func listAll(ctx context.Context, client *connection, cluster bool) (*summaryv1.ListSummariesResponse, error) {
+	list, err := client.ListSummaries(ctx, &summaryv1.ListSummariesRequest{PageSize: listPageSize, Cluster: cluster})
+	if err != nil {
+		return nil, err
+	}
+	for list.GetNextPageToken() != "" {
+		page, err := client.ListSummaries(ctx, &summaryv1.ListSummariesRequest{PageSize: listPageSize, PageToken: list.GetNextPageToken(), Cluster: cluster})
 		if err != nil {
 			return nil, err
 		}
-		summaries = append(summaries, page.GetSummaries()...)
-		if token = page.GetNextPageToken(); token == "" {
-			return summaries, nil
-		}
+		list.Summaries = append(list.Summaries, page.GetSummaries()...)
+		list.NextPageToken = page.GetNextPageToken()
+		list.Unreachable = append(list.Unreachable, page.GetUnreachable()...)
+		list.NodesCovered = min(list.GetNodesCovered(), page.GetNodesCovered())
+		list.NodesKnown = max(list.GetNodesKnown(), page.GetNodesKnown())
 	}
+	slices.Sort(list.Unreachable)
+	list.Unreachable = slices.Compact(list.Unreachable)
+	return list, nil
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+
 	"github.com/spf13/cobra"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
@@ -14,11 +16,11 @@ func newPeersCommand(a *app) *cobra.Command {
 		Use:   "peers",
 		Short: "List the server and its peers, and say which answer",
 		Long: `List the server and its peers, as the server finds them. Two addresses with one NODE id are
-one node. A peer that is down is listed with its error, and does not fail the command.
+one node. A peer that is down is listed with its error, and the exit status is then 1.
 
 On NATS a second table has each partition's readers, and how many messages each has still to apply.`,
 		Example: `  summaryctl peers
-  summaryctl peers --json | jq -e 'all(.peers[]; .reachable)'`,
+  summaryctl peers --json | jq -r '.peers[] | select(.reachable | not) | .address'`,
 		Args: arguments(),
 		RunE: func(command *cobra.Command, _ []string) error {
 			client, err := a.connectExisting()
@@ -31,6 +33,12 @@ On NATS a second table has each partition's readers, and how many messages each 
 			}
 			if len(reply.GetPeers()) == 1 && reply.GetPartitionCount() == 0 {
 				a.notef("There are no peers. Start summaryd with --peer ADDR to give it some.")
+			}
+			for _, peer := range reply.GetPeers() {
+				if !peer.GetReachable() {
+					a.notef("Peer %s cannot be used: %s.", cmp.Or(peer.GetAddress(), a.dialed), peer.GetError())
+					a.exitStatus = exitFailure
+				}
 			}
 			return a.print(reply, render.Peers(a.dialed, reply.GetPeers()), render.Partitions(a.dialed, reply))
 		},

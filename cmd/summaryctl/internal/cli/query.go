@@ -14,13 +14,13 @@ The truth lies from LOW to HIGH. An item is CERTAIN when no item left off the li
 outweigh it. A range is widened to whole buckets, or refused if it is too short for that;
 START and END give what it covers.
 With --interval there is an answer for each hour, day or other stretch of the range.
-With --cluster the answer covers the server's peers too, and counts no row twice.`,
+The answer covers the server's peers too, unless --local, and counts no row twice.`,
 		Example: `  summaryctl query urls --top 3
   summaryctl query urls --count-of /login
   summaryctl query latency --quantiles 0.5,0.99 --by path --where status=200 --last 1h
   summaryctl query urls --top 3 --interval day --zone Europe/Berlin
   summaryctl query latency --by path --plot latency.svg
-  summaryctl query urls --cluster --allow-partial`,
+  summaryctl query urls --allow-partial`,
 		Args: arguments("NAME"),
 	}
 	ask, cells := addAskFlags(command), addSelectFlags(command)

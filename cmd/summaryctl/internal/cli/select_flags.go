@@ -20,13 +20,14 @@ type selectFlags struct {
 	last      durationFlag
 	zone      pflag.Value
 
-	cluster, allowPartial bool
+	nodeFlags
+	allowPartial bool
 }
 
 // addSelectFlags gives a command the SELECT flags.
 func addSelectFlags(command *cobra.Command) *selectFlags {
 	f := addLocalSelectFlags(command)
-	f.all.BoolVar(&f.cluster, "cluster", false, "cover the rows of the server's peers too (on NATS, every read does)")
+	f.addTo(f.all)
 	f.all.BoolVar(&f.allowPartial, "allow-partial", false, allowPartialHelp)
 	command.Flags().AddFlagSet(f.all)
 	return f
@@ -68,11 +69,15 @@ func (f *selectFlags) build() (*summaryv1.Selection, error) {
 	if err != nil {
 		return nil, usagef("--zone %q is not a known zone; give a name such as Europe/Berlin, or UTC", f.zoneName())
 	}
+	cluster, err := f.coversPeers()
+	if err != nil {
+		return nil, err
+	}
 	return &summaryv1.Selection{
 		Where: where, By: f.by, Last: f.last.value,
 		From: f.from.In(zone), To: f.to.In(zone),
 		FromBin: f.from.Bin, ToBin: f.to.Bin,
-		Cluster: f.cluster, AllowPartial: f.allowPartial,
+		Cluster: cluster, AllowPartial: f.allowPartial,
 	}, nil
 }
 

@@ -59,6 +59,9 @@ func summaryCells(summary *summaryv1.Summary) []Cell {
 	if summary.GetDamage() != "" {
 		return append([]Cell{Text(summary.GetName()), Text("(damaged)")}, make([]Cell, len(summaryHeader)-2)...)
 	}
+	if summary.GetConflict() != "" {
+		return append([]Cell{Text(summary.GetName()), Text("(conflict)")}, make([]Cell, len(summaryHeader)-2)...)
+	}
 	spec := summary.GetSpec()
 	var kind, labels, bin Cell
 	if field := printable.KindField(spec); field != nil {

@@ -178,8 +178,10 @@ func browseRequests(b browser) {
 
 	b.open(s.url)
 	b.follow(".name a")
-	b.wantTexts(b.texts(".figures div:first-child dd"), "2,000")
+	b.wantTexts(b.texts(".figures div:first-child dd"), "3,000")
+	b.tick("[name=cluster]")
 	b.apply("quantiles", "0.5")
+	b.wantTexts(b.texts(".figures div:first-child dd"), "2,000")
 	b.wantNumbers(b.column(2), median(rows[:here], "", ""))
 	b.tick("[name=cluster]")
 	b.tick("[name=by]")

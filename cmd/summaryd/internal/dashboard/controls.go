@@ -33,7 +33,7 @@ type option struct {
 func (p *summaryPage) controls() []controlGroup {
 	groups := []controlGroup{
 		{"Show", p.viewControls()}, {"Group by", p.groupControls()},
-		{"Nodes", []control{p.flag("cluster", "whole cluster"), p.flag("allow_partial", "allow partial")}},
+		{"Nodes", []control{p.flag("cluster", "this node only", false), p.flag("allow_partial", "allow partial", true)}},
 		{"Only", p.filterControls()}, {"Range", p.rangeControls()},
 	}
 	return slices.DeleteFunc(groups, func(g controlGroup) bool { return len(g.Controls) == 0 })
@@ -112,9 +112,10 @@ func (p *summaryPage) inputs(name, label, placeholder string) (controls []contro
 	return controls
 }
 
-func (p *summaryPage) flag(name, label string) control {
-	checked, _ := strconv.ParseBool(p.values.Get(name)) // The page reports a wrong value.
-	return control{Name: name, Label: label, Value: "true", Tick: true, Checked: checked}
+// flag is a box that, when ticked, gives a parameter the value.
+func (p *summaryPage) flag(name, label string, value bool) control {
+	given, err := strconv.ParseBool(p.values.Get(name)) // The page reports a wrong value.
+	return control{Name: name, Label: label, Value: strconv.FormatBool(value), Tick: true, Checked: err == nil && given == value}
 }
 
 // menu also offers the URL's value, so that the form keeps it.

@@ -77,6 +77,8 @@ func newFailurePage(err error) failurePage {
 	switch status.Code(err) {
 	case codes.NotFound:
 		p.Title = "No such summary"
+	case codes.FailedPrecondition:
+		p.Hint = "To see this node's rows alone, add " + localQuery + " to the URL."
 	case codes.Unauthenticated:
 		p.Title, p.Hint = "This server needs a token", "Reload the page, and give the token as the password. Any user name will do."
 	}

@@ -67,7 +67,7 @@ func optionCell(option protoreflect.FieldDescriptor, value protoreflect.Value) c
 func originTable(summary *summaryv1.Summary) *table {
 	t := newTable("Origins", "Origin", "Source", "Count", "Cells", "Version")
 	for _, origin := range summary.GetOrigins() {
-		source := "merged in"
+		source := "peer or merge"
 		if origin.GetOwn() {
 			source = "own"
 		}

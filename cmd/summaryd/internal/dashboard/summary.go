@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,7 +45,9 @@ type summaryPage struct {
 	// Problem is why there is no answer.
 	Problem     string
 	Unreachable []string
-	Figures     []field
+	// Share is as in listPage.
+	Share   string
+	Figures []field
 	// Wide and Narrow are one chart, for two sizes of screen.
 	Wide, Narrow template.HTML
 	Tables       []*table
@@ -60,13 +63,20 @@ type summaryPage struct {
 func (*summaryPage) templateName() string { return "summary.html" }
 
 func (d *dashboard) summary(ctx context.Context, r *http.Request) (page, error) {
-	reply, err := d.summaries.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: web.Name(r)})
+	cluster, err := coversPeers(r.URL.Query())
+	if err != nil {
+		return nil, err
+	}
+	reply, err := d.summaries.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: web.Name(r), Cluster: cluster})
 	if err != nil {
 		return nil, err
 	}
 	values, err := url.ParseQuery(r.URL.RawQuery)
-	p := newSummaryPage(reply.GetSummary(), values)
+	p := newSummaryPage(reply.GetSummary(), values, cluster)
 	p.params.Check("the URL's query", err)
+	if !cluster {
+		p.Share = shareText(reply.GetNodesCovered(), reply.GetNodesKnown())
+	}
 	switch p.View {
 	case answerView:
 		err = p.showAnswer(ctx, d.summaries)
@@ -81,11 +91,13 @@ func (d *dashboard) summary(ctx context.Context, r *http.Request) (page, error) 
 	return p, err
 }
 
-func newSummaryPage(summary *summaryv1.Summary, values url.Values) *summaryPage {
+func newSummaryPage(summary *summaryv1.Summary, values url.Values, cluster bool) *summaryPage {
+	question := withConditions(values)
+	question.Set("cluster", strconv.FormatBool(cluster))
 	views := viewsOf(summary.GetSpec())
 	p := &summaryPage{
 		Name: summary.GetName(), Kind: kindName(summary.GetSpec()), Spec: specFields(summary), Origins: originTable(summary),
-		summary: summary, values: values, params: web.NewParams(withConditions(values).Encode()),
+		summary: summary, values: values, params: web.NewParams(question.Encode()),
 	}
 	p.View, p.zone = cmp.Or(p.params.Text("view"), views[0]), p.params.Zone()
 	for _, view := range views {
