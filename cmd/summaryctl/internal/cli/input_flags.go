@@ -20,7 +20,8 @@ line. Files may be packed with gzip or zstd. COL is a header name, a dotted JSON
 with --no-header, a number from 1. An access log has the columns client, time, method,
 path, target, status, bytes, referrer and agent. A label comes from the column of its name.
 A row of totals, or with a missing number or an empty item, is skipped and reported; any
-other bad row stops the load.`
+other bad row stops the load. With time buckets, a file that has a column of times needs
+--time COL, or --time now.`
 
 // inputFlags are the flags that say how to read rows.
 type inputFlags struct {
@@ -39,7 +40,7 @@ func addInputFlags(command *cobra.Command) *inputFlags {
 	flags.StringVar(&f.options.Value, "value", "", "take values from column `COL`")
 	flags.StringVar(&f.options.Item, "item", "", "take items from column `COL`")
 	flags.StringVar(&f.options.Weight, "weight", "", "count each row as many times as column `COL` says")
-	flags.StringVar(&f.options.Time, "time", "", "take times from column `COL` (default: an access log's own, else now)")
+	flags.StringVar(&f.options.Time, "time", "", "take times from column `COL`, or now for the time of arrival (default: an access log's own, else now)")
 	flags.StringVar(&f.timeFormat, "time-format", "", "read times as `FORMAT`: unix, unix-ms, excel, or a strftime pattern such as %d/%m/%Y")
 	flags.StringVar(&f.zone, "zone", "UTC", "take times with no offset to be in `ZONE`, such as Europe/Berlin")
 	flags.StringVar(&f.options.BinBy, "bin-by", "", "place rows in bins by column `COL` (default: by their values)")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,7 +20,8 @@ func newScanCommand(a *app) *cobra.Command {
 		Use:   "scan KIND [FILE...]",
 		Short: "Summarize files and print the answer, keeping nothing",
 		Long: `Summarize files and print the answer. It is update and query in one, in memory, with no
-server and no data directory.
+server and no data directory. --from, --to and --last keep exactly the rows in their range,
+with or without buckets.
 
 ` + inputHelp + "\n\n" + kindsHelp,
 		Example: `  summaryctl scan hybrid access.log --item target --top 3
@@ -41,6 +43,11 @@ server and no data directory.
 		if err := rows.parse(); err != nil {
 			return err
 		}
+		cut, err := newScanRange(query.GetSelection(), time.Now())
+		if err != nil {
+			return err
+		}
+		rows.options.Times, rows.options.Bins = cut.times, cut.bins
 		job := load.Job{Name: scanName, Stdin: a.stdin, Notef: a.notef}
 		if job.Plan, err = rows.plan(spec); err != nil {
 			return err
@@ -48,27 +55,29 @@ server and no data directory.
 		if job.Paths, err = inputPaths(args[1:]); err != nil {
 			return err
 		}
-		return a.scan(command.Context(), job, spec, query, plot)
+		return a.scan(command.Context(), job, spec, query, cut, plot)
 	}
 	return command
 }
 
-func (a *app) scan(ctx context.Context, job load.Job, spec *summaryv1.Spec, query *summaryv1.QueryRequest, plot *plotFlag) (err error) {
+func (a *app) scan(ctx context.Context, job load.Job, spec *summaryv1.Spec, query *summaryv1.QueryRequest, cut scanRange, plot *plotFlag) (err error) {
 	if job.Client, err = a.connectInMemory(); err != nil {
 		return err
 	}
-	if _, err := job.Client.CreateSummary(ctx, &summaryv1.CreateSummaryRequest{Name: scanName, Spec: spec}); err != nil {
+	created, err := job.Client.CreateSummary(ctx, &summaryv1.CreateSummaryRequest{Name: scanName, Spec: spec})
+	if err != nil {
 		return err
 	}
+	asked := rangeClient{job.Client, cut, created.GetSummary().GetSpec()}
 	// Asking the empty summary finds a wrong question before the files are read.
-	if _, err := job.Client.Query(ctx, query); err != nil {
+	if _, err := asked.Query(ctx, query); err != nil {
 		return err
 	}
 	result, err := a.load(ctx, job)
 	if err := a.reportLoad(result, err); err != nil {
 		return err
 	}
-	answer, err := plot.query(ctx, job.Client, inputTitle(job.Paths), query)
+	answer, err := plot.query(ctx, asked, inputTitle(job.Paths), query)
 	if err != nil {
 		return err
 	}

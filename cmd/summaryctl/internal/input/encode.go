@@ -44,6 +44,9 @@ var (
 	errEmptyItem     = errors.New("the item is empty")
 )
 
+// errOutsideRange leaves out a row that was not asked for. It does not count as skipped.
+var errOutsideRange = errors.New("the row is outside the range")
+
 // encoder turns blocks into batches, one at a time, and reuses its memory.
 type encoder struct {
 	file    *File
@@ -80,7 +83,7 @@ func newEncoder(f *File) *encoder {
 	e := &encoder{file: f, times: timeReader{format: f.plan.TimeFormat, decimal: f.decimal, zone: f.plan.Zone}, done: make(chan *Batch, 1)}
 	for _, c := range f.layout.columns {
 		encoded := wireColumn{column: c}
-		if c.role == binRole || c.role == valueRole && f.plan.BinBy == "" {
+		if f.plan.placesInBins(c.role) {
 			encoded.binWidth = f.plan.spec.GetBin()
 		}
 		e.columns = append(e.columns, encoded)
@@ -148,6 +151,7 @@ func (e *encoder) setAside(batch *Batch, kind rowKind, line int) bool {
 // skip counts a row that was left out, or returns the error that ends the file.
 func (e *encoder) skip(skipped *Skipped, line int, cause error) error {
 	switch {
+	case errors.Is(cause, errOutsideRange):
 	case errors.Is(cause, errMissingNumber):
 		skipped.MissingNumber++
 	case errors.Is(cause, errEmptyItem):
@@ -180,7 +184,7 @@ func (e *encoder) appendRow() error {
 		}
 		if err := e.appendField(c, field); err != nil {
 			e.dropRow(i + 1)
-			if errors.Is(err, errMissingNumber) || errors.Is(err, errEmptyItem) {
+			if errors.Is(err, errOutsideRange) || errors.Is(err, errMissingNumber) || errors.Is(err, errEmptyItem) {
 				return err
 			}
 			if !utf8.Valid(field) {
@@ -213,11 +217,17 @@ func (e *encoder) appendField(c *wireColumn, field []byte) error {
 		return err
 	case timeRole:
 		ms, err := e.times.parse(field)
+		if err == nil && e.file.plan.Times.excludes(ms) {
+			return errOutsideRange
+		}
 		c.wire = binary.AppendUvarint(c.wire, uint64(ms))
 		return err
 	default:
 		number, err := e.file.decimal.parseNumber(field)
 		if c.binWidth != 0 && err == nil {
+			if e.file.plan.Bins.excludes(number) {
+				return errOutsideRange
+			}
 			err = checkBin(number, c.binWidth)
 		}
 		c.wire = binary.LittleEndian.AppendUint64(c.wire, math.Float64bits(number))

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -113,17 +114,24 @@ func keyName(key gjson.Result) string {
 
 // pathList gathers the paths that lead to plain values, in the order that they first appear.
 type pathList struct {
-	paths []string
-	seen  map[string]bool
+	paths   []string
+	samples []sample
+	// index gives a path's place in both.
+	index map[string]int
 }
 
 func (l *pathList) add(value gjson.Result, prefix string) {
 	// The limit keeps the work in proportion to the text, however deep it nests.
 	const longestPath = 256
 	if path := strings.TrimSuffix(prefix, "."); value.Type != gjson.JSON {
-		if !l.seen[path] {
-			l.paths, l.seen[path] = append(l.paths, path), true
+		at, seen := l.index[path]
+		if !seen {
+			at = len(l.paths)
+			l.index[path] = at
+			l.paths = append(l.paths, path)
+			l.samples = append(l.samples, nil)
 		}
+		l.samples[at].add(cmp.Or(value.Str, strings.Trim(value.Raw, `"`)))
 	} else if len(prefix) < longestPath {
 		value.ForEach(func(key, child gjson.Result) bool {
 			l.add(child, prefix+keyName(key)+".")
@@ -135,7 +143,7 @@ func (l *pathList) add(value gjson.Result, prefix string) {
 // readJSONLayout finds the wanted paths in the first lines, so that a mistyped one does not pass
 // for a missing value in every row.
 func (f *File) readJSONLayout(text []byte) error {
-	list, number := pathList{seen: map[string]bool{}}, 0
+	list, number := pathList{index: map[string]int{}}, 0
 	var firstBad error
 	for line := range bytes.Lines(text) {
 		if number++; !hasRow(line) {
@@ -153,13 +161,14 @@ func (f *File) readJSONLayout(text []byte) error {
 	if len(list.paths) == 0 && firstBad != nil && !f.plan.SkipBad {
 		return firstBad
 	}
-	sample := layout{format: JSONLines, names: append([]string{}, list.paths...), least: len(list.paths)}
+	first := layout{format: JSONLines, names: append([]string{}, list.paths...), least: len(list.paths)}
 	syntax := new(jsonSyntax)
 	l := &layout{format: JSONLines, syntax: syntax, names: []string{}}
 	for i, w := range f.plan.wants(JSONLines) {
 		path := w.column
-		if field, err := sample.find(w); err == nil {
-			path = sample.names[field]
+		if field, err := first.find(w); err == nil {
+			path = first.names[field]
+			first.columns = append(first.columns, column{w, field})
 		} else if !f.plan.SkipBad || path == "" {
 			return f.readError(err)
 		}
@@ -167,5 +176,5 @@ func (f *File) readJSONLayout(text []byte) error {
 		l.names, l.columns = append(l.names, path), append(l.columns, column{w, i})
 	}
 	l.least, l.most, f.layout = len(l.names)+1, len(l.names)+1, l
-	return nil
+	return f.readError(f.plan.checkUnusedTimes(&first, list.samples))
 }

@@ -45,6 +45,9 @@ func (l *layout) bind(wants []want) error {
 }
 
 func (l *layout) find(w want) (int, error) {
+	if w.column == "" && w.role == timeRole {
+		return 0, fmt.Errorf("a range keeps rows by their own times, so choose a column with %s; %s", w.flag, l.offer())
+	}
 	if w.column == "" {
 		if l.least == 1 {
 			return 0, nil

@@ -40,10 +40,23 @@ type Options struct {
 	// Zone is that of a time with no offset. Nil is UTC.
 	Zone *time.Location
 
+	// Time may be TimeOfArrival.
 	Value, Item, Weight, Time, BinBy string
 	// LabelFrom maps a label to its column, and Set to a text for all rows.
 	LabelFrom, Set map[string]string
+
+	// Times, in Unix milliseconds, and Bins keep only the rows in them. Nil keeps all.
+	Times *Range[int64]
+	Bins  *Range[float64]
 }
+
+// TimeOfArrival is the Options.Time that reads no column, so that the server stamps the rows.
+const TimeOfArrival = "now"
+
+// Range is the numbers from From up to, and not including, To.
+type Range[T int64 | float64] struct{ From, To T }
+
+func (r *Range[T]) excludes(n T) bool { return r != nil && (n < r.From || n >= r.To) }
 
 // Plan is options that suit a spec.
 type Plan struct {
@@ -57,24 +70,20 @@ type intake struct {
 	values, items, weights bool
 	// bareRows is set where a row needs no value.
 	bareRows bool
-	// times is set where a row's time matters even without buckets.
-	times bool
 }
 
 func intakeOf(spec *summaryv1.Spec) (intake, bool) {
 	switch spec.GetKind().(type) {
-	case *summaryv1.Spec_Median:
+	case *summaryv1.Spec_Median, *summaryv1.Spec_Exact:
 		return intake{values: true}, true
 	case *summaryv1.Spec_Quantile:
 		return intake{values: true, weights: true}, true
-	case *summaryv1.Spec_Exact:
-		return intake{values: true, times: true}, true
 	case *summaryv1.Spec_Cms, *summaryv1.Spec_Spacesaving, *summaryv1.Spec_Hybrid:
 		return intake{items: true, weights: true}, true
 	case *summaryv1.Spec_Distinct:
 		return intake{items: true}, true
 	case *summaryv1.Spec_Stats, *summaryv1.Spec_Outlier:
-		return intake{values: true, bareRows: true, times: true}, true
+		return intake{values: true, bareRows: true}, true
 	default:
 		return intake{}, false
 	}
@@ -113,6 +122,8 @@ func (p *Plan) checkColumns() error {
 		return errors.New("--bin-by needs a summary with bins; create it with --bin WIDTH")
 	case p.BinBy == "" && p.spec.GetBin() != 0 && !p.takes.values:
 		return errors.New("the summary has bins; name the column that places a row in one with --bin-by")
+	case p.Times != nil && p.Time == TimeOfArrival:
+		return errors.New("a range keeps rows by their own times; give --time COL in place of --time now")
 	}
 	return nil
 }
@@ -187,19 +198,36 @@ func (p *Plan) wants(format Format) []want {
 	add(p.takes.items, want{role: itemRole, column: p.Item, flag: "--item COL"})
 	add(false, want{role: weightRole, column: p.Weight, flag: "--weight COL"})
 	add(false, want{role: binRole, column: p.BinBy, flag: "--bin-by COL"})
-	add(false, want{role: timeRole, column: p.timeColumn(format), flag: "--time COL"})
+	add(p.Times != nil, want{role: timeRole, column: p.timeColumn(format), flag: "--time COL"})
 	for _, name := range p.spec.GetLabels() {
 		if _, set := p.Set[name]; !set {
 			flag := fmt.Sprintf("--label-from %s=COL or --set %[1]s=TEXT", name)
 			add(true, want{role: labelRole, column: cmp.Or(p.LabelFrom[name], name), flag: flag, label: name})
 		}
 	}
+	// A range is checked first, so that the other fields of a row outside it do not matter.
+	for i, w := range wants {
+		if w.role == timeRole && p.Times != nil || p.placesInBins(w.role) && p.Bins != nil {
+			copy(wants[1:], wants[:i])
+			wants[0] = w
+		}
+	}
 	return wants
 }
 
+func (p *Plan) placesInBins(r role) bool { return r == binRole || r == valueRole && p.BinBy == "" }
+
+// hasTimeBuckets holds for an outlier spec too, whose bucket the server may have yet to fill in.
+func (p *Plan) hasTimeBuckets() bool { return p.spec.GetBucket() != nil || p.spec.GetOutlier() != nil }
+
 func (p *Plan) timeColumn(format Format) string {
-	if p.Time == "" && format == AccessLog && (p.takes.times || p.spec.GetBucket() != nil) {
+	switch {
+	case p.Time == TimeOfArrival:
+		return ""
+	// Times decide the last value, even with no buckets.
+	case p.Time == "" && format == AccessLog && (p.takes.values || p.hasTimeBuckets() || p.Times != nil):
 		return "time"
+	default:
+		return p.Time
 	}
-	return p.Time
 }

@@ -30,6 +30,9 @@ func (f *File) readTableLayout(text []byte, format Format) error {
 		return err
 	}
 	f.layout, f.blocks.syntax = l, l.syntax
+	if err := f.plan.checkUnusedTimes(l, l.sampleTable(f.blocks.wholeRecords())); err != nil {
+		return err
+	}
 	l.repeatsHeader = !f.plan.NoHeader && l.least > 1
 	if l.hasTotals = !f.plan.KeepTotals && l.least > 1; l.hasTotals {
 		f.blocks.settled = l.beforeTotals
@@ -51,6 +54,22 @@ func (f *File) passHeader(text []byte, header *tableStart) error {
 	}
 	f.blocks.discard(header.to)
 	return nil
+}
+
+// sampleTable returns the first fields of each column of a table.
+func (l *layout) sampleTable(text []byte) []sample {
+	samples := make([]sample, l.most)
+	var r record
+	for row := 0; row < sampleSize && len(text) > 0; row++ {
+		length, err := l.syntax.split(text, &r)
+		if err == nil {
+			for i, field := range r.fields[:min(len(r.fields), l.most)] {
+				samples[i].add(string(trim(field)))
+			}
+		}
+		text = text[length:]
+	}
+	return samples
 }
 
 // showsDecimalPoint reports whether a number in text, such as 2.5, can be read only with one.
