@@ -15,7 +15,7 @@ const (
 	usualSkew = 1.1
 	batchRows = 1000
 	inFlight  = 16
-	// learningRate is the default of the kind median.
+	// learningRate is the step of the running median.
 	learningRate = 0.7
 )
 

@@ -25,7 +25,7 @@ const (
 
 var firstTime = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// medianScript is the kind median, as a Redis user would write it.
+// medianScript is the kind median with a learning rate, as a Redis user would write it.
 var medianScript = fmt.Sprintf(`
 local estimate = tonumber(redis.call('GET', KEYS[1]) or ARGV[1])
 for i = 1, #ARGV do

@@ -27,7 +27,7 @@ var (
 	cmsSpec         = &summaryv1.Spec{Kind: &summaryv1.Spec_Cms{Cms: &summaryv1.CmsOptions{}}}
 	spaceSavingSpec = &summaryv1.Spec{Kind: &summaryv1.Spec_Spacesaving{Spacesaving: &summaryv1.SpaceSavingOptions{}}}
 	quantileSpec    = &summaryv1.Spec{Kind: &summaryv1.Spec_Quantile{Quantile: &summaryv1.QuantileOptions{}}}
-	medianSpec      = &summaryv1.Spec{Kind: &summaryv1.Spec_Median{Median: &summaryv1.MedianOptions{}}}
+	medianSpec      = &summaryv1.Spec{Kind: &summaryv1.Spec_Median{Median: &summaryv1.MedianOptions{LearningRate: new(learningRate)}}}
 
 	servingLine = regexp.MustCompile(`msg=serving .*\bgrpc=(\S+)`)
 )

@@ -114,7 +114,7 @@ func TestQuantilesOfEqualValuesAreExact(t *testing.T) {
 
 func TestMedianStepsTowardsEachValue(t *testing.T) {
 	n := start(t)
-	n.update("s", `spec{median{}} batch{values:[100, 150, 200, 10, 20, 30, 40, 50, 90, 500, 299, 344, 999, 73, 89]}`)
+	n.update("s", `spec{median{learning_rate:0.7}} batch{values:[100, 150, 200, 10, 20, 30, 40, 50, 90, 500, 299, 344, 999, 73, 89]}`)
 	got := n.result("s", "").GetMedian()
 	wantNear(t, "the estimate", got.GetEstimate(), 98.6, 1e-12)
 	wantEqual(t, [2]float64{got.GetCurrent(), got.GetBalance()}, [2]float64{89, 7.0 / 9})

@@ -18,7 +18,7 @@ import (
 func TestCreateFillsInDefaultsAndMayBeRepeated(t *testing.T) {
 	forEachRestart(t, func(t *testing.T, n *node, restart func()) {
 		for name, filled := range map[string]string{
-			"median":      `median{learning_rate:0.7}`,
+			"median":      `median{}`,
 			"quantile":    `quantile{accuracy:0.01}`,
 			"cms":         `cms{counters:100 error:0.001 confidence:0.99}`,
 			"spacesaving": `spacesaving{counters:1024}`,

@@ -27,7 +27,8 @@ const (
 )
 
 var kinds = []kind{
-	{name: "median", spec: `median{}`, check: checkMedian},
+	{name: "median", spec: `median{}`, check: checkBoundedMedian},
+	{name: "running median", spec: `median{learning_rate:0.7}`, check: checkRunningMedian},
 	{name: "stats", spec: `stats{}`, check: checkStats},
 	{name: "quantile", spec: `quantile{}`, weights: true, ask: askQuantiles, check: checkQuantiles(0.01)},
 	{name: "coarse quantile", spec: `quantile{accuracy:0.5}`, weights: true, ask: askQuantiles, check: checkQuantiles(0.5)},
@@ -170,8 +171,13 @@ func checkStats(t tester, result *summaryv1.Result, cells [][]row) {
 	wantNear(t, "the sum", got.GetSum(), sum, rounding*float64(totalWeight(sorted)))
 	wantNear(t, "the mean", got.GetMean(), mean, rounding)
 	wantNear(t, "the variance", got.GetVariance(), variance, 1e-13*(most-least)*(most-least))
+	if !slices.Contains(possibleLasts(cells), got.GetLast()) {
+		t.Fatalf("the last value is %v, want one of %v", got.GetLast(), possibleLasts(cells))
+	}
+}
 
-	// A tie between cells goes by origin, which is random: any of them may win.
+// possibleLasts returns each cell's value of the latest time: any origin may win a tie.
+func possibleLasts(cells [][]row) []float64 {
 	lasts := map[int64][]float64{}
 	latest := int64(math.MinInt64)
 	for _, cell := range cells {
@@ -183,12 +189,10 @@ func checkStats(t tester, result *summaryv1.Result, cells [][]row) {
 		}
 		lasts[last.timeMs], latest = append(lasts[last.timeMs], last.value), max(latest, last.timeMs)
 	}
-	if !slices.Contains(lasts[latest], got.GetLast()) {
-		t.Fatalf("the last value is %v, want one of %v", got.GetLast(), lasts[latest])
-	}
+	return lasts[latest]
 }
 
-func checkMedian(t tester, result *summaryv1.Result, cells [][]row) {
+func checkRunningMedian(t tester, result *summaryv1.Result, cells [][]row) {
 	var weighted float64
 	var currents []float64
 	steps := map[int]float64{}

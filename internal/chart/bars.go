@@ -165,10 +165,11 @@ func (c *Chart) addFigures(a answer) {
 		c.subtitle, figure = "Distinct items, to about 1%", func(r *summaryv1.Result) bar {
 			return bar{value: float64(r.GetDistinct().GetEstimate()), text: printable.Count(r.GetDistinct().GetEstimate())}
 		}
+	case first.GetMedian() != nil && first.GetMedian().Low != nil:
+		c.subtitle, figure = "Median", medianBar
+		c.legend = []key{{swatch, solid, "median"}, {whisker, ink, "low to high"}}
 	case first.GetMedian() != nil:
-		c.subtitle, figure = "Running estimate of the median", func(r *summaryv1.Result) bar {
-			return bar{value: r.GetMedian().GetEstimate(), text: numberText(r.GetMedian().GetEstimate())}
-		}
+		c.subtitle, figure = "Running estimate of the median", medianBar
 	case slices.ContainsFunc(a.results, func(r *summaryv1.Result) bool { return r.GetStats() != nil }):
 		c.subtitle, figure = "Mean", meanBar
 		c.legend = []key{{swatch, solid, "mean"}, {whisker, ink, "min to max"}}
@@ -180,6 +181,11 @@ func (c *Chart) addFigures(a answer) {
 		panel.bars = append(panel.bars, bar)
 	}
 	c.addBars(panel)
+}
+
+func medianBar(result *summaryv1.Result) bar {
+	median := result.GetMedian()
+	return bar{value: median.GetEstimate(), low: median.GetLow(), high: median.GetHigh(), text: numberText(median.GetEstimate())}
 }
 
 func meanBar(result *summaryv1.Result) bar {

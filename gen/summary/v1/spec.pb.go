@@ -392,7 +392,7 @@ type isSpec_Kind interface {
 }
 
 type Spec_Median struct {
-	// A running estimate of the median, with no promise.
+	// The median, within 1%. With a learning rate, a running estimate with no promise.
 	Median *MedianOptions `protobuf:"bytes,1,opt,name=median,proto3,oneof"`
 }
 
@@ -472,10 +472,11 @@ func (*Spec_Bucket) isSpec_Buckets() {}
 
 func (*Spec_Bin) isSpec_Buckets() {}
 
-// MedianOptions configures stochastic averaging. It takes values.
+// MedianOptions chooses how the median is found. The kind takes values.
 type MedianOptions struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The step towards each new value. Default 0.7.
+	// Unset, the median comes from a quantile sketch, within 1%. Set, it is stochastic averaging with
+	// this step towards each new value. In a create or an update, unset matches a summary with any rate.
 	LearningRate  *float64 `protobuf:"fixed64,1,opt,name=learning_rate,json=learningRate,proto3,oneof" json:"learning_rate,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

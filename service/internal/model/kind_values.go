@@ -2,36 +2,18 @@ package model
 
 import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/summaries/median"
 	"github.com/summaryd/summaryd/summaries/quantile"
 	"github.com/summaryd/summaryd/summaries/stats"
 )
 
-func medianKind(given *summaryv1.MedianOptions, filled *summaryv1.Spec) (*Kind, error) {
-	options := median.Options{LearningRate: option(given.LearningRate, median.DefaultOptions().LearningRate)}
-	filled.Kind = &summaryv1.Spec_Median{Median: &summaryv1.MedianOptions{LearningRate: new(options.LearningRate)}}
-	empty, err := median.New(options)
-	return adapter[median.Sketch, *median.Sketch]{
-		name: "median", features: TakesValues | AnswersMedian, empty: empty, merge: median.Merge,
-		fits: func(s *median.Sketch) bool { return s.Options() == options },
-		add: func(s *median.Sketch, batch *Batch, from, to int) (err error) {
-			for row := from; row < to && err == nil; row++ {
-				err = s.Add(batch.values[row])
-			}
-			return err
-		},
-		answer: func(s *median.Sketch, _ Ask, result *summaryv1.Result) error {
-			if r, ok := s.Result(); ok {
-				result.Median = &summaryv1.Median{Estimate: r.Estimate, Current: r.Current, Balance: r.Balance}
-			}
-			return nil
-		},
-	}.kind(), err
-}
-
 func quantileKind(given *summaryv1.QuantileOptions, filled *summaryv1.Spec) (*Kind, error) {
 	options := quantile.Options{Accuracy: option(given.Accuracy, quantile.DefaultOptions().Accuracy)}
 	filled.Kind = &summaryv1.Spec_Quantile{Quantile: &summaryv1.QuantileOptions{Accuracy: new(options.Accuracy)}}
+	a, err := quantileAdapter(options)
+	return a.kind(), err
+}
+
+func quantileAdapter(options quantile.Options) (adapter[quantile.Sketch, *quantile.Sketch], error) {
 	empty, err := quantile.New(options)
 	return adapter[quantile.Sketch, *quantile.Sketch]{
 		name: "quantile", features: TakesValues | TakesWeights | AnswersQuantiles | AnswersStats, maxWeight: quantile.MaxWeight,
@@ -44,7 +26,7 @@ func quantileKind(given *summaryv1.QuantileOptions, filled *summaryv1.Spec) (*Ki
 			return err
 		},
 		answer: answerQuantiles[*quantile.Sketch],
-	}.kind(), err
+	}, err
 }
 
 type quantileSketch interface {

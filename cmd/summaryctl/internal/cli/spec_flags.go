@@ -15,7 +15,7 @@ const kindsHelp = `Kinds:
   quantile      any quantile of the values, within a relative error
   exact         any quantile, exactly; it keeps every value
   stats         count, sum, min, max, mean, variance and last value
-  median        a running estimate in constant space; it promises nothing, so prefer quantile or exact
+  median        the median, within 1%; with --learning-rate, a running estimate that promises nothing
   hybrid        the most frequent items, by exact counters in front of a Count-Min sketch
   cms           the most frequent items, by a Count-Min sketch
   spacesaving   the most frequent items, by SpaceSaving
@@ -45,7 +45,7 @@ func addSpecFlags(command *cobra.Command) *specFlags {
 	f.all.Float64Var(&f.bin, "bin", 0, "keep rows apart in numeric bins of width `W`")
 	f.all.Var(&f.retain, "retain", "drop time buckets older than this, such as 7d (default: keep all)")
 	f.floatOption("accuracy", "quantile: the largest relative error (default 0.01)")
-	f.floatOption("learning-rate", "median: the step towards each new value (default 0.7)")
+	f.floatOption("learning-rate", "median: keep a running estimate with this step, which promises nothing (default: a sketch, within 1%)")
 	f.countOption("counters", "how many items are tracked (default: hybrid 256, cms 100, spacesaving 1024)")
 	f.countOption("width", "hybrid: the width of its sketch (default 3900)")
 	f.countOption("depth", "hybrid: the depth of its sketch (default 3)")

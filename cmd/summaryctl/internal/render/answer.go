@@ -14,14 +14,43 @@ type figure struct {
 	cell func(*summaryv1.Result) Cell
 }
 
-var figures = []figure{
+// figuresOf returns the figures that a layout shows. People see a median's bounds beside it, and a
+// balance only where there are steps to balance. Programs find its first three columns in one place.
+func figuresOf(layout Layout) []figure {
+	if layout == Flat {
+		return slices.Concat(commonFigures, []figure{medianEstimate, medianCurrent, medianBalance, medianLow, medianHigh})
+	}
+	return slices.Concat(commonFigures, []figure{medianEstimate, medianLow, medianHigh, medianCurrent, runningBalance})
+}
+
+var (
+	medianEstimate = figure{"ESTIMATE", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetEstimate, Number)}
+	medianCurrent  = figure{"CURRENT", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetCurrent, exactly)}
+	medianBalance  = figure{"BALANCE", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetBalance, Number)}
+	medianLow      = figure{"LOW", within(boundedMedian, (*summaryv1.Median).GetLow, Number)}
+	medianHigh     = figure{"HIGH", within(boundedMedian, (*summaryv1.Median).GetHigh, Number)}
+	runningBalance = figure{"BALANCE", within(runningMedian, (*summaryv1.Median).GetBalance, Number)}
+)
+
+func boundedMedian(result *summaryv1.Result) *summaryv1.Median {
+	if median := result.GetMedian(); median != nil && median.Low != nil {
+		return median
+	}
+	return nil
+}
+
+func runningMedian(result *summaryv1.Result) *summaryv1.Median {
+	if boundedMedian(result) != nil {
+		return nil
+	}
+	return result.GetMedian()
+}
+
+var commonFigures = []figure{
 	{"COUNT", func(r *summaryv1.Result) Cell { return Count(r.GetCount()) }},
 	{"DISTINCT", distinctCell},
 	{"UNLISTED_HIGH", func(r *summaryv1.Result) Cell { return Optional(r.UnlistedHigh, Count) }},
 	{"RELIABILITY", func(r *summaryv1.Result) Cell { return Optional(r.Reliability, Number) }},
-	{"ESTIMATE", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetEstimate, Number)},
-	{"CURRENT", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetCurrent, exactly)},
-	{"BALANCE", within((*summaryv1.Result).GetMedian, (*summaryv1.Median).GetBalance, Number)},
 	{"SUM", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetSum, Number)},
 	{"MIN", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetMin, exactly)},
 	{"MAX", within((*summaryv1.Result).GetStats, (*summaryv1.Stats).GetMax, exactly)},
@@ -91,6 +120,7 @@ func Answer(request *summaryv1.QueryRequest, answer *summaryv1.QueryResponse, la
 	if layout == WithBars {
 		fullBar = highest(answer.GetResults())
 	}
+	figures := figuresOf(layout)
 	lists, names := lists(fullBar), mapSlice(figures, func(f figure) string { return f.name })
 	table := func(header ...string) *Table {
 		return NewTable(slices.Concat(by, []string{"START", "END"}, header, names)...)

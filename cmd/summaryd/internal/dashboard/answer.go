@@ -85,14 +85,19 @@ func figures(result *summaryv1.Result) []field {
 		return c
 	}
 	stats, median := result.GetStats(), result.GetMedian()
+	bounded := median != nil && median.Low != nil
+	running := median != nil && !bounded
 	return []field{
 		{"Count", count(result.GetCount())},
 		{"Distinct", ifSet(result.GetDistinct() != nil, count(result.GetDistinct().GetEstimate()))},
 		{"Unlisted at most", optional(result.UnlistedHigh, count)},
 		{"Reliability", optional(result.Reliability, number)},
-		{"Running estimate", ifSet(median != nil, number(median.GetEstimate()))},
+		{"Median", ifSet(bounded, number(median.GetEstimate()))},
+		{"At least", ifSet(bounded, number(median.GetLow()))},
+		{"At most", ifSet(bounded, number(median.GetHigh()))},
+		{"Running estimate", ifSet(running, number(median.GetEstimate()))},
 		{"Current", ifSet(median != nil, number(median.GetCurrent()))},
-		{"Balance", ifSet(median != nil, number(median.GetBalance()))},
+		{"Balance", ifSet(running, number(median.GetBalance()))},
 		{"Mean", ifSet(stats != nil, number(stats.GetMean()))},
 		{"Std. deviation", ifSet(stats != nil, number(math.Sqrt(stats.GetVariance())))},
 		{"Min", ifSet(stats != nil, number(stats.GetMin()))},
