@@ -22,7 +22,7 @@ import (
 const allPlatforms = "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64"
 
 // alongside is what goes into each archive beside the commands and the docs.
-var alongside = []string{"README.md", "CONTRIBUTING.md", "examples/requests.csv", "packaging/summaryd.service"}
+var alongside = []string{"README.md", "CHANGELOG.md", "CONTRIBUTING.md", "examples/requests.csv", "packaging/summaryd.service"}
 
 func main() {
 	out := flag.String("o", "dist", "write the archives and SHA256SUMS to `DIR`")
