@@ -120,6 +120,24 @@ func TestMedianStepsTowardsEachValue(t *testing.T) {
 	wantEqual(t, [2]float64{got.GetCurrent(), got.GetBalance()}, [2]float64{89, 7.0 / 9})
 }
 
+func TestLastIsOfTheLaterRowWhateverItsCell(t *testing.T) {
+	forEachRestart(t, func(t *testing.T, n *node, restart func()) {
+		for _, kind := range []string{"stats", "quantile", "exact", "median"} {
+			wantLast := func(want float64) {
+				result := n.result(kind, "")
+				wantEqual(t, result.GetStats().GetLast()+result.GetMedian().GetCurrent(), want)
+			}
+			n.create(kind, kind+`{} labels:"l" bin:10`)
+			n.update(kind, `batch{values:[35, 25, 15] times_unix_ms:7 labels{name:"l" values:["c", "a", "b"]}}`)
+			wantLast(15)
+			restart()
+			n.update(kind, `batch{values:[5, 45] times_unix_ms:[7, 6] labels{name:"l" values:["a", "d"]}}`)
+			restart()
+			wantLast(5)
+		}
+	})
+}
+
 func TestVarianceDoesNotCancel(t *testing.T) {
 	n := start(t)
 	n.update("whole", `spec{stats{}} batch{values:[1000000001, 1000000002, 1000000003]}`)

@@ -27,8 +27,8 @@ const (
 )
 
 // Sketch holds the values of a stream, with their stats. The zero value is an empty sketch; copy
-// one with Clone. Only Add and UnmarshalBinary change it; the other methods may be called
-// concurrently.
+// one with Clone. Only Add, AddNumbered and UnmarshalBinary change it; the other methods may be
+// called concurrently.
 type Sketch struct {
 	stats stats.Sketch
 	runs  [][]float64 // each sorted, not empty, and perhaps shared
@@ -79,8 +79,11 @@ func (s *Sketch) adopt(values []float64) {
 
 // Add takes value v at time at, which only decides the last value in Stats. The value must be
 // finite and at most 1e100 in size. An error changes nothing.
-func (s *Sketch) Add(v float64, at int64) error {
-	if err := s.stats.Add(v, 1, at); err != nil {
+func (s *Sketch) Add(v float64, at int64) error { return s.AddNumbered(v, at, 0) }
+
+// AddNumbered is Add with the row's place in its stream, as in stats.Sketch.AddNumbered.
+func (s *Sketch) AddNumbered(v float64, at int64, row uint64) error {
+	if err := s.stats.AddNumbered(v, 1, at, row); err != nil {
 		return err
 	}
 	if len(s.tail) == cap(s.tail) {

@@ -48,7 +48,7 @@ func (o Options) Validate() error {
 }
 
 // Sketch is a DDSketch with exact stats beside it. Make one with New or UnmarshalBinary.
-// Only Add and UnmarshalBinary change it; the other methods may be called concurrently.
+// Only Add, AddNumbered and UnmarshalBinary change it; the other methods may be called concurrently.
 type Sketch struct {
 	options Options
 	scale   scale
@@ -72,6 +72,11 @@ func New(options Options) (*Sketch, error) {
 // value must be finite and at most 1e100 in size, and the total weight at most MaxWeight. An error
 // or a weight of 0 changes nothing.
 func (s *Sketch) Add(v float64, weight uint64, at int64) error {
+	return s.AddNumbered(v, weight, at, 0)
+}
+
+// AddNumbered is Add with the row's place in its stream, as in stats.Sketch.AddNumbered.
+func (s *Sketch) AddNumbered(v float64, weight uint64, at int64, row uint64) error {
 	if !number.Valid(v) {
 		return number.Refuse(v)
 	}
@@ -82,7 +87,7 @@ func (s *Sketch) Add(v float64, weight uint64, at int64) error {
 		return nil
 	}
 	s.bins.add(s.scale.key(v), weight)
-	return s.stats.Add(v, weight, at)
+	return s.stats.AddNumbered(v, weight, at, row)
 }
 
 // Merge returns a new sketch of the rows of all inputs, in the order given. It takes one input or

@@ -11,8 +11,12 @@ import (
 )
 
 // After the header come the count and the weight of the values. Only a sketch with values goes on:
-// the time of the last, as unsigned, and the fields of floats.
-const kind = 't'
+// the time of the last, as unsigned, and the fields of floats. If the last value's row has a number,
+// the header has numberedKind, and the number comes at the end.
+const (
+	kind         = 't'
+	numberedKind = 'u'
+)
 
 func (s *Sketch) floats() [8]*float64 {
 	return [...]*float64{&s.last, &s.min, &s.max, &s.sum, &s.sumError, &s.pivot, &s.offset, &s.squares}
@@ -23,7 +27,11 @@ func (s *Sketch) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 
 // AppendBinary appends the bytes of MarshalBinary to b.
 func (s *Sketch) AppendBinary(b []byte) ([]byte, error) {
-	b = codec.AppendUints(codec.AppendHeader(b, kind), s.count, s.valued)
+	letter := byte(kind)
+	if s.lastRow > 0 {
+		letter = numberedKind
+	}
+	b = codec.AppendUints(codec.AppendHeader(b, letter), s.count, s.valued)
 	if s.valued == 0 {
 		return b, nil
 	}
@@ -31,17 +39,30 @@ func (s *Sketch) AppendBinary(b []byte) ([]byte, error) {
 	for _, field := range s.floats() {
 		b = codec.AppendFloat(b, *field)
 	}
+	if s.lastRow > 0 {
+		b = codec.AppendUints(b, s.lastRow)
+	}
 	return b, nil
 }
 
 // UnmarshalBinary replaces the sketch. An error changes nothing.
 func (s *Sketch) UnmarshalBinary(data []byte) error {
-	r := codec.NewReader(data, kind)
+	letter := byte(kind)
+	if len(data) > 1 && data[1] == numberedKind {
+		letter = numberedKind
+	}
+	r := codec.NewReader(data, letter)
 	decoded := Sketch{count: r.Uint("count", maxWeight)}
 	if decoded.valued = r.Uint("weight of the values", decoded.count); decoded.valued > 0 {
 		decoded.lastAt = int64(r.Uint("time of the last value", math.MaxUint64))
 		for _, field := range decoded.floats() {
 			*field = r.Float("figure")
+		}
+	}
+	if letter == numberedKind {
+		decoded.lastRow = r.Uint("row of the last value", math.MaxUint64)
+		if decoded.lastRow == 0 || decoded.valued == 0 {
+			r.Failf("row %d cannot be the last of values of weight %d", decoded.lastRow, decoded.valued)
 		}
 	}
 	if err := cmp.Or(r.Finish(), decoded.check()); err != nil {

@@ -19,8 +19,8 @@ const maxWeight = math.MaxInt64
 var errFull = errors.New("the total weight would reach the limit of 2^63; start a new summary")
 
 // Sketch holds the figures of a stream. The zero value is an empty sketch, and assignment makes an
-// independent copy. Only Add, AddRows, Absorb and UnmarshalBinary change it; the other methods may
-// be called concurrently.
+// independent copy. Only Absorb, UnmarshalBinary and the Add methods change it; the other methods
+// may be called concurrently.
 type Sketch struct {
 	count  uint64 // all weight
 	valued uint64 // the weight that had values; while it is 0, so is every field below
@@ -32,6 +32,7 @@ type Sketch struct {
 	squares       float64 // the weighted sum of squared distances from the mean
 	last          float64
 	lastAt        int64
+	lastRow       uint64 // the number of the last value's row, or 0
 }
 
 // Figures describe the rows that had values.
@@ -46,6 +47,12 @@ type Figures struct {
 // Add takes weight rows of value v at time at, in any unit. The value must be finite and at most
 // 1e100 in size, and the total weight must stay under 2^63. An error or a weight of 0 changes nothing.
 func (s *Sketch) Add(v float64, weight uint64, at int64) error {
+	return s.AddNumbered(v, weight, at, 0)
+}
+
+// AddNumbered is Add for a stream that is split over several sketches. The row is its place in the
+// whole stream, from 1. When they merge, it decides between last values of equal time.
+func (s *Sketch) AddNumbered(v float64, weight uint64, at int64, row uint64) error {
 	switch {
 	case !number.Valid(v):
 		return number.Refuse(v)
@@ -65,7 +72,7 @@ func (s *Sketch) Add(v float64, weight uint64, at int64) error {
 		s.max = v
 	}
 	if at >= s.lastAt {
-		s.last, s.lastAt = v, at
+		s.last, s.lastAt, s.lastRow = v, at, row
 	}
 	s.addToSum(multiply(v, weight))
 	s.addToMoments(v-s.pivot-s.offset, weight)
@@ -100,8 +107,8 @@ func (s *Sketch) Absorb(other *Sketch) error {
 func (s *Sketch) absorbValues(other Sketch) {
 	s.min = min(s.min, other.min)
 	s.max = max(s.max, other.max)
-	if other.lastAt >= s.lastAt {
-		s.last, s.lastAt = other.last, other.lastAt
+	if other.lastAt > s.lastAt || other.lastAt == s.lastAt && other.lastRow >= s.lastRow {
+		s.last, s.lastAt, s.lastRow = other.last, other.lastAt, other.lastRow
 	}
 	s.addToSum(other.sum, other.sumError)
 	s.addToMoments((other.pivot-s.pivot)+(other.offset-s.offset), other.valued)

@@ -193,6 +193,26 @@ func TestFormatIsStable(t *testing.T) {
 	}
 }
 
+func TestRowNumberBreaksATieAndIsStored(t *testing.T) {
+	var earlier, later, decoded Sketch
+	must(t, earlier.AddNumbered(1, 1, 7, 299))
+	must(t, later.AddNumbered(2, 1, 7, 300))
+	const two, zero = "0000000000000040", "0000000000000000"
+	const want = "0175" + "010107" + two + two + two + two + zero + two + zero + zero + "ac02"
+	if got := hex.EncodeToString(encoded(t, &later)); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	must(t, decoded.UnmarshalBinary(encoded(t, &later)))
+	for _, inputs := range [][]*Sketch{{&earlier, &decoded}, {&decoded, &earlier}} {
+		merged, err := Merge(inputs...)
+		must(t, err)
+		if figures, _ := merged.Figures(); figures.Last != 2 {
+			t.Errorf("the last value is %v, want 2", figures.Last)
+		}
+	}
+	wantError(t, new(Sketch).UnmarshalBinary([]byte{1, numberedKind, 0, 0, 1}), "row 1 cannot be the last")
+}
+
 func TestDecodeRefusesImpossibleContents(t *testing.T) {
 	for name, spoil := range map[string]func(*Sketch){
 		"count too large":    func(s *Sketch) { s.count = 1 << 63 },
@@ -219,6 +239,9 @@ func TestDecodeRefusesImpossibleContents(t *testing.T) {
 func FuzzUnmarshalBinary(f *testing.F) {
 	f.Add(encoded(f, sketchOf(f)))
 	f.Add(encoded(f, sketchOf(f, 0.1, -1e100, 7)))
+	numbered := sketchOf(f)
+	must(f, numbered.AddNumbered(1, 1, 7, 300))
+	f.Add(encoded(f, numbered))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var s Sketch
 		if s.UnmarshalBinary(data) != nil {

@@ -134,11 +134,11 @@ func (c *Contribution) apply(batch *Batch, from int, run uint64) (expired int) {
 		if rows == 0 {
 			continue
 		}
-		written += rows
 		target := c.writable(CellKey{s.labels, s.bucket}, kind)
-		if err := kind.add(target.sketch, batch, s.from, s.to); err != nil {
+		if err := kind.add(target.sketch, batch, s.from, s.to, c.Version+written); err != nil {
 			panic(fmt.Sprintf("a sketch refused rows that were admitted: %v", err))
 		}
+		written += rows
 		if kind.Has(KeepsValues) {
 			c.fresh[target] = append(c.fresh[target], batch.values[s.from:s.to]...)
 		}

@@ -53,8 +53,9 @@ type Kind struct {
 	features Feature
 	empty    Sketch
 	clone    func(Sketch) Sketch
-	// add applies rows [from, to) of an admitted batch.
-	add    func(sketch Sketch, batch *Batch, from, to int) error
+	// add applies rows [from, to) of an admitted batch. The version is the origin's before them: each
+	// row that weighs something takes the next.
+	add    func(sketch Sketch, batch *Batch, from, to int, version uint64) error
 	decode func([]byte) (Sketch, error)
 	merge  func([]Sketch) (Sketch, error)
 	answer func(Sketch, Ask, *summaryv1.Result) error
@@ -137,7 +138,7 @@ type adapter[T any, S librarySketch[T]] struct {
 	empty     S
 	// fits reports whether a decoded sketch has the spec's options. Nil for a kind with none.
 	fits   func(S) bool
-	add    func(sketch S, batch *Batch, from, to int) error
+	add    func(sketch S, batch *Batch, from, to int, version uint64) error
 	merge  func(...S) (S, error)
 	answer func(S, Ask, *summaryv1.Result) error
 }
@@ -148,8 +149,10 @@ func (a adapter[T, S]) kind() *Kind {
 	}
 	return &Kind{
 		Name: a.name, MaxWeight: a.maxWeight, features: a.features, empty: a.empty,
-		clone:  func(s Sketch) Sketch { return S(s.(S).Clone()) },
-		add:    func(s Sketch, batch *Batch, from, to int) error { return a.add(s.(S), batch, from, to) },
+		clone: func(s Sketch) Sketch { return S(s.(S).Clone()) },
+		add: func(s Sketch, batch *Batch, from, to int, version uint64) error {
+			return a.add(s.(S), batch, from, to, version)
+		},
 		answer: func(s Sketch, ask Ask, result *summaryv1.Result) error { return a.answer(s.(S), ask, result) },
 		decode: a.decode,
 		merge:  a.mergeSketches,

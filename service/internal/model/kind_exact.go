@@ -14,9 +14,10 @@ func exactKind() *Kind {
 	return adapter[exact.Sketch, *exact.Sketch]{
 		name: "exact", features: TakesValues | AnswersQuantiles | AnswersStats | KeepsValues, maxWeight: quantile.MaxWeight,
 		empty: new(exact.Sketch), merge: exact.Merge, answer: answerQuantiles[*exact.Sketch],
-		add: func(s *exact.Sketch, batch *Batch, from, to int) (err error) {
+		add: func(s *exact.Sketch, batch *Batch, from, to int, version uint64) (err error) {
 			for row := from; row < to && err == nil; row++ {
-				err = s.Add(batch.values[row], batch.time(row))
+				version++
+				err = s.AddNumbered(batch.values[row], batch.time(row), version)
 			}
 			return err
 		},

@@ -67,7 +67,7 @@ func hybridKind(given *summaryv1.HybridOptions, filled *summaryv1.Spec) (*Kind, 
 func distinctKind() *Kind {
 	return adapter[distinct.Sketch, *distinct.Sketch]{
 		name: "distinct", features: TakesItems | AnswersDistinct, empty: new(distinct.Sketch), merge: distinct.Merge,
-		add: func(s *distinct.Sketch, batch *Batch, from, to int) (err error) {
+		add: func(s *distinct.Sketch, batch *Batch, from, to int, _ uint64) (err error) {
 			for row := from; row < to && err == nil; row++ {
 				err = s.Add(batch.items.at(row))
 			}
@@ -88,7 +88,7 @@ type topSketch interface {
 	Frequency(item string) topn.Item
 }
 
-func addItems[S topSketch](s S, batch *Batch, from, to int) (err error) {
+func addItems[S topSketch](s S, batch *Batch, from, to int, _ uint64) (err error) {
 	for row := from; row < to && err == nil; row++ {
 		err = s.Add(batch.items.at(row), batch.weight(row))
 	}

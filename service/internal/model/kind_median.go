@@ -47,7 +47,7 @@ func runningMedianKind(options median.Options) (*Kind, error) {
 	return adapter[median.Sketch, *median.Sketch]{
 		name: "median", features: TakesValues | AnswersMedian, empty: empty, merge: median.Merge,
 		fits: func(s *median.Sketch) bool { return s.Options() == options },
-		add: func(s *median.Sketch, batch *Batch, from, to int) (err error) {
+		add: func(s *median.Sketch, batch *Batch, from, to int, _ uint64) (err error) {
 			for row := from; row < to && err == nil; row++ {
 				err = s.Add(batch.values[row])
 			}

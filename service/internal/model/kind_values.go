@@ -19,9 +19,11 @@ func quantileAdapter(options quantile.Options) (adapter[quantile.Sketch, *quanti
 		name: "quantile", features: TakesValues | TakesWeights | AnswersQuantiles | AnswersStats, maxWeight: quantile.MaxWeight,
 		empty: empty, merge: quantile.Merge,
 		fits: func(s *quantile.Sketch) bool { return s.Options() == options },
-		add: func(s *quantile.Sketch, batch *Batch, from, to int) (err error) {
+		add: func(s *quantile.Sketch, batch *Batch, from, to int, version uint64) (err error) {
 			for row := from; row < to && err == nil; row++ {
-				err = s.Add(batch.values[row], batch.weight(row), batch.time(row))
+				weight := batch.weight(row)
+				version += min(weight, 1)
+				err = s.AddNumbered(batch.values[row], weight, batch.time(row), version)
 			}
 			return err
 		},
@@ -47,12 +49,13 @@ func answerQuantiles[S quantileSketch](s S, ask Ask, result *summaryv1.Result) e
 func statsKind(name string) *Kind {
 	return adapter[stats.Sketch, *stats.Sketch]{
 		name: name, features: TakesValues | TakesBareRows | AnswersStats, empty: new(stats.Sketch), merge: stats.Merge,
-		add: func(s *stats.Sketch, batch *Batch, from, to int) (err error) {
+		add: func(s *stats.Sketch, batch *Batch, from, to int, version uint64) (err error) {
 			if len(batch.values) == 0 {
 				return s.AddRows(uint64(to - from))
 			}
 			for row := from; row < to && err == nil; row++ {
-				err = s.Add(batch.values[row], 1, batch.time(row))
+				version++
+				err = s.AddNumbered(batch.values[row], 1, batch.time(row), version)
 			}
 			return err
 		},
