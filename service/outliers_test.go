@@ -68,7 +68,7 @@ func TestAOneOffBurstIsAnOutlierAndAOneOffVisitIsNot(t *testing.T) {
 	n.update("hits", "spec{"+byMinute+"}"+visits("visitor", 1))
 	n.update("hits", visits("burst", 0, 0, 0, 0, 0, 0, 0, 0, 4, 5))
 	const burst = `labels{key:"client" value:"burst"} baseline:1 `
-	const rest = `episodes{` + burst + `start{seconds:480} end{seconds:600} value:5 ratio:5 windows:2} by:"client" start{} end{seconds:600}
+	const rest = `episodes{` + burst + `start{seconds:480} end{seconds:600} value:5 ratio:5 windows:2} by:"client" start{} end{seconds:600} nodes_covered:1 nodes_known:1
 		rule{window{seconds:60} slide{seconds:60} measure:MEASURE_COUNT baseline:BASELINE_OVERALL ratio:3 direction:DIRECTION_UP min_count:1 floor:1}`
 	wantMessage(t, n.outliers("hits", "episodes_only:true"), rest)
 	wantMessage(t, n.outliers("hits", ""), rest+`outliers{`+burst+`start{seconds:480} end{seconds:540} value:4 ratio:4}

@@ -3,9 +3,11 @@ package service_test
 import (
 	"fmt"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/summaryd/summaryd/service"
+	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
 // wantGroups compares a query's results, less the figures of their values.
@@ -48,8 +50,8 @@ func TestRangesAreHalfOpenAndWidenedToBuckets(t *testing.T) {
 	for selection, want := range map[string]string{
 		``:                                   `count:7 start{seconds:-120} end{seconds:240}`,
 		`from{} to{seconds:60}`:              `count:2 start{} end{seconds:60}`,
-		`from{} to{seconds:60 nanos:1}`:      `count:3 start{} end{seconds:120}`,
-		`from{seconds:-1} to{seconds:1}`:     `count:4 start{seconds:-60} end{seconds:60}`,
+		`to{seconds:60 nanos:1}`:             `count:6 start{seconds:-120} end{seconds:120}`,
+		`from{seconds:-1} to{seconds:599}`:   `count:6 start{seconds:-60} end{seconds:600}`,
 		`to{}`:                               `count:3 start{seconds:-120} end{}`,
 		`from{seconds:119}`:                  `count:2 start{seconds:60} end{seconds:240}`,
 		`from{seconds:120} to{seconds:180}`:  `count:0 start{seconds:120} end{seconds:180}`,
@@ -61,6 +63,45 @@ func TestRangesAreHalfOpenAndWidenedToBuckets(t *testing.T) {
 	described := n.describe("s")
 	wantEqual(t, described.GetCells(), 5)
 	wantEqual(t, [2]int64{described.GetStart().GetSeconds(), described.GetEnd().GetSeconds()}, [2]int64{-120, 240})
+}
+
+func TestAShortRangeThatCutsABucketIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(40 * time.Minute)
+		n := startWith(t, service.Config{InMemory: true})
+		n.update("hours", `spec{outlier{window{seconds:3600}}} batch{rows:1}`)
+		n.create("days", `stats{} bucket{seconds:86400}`)
+		n.create("bins", `stats{} bin:0.1`)
+		at := func(field, text string) string {
+			moment, err := time.Parse(time.RFC3339, text)
+			must(t, err)
+			return fmt.Sprintf(" %s{seconds:%d nanos:%d}", field, moment.Unix(), moment.Nanosecond())
+		}
+		between := func(from, to string) string { return at("from", from) + at("to", to) }
+		for _, c := range []struct{ name, selection, phrase string }{
+			{"hours", "last{seconds:300}", "last 5m is shorter than a bucket, which cannot be split; ask for 1h or more"},
+			{"hours", "last{seconds:3599}", "ask for 1h or more"},
+			{"hours", at("from", "2000-01-01T00:35:00Z"), "nearest whole range is from 2000-01-01T00:00:00Z"},
+			{"hours", at("from", "1999-12-31T23:40:01Z"), "nearest whole range is from 1999-12-31T23:00:00Z"},
+			{"hours", between("1969-12-31T23:05:00Z", "1969-12-31T23:10:00Z"), "is from 1969-12-31T23:00:00Z to 1970-01-01T00:00:00Z"},
+			{"hours", between("1999-05-01T00:00:00Z", "1999-05-01T01:00:00.000000001Z"), "is from 1999-05-01T00:00:00Z to 1999-05-01T01:00:00Z"},
+			{"hours", between("1999-05-01T00:00:01Z", "1999-05-01T10:00:00Z"), "is from 1999-05-01T00:00:00Z to 1999-05-01T10:00:00Z"},
+			{"days", between("1999-03-03T00:00:00+01:00", "1999-03-04T00:00:00+01:00"), "is from 1999-03-03T00:00:00Z to 1999-03-04T00:00:00Z"},
+			{"bins", "from_bin:0.32 to_bin:0.58", "is from 0.3 to 0.6"},
+			{"bins", "from_bin:-0.04 to_bin:-0.01", "is from -0.1 to 0"},
+		} {
+			request := "selection{" + c.selection + "}"
+			wantFault(t, errorOf(n.tryQuery(c.name, request)), fault.InvalidQuery, c.phrase)
+			wantFault(t, errorOf(n.trySeries(c.name, request)), fault.InvalidQuery, c.phrase)
+			if c.name == "hours" {
+				n.outliers(c.name, request)
+			}
+		}
+		for _, selection := range []string{"last{seconds:3600}", at("from", "2000-01-01T00:00:00Z"), at("from", "1999-12-31T23:40:00Z"), at("to", "2000-01-01T00:01:00Z")} {
+			wantEqual(t, n.result("hours", "selection{"+selection+"}").GetCount(), 1)
+		}
+		n.wantGroups("bins", "from_bin:0.15 to_bin:1.15", "bin_start:0.1 bin_end:1.2")
+	})
 }
 
 func TestFarApartRowsCostOnlyTheirCells(t *testing.T) {
@@ -98,7 +139,7 @@ func TestBins(t *testing.T) {
 	n.update("tenths", `batch{values:[8, 9] bins:0.7}`)
 	n.crash()
 	n.wantGroups("tenths", `from_bin:0.3 to_bin:0.4`, `count:2 bin_start:0.3 bin_end:0.4`)
-	n.wantGroups("tenths", `from_bin:0.35 to_bin:0.41`, `count:3 bin_start:0.3 bin_end:0.5`)
+	n.wantGroups("tenths", `from_bin:0.35 to_bin:1.41`, `count:6 bin_start:0.3 bin_end:1.5`)
 	n.wantGroups("tenths", `from_bin:0.7`, `count:3 bin_start:0.7 bin_end:0.8`)
 	n.wantGroups("tenths", `to_bin:0.3`, `count:1 bin_start:0.2 bin_end:0.3`)
 	wantEqual(t, n.result("tenths", `selection{from_bin:-inf to_bin:inf}`).GetCount(), 7)

@@ -19,12 +19,15 @@ type seriesOracle struct {
 	request *summaryv1.QuerySeriesRequest
 	zone    *time.Location
 	edges   []time.Time
+	// The rows' buckets run from dataStart to dataEnd.
+	dataStart, dataEnd time.Time
 }
 
 // newSeriesOracle finds the intervals by watching the clock. There must be a row in the range.
 func newSeriesOracle(request *summaryv1.QuerySeriesRequest, zone *time.Location, rows []row) *seriesOracle {
 	o := &seriesOracle{request: request, zone: zone}
 	first, last := time.UnixMilli(slices.MinFunc(rows, earlierRow).timeMs), time.UnixMilli(slices.MaxFunc(rows, earlierRow).timeMs)
+	o.dataStart, o.dataEnd = first.Truncate(tick), last.Truncate(tick).Add(tick)
 	if from := request.GetSelection().GetFrom(); from != nil {
 		first = from.AsTime()
 	}
@@ -41,6 +44,28 @@ func newSeriesOracle(request *summaryv1.QuerySeriesRequest, zone *time.Location,
 		}
 	}
 	return o
+}
+
+// refused reports whether the range cuts a bucket, and is too short for that.
+func (o *seriesOracle) refused() bool {
+	from, to := o.request.GetSelection().GetFrom(), o.request.GetSelection().GetTo()
+	cuts := func(t *timestamppb.Timestamp) bool { return !t.AsTime().Truncate(tick).Equal(t.AsTime()) }
+	switch {
+	case from == nil:
+		return false
+	case to == nil:
+		return cuts(from) && time.Since(from.AsTime()) < tick
+	default:
+		return (cuts(from) || cuts(to)) && to.AsTime().Sub(from.AsTime()) < 10*tick
+	}
+}
+
+func (o *seriesOracle) over(n int) bool { return !o.edges[n+1].After(time.Now()) }
+
+// growsWithTime knows the metrics in valueMetrics.
+func growsWithTime(metric *summaryv1.Metric) bool {
+	top := metric.GetFigure().GetStatistic()
+	return top == summaryv1.Statistic_STATISTIC_COUNT || top == summaryv1.Statistic_STATISTIC_SUM
 }
 
 func earlierRow(a, b row) int { return cmp.Compare(a.timeMs, b.timeMs) }
@@ -73,7 +98,11 @@ func (o *seriesOracle) rowsIn(n int, rows []row) []row {
 
 func (o *seriesOracle) blankPoints() (points []*summaryv1.Point) {
 	for n, end := range o.edges[1:] {
-		points = append(points, &summaryv1.Point{Start: timestamppb.New(o.edges[n]), End: timestamppb.New(end)})
+		start := o.edges[n]
+		inside := func(t time.Time) bool { return t.After(start) && t.Before(end) }
+		points = append(points, &summaryv1.Point{
+			Start: timestamppb.New(start), End: timestamppb.New(end), Partial: !o.over(n) || inside(o.dataStart) || inside(o.dataEnd),
+		})
 	}
 	return points
 }
@@ -124,12 +153,20 @@ func (o *seriesOracle) points(metric *summaryv1.Metric, rows []row) []*summaryv1
 		values[n] = trueMetric(metric, o.rowsIn(n, rows))
 	}
 	order := int(o.request.GetDerivative())
+	usable := len(points)
+	for growsWithTime(metric) && usable > 0 && !o.over(usable-1) {
+		usable--
+	}
 	for n, point := range points {
 		if point.Value = values[n]; point.Value == nil {
-			point.Value = o.invent(values, n)
+			neighbours := values
+			if n < usable {
+				neighbours = values[:usable]
+			}
+			point.Value = o.invent(neighbours, n)
 			point.Filled = point.Value != nil
 		}
-		if order > 0 && n >= order {
+		if order > 0 && n >= order && n < usable {
 			point.Derivative = o.derivative(points, n, order)
 			point.Estimated = point.Derivative != nil && slices.ContainsFunc(points[n-order:n+1], (*summaryv1.Point).GetFilled)
 		}
@@ -176,23 +213,41 @@ func (o *seriesOracle) rate(step float64, took time.Duration) float64 {
 	return step
 }
 
+// bucketReadings returns each host's last row in each bucket, in order of time.
+func bucketReadings(rows []row) map[string][]row {
+	readings := map[string][]row{}
+	bucket := func(r row) time.Time { return time.UnixMilli(r.timeMs).Truncate(tick) }
+	for _, r := range slices.SortedFunc(slices.Values(rows), earlierRow) {
+		own := readings[r.host]
+		if len(own) > 0 && bucket(own[len(own)-1]).Equal(bucket(r)) {
+			own = own[:len(own)-1]
+		}
+		readings[r.host] = append(own, r)
+	}
+	return readings
+}
+
 func (o *seriesOracle) counterPoints(rows []row) []*summaryv1.Point {
 	points, previous := o.blankPoints(), map[string]row{}
 	for n, point := range points {
-		latest := map[string]row{}
-		for _, r := range slices.SortedFunc(slices.Values(o.rowsIn(n, rows)), earlierRow) {
-			latest[r.host] = r
-		}
-		for host, now := range latest {
-			point.Value = new(point.GetValue() + now.value)
+		for host, readings := range bucketReadings(o.rowsIn(n, rows)) {
 			if before, known := previous[host]; known {
-				step := now.value - before.value
-				if step < 0 {
-					step, point.Reset_ = now.value, true
-				}
-				point.Derivative = new(point.GetDerivative() + o.rate(step, time.Duration(now.timeMs-before.timeMs)*time.Millisecond))
+				readings = slices.Insert(readings, 0, before)
 			}
-			previous[host] = now
+			first, last, rise := readings[0], readings[len(readings)-1], 0.0
+			for i, now := range readings[1:] {
+				if before := readings[i]; now.value < before.value {
+					rise += now.value
+					point.Reset_ = true
+				} else {
+					rise += now.value - before.value
+				}
+			}
+			point.Value, previous[host] = new(point.GetValue()+last.value), last
+			if len(readings) > 1 {
+				point.Derivative = new(point.GetDerivative() + o.rate(rise, time.Duration(last.timeMs-first.timeMs)*time.Millisecond))
+				point.Partial = point.GetPartial() || n == 0
+			}
 		}
 	}
 	return points

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -17,6 +18,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service"
+	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
 // clockChanges are moments at which a zone's offset changed, and the epoch.
@@ -86,21 +88,26 @@ func (n *node) addTimedRows(name, spec string, asItems bool, rows []row) {
 }
 
 func TestSeriesMatchesBruteForce(t *testing.T) {
-	n, random := startWith(t, service.Config{InMemory: true}), rand.New(rand.NewPCG(1, 4))
+	random := rand.New(rand.NewPCG(1, 4))
 	for _, change := range clockChanges {
 		zone, err := time.LoadLocation(change.zone)
 		must(t, err)
 		middle, err := time.Parse(time.RFC3339, change.at)
 		must(t, err)
 		for _, span := range intervalReaches {
-			rows := scatteredRows(random, 1+random.IntN(30), middle.UnixMilli(), span.hours*time.Hour.Milliseconds())
-			n.addTimedRows("s", "exact{}", false, rows)
-			for _, question := range []string{valueMetrics, valueMetrics, "counter:true"} {
-				request := parse[summaryv1.QuerySeriesRequest](t, fmt.Sprintf(`name:"s" interval{%s zone:%q} %s`, span.interval, change.zone, question))
-				varySeriesRequest(random, request, time.UnixMilli(rows[0].timeMs), time.Duration(span.hours)*time.Hour)
-				n.wantTrueSeries(newSeriesOracle(request, zone, rows), rows)
-			}
-			n.delete("s")
+			synctest.Test(t, func(t *testing.T) {
+				reach := time.Duration(span.hours) * time.Hour
+				// The clock starts in 2000, and stops among the later rows or after them.
+				time.Sleep(time.Until(middle.Add(time.Duration(random.Int64N(int64(2 * reach))))).Truncate(time.Second))
+				n := startWith(t, service.Config{InMemory: true})
+				rows := scatteredRows(random, 1+random.IntN(30), middle.UnixMilli(), reach.Milliseconds())
+				n.addTimedRows("s", "exact{}", false, rows)
+				for _, question := range []string{valueMetrics, valueMetrics, valueMetrics, "counter:true", "counter:true"} {
+					request := parse[summaryv1.QuerySeriesRequest](t, fmt.Sprintf(`name:"s" interval{%s zone:%q} %s`, span.interval, change.zone, question))
+					varySeriesRequest(random, request, time.UnixMilli(rows[0].timeMs), reach)
+					n.wantTrueSeries(newSeriesOracle(request, zone, rows), rows)
+				}
+			})
 		}
 	}
 }
@@ -124,6 +131,10 @@ func varySeriesRequest(random *rand.Rand, request *summaryv1.QuerySeriesRequest,
 
 func (n *node) wantTrueSeries(o *seriesOracle, rows []row) {
 	n.t.Helper()
+	if o.refused() {
+		wantFault(n.t, errorOf(n.QuerySeries(n.t.Context(), o.request)), fault.InvalidQuery, "nearest whole range")
+		return
+	}
 	groups := map[string][]row{}
 	for interval := range len(o.edges) - 1 {
 		for _, r := range o.rowsIn(interval, rows) {

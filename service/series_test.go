@@ -41,6 +41,9 @@ func (n *node) wantSeries(name, request, want string) {
 		if point.GetReset_() {
 			got += "(reset)"
 		}
+		if point.GetPartial() {
+			got += "(partial)"
+		}
 	}
 	wantEqual(n.t, got, want)
 }
@@ -60,9 +63,9 @@ func TestMonthsAreNotTakenAsEqual(t *testing.T) {
 	n.update("s", "spec{stats{} bucket{seconds:86400}} batch{values:[550, 60, 375]"+
 		timesColumn(t, "2015-01-09T00:00:00Z", "2015-02-28T23:59:59Z", "2015-03-01T00:00:00Z")+"}")
 	const sums = "interval{calendar:CALENDAR_UNIT_MONTH} metrics{figure{statistic:STATISTIC_SUM}} "
-	n.wantSeries("s", sums+"derivative:1", "sum: 550 60>-490 375>315")
-	n.wantSeries("s", sums+"derivative:2", "sum: 550 60 375>805")
-	n.wantSeries("s", sums+"derivative:1 per{seconds:86400}", "sum: 550 60>-15.806451612903226 375>11.25")
+	n.wantSeries("s", sums+"derivative:1", "sum: 550(partial) 60>-490 375>315(partial)")
+	n.wantSeries("s", sums+"derivative:2", "sum: 550(partial) 60 375>805(partial)")
+	n.wantSeries("s", sums+"derivative:1 per{seconds:86400}", "sum: 550(partial) 60>-15.806451612903226 375>11.25(partial)")
 }
 
 func TestADayOf25HoursStaysWholeAcrossNodes(t *testing.T) {
@@ -88,6 +91,13 @@ func TestCounters(t *testing.T) {
 	n.update("edges", spec+"batch{values:[1, 3, 6, 10, 15, 21] times_unix_ms:[0, 30000, 60000, 90000, 120000, 150000]}")
 	n.wantSeries("edges", "counter:true", "last: 3 10>7 21>11")
 
+	// A long interval hides no reset, even where it ends higher than it began.
+	n.update("hidden", spec+"batch{values:[40, 70, 5, 90, 95] times_unix_ms:[120000, 180000, 240000, 300000, 360000]}")
+	n.wantSeries("hidden", "counter:true interval{duration{seconds:180}}", "last: 40(partial) 90>120(reset) 95>5(partial)")
+	n.wantSeries("hidden", "counter:true interval{duration{seconds:180}} per{seconds:60}", "last: 40(partial) 90>40(reset) 95>5(partial)")
+	n.wantSeries("hidden", "counter:true interval{duration{seconds:600}}", "last: 95>125(reset)(partial)")
+	n.wantSeries("hidden", "counter:true interval{duration{seconds:180}} selection{from{seconds:180} to{seconds:360}}", "last: 90>90(reset)(partial)")
+
 	// A rate goes by the times of the readings, not of their buckets.
 	n.update("uneven", spec+"batch{values:[0, 40] times_unix_ms:[50000, 70000]}")
 	n.wantSeries("uneven", "counter:true per{seconds:1}", "last: 0 40>2")
@@ -95,7 +105,7 @@ func TestCounters(t *testing.T) {
 	// A row with no value is no reading.
 	n.update("gaps", spec+"batch{values:[10, 40] times_unix_ms:[0, 180000]}")
 	n.update("gaps", "batch{times_unix_ms:[120000, 240000]}")
-	n.wantSeries("gaps", "counter:true per{seconds:60} interval{duration{seconds:120}}", "last: 10 40>10 -")
+	n.wantSeries("gaps", "counter:true per{seconds:60} interval{duration{seconds:120}}", "last: 10 40>10 -(partial)")
 }
 
 func TestDefaultMetric(t *testing.T) {
@@ -117,7 +127,7 @@ func TestRowsPerDistinctItem(t *testing.T) {
 	n := start(t)
 	n.update("s", `spec{distinct{} bucket{seconds:1}} batch{items:["a", "a", "b", "c"] times_unix_ms:[0, 1000, 1001, 4000]}`)
 	n.wantSeries("s", "interval{duration{seconds:2}} metrics{figure{statistic:STATISTIC_COUNT} over{statistic:STATISTIC_DISTINCT}}",
-		"count/distinct: 1.5 - 1")
+		"count/distinct: 1.5 - 1(partial)")
 }
 
 func TestSeriesOverBins(t *testing.T) {

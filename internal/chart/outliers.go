@@ -41,7 +41,7 @@ type SeriesSource func(*summaryv1.QuerySeriesRequest) (*summaryv1.QuerySeriesRes
 func Outliers(request *summaryv1.QueryOutliersRequest, reply *summaryv1.QueryOutliersResponse, source SeriesSource, zone *time.Location) (*Chart, error) {
 	c := &Chart{title: request.GetName(), subtitle: ruleText(reply.GetRule())}
 	if reply.GetStart() == nil {
-		c.notef("No window was judged.")
+		c.notef("No window was judged: %s.", reply.GetNotJudged())
 		return c.finish(reply.GetUnreachable()), nil
 	}
 	all := episodeGroups(reply.GetEpisodes())
@@ -62,17 +62,22 @@ func Outliers(request *summaryv1.QueryOutliersRequest, reply *summaryv1.QueryOut
 		c.notef("The line has only windows that lie end to end, so a window between two may lie further out.")
 	}
 	var panels []*linePanel
+	var partial bool
 	unreachable := reply.GetUnreachable()
 	for _, group := range groups {
 		series, err := source(group.seriesRequest(request, reply, window*time.Duration(windowsPerPoint)))
 		if err != nil {
 			return nil, fmt.Errorf("get the series to draw: %w", err)
 		}
+		partial = partial || slices.ContainsFunc(series.GetSeries(), hasPartial)
 		panel := group.panel(measureLine(series, reply.GetRule().GetMeasure(), windowsPerPoint))
 		if panel.x = timeScale(from, to, 0, zone); len(group.labels) == 0 && len(reply.GetBy()) > 0 {
 			panel.heading = "all groups together"
 		}
 		panels, unreachable = append(panels, panel), slices.Concat(unreachable, series.GetUnreachable())
+	}
+	if partial {
+		c.legend = append(c.legend, partialKey)
 	}
 	c.stack(panels)
 	return c.finish(slices.Compact(slices.Sorted(slices.Values(unreachable)))), nil

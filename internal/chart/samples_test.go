@@ -149,7 +149,7 @@ func samples(t *testing.T) map[string]sample {
 			"host=web8", "Showing 8 of 9 groups"),
 		"outliers":          show(outliersOf(t, outliersReply(72, episode("a", 5, 4), episode("a", 40, 6), episode("b", 71, 0))), "2 episodes, the furthest at 6 × baseline", "host=b"),
 		"outliers-none":     show(outliersOf(t, outliersReply(72)), "all groups together", "no outliers"),
-		"outliers-unjudged": show(outliersOf(t, &summaryv1.QueryOutliersResponse{}), "No window was judged."),
+		"outliers-unjudged": show(outliersOf(t, &summaryv1.QueryOutliersResponse{NotJudged: "no rows"}), "No window was judged: no rows."),
 		"comparison": show(Comparison{Title: "sample", Rivals: []string{"a", "b"}, Trials: []string{"flat", "steep"}, Criteria: []Criterion{
 			{Name: "error", Scores: [][]float64{{0, 0.01}, {3, 700}}, Logarithmic: true, Text: numberText},
 			{Name: "misses", Scores: [][]float64{{0, 0}, {0, 0}}, Logarithmic: true, Text: numberText},

@@ -13,6 +13,8 @@ import (
 
 const maxMetrics = 4
 
+var partialKey = key{ring, muted, "partial: rows may be missing"}
+
 // Series draws a panel for each metric, and one for its derivative if the request asked for that,
 // with a line for each group. Times are written in the zone.
 func Series(title string, request *summaryv1.QuerySeriesRequest, reply *summaryv1.QuerySeriesResponse, zone *time.Location) *Chart {
@@ -67,10 +69,10 @@ func seriesPoints(series *summaryv1.Series, read reading) []point {
 		if y != nil {
 			points[i].y = *y
 		}
-		if invented {
-			points[i].mark = ring
-		} else if p.GetReset_() {
+		if p.GetReset_() {
 			points[i].mark = triangle
+		} else if invented || p.GetPartial() {
+			points[i].mark = ring
 		}
 	}
 	return points
@@ -100,23 +102,31 @@ func seriesScale(points []*summaryv1.Point, zone *time.Location) scale {
 }
 
 func seriesLegend(groups [][]*summaryv1.Series) (keys []key) {
-	var filled, reset bool
+	var filled, partial, reset bool
 	for i, group := range groups {
 		if name := labelText(group[0].GetLabels()); name != "" {
 			keys = append(keys, key{dash, palette[i], name})
 		}
 		for _, series := range group {
 			filled = filled || slices.ContainsFunc(series.GetPoints(), (*summaryv1.Point).GetFilled)
+			partial = partial || hasPartial(series)
 			reset = reset || slices.ContainsFunc(series.GetPoints(), (*summaryv1.Point).GetReset_)
 		}
 	}
 	if filled {
 		keys = append(keys, key{ring, muted, "filled in, or worked out from such a point"})
 	}
+	if partial {
+		keys = append(keys, partialKey)
+	}
 	if reset {
 		keys = append(keys, key{triangle, muted, "counter reset"})
 	}
 	return keys
+}
+
+func hasPartial(series *summaryv1.Series) bool {
+	return slices.ContainsFunc(series.GetPoints(), func(p *summaryv1.Point) bool { return p.GetPartial() && p.Value != nil })
 }
 
 func intervalText(interval *summaryv1.Interval, first *summaryv1.Point) string {

@@ -32,5 +32,8 @@ func Marks(point *summaryv1.Point) (words []string) {
 	if point.GetReset_() {
 		words = append(words, "reset")
 	}
+	if point.GetPartial() {
+		words = append(words, "partial")
+	}
 	return words
 }

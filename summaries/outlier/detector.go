@@ -17,6 +17,9 @@ type Detector struct {
 	whole Span
 	// starts holds the start of every window to judge.
 	starts Span
+	// now is the first time that is not over, and elapsed is the share of it that is.
+	now     int64
+	elapsed float64
 }
 
 // New returns a detector for the windows that lie wholly in a range: the time for which there is
@@ -28,14 +31,49 @@ func New(rule Rule, whole Span) (*Detector, error) {
 	if whole.From < -maxTime || whole.From > whole.To || whole.To > maxTime {
 		return nil, errors.New("the range must run forward, and lie within 2^60 of 0")
 	}
-	return &Detector{rule, whole, Span{whole.From + rule.lead(), whole.To - rule.Window + 1}}, nil
+	return &Detector{rule: rule, whole: whole, starts: Span{whole.From + rule.lead(), whole.To - rule.Window + 1}, now: maxTime}, nil
 }
 
 // Starting returns a detector that reports only the windows that start in a span. Baselines stay
 // as they are.
 func (d *Detector) Starting(span Span) *Detector {
-	to := min(span.To, d.starts.To)
-	return &Detector{d.rule, d.whole, Span{max(min(span.From, to), d.starts.From), to}}
+	narrowed, to := *d, min(span.To, d.starts.To)
+	narrowed.starts = Span{max(min(span.From, to), d.starts.From), to}
+	return &narrowed
+}
+
+// AsOf returns a detector for a clock that has run through a share, above 0 and up to 1, of the
+// unit of time now. A window that reaches that unit is still filling, so it can be a rise but not a
+// fall. Where the range ends with that unit, the baseline Overall counts only the share of its length.
+func (d *Detector) AsOf(now int64, elapsed float64) *Detector {
+	live := *d
+	live.now, live.elapsed = min(max(now, -maxTime), maxTime), elapsed
+	if d.rule.Direction == Down {
+		live.starts.To = min(d.starts.To, live.firstUnfinished())
+	}
+	return &live
+}
+
+// firstUnfinished returns the earliest time at which a window that is not over could start.
+func (d *Detector) firstUnfinished() int64 { return d.now - d.rule.Window + 1 }
+
+// length returns how much of the range has had time to fill.
+func (d *Detector) length() float64 {
+	if d.whole.To-1 == d.now {
+		return float64(d.now-d.whole.From) + d.elapsed
+	}
+	return float64(d.whole.To - d.whole.From)
+}
+
+// Judges reports whether any window of a series has enough rows and a baseline. If none has, finding
+// no episode says nothing about the series.
+func (d *Detector) Judges(cells []Cell) bool {
+	for s := range d.stretches(d.inOrder(cells)) {
+		if s.judged() {
+			return true
+		}
+	}
+	return false
 }
 
 // Covered returns the time from the first window that can be judged to the end of the last, or

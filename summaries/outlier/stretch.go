@@ -36,7 +36,7 @@ func (s stretch) baseline(i int64) float64 {
 	switch {
 	case rule.Measure == Mean:
 	case rule.Baseline == Overall:
-		baseline = s.usual * float64(rule.Window) / float64(whole.To-whole.From)
+		baseline = s.usual * float64(rule.Window) / s.detector.length()
 	case rule.Baseline == Trailing:
 		baseline = s.usual * float64(rule.Window) / float64(min(rule.Lookback, s.startOf(i)-whole.From))
 	}
@@ -62,10 +62,26 @@ func (s stretch) breaks(i int64) bool {
 
 // below returns the windows that are too low. As the baseline never rises, they come first.
 func (s stretch) below() stretch {
-	if s.detector.rule.Direction == Up || !s.breaks(0) {
+	s = s.finished()
+	if s.detector.rule.Direction == Up || s.windows == 0 || !s.breaks(0) {
 		return stretch{}
 	}
 	return s.slice(0, s.first(false))
+}
+
+// finished returns the windows that are over.
+func (s stretch) finished() stretch {
+	slide := s.detector.rule.Slide
+	over := roundUp(s.detector.firstUnfinished()-s.start, slide) / slide
+	return s.slice(0, min(max(over, 0), s.windows))
+}
+
+// judged reports whether any window has a baseline on a side that the rule looks at. If any has, the
+// first has, as the baseline never rises.
+func (s stretch) judged() bool {
+	direction := s.detector.rule.Direction
+	s.up = direction != Down
+	return s.baseline(0) > 0
 }
 
 // above returns the windows that are too high, which come last.

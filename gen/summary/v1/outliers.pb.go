@@ -110,14 +110,16 @@ type QueryOutliersResponse struct {
 	Unreachable []string `protobuf:"bytes,4,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
 	// The labels that tell the groups apart, in the order by which the groups are sorted.
 	By []string `protobuf:"bytes,5,rep,name=by,proto3" json:"by,omitempty"`
-	// When the first window that could be judged starts. Unset if the range has room for none.
+	// When the first window that could be judged starts. Unset if none was judged.
 	Start *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=start,proto3" json:"start,omitempty"`
 	// When the last such window ends.
 	End *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=end,proto3" json:"end,omitempty"`
 	// How many nodes the reply covers.
 	NodesCovered uint32 `protobuf:"varint,8,opt,name=nodes_covered,json=nodesCovered,proto3" json:"nodes_covered,omitempty"`
 	// How many nodes this one knows of, itself included.
-	NodesKnown    uint32 `protobuf:"varint,9,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
+	NodesKnown uint32 `protobuf:"varint,9,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
+	// Why no window was judged, in words. Empty if any was.
+	NotJudged     string `protobuf:"bytes,10,opt,name=not_judged,json=notJudged,proto3" json:"not_judged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -213,6 +215,13 @@ func (x *QueryOutliersResponse) GetNodesKnown() uint32 {
 		return x.NodesKnown
 	}
 	return 0
+}
+
+func (x *QueryOutliersResponse) GetNotJudged() string {
+	if x != nil {
+		return x.NotJudged
+	}
+	return ""
 }
 
 // Outlier is one window that breaks the rule.
@@ -416,7 +425,7 @@ const file_summary_v1_outliers_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x12+\n" +
 	"\x04rule\x18\x03 \x01(\v2\x17.summary.v1.OutlierRuleR\x04rule\x12#\n" +
-	"\repisodes_only\x18\x04 \x01(\bR\fepisodesOnly\"\xfe\x02\n" +
+	"\repisodes_only\x18\x04 \x01(\bR\fepisodesOnly\"\x9d\x03\n" +
 	"\x15QueryOutliersResponse\x12/\n" +
 	"\boutliers\x18\x01 \x03(\v2\x13.summary.v1.OutlierR\boutliers\x12/\n" +
 	"\bepisodes\x18\x02 \x03(\v2\x13.summary.v1.EpisodeR\bepisodes\x12+\n" +
@@ -427,7 +436,10 @@ const file_summary_v1_outliers_proto_rawDesc = "" +
 	"\x03end\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x03end\x12#\n" +
 	"\rnodes_covered\x18\b \x01(\rR\fnodesCovered\x12\x1f\n" +
 	"\vnodes_known\x18\t \x01(\rR\n" +
-	"nodesKnown\"\xa5\x02\n" +
+	"nodesKnown\x12\x1d\n" +
+	"\n" +
+	"not_judged\x18\n" +
+	" \x01(\tR\tnotJudged\"\xa5\x02\n" +
 	"\aOutlier\x127\n" +
 	"\x06labels\x18\x01 \x03(\v2\x1f.summary.v1.Outlier.LabelsEntryR\x06labels\x120\n" +
 	"\x05start\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +

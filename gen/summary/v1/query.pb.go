@@ -93,7 +93,9 @@ func (CalendarUnit) EnumDescriptor() ([]byte, []int) {
 }
 
 // Selection picks the cells that a read covers, and groups them. Empty, it is all cells in one
-// group. A range is half open and is widened to whole buckets.
+// group. A range is half open and is widened to whole buckets or bins. Except for outliers, one that
+// would grow too much is refused: a range up to now that is shorter than a bucket, and a range with
+// both ends that cuts a bucket and is shorter than ten.
 type Selection struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Keeps the label sets that pass every filter.
@@ -570,7 +572,7 @@ type Result struct {
 	Reliability *float64 `protobuf:"fixed64,10,opt,name=reliability,proto3,oneof" json:"reliability,omitempty"`
 	// The counts of the items in count_of, in the order asked.
 	Frequencies []*ItemCount `protobuf:"bytes,11,rep,name=frequencies,proto3" json:"frequencies,omitempty"`
-	// The running estimate of the kind median.
+	// The answer of the kind median.
 	Median *Median `protobuf:"bytes,12,opt,name=median,proto3" json:"median,omitempty"`
 	// The number of different items.
 	Distinct *Distinct `protobuf:"bytes,13,opt,name=distinct,proto3" json:"distinct,omitempty"`
@@ -863,14 +865,16 @@ func (x *ItemCount) GetCertain() bool {
 	return false
 }
 
-// Median is the state of stochastic averaging. It promises nothing about the true median.
+// Median is within 1% of the true median. With a learning rate it is the state of stochastic
+// averaging instead, which promises nothing.
 type Median struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The running estimate.
+	// The estimate.
 	Estimate float64 `protobuf:"fixed64,1,opt,name=estimate,proto3" json:"estimate,omitempty"`
 	// The last value seen.
 	Current float64 `protobuf:"fixed64,2,opt,name=current,proto3" json:"current,omitempty"`
-	// (steps up + 1) / (steps down + 1). Far from 1, the estimate is still on its way.
+	// (steps up + 1) / (steps down + 1). Far from 1, the estimate is still on its way. It is 1 with
+	// no learning rate.
 	Balance float64 `protobuf:"fixed64,3,opt,name=balance,proto3" json:"balance,omitempty"`
 	// The least that the true median can be. Unset with a learning rate.
 	Low *float64 `protobuf:"fixed64,4,opt,name=low,proto3,oneof" json:"low,omitempty"`

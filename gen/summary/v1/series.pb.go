@@ -41,7 +41,7 @@ const (
 	Statistic_STATISTIC_MEAN Statistic = 5
 	// The value with the latest time.
 	Statistic_STATISTIC_LAST Statistic = 6
-	// Quantile 0.5, or the running estimate of the kind median.
+	// Quantile 0.5, or the estimate of the kind median.
 	Statistic_STATISTIC_MEDIAN Statistic = 7
 	// Any quantile.
 	Statistic_STATISTIC_QUANTILE Statistic = 8
@@ -187,8 +187,8 @@ type QuerySeriesRequest struct {
 	PerUnit isQuerySeriesRequest_PerUnit `protobuf_oneof:"per_unit"`
 	// What stands in for a missing value.
 	Gaps Gaps `protobuf:"varint,8,opt,name=gaps,proto3,enum=summary.v1.Gaps" json:"gaps,omitempty"`
-	// Takes the first derivative of the last value, read as a counter that may be reset. It takes no
-	// gaps, and no other metric or order.
+	// Takes the first derivative of the last value, read as a counter that may be reset. A step is the
+	// sum of the steps between buckets. It takes no gaps, and no other metric or order.
 	Counter       bool `protobuf:"varint,9,opt,name=counter,proto3" json:"counter,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -581,7 +581,11 @@ type Point struct {
 	// Whether the derivative used an invented value.
 	Estimated bool `protobuf:"varint,7,opt,name=estimated,proto3" json:"estimated,omitempty"`
 	// Whether a counter fell, and was taken to have started again from 0.
-	Reset_        bool `protobuf:"varint,8,opt,name=reset,proto3" json:"reset,omitempty"`
+	Reset_ bool `protobuf:"varint,8,opt,name=reset,proto3" json:"reset,omitempty"`
+	// Whether rows may be missing: the interval is not over, has partly expired, or the summary's data
+	// starts or ends inside it. In the first two cases no derivative of a count, sum or distinct count
+	// uses it. A counter's first point is partial too if it has a step.
+	Partial       bool `protobuf:"varint,9,opt,name=partial,proto3" json:"partial,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -672,6 +676,13 @@ func (x *Point) GetReset_() bool {
 	return false
 }
 
+func (x *Point) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
 var File_summary_v1_series_proto protoreflect.FileDescriptor
 
 const file_summary_v1_series_proto_rawDesc = "" +
@@ -710,7 +721,7 @@ const file_summary_v1_series_proto_rawDesc = "" +
 	"\x06points\x18\x03 \x03(\v2\x11.summary.v1.PointR\x06points\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xab\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc5\x02\n" +
 	"\x05Point\x120\n" +
 	"\x05start\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
 	"\x03end\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x03end\x12\x15\n" +
@@ -721,7 +732,8 @@ const file_summary_v1_series_proto_rawDesc = "" +
 	"derivative\x88\x01\x01\x12\x16\n" +
 	"\x06filled\x18\x06 \x01(\bR\x06filled\x12\x1c\n" +
 	"\testimated\x18\a \x01(\bR\testimated\x12\x14\n" +
-	"\x05reset\x18\b \x01(\bR\x05resetB\x06\n" +
+	"\x05reset\x18\b \x01(\bR\x05reset\x12\x18\n" +
+	"\apartial\x18\t \x01(\bR\apartialB\x06\n" +
 	"\x04_binB\b\n" +
 	"\x06_valueB\r\n" +
 	"\v_derivative*\xe2\x01\n" +

@@ -1,7 +1,6 @@
 package query
 
 import (
-	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -16,6 +15,8 @@ type axis struct {
 	edges []int64
 	// times holds the edges as messages, for time buckets.
 	times []*timestamppb.Timestamp
+	// The intervals from wholeFrom up to wholeTo are over, and no part of them has expired.
+	wholeFrom, wholeTo int
 }
 
 // axis returns the intervals that cover the range asked, or else the groups' cells. Each group will
@@ -42,41 +43,51 @@ func (i *interval) axis(s Selection, groups []Group, perGroup int) (*axis, error
 			"the answer has %d points over all groups and metrics, and the limit is %d; ask for a longer interval, a shorter range or fewer groups")
 	}
 	if !i.grid.Timed() {
+		a.wholeTo = a.len()
 		return a, nil
 	}
+	a.findWhole(s.Spec.Horizon(s.nowMs), s.nowMs)
 	for _, edge := range a.edges {
 		a.times = append(a.times, model.Timestamp(edge))
 	}
 	return a, i.checkEdges(a.edges)
 }
 
+func (a *axis) findWhole(horizon, nowMs int64) {
+	for a.wholeFrom < a.len() && a.grid.BucketAt(a.edges[a.wholeFrom]) < horizon {
+		a.wholeFrom++
+	}
+	a.wholeTo = a.wholeFrom
+	for a.wholeTo < a.len() && a.edges[a.wholeTo+1] <= nowMs {
+		a.wholeTo++
+	}
+}
+
+// partial reports whether interval n is not whole, or the data starts or ends inside it.
+func (a *axis) partial(n int, data model.Span) bool {
+	if !a.grid.Timed() {
+		return false
+	}
+	inside := func(bucket int64) bool {
+		return !data.Empty() && a.edges[n] < a.grid.StartMs(bucket) && a.grid.StartMs(bucket) < a.edges[n+1]
+	}
+	return n < a.wholeFrom || n >= a.wholeTo || inside(data.From) || inside(data.To)
+}
+
 func (a *axis) len() int { return max(len(a.edges)-1, 0) }
 
-// stretch is the cells that lie in one interval.
-type stretch struct {
-	interval int
-	cells    []model.Cell
+// holding returns the interval that holds a bucket.
+func (a *axis) holding(bucket int64) int {
+	after, _ := slices.BinarySearch(a.edges, bucket*a.bucket+1)
+	return after - 1
 }
 
-// split returns the intervals that hold any of the cells, in order. Within each, cells keep their order.
-func (a *axis) split(cells []model.Cell) []stretch {
-	byInterval := map[int][]model.Cell{}
-	for _, cell := range cells {
-		after, _ := slices.BinarySearch(a.edges, cell.Bucket*a.bucket+1)
-		byInterval[after-1] = append(byInterval[after-1], cell)
-	}
-	stretches := make([]stretch, 0, len(byInterval))
-	for _, n := range slices.Sorted(maps.Keys(byInterval)) {
-		stretches = append(stretches, stretch{n, byInterval[n]})
-	}
-	return stretches
-}
-
-// spread returns the cells of every interval, empty or not.
+// spread returns the cells of every interval, empty or not. Within each, cells keep their order.
 func (a *axis) spread(cells []model.Cell) [][]model.Cell {
 	all := make([][]model.Cell, a.len())
-	for _, s := range a.split(cells) {
-		all[s.interval] = s.cells
+	for _, cell := range cells {
+		n := a.holding(cell.Bucket)
+		all[n] = append(all[n], cell)
 	}
 	return all
 }

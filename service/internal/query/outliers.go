@@ -1,6 +1,7 @@
 package query
 
 import (
+	"fmt"
 	"slices"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -30,7 +31,8 @@ func NewOutliers(spec *model.Spec, request *summaryv1.QueryOutliersRequest, nowM
 	if _, err := spec.Rule(nil); err != nil {
 		return nil, invalid("%w", err)
 	}
-	selection, err := Select(spec, request.GetSelection(), nowMs)
+	// The range picks windows, so it may be of any length.
+	selection, err := selectWidened(spec, request.GetSelection(), nowMs)
 	if err != nil {
 		return nil, err
 	}
@@ -60,6 +62,7 @@ func (o *Outliers) Answer(view *model.View) (*summaryv1.QueryOutliersResponse, e
 	}
 	whole := view.Span()
 	if whole.Empty() {
+		response.NotJudged = "the summary has no rows"
 		return response, nil
 	}
 	detector, err := outlier.New(rule.Rule, outlier.Span(whole))
@@ -67,12 +70,26 @@ func (o *Outliers) Answer(view *model.View) (*summaryv1.QueryOutliersResponse, e
 		return nil, err
 	}
 	detector = detector.Starting(outlier.Span(o.Filter.Span))
-	if covered, ok := detector.Covered(); ok {
-		response.Start, response.End = o.startOf(covered.From), o.startOf(covered.To)
+	if _, ok := detector.Covered(); !ok {
+		response.NotJudged = fmt.Sprintf("none starts in the range asked and lies, with its baseline, between the summary's first and last bucket (%s to %s)",
+			bucketText(o.Spec.Grid, whole.From), bucketText(o.Spec.Grid, whole.To))
+		return response, nil
 	}
-	found, err := o.judge(detector, view)
+	detector = o.asOfNow(detector)
+	found, judged, err := o.judge(detector, view)
 	if err != nil {
 		return nil, err
+	}
+	covered, over := detector.Covered()
+	switch {
+	case judged:
+		response.Start, response.End = o.startOf(covered.From), o.startOf(covered.To)
+	case !over:
+		response.NotJudged = "none in the range is over yet, and a window that is still filling cannot show a fall"
+	case !hasRows(view):
+		response.NotJudged = "no rows match the filter"
+	default:
+		response.NotJudged = fmt.Sprintf("none in the range has both enough rows (the min count is %d, and a mean needs a value) and a baseline above 0", rule.MinCount)
 	}
 	for _, group := range found {
 		o.report(group, response)
@@ -80,17 +97,26 @@ func (o *Outliers) Answer(view *model.View) (*summaryv1.QueryOutliersResponse, e
 	return response, nil
 }
 
+func (o *Outliers) asOfNow(detector *outlier.Detector) *outlier.Detector {
+	grid := o.Spec.Grid
+	now := grid.BucketAt(o.nowMs)
+	return detector.AsOf(now, float64(o.nowMs+1-grid.StartMs(now))/float64(grid.WidthMs))
+}
+
+func hasRows(view *model.View) bool {
+	return slices.ContainsFunc(view.Parts, func(part model.Part) bool { return len(part.Cells) > 0 })
+}
+
 func (o *Outliers) ruleFor(view *model.View) (model.Rule, error) {
 	rule, err := o.Spec.Rule(o.overrides)
 	if err != nil {
 		return rule, invalid("rule: %w", err)
 	}
-	var hasRows, hasValues bool
+	var hasValues bool
 	for _, part := range view.Parts {
-		hasRows = hasRows || len(part.Cells) > 0
 		hasValues = hasValues || slices.ContainsFunc(part.Cells, func(c model.Cell) bool { return c.Totals().Values > 0 })
 	}
-	if rule = rule.Settled(hasValues); hasRows && !hasValues && rule.Measure != outlier.Count {
+	if rule = rule.Settled(hasValues); hasRows(view) && !hasValues && rule.Measure != outlier.Count {
 		return rule, invalid("no selected row has a value, so there is no sum or mean to judge; use the measure count, or load values")
 	}
 	return rule, nil
@@ -103,7 +129,7 @@ type groupEpisodes struct {
 }
 
 // judge builds no message, so that a reply that is too large is refused at little cost.
-func (o *Outliers) judge(detector *outlier.Detector, view *model.View) (found []groupEpisodes, err error) {
+func (o *Outliers) judge(detector *outlier.Detector, view *model.View) (found []groupEpisodes, judged bool, err error) {
 	var (
 		cells []outlier.Cell
 		size  outliersSize
@@ -113,10 +139,11 @@ func (o *Outliers) judge(detector *outlier.Detector, view *model.View) (found []
 		for _, cell := range group.Cells {
 			cells = append(cells, cell.Totals())
 		}
+		judged = judged || detector.Judges(cells)
 		var episodes []outlier.Episode
 		for episode := range detector.Episodes(cells) {
 			if err := size.add(o.windowsOf(episode), o.labelBytes(group)); err != nil {
-				return nil, err
+				return nil, false, err
 			}
 			episodes = append(episodes, episode)
 		}
@@ -124,7 +151,7 @@ func (o *Outliers) judge(detector *outlier.Detector, view *model.View) (found []
 			found = append(found, groupEpisodes{o.labelMap(group.Values), episodes})
 		}
 	}
-	return found, nil
+	return found, judged, nil
 }
 
 // windowsOf returns how many of an episode's windows go into the reply.

@@ -29,6 +29,8 @@ type Selection struct {
 	Filter model.Filter
 	// By holds the places in the spec of the labels to group by.
 	By []int
+	// nowMs is when the question was asked.
+	nowMs int64
 }
 
 // Cells returns the filter that passes the selected cells.
@@ -38,7 +40,16 @@ func invalid(format string, args ...any) error { return fault.New(fault.InvalidQ
 
 // Select checks a selection against a spec, and fixes its range as of now.
 func Select(spec *model.Spec, given *summaryv1.Selection, nowMs int64) (Selection, error) {
-	s := Selection{Spec: spec, Filter: model.Everything}
+	s, err := selectWidened(spec, given, nowMs)
+	if err != nil {
+		return Selection{}, err
+	}
+	return s, checkWidening(spec.Grid, given, nowMs)
+}
+
+// selectWidened widens the range to whole buckets, however much that adds.
+func selectWidened(spec *model.Spec, given *summaryv1.Selection, nowMs int64) (Selection, error) {
+	s := Selection{Spec: spec, Filter: model.Everything, nowMs: nowMs}
 	for _, where := range given.GetWhere() {
 		label, err := spec.LabelIndex(where.GetName())
 		if err != nil {
@@ -62,13 +73,13 @@ func Select(spec *model.Spec, given *summaryv1.Selection, nowMs int64) (Selectio
 	if given == nil {
 		return s, nil
 	}
-	if err := s.limitTime(given, nowMs); err != nil {
+	if err := s.limitTime(given); err != nil {
 		return Selection{}, err
 	}
 	return s, s.limitBins(given.FromBin, given.ToBin)
 }
 
-func (s *Selection) limitTime(given *summaryv1.Selection, nowMs int64) error {
+func (s *Selection) limitTime(given *summaryv1.Selection) error {
 	from, to := given.GetFrom(), given.GetTo()
 	if from == nil && to == nil && given.GetLast() == nil {
 		return nil
@@ -86,13 +97,13 @@ func (s *Selection) limitTime(given *summaryv1.Selection, nowMs int64) error {
 			return invalid("last %w", err)
 		}
 		// The range takes in this millisecond, so that a row stamped now is in it.
-		from, to = model.Timestamp(nowMs+1-length), model.Timestamp(nowMs+1)
+		from, to = model.Timestamp(s.nowMs+1-length), model.Timestamp(s.nowMs+1)
 	}
 	switch {
 	case from != nil && !from.IsValid(), to != nil && !to.IsValid():
 		return invalid("from and to must lie in the years 1 to 9999")
 	case from != nil && to != nil && !from.AsTime().Before(to.AsTime()):
-		return invalid("from (%s) must be before to (%s)", from.AsTime().Format(time.RFC3339Nano), to.AsTime().Format(time.RFC3339Nano))
+		return invalid("from (%s) must be before to (%s)", timeText(from.AsTime()), timeText(to.AsTime()))
 	}
 	bucketAt := func(t time.Time) int64 { return grid.BucketAt(model.NearTime(t.UnixMilli())) }
 	span := &s.Filter.Span
@@ -101,7 +112,7 @@ func (s *Selection) limitTime(given *summaryv1.Selection, nowMs int64) error {
 	}
 	if from != nil {
 		// What has expired is not covered, and must not read as a stretch with no rows.
-		span.From = min(max(bucketAt(from.AsTime()), s.Spec.Horizon(nowMs)), span.To)
+		span.From = min(max(bucketAt(from.AsTime()), s.Spec.Horizon(s.nowMs)), span.To)
 	}
 	return nil
 }

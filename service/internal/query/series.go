@@ -114,7 +114,7 @@ func (s *Series) Answer(view *model.View) (*summaryv1.QuerySeriesResponse, error
 	if len(metrics) == 0 {
 		metrics = []metric{s.defaultMetric(groups)}
 	}
-	response := &summaryv1.QuerySeriesResponse{}
+	response, data := &summaryv1.QuerySeriesResponse{}, view.Span()
 	for _, group := range groups {
 		lines, err := s.lines(axis, metrics, group.Cells)
 		if errors.Is(err, derivative.ErrOverflow) {
@@ -124,7 +124,7 @@ func (s *Series) Answer(view *model.View) (*summaryv1.QuerySeriesResponse, error
 		}
 		for i, points := range lines {
 			response.Series = append(response.Series, &summaryv1.Series{
-				Labels: s.labelMap(group.Values), Metric: metrics[i].name, Points: axis.messages(points),
+				Labels: s.labelMap(group.Values), Metric: metrics[i].name, Points: s.messages(axis, points, data),
 			})
 		}
 	}
@@ -142,7 +142,7 @@ func (s *Series) defaultMetric(groups []Group) metric {
 	case s.options.Order == 0:
 		return countMetric
 	case kind.Has(model.AnswersMedian):
-		return runningMedianMetric
+		return medianMetric
 	case kind.Has(model.AnswersStats) && (!kind.Has(model.TakesBareRows) || slices.ContainsFunc(groups, anyValues)):
 		return meanMetric
 	default:
@@ -181,19 +181,40 @@ func (s *Series) lines(axis *axis, metrics []metric, cells []model.Cell) ([][]de
 	lines := make([][]derivative.Point, len(metrics))
 	for i := range lines {
 		var err error
-		if lines[i], err = derivative.Of(samples[i], s.options); err != nil {
+		if lines[i], err = s.differentiate(axis, metrics[i], samples[i]); err != nil {
 			return nil, err
 		}
 	}
 	return lines, nil
 }
 
-func (a *axis) messages(points []derivative.Point) []*summaryv1.Point {
+// differentiate keeps a metric that grows with time apart where its interval is not whole: it is
+// short there, so a derivative or a filled gap that used it would show a change that did not happen.
+func (s *Series) differentiate(axis *axis, m metric, samples []derivative.Sample) ([]derivative.Point, error) {
+	if m.growth == steady {
+		return derivative.Of(samples, s.options)
+	}
+	whole, err := derivative.Of(samples[axis.wholeFrom:axis.wholeTo], s.options)
+	if err != nil {
+		return nil, err
+	}
+	points, err := derivative.Of(samples, derivative.Options{Gaps: s.options.Gaps})
+	if err != nil {
+		return nil, err
+	}
+	copy(points[axis.wholeFrom:], whole)
+	return points, nil
+}
+
+// messages takes the span of all the summary's cells, so that a label set with few rows is not partial.
+func (s *Series) messages(a *axis, points []derivative.Point, data model.Span) []*summaryv1.Point {
 	messages := make([]*summaryv1.Point, len(points))
 	for n, p := range points {
 		message := &summaryv1.Point{
 			Value: unlessGap(p.Value), Derivative: unlessGap(p.Derivative), Filled: p.Filled, Estimated: p.Estimated, Reset_: p.Reset,
 		}
+		// A counter's first point lacks the step up to its first reading.
+		message.Partial = a.partial(n, data) || s.counter && n == 0 && message.Derivative != nil
 		if a.grid.Timed() {
 			message.Start, message.End = a.times[n], a.times[n+1]
 		} else {

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -40,29 +41,53 @@ func (s *Series) counterPoints(axis *axis, cells []model.Cell) ([]derivative.Poi
 		counters[run[0].Labels] = append(counters[run[0].Labels], run...)
 	}
 	for _, labels := range slices.Sorted(maps.Keys(counters)) {
-		intervals, readings, err := s.readCounter(axis, counters[labels])
-		if err != nil {
+		if err := s.addCounter(sums, axis, counters[labels]); err != nil {
 			return nil, err
-		}
-		steps, err := derivative.OfCounter(readings, s.options.Per)
-		if err != nil {
-			return nil, err
-		}
-		for i, step := range steps {
-			sum := &sums[intervals[i]]
-			sum.Value, sum.Derivative = addKnown(sum.Value, step.Value), addKnown(sum.Derivative, step.Derivative)
-			sum.Reset = sum.Reset || step.Reset
 		}
 	}
 	return sums, nil
 }
 
-// readCounter returns the last reading of one label set in each interval that has any.
+// addCounter adds one label set's last reading and step in each interval that has any. The step is
+// the sum of those between buckets, so that a long interval hides no reset.
+func (s *Series) addCounter(sums []derivative.Point, axis *axis, cells []model.Cell) error {
+	intervals, readings, err := s.readCounter(axis, cells)
+	if err != nil {
+		return err
+	}
+	steps, err := derivative.OfCounter(readings, 0)
+	if err != nil {
+		return err
+	}
+	for next := 0; next < len(steps); {
+		n, since, rise := intervals[next], steps[max(next-1, 0)].At, math.NaN()
+		sum := &sums[n]
+		for ; next < len(steps) && intervals[next] == n; next++ {
+			rise = addKnown(rise, steps[next].Derivative)
+			sum.Reset = sum.Reset || steps[next].Reset
+		}
+		last := steps[next-1]
+		if s.options.Per != 0 {
+			rise /= (last.At - since) / s.options.Per
+		}
+		sum.Value = addKnown(sum.Value, last.Value)
+		sum.Derivative = addKnown(sum.Derivative, rise)
+	}
+	return nil
+}
+
+// readCounter returns the last reading of one label set in each bucket that has any, and its interval.
 func (s *Series) readCounter(axis *axis, cells []model.Cell) (intervals []int, readings []derivative.Sample, err error) {
 	kind := s.Spec.Kind
 	valued := slices.DeleteFunc(cells, func(cell model.Cell) bool { return !hasValues(kind, cell) })
-	for _, inside := range axis.split(valued) {
-		sketch, err := merged(kind, inside.cells)
+	// Origins keep their order, which settles a tie between readings.
+	slices.SortStableFunc(valued, func(a, b model.Cell) int { return cmp.Compare(a.Bucket, b.Bucket) })
+	for len(valued) > 0 {
+		end := 1
+		for end < len(valued) && valued[end].Bucket == valued[0].Bucket {
+			end++
+		}
+		sketch, err := merged(kind, valued[:end])
 		if err != nil {
 			return nil, nil, err
 		}
@@ -70,8 +95,9 @@ func (s *Series) readCounter(axis *axis, cells []model.Cell) (intervals []int, r
 		if err := kind.Answer(sketch, model.Ask{}, &result); err != nil {
 			return nil, nil, err
 		}
-		intervals = append(intervals, inside.interval)
+		intervals = append(intervals, axis.holding(valued[0].Bucket))
 		readings = append(readings, derivative.Sample{At: float64(model.LastTimeMs(sketch)), Value: result.GetStats().GetLast()})
+		valued = valued[end:]
 	}
 	return intervals, readings, nil
 }

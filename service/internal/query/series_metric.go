@@ -15,29 +15,49 @@ type reading func(*summaryv1.Result) float64
 
 // metric is a figure or a ratio that a kind can give.
 type metric struct {
-	name string
-	read reading
+	name   string
+	read   reading
+	growth growth
+}
+
+// growth is how a metric of steady rows changes as its interval fills.
+type growth int
+
+const (
+	steady growth = iota
+	// proportional is as a count or a sum.
+	proportional
+	// uneven is in some other way, as a distinct count.
+	uneven
+)
+
+// over returns the growth of a ratio.
+func (g growth) over(bottom growth) growth {
+	if g == bottom && g != uneven {
+		return steady
+	}
+	return uneven
 }
 
 var (
-	countMetric = metric{"count", func(r *summaryv1.Result) float64 { return float64(r.GetCount()) }}
+	countMetric = metric{"count", func(r *summaryv1.Result) float64 { return float64(r.GetCount()) }, proportional}
 
 	statsMetrics = map[summaryv1.Statistic]metric{
-		summaryv1.Statistic_STATISTIC_SUM:  {"sum", fromStats((*summaryv1.Stats).GetSum)},
-		summaryv1.Statistic_STATISTIC_MIN:  {"min", fromStats((*summaryv1.Stats).GetMin)},
-		summaryv1.Statistic_STATISTIC_MAX:  {"max", fromStats((*summaryv1.Stats).GetMax)},
+		summaryv1.Statistic_STATISTIC_SUM:  {"sum", fromStats((*summaryv1.Stats).GetSum), proportional},
+		summaryv1.Statistic_STATISTIC_MIN:  {"min", fromStats((*summaryv1.Stats).GetMin), steady},
+		summaryv1.Statistic_STATISTIC_MAX:  {"max", fromStats((*summaryv1.Stats).GetMax), steady},
 		summaryv1.Statistic_STATISTIC_MEAN: meanMetric,
 		summaryv1.Statistic_STATISTIC_LAST: lastMetric,
 	}
-	meanMetric = metric{"mean", fromStats((*summaryv1.Stats).GetMean)}
-	lastMetric = metric{"last", fromStats((*summaryv1.Stats).GetLast)}
+	meanMetric = metric{"mean", fromStats((*summaryv1.Stats).GetMean), steady}
+	lastMetric = metric{"last", fromStats((*summaryv1.Stats).GetLast), steady}
 
-	runningMedianMetric = metric{"median", func(r *summaryv1.Result) float64 {
+	medianMetric = metric{"median", func(r *summaryv1.Result) float64 {
 		return orGap(r.GetMedian().GetEstimate(), r.GetMedian() != nil)
-	}}
+	}, steady}
 	distinctMetric = metric{"distinct", func(r *summaryv1.Result) float64 {
 		return orGap(float64(r.GetDistinct().GetEstimate()), r.GetCount() > 0)
-	}}
+	}, uneven}
 )
 
 func orGap(value float64, present bool) float64 {
@@ -62,7 +82,7 @@ func newMetric(kind *model.Kind, given *summaryv1.Metric, ask *model.Ask) (metri
 		// A denominator so near 0 that the ratio overflows is a gap, as 0 is.
 		ratio := top.read(r) / bottom.read(r)
 		return orGap(ratio, !math.IsInf(ratio, 0))
-	}}, err
+	}, top.growth.over(bottom.growth)}, err
 }
 
 func newFigure(kind *model.Kind, given *summaryv1.Figure, ask *model.Ask) (metric, error) {
@@ -77,11 +97,11 @@ func newFigure(kind *model.Kind, given *summaryv1.Figure, ask *model.Ask) (metri
 	case isOfStats && kind.Has(model.AnswersStats):
 		return ofStats, nil
 	case isMedian && kind.Has(model.AnswersMedian):
-		return runningMedianMetric, nil
+		return medianMetric, nil
 	case isMedian && kind.Has(model.AnswersQuantiles):
-		return metric{"median", fromQuantiles(0.5, ask)}, nil
+		return metric{"median", fromQuantiles(0.5, ask), steady}, nil
 	case isQuantile && kind.Has(model.AnswersQuantiles):
-		return metric{percentileName(q), fromQuantiles(q, ask)}, checkQuantile(q)
+		return metric{percentileName(q), fromQuantiles(q, ask), steady}, checkQuantile(q)
 	case statistic == summaryv1.Statistic_STATISTIC_DISTINCT && kind.Has(model.AnswersDistinct):
 		return distinctMetric, nil
 	default:

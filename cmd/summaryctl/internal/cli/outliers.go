@@ -27,11 +27,11 @@ hold only where the summary has nothing else. Lengths must be multiples of its b
 		Example: `  summaryctl update hits access.log --kind outlier --label client --window 1h --slide 5m
   summaryctl outliers hits --ratio 10 --plot hits.png
   summaryctl outliers hits --baseline ago:7d --direction down --min-count 0
-  summaryctl outliers hits --cluster --last 2h --exit-code`,
+  summaryctl outliers hits --last 2h --exit-code`,
 		Args: arguments("NAME"),
 	}
 	rule, cells := addRuleFlags(command.Flags(), ""), addSelectFlags(command)
-	exitCode := command.Flags().Bool("exit-code", false, "exit with status 3 if there are any outliers")
+	exitCode := command.Flags().Bool("exit-code", false, "exit with status 3 if there are any outliers, and 1 if no window could be judged")
 	plot := addPlotFlag(command, "the episodes, on the series of the measure,")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		selection, err := cells.build()
@@ -53,12 +53,23 @@ hold only where the summary has nothing else. Lengths must be multiples of its b
 		if err := plot.draw(func(zone *time.Location) (*chart.Chart, error) { return chart.Outliers(request, reply, source, zone) }); err != nil {
 			return err
 		}
-		if *exitCode && len(reply.GetEpisodes()) > 0 {
-			a.exitStatus = exitOutliers
+		if *exitCode {
+			a.exitStatus = outliersStatus(reply)
 		}
 		a.warnPartial("answer", reply.GetUnreachable())
 		a.notef("%s", render.Verdict(reply))
 		return a.print(reply, render.Episodes(reply))
 	}
 	return command
+}
+
+func outliersStatus(reply *summaryv1.QueryOutliersResponse) int {
+	switch {
+	case len(reply.GetEpisodes()) > 0:
+		return exitOutliers
+	case reply.GetStart() == nil:
+		return exitFailure
+	default:
+		return 0
+	}
 }

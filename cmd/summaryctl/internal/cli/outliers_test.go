@@ -72,10 +72,10 @@ func TestOutliersWithClusterFindsAClientThatSpreadsItsRequests(t *testing.T) {
 		go func() { _ = node.Serve(listener) }()
 		addr := listener.Addr().String()
 		runWanting(t, 0, rows, "update hits --format csv --kind outlier --label client --time time --window 1m --addr "+addr)
-		runWanting(t, 0, "", "outliers hits --exit-code --addr "+addr)
+		runWanting(t, 0, "", "outliers hits --exit-code --local --addr "+addr)
 		peers = append(peers, addr)
 	}
-	table := runWanting(t, exitOutliers, "", "outliers hits --exit-code --cluster --addr "+peers[2])
+	table := runWanting(t, exitOutliers, "", "outliers hits --exit-code --addr "+peers[2])
 	const want = "client START END WINDOWS VALUE BASELINE RATIO eve 2025-01-01T00:09:00Z 2025-01-01T00:10:00Z 1 6 1 6"
 	if strings.Join(strings.Fields(table), " ") != want {
 		t.Errorf("the table is\n%s", table)

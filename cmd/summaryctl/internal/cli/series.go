@@ -22,11 +22,12 @@ func newSeriesCommand(a *app) *cobra.Command {
 A metric is count, sum, min, max, mean, last, median, distinct or a percentile such as p99.9,
 as the kind allows, or a ratio such as count/distinct. An interval with no rows is a gap, but
 its count is 0. A value invented for a gap is marked filled, and a derivative that used one
-estimated. A range is widened to whole intervals.`,
+estimated. A range is widened to whole intervals. One that is not over, has partly expired, or
+in which the data starts or ends is marked partial.`,
 		Example: `  summaryctl series latency --interval 1h --metric count,p99 --by region
   summaryctl series sales --interval month --zone Europe/Berlin --metric sum --derivative 1
   summaryctl series level --derivative 1 --per 1h --gaps interpolate --plot level.svg
-  summaryctl series sent --counter --per 1s --last 1h --cluster`,
+  summaryctl series sent --counter --per 1s --last 1h`,
 		Args: arguments("NAME"),
 	}
 	flags := addSeriesFlags(command)

@@ -23,7 +23,7 @@ func Episodes(reply *summaryv1.QueryOutliersResponse) *Table {
 // judging nothing.
 func Verdict(reply *summaryv1.QueryOutliersResponse) string {
 	if reply.GetStart() == nil {
-		return "No window was judged: none lies, with its baseline, between the summary's first and last bucket and in the range asked."
+		return "No window was judged: " + printable.Escape(reply.GetNotJudged()) + "."
 	}
 	var windows uint64
 	for _, episode := range reply.GetEpisodes() {

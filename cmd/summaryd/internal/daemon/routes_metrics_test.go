@@ -108,6 +108,26 @@ func TestAnswersAsMetrics(t *testing.T) {
 	s.wantSeries("/metrics/top?count_of=b", map[string]float64{"answer_item item=b summary=top": 1})
 }
 
+func TestAScrapeStatesItsRangeAndKeepsPrometheussLabelsFree(t *testing.T) {
+	s := startSite(t, service.Config{})
+	s.update(`{"name": "n", "spec": {"median": {}, "labels": ["job", "instance"], "bucket": "3600s"}, "batch": {"values": [4, 8],
+		"timesUnixMs": [3600000, 7300000], "labels": [{"name": "job", "values": ["a", "b"]}, {"name": "instance", "values": ["i"]}]}}`)
+	series := s.wantSeries("/metrics/n?by=job,instance", map[string]float64{
+		"answer_count label_instance=i label_job=a summary=n": 1, "answer_start_time_seconds summary=n": 3600, "answer_end_time_seconds summary=n": 10800,
+	})
+	const group = " label_instance=i label_job=b summary=n"
+	if low, high := series["answer_median_low"+group], series["answer_median_high"+group]; low < 7.8 || low > 8 || high < 8 || high > 8.2 {
+		t.Errorf("the median of 8 lies from %v to %v", low, high)
+	}
+	s.wantSeries("/metrics/n?from=1970-01-01T00:30&to=1970-01-01T10:30", map[string]float64{
+		"answer_start_time_seconds summary=n": 0, "answer_end_time_seconds summary=n": 39600,
+	})
+	s.get("/metrics/n?last=5m").want(http.StatusBadRequest, "ask for 1h or more")
+
+	s.update(`{"name": "bins", "spec": {"stats": {}, "bin": 5}, "batch": {"values": [7, 12]}}`)
+	s.wantSeries("/metrics/bins", map[string]float64{"answer_bin_start summary=bins": 5, "answer_bin_end summary=bins": 15})
+}
+
 func TestBadScrapesSayWhy(t *testing.T) {
 	s := startSite(t, service.Config{})
 	var many []string

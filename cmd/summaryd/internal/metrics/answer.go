@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -22,7 +23,8 @@ const maxSeries = 10_000
 var (
 	notInLabelName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
 	labelStart     = regexp.MustCompile(`^_?[a-zA-Z]`)
-	ownLabels      = []string{"summary", "quantile", "item"}
+	// Prometheus sets job and instance itself, and would rename ours.
+	reservedLabels = []string{"summary", "quantile", "item", "job", "instance"}
 )
 
 func answerGauges(ctx context.Context, client summaryv1.SummaryServiceClient, name string, params *web.Params) (*gauges, error) {
@@ -46,13 +48,37 @@ func answerGauges(ctx context.Context, client summaryv1.SummaryServiceClient, na
 				"group by fewer labels, add a where, or ask for fewer items or quantiles", maxSeries, len(reply.GetResults()))
 		}
 	}
+	g.addRange(prometheus.Labels{"summary": name}, reply.GetResults())
 	return g, nil
 }
+
+// addRange says what the results cover together, which may be more than was asked.
+func (g *gauges) addRange(labels prometheus.Labels, results []*summaryv1.Result) {
+	var times, bins []float64
+	for _, result := range results {
+		if result.GetStart() != nil {
+			times = append(times, unixSeconds(result.GetStart()), unixSeconds(result.GetEnd()))
+		}
+		if result.BinStart != nil {
+			bins = append(bins, result.GetBinStart(), result.GetBinEnd())
+		}
+	}
+	if len(times) > 0 {
+		g.set("answer_start_time_seconds", "When the time that the answer covers starts, since the Unix epoch.", labels, slices.Min(times))
+		g.set("answer_end_time_seconds", "When the time that the answer covers ends, since the Unix epoch.", labels, slices.Max(times))
+	}
+	if len(bins) > 0 {
+		g.set("answer_bin_start", "Where the bins that the answer covers start.", labels, slices.Min(bins))
+		g.set("answer_bin_end", "Where the bins that the answer covers end.", labels, slices.Max(bins))
+	}
+}
+
+func unixSeconds(t *timestamppb.Timestamp) float64 { return float64(t.AsTime().UnixMilli()) / 1000 }
 
 // labelNames gives each of a summary's labels a name of its own that any Prometheus takes. Those
 // that need no change choose first.
 func labelNames(labels []string) map[string]string {
-	names, taken := map[string]string{}, slices.Clone(ownLabels)
+	names, taken := map[string]string{}, slices.Clone(reservedLabels)
 	for _, changing := range []bool{false, true} {
 		for _, label := range slices.Compact(slices.Sorted(slices.Values(labels))) {
 			name := notInLabelName.ReplaceAllString(label, "_")
@@ -88,8 +114,10 @@ func (g *gauges) addResult(labels prometheus.Labels, result *summaryv1.Result) {
 	if result.Reliability != nil {
 		g.set("answer_reliability", "1 for a clean hybrid sketch, falling to 0 as it fills.", labels, result.GetReliability())
 	}
-	if median := result.GetMedian(); median != nil {
-		g.set("answer_median", "The running estimate of the median.", labels, median.GetEstimate())
+	if median := result.GetMedian(); median != nil && median.Low != nil {
+		g.addBounded("median", "the median", labels, median.GetEstimate(), median.GetLow(), median.GetHigh())
+	} else if median != nil {
+		g.set("answer_median", "The estimate of the median.", labels, median.GetEstimate())
 	}
 	if distinct := result.GetDistinct(); distinct != nil {
 		g.set("answer_distinct", "The number of different items, to about 1%.", labels, float64(distinct.GetEstimate()))
