@@ -20,7 +20,7 @@ func TestABucketThatIsFillingIsNoFallAndThinsNoBaseline(t *testing.T) {
 		}
 		const falls = "rule{baseline:BASELINE_PREVIOUS direction:DIRECTION_DOWN}"
 		wantEqual(t, n.outliers("s", falls).GetEnd().AsTime().Minute(), 30)
-		n.wantNotJudged("s", falls+" selection{last{seconds:30}}", "none in the range is over yet")
+		n.wantNotJudged(falls+" selection{last{seconds:30}}", "none in the range is over yet")
 
 		// A rise shows at once, and a fall when its bucket ends.
 		n.merge("burst", n.serialize("s"))
@@ -33,9 +33,10 @@ func TestABucketThatIsFillingIsNoFallAndThinsNoBaseline(t *testing.T) {
 	})
 }
 
-func (n *node) wantNotJudged(name, request, why string) {
+// wantNotJudged asks the summary s.
+func (n *node) wantNotJudged(request, why string) {
 	n.t.Helper()
-	if reply := n.outliers(name, request); reply.GetStart() != nil || !strings.Contains(reply.GetNotJudged(), why) {
+	if reply := n.outliers("s", request); reply.GetStart() != nil || !strings.Contains(reply.GetNotJudged(), why) {
 		n.t.Fatalf("%s: got %v, want nothing judged, because %s", request, reply, why)
 	}
 }
@@ -43,13 +44,13 @@ func (n *node) wantNotJudged(name, request, why string) {
 func TestAReplySaysWhyNothingWasJudged(t *testing.T) {
 	n := startWith(t, service.Config{InMemory: true})
 	n.create("s", byMinute)
-	n.wantNotJudged("s", "", "no rows")
+	n.wantNotJudged("", "no rows")
 	n.update("s", visits("a", 2, 2, 2))
 	n.update("s", visits("new", 0, 0, 1))
 	const newcomer = `selection{where{name:"client" values:"new"}} `
-	n.wantNotJudged("s", "selection{last{seconds:60}}", "none starts in the range asked")
-	n.wantNotJudged("s", `selection{where{name:"client" values:"b"}}`, "no rows match")
-	n.wantNotJudged("s", "rule{min_count:3}", "the min count is 3")
-	n.wantNotJudged("s", newcomer+"rule{baseline:BASELINE_PREVIOUS floor:0}", "a baseline above 0")
+	n.wantNotJudged("selection{last{seconds:60}}", "none starts in the range asked")
+	n.wantNotJudged(`selection{where{name:"client" values:"b"}}`, "no rows match")
+	n.wantNotJudged("rule{min_count:3}", "the min count is 3")
+	n.wantNotJudged(newcomer+"rule{baseline:BASELINE_PREVIOUS floor:0}", "a baseline above 0")
 	wantEqual(t, n.outliers("s", newcomer+"rule{baseline:BASELINE_PREVIOUS}").GetNotJudged(), "")
 }
