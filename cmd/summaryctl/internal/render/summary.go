@@ -92,8 +92,9 @@ func addOptions(table *Table, spec *summaryv1.Spec) {
 	}
 	options, fields := spec.ProtoReflect().Get(kind).Message(), kind.Message().Fields()
 	for i := range fields.Len() {
-		field := fields.Get(i)
-		table.Add(Text(strings.ReplaceAll(string(field.Name()), "_", "-")), Text(options.Get(field).String()))
+		if field := fields.Get(i); options.Has(field) {
+			table.Add(Text(strings.ReplaceAll(string(field.Name()), "_", "-")), Text(options.Get(field).String()))
+		}
 	}
 }
 
