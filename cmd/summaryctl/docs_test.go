@@ -71,7 +71,8 @@ func newTerminal(t *testing.T, summaryd servertest.Binary, steps []string) *term
 	slices.Sort(shown)
 	shown = slices.Compact(shown)
 	var pairs []string
-	for i, free := range servertest.FreeAddrs(t, len(shown)) {
+	// The order of the addresses decides which rows --scatter gives each node.
+	for i, free := range slices.Sorted(slices.Values(servertest.FreeAddrs(t, len(shown)))) {
 		pairs = append(pairs, shown[i], free)
 	}
 	return &terminal{t: t, summaryd: summaryd, dir: dir, addrs: strings.NewReplacer(pairs...)}

@@ -18,7 +18,7 @@ func checkShares(t *testing.T, nodes []*servertest.Server, name string, want ...
 	t.Helper()
 	var got []uint64
 	for _, node := range nodes {
-		got = append(got, queryResult(t, node, name).GetCount())
+		got = append(got, queryResult(t, node, name, "--local").GetCount())
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("the nodes hold %v rows of %s, want %v", got, name, want)
@@ -49,6 +49,13 @@ func testScatter(t *testing.T, summaryd servertest.Binary) {
 	}
 	checkShares(t, nodes, "tiny", 1, 1, 1)
 
+	// So does a median's learning rate.
+	output(t, summaryctl(t, nodes[2], "create", "rated", "median", "--learning-rate", "0.5"))
+	feed(t, nodes[0], "1\n2\n3\n", "rated", "--kind", "median", "--scatter")
+	if got := queryResult(t, nodes[0], "rated").GetCount(); got != 3 {
+		t.Errorf("the median has %d rows, want 3", got)
+	}
+
 	// Every column stays with its row, and --show covers all nodes.
 	load := strings.Fields(`../../examples/requests.csv --kind spacesaving --item path --weight status --time time
 		--bucket 1h --label region,host --set host=web --show --by region,host --from 2025-03-03T10:00:00Z --top 1000`)
@@ -56,10 +63,19 @@ func testScatter(t *testing.T, summaryd servertest.Binary) {
 	if dealt := output(t, summaryctl(t, nodes[0], slices.Concat([]string{"update", "dealt", "--scatter"}, load)...)); dealt != whole || whole == "" {
 		t.Errorf("scattered, the answer is\n%s\nand on one node\n%s", dealt, whole)
 	}
+
+	// A rerun adds nothing, whichever node it asks, and is refused without --scatter.
+	output(t, summaryctl(t, nodes[1], slices.Concat([]string{"update", "dealt", "--scatter"}, load)...))
+	if got, want := queryResult(t, nodes[0], "dealt").GetCount(), queryResult(t, nodes[0], "whole").GetCount(); got != want {
+		t.Errorf("after a rerun the count is %d, want %d", got, want)
+	}
+	checkFails(t, summaryctl(t, nodes[2], slices.Concat([]string{"update", "dealt"}, load)...), "3 nodes with --scatter", "--again")
 }
 
 func testScatterRefusals(t *testing.T, summaryd servertest.Binary) {
-	nodes := summaryd.StartCluster(t, servertest.FreeAddrs(t, 2), "--max-cells", "2")
+	// Rows are dealt in the order of the addresses.
+	addrs := slices.Sorted(slices.Values(servertest.FreeAddrs(t, 2)))
+	nodes := summaryd.StartCluster(t, addrs, "--max-cells", "2")
 	scatter := func(rows, args string, says ...string) {
 		t.Helper()
 		command := summaryctl(t, nodes[0], strings.Fields("update --scatter --format csv "+args)...)
@@ -70,11 +86,11 @@ func testScatterRefusals(t *testing.T, summaryd servertest.Binary) {
 	scatter("v\n1\n2\n", "other --kind stats", "node "+nodes[1].Addr, "exact", "stats", "No rows were counted")
 	scatter("v\n1\n2\n", "missing", "--kind")
 	scatter("v\n1\n2\n", "typo --kind stats --label k", `"k"`)
-	if made := run(t, nodes[0], &summaryv1.ListSummariesResponse{}, "list").GetSummaries(); len(made) > 0 {
+	if made := run(t, nodes[0], &summaryv1.ListSummariesResponse{}, "list", "--local").GetSummaries(); len(made) > 0 {
 		t.Errorf("refused loads made %v", made)
 	}
 
-	scatter("k\na\na\na\nb\nc\nd\n", "cells --kind stats --label k", "node "+nodes[1].Addr, "Counted 3 rows, which need not be the first")
+	scatter("k\na\nb\na\nc\na\nd\n", "cells --kind stats --label k", "node "+nodes[1].Addr, "Counted 3 rows, which need not be the first")
 	checkShares(t, nodes, "cells", 3, 0)
 }
 

@@ -22,13 +22,13 @@ func (a *app) reportLoad(result load.Result, err error) error {
 		{result.Skipped.Totals.Rows, "of totals, " + placeText(result.Skipped.Totals) + " (--keep-totals counts such rows)"},
 		{result.Skipped.Bad, fmt.Sprint("as bad, starting with ", result.Skipped.FirstBad)},
 		{result.Totals.GetExpired(), "older than the summary retains"},
-		{result.Totals.GetRepeated(), "that this producer had already sent"},
 	} {
 		if group.rows > 0 {
 			a.notef("Skipped %s %s.", rowsText(group.rows), group.why)
 		}
 	}
 	a.reportDoubts(result.Doubts)
+	a.reportUnchanged(result.Unchanged)
 	if _, badRow := errors.AsType[*input.RowError](err); badRow {
 		err = fmt.Errorf("%w (--skip-bad skips such rows)", err)
 	}
@@ -46,6 +46,16 @@ func (a *app) reportDoubts(doubts input.Doubts) {
 	if doubts.RepeatedClocks > 0 {
 		a.notef("Took the earlier moment for %s that the clocks of --zone showed twice; only an offset can tell them apart.",
 			printable.Plural(doubts.RepeatedClocks, "time"))
+	}
+}
+
+func (a *app) reportUnchanged(files []string) {
+	switch others := len(files) - 1; {
+	case others == 0:
+		a.notef("%s: it is counted already, and has no new rows (--again counts it once more).", files[0])
+	case others > 0:
+		a.notef("%s and %s are counted already, and have no new rows (--again counts them once more).",
+			files[0], printable.Plural(uint64(others), "other file"))
 	}
 }
 

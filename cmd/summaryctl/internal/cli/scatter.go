@@ -35,7 +35,7 @@ func (a *app) scatterNodes(ctx context.Context, server *connection, name string)
 		if err != nil {
 			return nil, fmt.Errorf("%w; --scatter must reach each node at the address that the server has for it", &load.NodeError{Addr: addr, Err: err})
 		}
-		nodes[i] = load.Node{Addr: addr, Client: client}
+		nodes[i] = load.Node{ID: peer.GetNodeId(), Addr: addr, Client: client}
 		switch found, err := client.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: name}); status.Code(err) {
 		case codes.OK:
 			counts[addr] = found.GetSummary().GetCount()
@@ -45,7 +45,9 @@ func (a *app) scatterNodes(ctx context.Context, server *connection, name string)
 			return nil, &load.NodeError{Addr: addr, Err: err}
 		}
 	}
-	slices.SortStableFunc(nodes, func(a, b load.Node) int { return cmp.Compare(counts[a.Addr], counts[b.Addr]) })
+	slices.SortFunc(nodes, func(a, b load.Node) int {
+		return cmp.Or(cmp.Compare(counts[a.Addr], counts[b.Addr]), cmp.Compare(a.Addr, b.Addr))
+	})
 	return nodes, nil
 }
 
@@ -55,6 +57,8 @@ func distinctNodes(peers []*summaryv1.Peer) (nodes []*summaryv1.Peer, _ error) {
 	var down []string
 	for _, peer := range peers {
 		switch i := slices.IndexFunc(nodes, func(node *summaryv1.Peer) bool { return node.GetNodeId() == peer.GetNodeId() }); {
+		case !peer.GetReachable() && peer.GetNodeId() != "":
+			down = append(down, fmt.Sprintf("peer %s: %s", peer.GetAddress(), peer.GetError()))
 		case !peer.GetReachable():
 			down = append(down, fmt.Sprintf("peer %s did not answer (%s)", peer.GetAddress(), peer.GetError()))
 		case i < 0:

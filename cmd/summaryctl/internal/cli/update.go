@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -24,6 +25,8 @@ type updateFlags struct {
 	kind, producer string
 	final, show    bool
 	scatter        bool
+	again, resume  bool
+	countRows      bool
 }
 
 func newUpdateCommand(a *app) *cobra.Command {
@@ -31,7 +34,8 @@ func newUpdateCommand(a *app) *cobra.Command {
 		Use:   "update NAME [FILE...]",
 		Short: "Add rows to a summary",
 		Long: `Add rows to a summary. If the server goes away, update retries for 30 seconds, and no
-row is lost or counted twice. With --producer, a second run adds only the rows that are new.
+row is lost or counted twice. The summary remembers how far each named file is counted, so a
+second run adds only the rows that are new, also after a failure, a rename or packing.
 With --scatter, the rows are dealt evenly over the server and its peers.
 
 ` + inputHelp + "\n\n" + kindsHelp,
@@ -44,7 +48,10 @@ With --scatter, the rows are dealt evenly over the server and its peers.
 		Args: arguments("NAME", "[FILE...]"),
 	}
 	f, flags := &updateFlags{rows: addInputFlags(command)}, command.Flags()
-	flags.StringVar(&f.producer, "producer", "", "remember under `ID` how far each file is counted, and go on from there")
+	flags.StringVar(&f.producer, "producer", "", "remember the files under `ID`, not by host and flags; follow a pipe too, and hold back an unfinished line")
+	flags.BoolVar(&f.again, "again", false, "count each file from its start, even if it is counted already")
+	flags.BoolVar(&f.resume, "resume", false, "where it is in doubt, take a file that starts with counted rows for the same file")
+	flags.BoolVar(&f.countRows, "count-rows", false, "count rows with no --value into a summary that has values")
 	flags.BoolVar(&f.final, "final", false, "with --producer, count a last line that has no line end")
 	flags.BoolVar(&f.scatter, "scatter", false, "deal the rows evenly over the server and its peers")
 	flags.StringVar(&f.kind, "kind", "", "create the summary as `KIND` if it is missing; if not, its spec must match")
@@ -72,6 +79,10 @@ func (f *updateFlags) check(hasProducer bool) error {
 	// An unset shell variable must not make a second run count everything again.
 	case hasProducer && f.producer == "":
 		return usagef("--producer is empty; give it a name")
+	case f.again && f.resume:
+		return usagef("give --again or --resume, not both")
+	case f.countRows && f.rows.options.Value != "":
+		return usagef("give --value or --count-rows, not both")
 	case f.final && !hasProducer:
 		return usagef("--final needs --producer; without it the last line always counts")
 	}
@@ -79,18 +90,21 @@ func (f *updateFlags) check(hasProducer bool) error {
 	return f.rows.parse()
 }
 
+// reading returns the flags that say how the text is written.
+func (f *updateFlags) reading() string {
+	rows := f.rows
+	return fmt.Sprintln(rows.format, rows.delimiter, rows.encoding, rows.zone, rows.timeFormat, rows.options.Decimal, rows.options.KeepTotals)
+}
+
 func (f *updateFlags) checkScatter(hasDataDir bool) error {
 	switch {
 	case !f.scatter:
 	case f.producer != "":
-		return usagef("give --scatter or --producer, not both; a producer's place is kept on one node")
+		return usagef("give --scatter or --producer, not both; a scattered load goes on where it left off without one")
 	case hasDataDir:
 		return usagef("--scatter needs a server; a data directory has no peers")
 	case f.cells.allowPartial:
 		return usagef("--scatter needs every node, so it takes no --allow-partial")
-	default:
-		// One node's share would be a misleading answer for --show.
-		f.cells.cluster = true
 	}
 	return nil
 }
@@ -100,16 +114,24 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 	if err != nil {
 		return err
 	}
-	job := load.Job{Name: name, Producer: f.producer, Stdin: a.stdin, Notef: a.notef}
+	job := load.Job{
+		Name: name, Stdin: a.stdin, Notef: a.notef,
+		Remember: true, Producer: f.producer, Again: f.again, Resume: f.resume, Reading: f.reading(),
+	}
 	if job.Paths, err = inputPaths(files); err != nil {
 		return err
 	}
 	if err := a.prepareUpdate(ctx, &job, f); err != nil {
 		return err
 	}
+	job.CheckFile = (&valueCheck{job: job, countRows: f.countRows}).check
 	result, err := a.load(ctx, job)
 	if result.Totals.GetCreated() {
 		a.notef("Created %s.", name)
+	}
+	// Its counts say why such a load failed.
+	if errors.Is(err, load.ErrAllDropped) {
+		err = errors.Join(err, a.print(result.Totals))
 	}
 	if err := a.reportLoad(result, err); err != nil {
 		return err

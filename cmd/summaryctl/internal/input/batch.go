@@ -14,6 +14,8 @@ type Batch struct {
 	Doubts  Doubts
 	// End is the place in the file after the batch.
 	End Mark
+	// Unended is set if the row at End has no line end.
+	Unended bool
 
 	wire []byte
 	// jumps lists the rows that are not on the line after the row before.
@@ -50,8 +52,15 @@ func (b *Batch) addRows(line, rows int) {
 type Skipped struct {
 	MissingNumber, EmptyItem, Header, Bad uint64
 	Totals                                Finding
+	// Filtered counts those that were not asked for.
+	Filtered uint64
 	// FirstBad says what was wrong with the first bad row.
 	FirstBad error
+}
+
+// Rows returns how many there are in all, but for the filtered ones.
+func (s *Skipped) Rows() uint64 {
+	return s.MissingNumber + s.EmptyItem + s.Header + s.Bad + s.Totals.Rows
 }
 
 // Add counts the rows of other, which come later.
@@ -61,6 +70,7 @@ func (s *Skipped) Add(other Skipped) {
 	s.Header += other.Header
 	s.Totals.add(other.Totals)
 	s.Bad += other.Bad
+	s.Filtered += other.Filtered
 	s.FirstBad = cmp.Or(s.FirstBad, other.FirstBad)
 }
 

@@ -75,6 +75,14 @@ func (r *blockReader) wholeRecords() []byte {
 	return text[:r.syntax.whole(text[:bytes.LastIndexByte(text, '\n')+1])]
 }
 
+// ready returns whole records without those that must wait for what follows.
+func (r *blockReader) ready(whole []byte) []byte {
+	if r.settled == nil {
+		return whole
+	}
+	return r.settled(whole)
+}
+
 // peek reads until the whole records are enough, and returns them. With an error, such as io.EOF,
 // it returns what there is.
 func (r *blockReader) peek(ctx context.Context, enough func([]byte) bool) ([]byte, error) {
@@ -103,9 +111,7 @@ func (r *blockReader) discard(n int) {
 func (r *blockReader) next(ctx context.Context, spare []byte) (block, error) {
 	var text []byte
 	_, err := r.peek(ctx, func(whole []byte) bool {
-		if text = whole; r.settled != nil {
-			text = r.settled(whole)
-		}
+		text = r.ready(whole)
 		return len(text) > 0
 	})
 	if err != nil {

@@ -152,6 +152,7 @@ func (e *encoder) setAside(batch *Batch, kind rowKind, line int) bool {
 func (e *encoder) skip(skipped *Skipped, line int, cause error) error {
 	switch {
 	case errors.Is(cause, errOutsideRange):
+		skipped.Filtered++
 	case errors.Is(cause, errMissingNumber):
 		skipped.MissingNumber++
 	case errors.Is(cause, errEmptyItem):

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
 )
 
 var errZeroBytes = errors.New("it has zero bytes, so it is not UTF-8 text; " +
@@ -94,11 +95,20 @@ func (f *File) TitleLines() int { return f.titleLines }
 
 // HeldBack returns the line from which Batches held text back for want of a line end, or 0.
 func (f *File) HeldBack() int {
-	if f.blocks.atEnd() && hasRow(f.blocks.pending.text) {
-		return f.blocks.pending.line
+	r := &f.blocks
+	if whole := r.wholeRecords(); r.atEnd() && hasRow(r.pending.text[len(whole):]) {
+		return r.pending.line + countLines(whole)
 	}
 	return 0
 }
+
+// ReadsValues reports whether a value or an item is read from each row.
+func (f *File) ReadsValues() bool {
+	return f.layout != nil && slices.ContainsFunc(f.layout.columns, func(c column) bool { return c.role == valueRole || c.role == itemRole })
+}
+
+// CountsOnly reports whether the file has rows that are merely counted.
+func (f *File) CountsOnly() bool { return f.layout != nil && !f.ReadsValues() }
 
 // Batches passes the rest of the file to emit, in order. At a bad row it emits the rows before it,
 // and returns a *RowError. When ctx ends it emits the whole rows that it has read.
@@ -141,7 +151,8 @@ func (f *File) Batches(ctx context.Context, emit func(*Batch)) error {
 // emitBlock emits the first batch of an encoder's block, and any more that the block needs.
 func (f *File) emitBlock(e *encoder, batch *Batch, emit func(*Batch)) error {
 	for ; ; batch = e.encode(e.rest) {
-		batch.End = f.taken.advance(e.used)
+		f.taken.advance(e.used)
+		batch.End, batch.Unended = f.End()
 		if emit(batch); e.stopped != nil || len(e.rest.text) == 0 {
 			return e.stopped
 		}

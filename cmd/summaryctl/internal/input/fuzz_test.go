@@ -162,8 +162,8 @@ func FuzzResume(f *testing.F) {
 		if errors.Join(first.err, whole.err, err) != nil {
 			return
 		}
-		if err := file.Resume(t.Context(), first.end); err != nil {
-			t.Fatal(err)
+		if match, err := file.Resume(t.Context(), first.end); err != nil || match != Ends && match != Continues {
+			t.Fatal(match, err)
 		}
 		if got := append(first.GetItems(), readRest(t, file).GetItems()...); !slices.Equal(got, whole.GetItems()) {
 			t.Fatalf("got %q, want %q", got, whole.GetItems())

@@ -16,7 +16,7 @@ func TestFileCutAnywhereCountsEachRowOnce(t *testing.T) {
 				first := readText(t, "f.csv", text[:cut], plan, size)
 				file, err := openText(t, "f.csv", text, plan, size)
 				if err == nil && len(first.lines) > 0 {
-					err = file.Resume(t.Context(), first.end)
+					_, err = file.Resume(t.Context(), first.end)
 				}
 				if err := errors.Join(first.err, err); err != nil {
 					t.Fatalf("%q, block size %d: %v", text[:cut], size, err)
@@ -32,20 +32,56 @@ func TestFileCutAnywhereCountsEachRowOnce(t *testing.T) {
 	}
 }
 
-func TestResumeRefusesChangedRows(t *testing.T) {
-	plan := mustPlan(t, hybridSpec(), Options{})
-	mark := readText(t, "f", "a\nb\nc", plan, blockSize).end
-	for text, want := range map[string]error{
-		"a\nb\nc": nil, "a\nb\nc\r\nd\n": nil, "a\nx\nc\n": ErrChanged, "a\nb\n": ErrChanged, "a\nb\ncd\n": ErrChanged,
+func TestCompareTellsHowAFileGoesOn(t *testing.T) {
+	plan := mustPlan(t, hybridSpec(), Options{Item: "k"})
+	const counted = "k,n\na,1\nb,2"
+	mark := readText(t, "f.csv", counted, plan, blockSize).end
+	for text, want := range map[string]Match{
+		counted:                 Ends,
+		counted + "\n\n \n":     Ends,
+		counted + "\nTotal,3\n": Ends,
+		counted + "\r\n\r\nc,3": Continues,
+		counted + "0\n":         RowGrew,
+		"k,n\na,1\nx,2\nc,3\n":  Differs,
+		"k,n\na,1\n":            Differs,
+		"K,renamed\na,1\nb,2\n": Ends,
 	} {
 		for _, size := range blockSizes {
-			file, err := openText(t, "f", text, plan, size)
-			if err == nil {
-				err = file.Resume(t.Context(), mark)
+			file, err := openText(t, "f.csv", text, plan, size)
+			if err != nil {
+				t.Fatal(err)
 			}
-			if !errors.Is(err, want) {
-				t.Errorf("%q, block size %d: got %v, want %v", text, size, err, want)
+			if got, err := file.Compare(t.Context(), mark); got != want || err != nil {
+				t.Errorf("%q, block size %d: got %v, %v, want %v", text, size, got, err, want)
 			}
+		}
+	}
+}
+
+func TestSelectionFollowsOnlyTheOptionsThatPickRows(t *testing.T) {
+	base := Options{Value: "ms", Set: map[string]string{"host": "a"}}
+	// Summaries have stored it: were it to change, they would count their files again.
+	const stored = 0x9cee084bb7bfad06
+	same := Options{
+		Value: "MS", Time: TimeOfArrival, Set: base.Set, LabelFrom: map[string]string{"path": "Path"},
+		SkipBad: true, KeepTotals: true, Decimal: DecimalComma, Format: CSV,
+	}
+	if base.Selection() != stored || same.Selection() != stored {
+		t.Errorf("got %#x and %#x, want %#x", base.Selection(), same.Selection(), uint64(stored))
+	}
+	for i, change := range []func(*Options){
+		func(o *Options) { o.Value = "bytes" },
+		func(o *Options) { o.Value, o.Item = "", "ms" },
+		func(o *Options) { o.Weight = "w" },
+		func(o *Options) { o.Time = "t" },
+		func(o *Options) { o.BinBy = "b" },
+		func(o *Options) { o.LabelFrom = map[string]string{"path": "target"} },
+		func(o *Options) { o.Set = map[string]string{"host": "A"} },
+	} {
+		other := base
+		change(&other)
+		if other.Selection() == stored {
+			t.Errorf("change %d leaves the selection as it was", i)
 		}
 	}
 }

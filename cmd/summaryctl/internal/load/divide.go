@@ -2,54 +2,102 @@ package load
 
 import (
 	"fmt"
+	"strconv"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
-// divide cuts a parcel into at most n runs of rows, the longer ones first. None is empty.
-func (p *parcel) divide(n int) ([]*parcel, error) {
-	// The reader's batches hold their columns already encoded.
+// send gives each node its rows of a batch.
+func (r *reader) send(file *openFile, batch *input.Batch) error {
+	shares := len(r.Servers())
 	var whole summaryv1.Batch
-	if err := proto.Unmarshal(p.request.GetBatch().ProtoReflect().GetUnknown(), &whole); err != nil {
-		return nil, fmt.Errorf("divide the rows of %s: %w", p.file, err)
+	if shares > 1 {
+		// The reader's batches hold their columns already encoded.
+		if err := proto.Unmarshal(batch.Message().ProtoReflect().GetUnknown(), &whole); err != nil {
+			return fmt.Errorf("divide the rows of %s: %w", file.name, err)
+		}
 	}
-	var shares []*parcel
-	for first := 0; first < p.rows; {
-		left := n - len(shares)
-		rows := (p.rows - first + left - 1) / left
-		shares = append(shares, &parcel{
-			request: &summaryv1.UpdateRequest{
-				Name: p.request.GetName(), Spec: p.request.GetSpec(), RequestId: fmt.Sprintf("%s.%d", p.request.GetRequestId(), first),
-				Batch: cutBatch(&whole, first, first+rows),
-			},
-			file: p.file, batch: p.batch, first: first, rows: rows,
-		})
-		first += rows
+	// cut returns the rows of the batch from the first on, one in each turn.
+	cut := func(first int) *parcel {
+		p := r.newParcel()
+		p.file, p.batch = file.name, batch
+		p.first, p.step = first, shares
+		p.rows = max(0, (batch.Rows-first+shares-1)/shares)
+		switch {
+		case shares == 1:
+			p.request.Batch = batch.Message()
+		case p.rows > 0:
+			p.request.Batch = cutBatch(&whole, p)
+		}
+		return p
 	}
-	return shares, nil
+	if file.place != nil {
+		r.sendShares(file.place, batch, cut)
+	} else {
+		for first := range min(shares, batch.Rows) {
+			p := cut(first)
+			p.node = (int(r.turn) + first) % shares
+			p.request.RequestId = r.idPrefix + strconv.Itoa(r.made)
+			r.parcels <- p
+		}
+	}
+	r.turn = uint32((int(r.turn) + batch.Rows) % shares)
+	return nil
 }
 
-func cutBatch(whole *summaryv1.Batch, from, to int) *summaryv1.Batch {
+// sendShares moves a place over a batch. A share that is ahead gets only the rows that it lacks.
+func (r *reader) sendShares(p *place, batch *input.Batch, cut func(first int) *parcel) {
+	before, shares := p.Rows, uint64(p.Deal.Shares)
+	p.Rows += uint64(batch.Rows)
+	p.Mark, p.Unended = batch.End, batch.Unended
+	p.Stopped, p.Counted = false, r.began.UnixNano()
+	for _, s := range p.shares {
+		if s.stored.Mark.Length >= p.Mark.Length {
+			continue
+		}
+		row := max(before, s.stored.Rows)
+		row += (uint64(s.number) + shares - (row+uint64(p.Deal.Turn))%shares) % shares
+		r.parcels <- r.stamp(cut(int(row-before)), p, s, p.cursor)
+	}
+}
+
+// stamp numbers a parcel's rows in a share, and gives it the cursor that holds once they are counted.
+func (r *reader) stamp(rows *parcel, p *place, s *share, c cursor) *parcel {
+	request := rows.request
+	request.Producer, request.File, request.Run = r.producer.name, p.file(s), r.run
+	request.Offset, request.Cursor = s.offset, c.encode()
+	rows.node = s.node
+	s.offset += uint64(rows.rows)
+	s.stored = c
+	return rows
+}
+
+func cutBatch(whole *summaryv1.Batch, p *parcel) *summaryv1.Batch {
 	part := &summaryv1.Batch{
-		Rows:        uint32(to - from),
-		Values:      cutColumn(whole.GetValues(), from, to),
-		Items:       cutColumn(whole.GetItems(), from, to),
-		Weights:     cutColumn(whole.GetWeights(), from, to),
-		TimesUnixMs: cutColumn(whole.GetTimesUnixMs(), from, to),
-		Bins:        cutColumn(whole.GetBins(), from, to),
+		Rows:        uint32(p.rows),
+		Values:      cutColumn(whole.GetValues(), p),
+		Items:       cutColumn(whole.GetItems(), p),
+		Weights:     cutColumn(whole.GetWeights(), p),
+		TimesUnixMs: cutColumn(whole.GetTimesUnixMs(), p),
+		Bins:        cutColumn(whole.GetBins(), p),
 	}
 	for _, label := range whole.GetLabels() {
-		part.Labels = append(part.Labels, &summaryv1.LabelColumn{Name: label.GetName(), Values: cutColumn(label.GetValues(), from, to)})
+		part.Labels = append(part.Labels, &summaryv1.LabelColumn{Name: label.GetName(), Values: cutColumn(label.GetValues(), p)})
 	}
 	return part
 }
 
 // cutColumn keeps a column that is absent, or whose one element applies to all rows.
-func cutColumn[T any](column []T, from, to int) []T {
+func cutColumn[T any](column []T, p *parcel) []T {
 	if len(column) <= 1 {
 		return column
 	}
-	return column[from:to]
+	part := make([]T, p.rows)
+	for row := range part {
+		part[row] = column[p.first+row*p.step]
+	}
+	return part
 }

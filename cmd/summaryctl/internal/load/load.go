@@ -10,16 +10,22 @@ import (
 	"sync"
 	"time"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
 const defaultPatience = 30 * time.Second
 
+// ErrAllDropped is the error of a load that read rows, all of which were skipped or had expired.
+var ErrAllDropped = errors.New("every row was skipped")
+
 // Job is one load of files into a summary.
 type Job struct {
 	Client summaryv1.SummaryServiceClient
-	// Nodes, if set, share the rows evenly, in place of Client. They need Create and no Producer.
+	// Nodes, if set, share the rows evenly, in place of Client, starting with the first. They need Create
+	// and no Producer.
 	Nodes []Node
 	// Name is the summary.
 	Name string
@@ -29,8 +35,17 @@ type Job struct {
 	// Paths are read in order. "-" is Stdin.
 	Paths []string
 	Stdin io.Reader
-	// Producer, if set, names a lasting sender, whose files are taken up where it left them.
+	// Remember has the summary keep a place in each regular file, from which a later load goes on.
+	Remember bool
+	// Producer, if set, names the places in place of the host and the plan, and gives pipes one too.
+	// It needs Remember.
 	Producer string
+	// Again counts each file from its start. Resume goes on from a place that may be the file's.
+	Again, Resume bool
+	// Reading is the flags that say how the text is written, and so which rows are bad.
+	Reading string
+	// CheckFile, if set, may refuse a file whose header has been read.
+	CheckFile func(context.Context, *input.File) error
 	// Patience is how long to go on without an acknowledgement. Zero is 30 seconds.
 	Patience time.Duration
 	// Notef tells the user of something that does not stop the load. It is called by one goroutine
@@ -50,6 +65,8 @@ type Result struct {
 	Gaps    bool
 	Skipped input.Skipped
 	Doubts  input.Doubts
+	// Unchanged names the files that had no rows beyond those that were counted before.
+	Unchanged []string
 }
 
 // Run loads the files. Its result holds even with an error: the rows before a bad one are counted.
@@ -59,10 +76,14 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	defer stopReading()
 	job.Patience, job.Notef = cmp.Or(job.Patience, defaultPatience), serialize(job.Notef)
 	parcels := make(chan *parcel)
-	r := &reader{Job: job, parcels: parcels, idPrefix: rand.Text()}
+	r := &reader{Job: job, named: newNamed(), parcels: parcels, began: time.Now(), idPrefix: rand.Text()}
+	r.run = xxh3.HashString(r.idPrefix)
 	deliver := send
 	if len(job.Nodes) > 0 {
-		deliver = scatter
+		r.Nodes, r.turn = orderNodes(job.Nodes)
+		deliver = func(ctx context.Context, job Job, parcels <-chan *parcel) (Result, error) {
+			return scatter(ctx, job, r.Nodes, parcels)
+		}
 	}
 	readErr := make(chan error)
 	go func() {
@@ -78,10 +99,15 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
-	if r.producer != nil {
-		result.Totals.Offset = max(result.Totals.Offset, r.producer.firstOffset)
+	result.Skipped, result.Doubts, result.Unchanged = r.skipped, r.doubts, r.unchanged
+	totals := result.Totals
+	totals.Skipped = r.skipped.Rows()
+	if job.Producer != "" && r.producer != nil {
+		totals.Offset = r.producer.rows()
 	}
-	result.Skipped, result.Doubts = r.skipped, r.doubts
+	if err == nil && totals.GetAccepted()+r.skipped.Filtered == 0 && totals.GetSkipped()+totals.GetExpired() > 0 {
+		err = ErrAllDropped
+	}
 	return result, err
 }
 
@@ -99,11 +125,13 @@ type parcel struct {
 	request *summaryv1.UpdateRequest
 	file    string
 	batch   *input.Batch
-	// The request holds this many rows of the batch, from the first on.
-	first, rows int
+	// The request holds this many rows of the batch: the first, and others at that step.
+	first, step, rows int
+	// node is its index among those that share the load.
+	node int
 	// sends counts the streams that have carried it.
 	sends int
 }
 
 // line returns the line on which a row of the request starts. Rows count from 0.
-func (p *parcel) line(row int) int { return p.batch.Line(p.first + row) }
+func (p *parcel) line(row int) int { return p.batch.Line(p.first + row*p.step) }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -75,7 +73,7 @@ func (s *server) job(stdin io.Reader, afterAck func(context.Context) error) Job 
 	check(s.t, err)
 	return Job{
 		Client: summaryv1.NewSummaryServiceClient(conn), Name: "s", Create: statsSpec, Plan: plan,
-		Paths: []string{"-"}, Stdin: stdin, Notef: s.t.Logf,
+		Paths: []string{"-"}, Stdin: stdin, Remember: true, Notef: s.t.Logf,
 	}
 }
 
@@ -202,23 +200,6 @@ func TestInterruptionLeavesOutHalfALine(t *testing.T) {
 		t.Errorf("got %v, %v", result, err)
 	}
 	wantNumbers(t, job, 3)
-}
-
-func TestProducerOutlastsMoreRotationsThanItsCursorHolds(t *testing.T) {
-	t.Parallel()
-	job, dir := startServer(t).job(nil, nil), t.TempDir()
-	job.Producer = "p"
-	var paths []string
-	for n := 1; n <= maxPlaces+1; n++ {
-		paths = append(paths, filepath.Join(dir, fmt.Sprint(n)))
-		check(t, os.WriteFile(paths[n-1], []byte(numbers(n, n)), 0o600))
-	}
-	// The second run has a new file, and then the one that is next to be forgotten.
-	for _, job.Paths = range [][]string{paths[:maxPlaces], {paths[maxPlaces], paths[0]}, paths[2:]} {
-		_, err := Run(t.Context(), job)
-		check(t, err)
-	}
-	wantNumbers(t, job, maxPlaces+1)
 }
 
 func TestProducerOfAnotherProgramIsRefused(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
+	"time"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -15,13 +15,21 @@ import (
 // reader turns a job's files into parcels.
 type reader struct {
 	Job
-	parcels  chan<- *parcel
+	named
+	parcels chan<- *parcel
+	// producer is nil if nothing is to be remembered.
 	producer *producer
+	began    time.Time
+	run      uint64
 	idPrefix string
 	made     int
-	skipped  input.Skipped
-	doubts   input.Doubts
-	meter    meter
+	// turn is the node that is next to get a row.
+	turn uint32
+
+	skipped   input.Skipped
+	doubts    input.Doubts
+	unchanged []string
+	meter     meter
 }
 
 // openFile is an input and what it reads.
@@ -31,8 +39,18 @@ type openFile struct {
 	bytes io.Reader
 	// opened is nil for standard input.
 	opened *os.File
-	// place is nil without a producer, or while the file has no row.
+	// disk is nil for standard input and pipes.
+	disk  *diskFile
+	start input.Start
+	// place is nil if the file is not remembered, or has no row yet.
 	place *place
+}
+
+func (f *openFile) stat() stat {
+	if f.disk == nil {
+		return stat{}
+	}
+	return f.disk.stat
 }
 
 func (f *openFile) close() {
@@ -45,24 +63,27 @@ func (f *openFile) close() {
 }
 
 func (r *reader) readAll(ctx context.Context) error {
-	if err := r.survey(); err != nil {
+	if err := r.checkPaths(); err != nil {
 		return err
 	}
-	read := r.readFresh
-	if r.Producer != "" {
-		read = r.readAsProducer
+	if r.Producer != "" || len(r.namedPaths) > 0 {
+		if err := r.fetchPlaces(ctx); err != nil {
+			return err
+		}
 	}
-	if err := read(ctx); err != nil {
-		return err
+	for _, path := range r.Paths {
+		if err := r.load(ctx, path); err != nil {
+			return err
+		}
 	}
 	if r.made == 0 && r.Create != nil {
-		r.parcels <- &parcel{request: &summaryv1.UpdateRequest{Name: r.Name, Spec: r.Create}}
+		r.parcels <- r.newParcel()
 	}
 	return nil
 }
 
-// survey sizes the files, and so finds a mistyped name before any row is counted.
-func (r *reader) survey() error {
+// checkPaths sizes the files, and so finds a mistyped name before any row is counted.
+func (r *reader) checkPaths() error {
 	for _, path := range r.Paths {
 		var info os.FileInfo
 		var err error
@@ -78,25 +99,38 @@ func (r *reader) survey() error {
 			return fmt.Errorf("%s: it is a directory; name the files in it", path)
 		}
 		r.meter.expect(info)
-	}
-	return nil
-}
-
-func (r *reader) readFresh(ctx context.Context) error {
-	for _, path := range r.Paths {
-		file, err := r.open(ctx, path)
-		if err != nil {
-			return err
-		}
-		err = r.read(ctx, file)
-		if file.close(); err != nil {
-			return err
+		if r.Remember && path != "-" && info.Mode().IsRegular() {
+			file, err := statFile(path)
+			if err != nil {
+				return err
+			}
+			r.named.add(file)
 		}
 	}
 	return nil
 }
 
-func (r *reader) open(ctx context.Context, path string) (*openFile, error) {
+func (r *reader) load(ctx context.Context, path string) error {
+	file, err := r.open(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer file.close()
+	if titles := file.TitleLines(); titles > 0 {
+		r.Notef("%s: the header is on line %d; the text above it is not counted.", file.name, titles+1)
+	}
+	if r.CheckFile != nil {
+		if err := r.CheckFile(ctx, file.File); err != nil {
+			return fmt.Errorf("%s: %w", file.name, err)
+		}
+	}
+	if r.Producer != "" || file.disk != nil {
+		return r.follow(ctx, file)
+	}
+	return r.read(ctx, file)
+}
+
+func (r *reader) open(ctx context.Context, path string) (_ *openFile, err error) {
 	file := &openFile{name: "stdin", bytes: r.Stdin}
 	if path != "-" {
 		opened, err := os.Open(path)
@@ -104,39 +138,88 @@ func (r *reader) open(ctx context.Context, path string) (*openFile, error) {
 			return nil, err
 		}
 		file = &openFile{name: path, bytes: opened, opened: opened}
+		if err := r.describe(file); err != nil {
+			file.close()
+			return nil, err
+		}
 	}
-	var err error
 	if file.File, err = input.Open(ctx, file.name, file.bytes, r.Plan); err != nil {
 		file.close()
 		return nil, err
 	}
-	if titles := file.TitleLines(); titles > 0 {
-		r.Notef("%s: the header is on line %d; the text above it is not counted.", file.name, titles+1)
-	}
 	return file, nil
 }
 
+// describe takes the stat of a file that is to be remembered. It asks the open file, since the path
+// may be another's by now.
+func (r *reader) describe(file *openFile) error {
+	info, err := file.opened.Stat()
+	if err != nil || r.producer == nil || !info.Mode().IsRegular() {
+		return err
+	}
+	file.disk, err = statOpened(file.opened)
+	return err
+}
+
+// rewind goes back to the first row of a regular file.
+func (r *reader) rewind(ctx context.Context, file *openFile) (err error) {
+	if _, err := file.opened.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	file.Close()
+	file.File, err = input.Open(ctx, file.name, file.bytes, r.Plan)
+	return err
+}
+
+// read sends the rest of a file.
 func (r *reader) read(ctx context.Context, file *openFile) error {
-	err := file.Batches(ctx, func(batch *input.Batch) {
+	reading, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	counted := false
+	err := file.Batches(reading, func(batch *input.Batch) {
 		r.skipped.Add(batch.Skipped)
 		r.doubts.Add(batch.Doubts)
 		if r.Progress != nil {
 			r.Progress(r.meter.advance(file.bytes, batch.Rows))
 		}
-		if batch.Rows == 0 {
-			return
+		switch {
+		case batch.Rows > 0:
+			counted = true
+			if err := r.send(file, batch); err != nil {
+				stop(err)
+			}
+		// While every row is skipped the place stays, so that the right flags can still count them.
+		case counted && file.place != nil && batch.End != file.place.Mark:
+			file.place.Mark, file.place.Unended = batch.End, batch.Unended
 		}
-		request := &summaryv1.UpdateRequest{Name: r.Name, Spec: r.Create, Batch: batch.Message()}
-		if r.made++; r.producer != nil {
-			r.producer.stamp(request, file.place, batch)
-		} else {
-			request.RequestId = r.idPrefix + strconv.Itoa(r.made)
-		}
-		r.parcels <- &parcel{request: request, file: file.name, batch: batch, rows: batch.Rows}
 	})
+	if ctx.Err() == nil && reading.Err() != nil {
+		return context.Cause(reading)
+	}
+	r.finish(file, err)
+	return err
+}
+
+// finish stores what has changed in a file's place since its last rows were sent.
+func (r *reader) finish(file *openFile, err error) {
 	r.meter.finishFile(file.bytes)
 	if line := file.HeldBack(); err == nil && line > 0 {
 		r.Notef("%s:%d: held back the last row, which has no line end yet; --final counts it.", file.name, line)
 	}
-	return err
+	p := file.place
+	if p == nil || p.Mark.Length == 0 || errors.Is(err, context.Canceled) {
+		return
+	}
+	p.Stopped = err != nil
+	for _, s := range p.shares {
+		if s.stored != p.cursor && s.stored.Mark.Length <= p.Mark.Length {
+			r.parcels <- r.stamp(r.newParcel(), p, s, p.cursor)
+		}
+	}
+}
+
+// newParcel returns a parcel that has no rows yet.
+func (r *reader) newParcel() *parcel {
+	r.made++
+	return &parcel{request: &summaryv1.UpdateRequest{Name: r.Name, Spec: r.Create}}
 }

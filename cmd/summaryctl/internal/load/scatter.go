@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -11,8 +12,31 @@ import (
 
 // Node is one of the servers that share a load.
 type Node struct {
-	Addr   string
-	Client summaryv1.SummaryServiceClient
+	ID, Addr string
+	Client   summaryv1.SummaryServiceClient
+}
+
+// Servers returns those that a job's rows go to.
+func (j *Job) Servers() []Node {
+	if len(j.Nodes) == 0 {
+		return []Node{{Client: j.Client}}
+	}
+	return j.Nodes
+}
+
+// orderNodes returns nodes in an order that two runs at once agree on, and the index there of the first.
+func orderNodes(nodes []Node) (ordered []Node, first uint32) {
+	ordered = slices.Clone(nodes)
+	slices.SortStableFunc(ordered, func(a, b Node) int { return cmp.Compare(a.Addr, b.Addr) })
+	return ordered, uint32(slices.Index(ordered, nodes[0]))
+}
+
+// blame names the node in an error, if it is one of several.
+func (n Node) blame(err error) error {
+	if n.Addr == "" {
+		return err
+	}
+	return &NodeError{n.Addr, err}
 }
 
 // NodeError is a failure at one node.
@@ -33,9 +57,9 @@ type lane struct {
 	err    error
 }
 
-// scatter divides each parcel among the job's nodes. Once one fails it deals no more, and the others
-// finish what they were dealt.
-func scatter(ctx context.Context, job Job, parcels <-chan *parcel) (Result, error) {
+// scatter sends each parcel to its node. Once one fails it passes on no more, and the others finish
+// what they were given.
+func scatter(ctx context.Context, job Job, nodes []Node, parcels <-chan *parcel) (Result, error) {
 	result := Result{Totals: new(summaryv1.UpdateResponse)}
 	// Waiting for a parcel keeps a mistyped file or column from leaving a summary on every node.
 	first, more := <-parcels
@@ -49,15 +73,15 @@ func scatter(ctx context.Context, job Job, parcels <-chan *parcel) (Result, erro
 	dealing, stopDealing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopDealing()
 	var sending sync.WaitGroup
-	lanes := make([]*lane, len(job.Nodes))
-	for i, node := range job.Nodes {
+	lanes := make([]*lane, len(nodes))
+	for i, node := range nodes {
 		lanes[i] = &lane{shares: make(chan *parcel)}
 		sending.Go(func() {
 			defer stopDealing()
 			lanes[i].run(ctx, job, node)
 		})
 	}
-	err = deal(dealing, first, parcels, lanes)
+	route(dealing, first, parcels, lanes)
 	for _, l := range lanes {
 		close(l.shares)
 	}
@@ -76,12 +100,17 @@ func scatter(ctx context.Context, job Job, parcels <-chan *parcel) (Result, erro
 func createEverywhere(ctx context.Context, job Job) (created bool, _ error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), job.Patience)
 	defer cancel()
+	spec := job.Create
 	for _, node := range job.Nodes {
-		reply, err := node.Client.CreateSummary(ctx, &summaryv1.CreateSummaryRequest{Name: job.Name, Spec: job.Create})
+		reply, err := node.Client.CreateSummary(ctx, &summaryv1.CreateSummaryRequest{Name: job.Name, Spec: spec})
 		if err != nil {
 			return created, &NodeError{node.Addr, err}
 		}
 		created = created || reply.GetCreated()
+		// A median with no rate matches one that has a rate, which the other nodes must then get too.
+		if spec.GetMedian() != nil {
+			spec = reply.GetSummary().GetSpec()
+		}
 	}
 	return created, nil
 }
@@ -95,27 +124,18 @@ func (l *lane) run(ctx context.Context, job Job, node Node) {
 	}
 }
 
-// deal gives out the first parcel and the rest, until they or ctx end. Rows that do not divide
-// evenly go to the lanes in turn, so no lane is ever more than one row ahead.
-func deal(ctx context.Context, p *parcel, rest <-chan *parcel, lanes []*lane) error {
-	for turn := 0; p != nil; {
-		shares, err := p.divide(len(lanes))
-		if err != nil {
-			return err
+// route gives out the first parcel and the rest, until they or ctx end.
+func route(ctx context.Context, p *parcel, rest <-chan *parcel, lanes []*lane) {
+	for p != nil {
+		select {
+		case lanes[p.node].shares <- p:
+		case <-ctx.Done():
+			return
 		}
-		for i, share := range shares {
-			select {
-			case lanes[(turn+i)%len(lanes)].shares <- share:
-			case <-ctx.Done():
-				return nil
-			}
-		}
-		turn = (turn + p.rows) % len(lanes)
 		select {
 		case p = <-rest:
 		case <-ctx.Done():
-			return nil
+			return
 		}
 	}
-	return nil
 }

@@ -22,11 +22,15 @@ import (
 
 // scatterJob returns a load over new servers, one for each afterAck.
 func scatterJob(t *testing.T, stdin io.Reader, afterAcks ...func(context.Context) error) (job Job) {
+	var servers []*server
+	for range afterAcks {
+		servers = append(servers, startServer(t))
+	}
+	slices.SortFunc(servers, func(a, b *server) int { return strings.Compare(a.addr, b.addr) })
 	var nodes []Node
-	for _, afterAck := range afterAcks {
-		s := startServer(t)
-		job = s.job(stdin, afterAck)
-		nodes = append(nodes, Node{Addr: s.addr, Client: job.Client})
+	for i, s := range servers {
+		job = s.job(stdin, afterAcks[i])
+		nodes = append(nodes, Node{ID: fmt.Sprint(i), Addr: s.addr, Client: job.Client})
 	}
 	job.Nodes = nodes
 	return job
@@ -94,16 +98,97 @@ func TestScatterCountsTheRowsBeforeABadOne(t *testing.T) {
 	}
 }
 
+// failAfter refuses a node's acknowledgements from the nth on, as long as on is set.
+func failAfter(n int32, on *atomic.Bool) func(context.Context) error {
+	var acks atomic.Int32
+	return func(context.Context) error {
+		if on.Load() && acks.Add(1) >= n {
+			return status.Error(codes.Internal, "broken")
+		}
+		return nil
+	}
+}
+
+func TestScatterResumesEachShare(t *testing.T) {
+	t.Parallel()
+	const rows = 900_001
+	var broken atomic.Bool
+	broken.Store(true)
+	job := scatterJob(t, nil, nil, failAfter(2, &broken), nil)
+	d := newDisk(t, job)
+	d.write("f", numbers(1, rows))
+	d.refused("broken", "f")
+	if counts, _ := held(t, job); counts[0]+counts[1]+counts[2] >= rows {
+		t.Fatalf("the load was not cut short: %v", counts)
+	}
+	broken.Store(false)
+	// Whichever node is emptiest, each goes on with its own rows.
+	d.job.Nodes = []Node{job.Nodes[2], job.Nodes[0], job.Nodes[1]}
+	d.load("f")
+	d.load("f")
+	d.add("f", numbers(rows+1, rows+1))
+	d.load("f")
+	if counts, sum := held(t, job); !slices.Equal(counts, []uint64{300_001, 300_001, 300_000}) || sum != (rows+1)*(rows+2)/2 {
+		t.Errorf("the nodes hold %v with sum %v", counts, sum)
+	}
+}
+
+func TestScatterOverOtherNodesIsRefused(t *testing.T) {
+	t.Parallel()
+	job := scatterJob(t, nil, nil, nil, nil)
+	a, b, c := job.Nodes[0], job.Nodes[1], job.Nodes[2]
+	d := newDisk(t, job)
+	d.job.Nodes = []Node{a, b}
+	d.write("f", numbers(1, 5))
+	d.load("f")
+	d.add("f", numbers(6, 8))
+
+	d.job.Nodes = []Node{a, b, c}
+	d.refused("onto 2 nodes with --scatter, and this load goes to 3", "f")
+	d.job.Nodes, d.job.Client = nil, a.Client
+	d.refused("this load goes to one node", "f")
+	d.job.Nodes = []Node{a, c}
+	d.refused("scattered over other nodes", "f")
+
+	// A restore gives a node another id, and perhaps another address.
+	a.ID, a.Addr = "restored", "restored:1"
+	d.job.Nodes = []Node{a, b}
+	d.load("f")
+	// b is lost, and c takes its share.
+	d.job.Nodes, d.job.Resume = []Node{a, c}, true
+	d.load("f")
+	if counts, sum := held(t, d.job); !slices.Equal(counts, []uint64{4, 4}) || sum != 36 {
+		t.Errorf("the nodes hold %v with sum %v", counts, sum)
+	}
+}
+
+func TestUnevenScatterResumesOnlyWithItsFlags(t *testing.T) {
+	t.Parallel()
+	job := scatterJob(t, nil, nil, nil)
+	d := newDisk(t, job)
+	d.write("f", numbers(1, 4))
+	d.load("f")
+	_, err := job.Nodes[1].Client.DeleteSummary(t.Context(), &summaryv1.DeleteSummaryRequest{Name: job.Name})
+	check(t, err)
+	d.job.Reading = "other"
+	d.refused("with the flags that it had", "f")
+	d.job.Reading = ""
+	d.load("f")
+	if counts, sum := held(t, job); !slices.Equal(counts, []uint64{2, 2}) || sum != 10 {
+		t.Errorf("the nodes hold %v with sum %v", counts, sum)
+	}
+}
+
 func TestCutBatchKeepsEveryColumn(t *testing.T) {
 	got := cutBatch(&summaryv1.Batch{
 		Rows: 3, Values: []float64{1, 2, 3}, Items: []string{"a", "b", "c"}, Weights: []uint64{4, 5, 6},
 		TimesUnixMs: []int64{7, 8, 9}, Bins: []float64{10, 11, 12},
 		Labels: []*summaryv1.LabelColumn{{Name: "each", Values: []string{"x", "y", "z"}}, {Name: "all", Values: []string{"w"}}},
-	}, 1, 3)
+	}, &parcel{first: 0, step: 2, rows: 2})
 	want := &summaryv1.Batch{
-		Rows: 2, Values: []float64{2, 3}, Items: []string{"b", "c"}, Weights: []uint64{5, 6},
-		TimesUnixMs: []int64{8, 9}, Bins: []float64{11, 12},
-		Labels: []*summaryv1.LabelColumn{{Name: "each", Values: []string{"y", "z"}}, {Name: "all", Values: []string{"w"}}},
+		Rows: 2, Values: []float64{1, 3}, Items: []string{"a", "c"}, Weights: []uint64{4, 6},
+		TimesUnixMs: []int64{7, 9}, Bins: []float64{10, 12},
+		Labels: []*summaryv1.LabelColumn{{Name: "each", Values: []string{"x", "z"}}, {Name: "all", Values: []string{"w"}}},
 	}
 	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +23,11 @@ const (
 	retryPause  = 100 * time.Millisecond
 )
 
-var errSilent = errors.New("the server has stopped answering")
+var (
+	errSilent = errors.New("the server has stopped answering")
+	// A server that knows files and runs takes only a resent batch for a repeat.
+	errNoPlaces = errors.New("the server dropped new rows as repeats, since it does not tell files apart; upgrade summaryd")
+)
 
 // sender delivers parcels in order. It keeps each until it is acknowledged, and sends it again on a
 // new stream if the old one breaks. Ids or offsets let the server drop what it already has.
@@ -62,7 +67,8 @@ func (s *sender) deliver(ctx context.Context) error {
 		switch {
 		case err == nil:
 			return nil
-		case status.Code(err) != codes.Unavailable && !errors.Is(err, errSilent):
+		case status.Code(err) != codes.Unavailable && !errors.Is(err, errSilent),
+			errorInfo(err).GetReason() == "PEER_UNREACHABLE":
 			return s.refusal(err)
 		case ctx.Err() != nil || time.Now().After(s.deadline):
 			s.doubt(0)
@@ -135,6 +141,9 @@ func (s *sender) exchange(stream summaryv1.SummaryService_UpdateStreamClient, wa
 			if r.err != nil {
 				return r.err
 			}
+			if r.ack.GetRepeated() > 0 && s.waiting[0].sends == 1 {
+				return errNoPlaces
+			}
 			s.acknowledge(r.ack)
 			watchdog.Reset(s.Patience)
 			sent--
@@ -161,14 +170,8 @@ func receive(stream summaryv1.SummaryService_UpdateStreamClient, replies chan<- 
 
 func (s *sender) acknowledge(ack *summaryv1.UpdateResponse) {
 	// A resent batch is a repeat when only its first acknowledgement was lost.
-	if s.waiting[0].sends > 1 {
-		s.totals.Accepted += ack.GetRepeated()
-	} else {
-		s.totals.Repeated += ack.GetRepeated()
-	}
-	s.totals.Accepted += ack.GetAccepted()
+	s.totals.Accepted += ack.GetAccepted() + ack.GetRepeated()
 	s.totals.Expired += ack.GetExpired()
-	s.totals.Offset = ack.GetOffset()
 	s.totals.Created = s.totals.GetCreated() || ack.GetCreated()
 	s.waiting, s.deadline, s.retrying = s.waiting[1:], time.Now().Add(s.Patience), false
 }
@@ -183,6 +186,8 @@ func (s *sender) refusal(err error) error {
 	s.doubt(1)
 	p := s.waiting[0]
 	switch row, _ := strconv.Atoi(info.GetMetadata()["row"]); {
+	case info.GetReason() == "PRODUCER_BUSY":
+		return fmt.Errorf("another update is loading %s; let it end, and run this one again", cmp.Or(p.file, "one of these files"))
 	case row >= 1 && row <= p.rows:
 		cause := strings.TrimPrefix(status.Convert(err).Message(), fmt.Sprintf("batch row %d: ", row))
 		if len(s.Nodes) > 0 {
