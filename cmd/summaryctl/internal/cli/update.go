@@ -134,6 +134,9 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 		err = errors.Join(err, a.print(result.Totals))
 	}
 	if err := a.reportLoad(result, err); err != nil {
+		if f.again && result.Totals.GetAccepted() > 0 {
+			return fmt.Errorf("%w\nTo go on from there, leave out --again (a file that was not reached still needs it)", err)
+		}
 		return err
 	}
 	if counted := rowsText(result.Totals.GetAccepted()); f.scatter {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 )
 
 var errZeroBytes = errors.New("it has zero bytes, so it is not UTF-8 text; " +
@@ -103,9 +102,7 @@ func (f *File) HeldBack() int {
 }
 
 // ReadsValues reports whether a value or an item is read from each row.
-func (f *File) ReadsValues() bool {
-	return f.layout != nil && slices.ContainsFunc(f.layout.columns, func(c column) bool { return c.role == valueRole || c.role == itemRole })
-}
+func (f *File) ReadsValues() bool { return f.layout != nil && f.layout.readsValues() }
 
 // CountsOnly reports whether the file has rows that are merely counted.
 func (f *File) CountsOnly() bool { return f.layout != nil && !f.ReadsValues() }

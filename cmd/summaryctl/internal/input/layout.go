@@ -142,7 +142,11 @@ func (l *layout) describe(field int) string {
 // ignoresBlanks reports whether an empty row is no row. In a single column of values or items it is
 // a missing one.
 func (l *layout) ignoresBlanks() bool {
-	return l.least > 1 || !slices.ContainsFunc(l.columns, func(c column) bool { return c.role == valueRole || c.role == itemRole })
+	return l.least > 1 || !l.readsValues()
+}
+
+func (l *layout) readsValues() bool {
+	return slices.ContainsFunc(l.columns, func(c column) bool { return c.role == valueRole || c.role == itemRole })
 }
 
 // checkWidth refuses a row whose fields may have shifted.

@@ -19,7 +19,7 @@ func newNamed() named {
 	return named{map[uint64]*diskFile{}, map[uint64]*diskFile{}, map[uint64]*directory{}}
 }
 
-func (n named) add(file *diskFile) {
+func (n named) addNamed(file *diskFile) {
 	n.namedPaths[file.Path] = file
 	if file.Inode != 0 {
 		n.namedInodes[file.Inode] = file

@@ -39,7 +39,7 @@ type openFile struct {
 	bytes io.Reader
 	// opened is nil for standard input.
 	opened *os.File
-	// disk is nil for standard input and pipes.
+	// disk is nil for standard input, pipes and generated files.
 	disk  *diskFile
 	start input.Start
 	// place is nil if the file is not remembered, or has no row yet.
@@ -104,7 +104,7 @@ func (r *reader) checkPaths() error {
 			if err != nil {
 				return err
 			}
-			r.named.add(file)
+			r.addNamed(file)
 		}
 	}
 	return nil
@@ -157,7 +157,10 @@ func (r *reader) describe(file *openFile) error {
 	if err != nil || r.producer == nil || !info.Mode().IsRegular() {
 		return err
 	}
-	file.disk, err = statOpened(file.opened)
+	disk, err := statOpened(file.opened)
+	if err == nil && !disk.generated {
+		file.disk = disk
+	}
 	return err
 }
 

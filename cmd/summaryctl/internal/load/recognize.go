@@ -252,7 +252,7 @@ func (r *reader) trustsRows(file *openFile, mark input.Mark) bool {
 func (r *reader) isEarlierCopy(ctx context.Context, file *openFile) (bool, error) {
 	whole := place{cursor: cursor{FirstRow: file.start.FirstRow(), Mark: file.Passed()}}
 	isDistinctive := varietyOf(file.start, whole.Mark) == distinctive
-	for _, p := range r.candidates(file, nil) {
+	for _, p := range r.candidates(file, newest(r.producer.byInode[file.disk.Inode])) {
 		if p.Mark.Length <= whole.Mark.Length || !isDistinctive && !file.disk.twinOf(p) {
 			continue
 		}

@@ -26,6 +26,8 @@ type stat struct {
 type diskFile struct {
 	// name is for messages, and path is absolute.
 	name, path string
+	// generated is set for a file such as those in /proc, of which each read is a new sample.
+	generated bool
 	stat
 }
 
@@ -51,7 +53,7 @@ func statOpened(opened *os.File) (*diskFile, error) {
 		return nil, err
 	}
 	id := identify(opened, info)
-	return &diskFile{opened.Name(), path, stat{
+	return &diskFile{opened.Name(), path, id.generated, stat{
 		Inode: id.hash(), Path: hashPath(path), Dir: hashPath(filepath.Dir(path)),
 		Size: info.Size(), Modified: info.ModTime().UnixNano(), Born: id.born, Packed: packSuffix.MatchString(path),
 	}}, nil
@@ -63,6 +65,7 @@ func hashPath(path string) uint64 { return xxh3.HashString(path) }
 type systemID struct {
 	device, inode uint64
 	born          int64
+	generated     bool
 }
 
 // hash prefers the time of birth to the device: an inode's number is used again after a delete, and
