@@ -181,8 +181,6 @@ func testLoadThatAPeerMerged(t *testing.T, summaryd servertest.Binary) {
 	output(t, summaryctl(t, peer, "merge", "plain", "--from-peers"))
 	output(t, summaryctl(t, peer, "merge", "named", "--from-peers"))
 	restoreInPlace(t, server, backup)
-	// For some seconds the peer would go on naming the server by its old id.
-	peer.Restart()
 	// The other summary is left for the server to fetch by itself.
 	output(t, summaryctl(t, server, "merge", "named", "--from-peers"))
 	file.grow(t, 10)

@@ -59,6 +59,9 @@ type census struct {
 	// recounting lets one caller at a time call the nodes just to count them.
 	recounting sync.Mutex
 	tally      atomic.Pointer[tally]
+
+	askersLock sync.Mutex
+	askers     []string
 }
 
 func (c *census) latest() *tally { return cmp.Or(c.tally.Load(), &tally{}) }

@@ -35,7 +35,7 @@ type testNode struct {
 	grpc    *grpc.Server
 }
 
-func noNeighbours(context.Context) map[string]string { return nil }
+func noNeighbours(context.Context, string) map[string]string { return nil }
 
 func startNode(t testing.TB, options ...grpc.ServerOption) *testNode {
 	summaries, err := catalog.Open(catalog.Config{Store: catalog.Discard, MaxCells: 1000, Logger: slog.New(slog.DiscardHandler), Clock: clock.System})

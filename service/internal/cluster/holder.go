@@ -25,9 +25,9 @@ type holder struct {
 	cancel context.CancelCauseFunc
 	stream peerv1.PeerService_ReadClient
 	accept func(*model.Spec, model.Size) error
-	// namePeers asks the node for its neighbours.
-	namePeers  bool
-	neighbours map[string]string
+	// namePeersTo, if set, asks the node for its neighbours.
+	namePeersTo string
+	neighbours  map[string]string
 
 	// spec is nil if the node has no such summary.
 	spec *model.Spec
@@ -77,7 +77,7 @@ func (h *holder) open(request *peerv1.ReadRequest) (*peerv1.ReadResponse, error)
 	if err != nil {
 		return nil, err
 	}
-	request.NamePeers = h.namePeers
+	request.NamePeersTo = h.namePeersTo
 	h.send(request)
 	response, err := h.receive()
 	if err != nil {

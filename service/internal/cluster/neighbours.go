@@ -11,14 +11,32 @@ import (
 const neighboursFreshFor = 5 * time.Second
 
 // Neighbours returns the id that each peer last answered with, by address.
-func (c *Cluster) Neighbours(ctx context.Context) map[string]string {
+func (c *Cluster) Neighbours(ctx context.Context, asker string) map[string]string {
 	if c.Alone() {
 		return nil
 	}
-	c.recount(ctx, neighboursFreshFor)
+	maxAge := neighboursFreshFor
+	if c.census.isNew(asker) {
+		maxAge = 0 // It may have been restored at an address that had another id, and would take that for a stranger.
+	}
+	c.recount(ctx, maxAge)
 	ids := maps.Clone(c.census.latest().nodeIDs)
 	maps.DeleteFunc(ids, func(address, id string) bool { return address == ThisNode || id == "" })
 	return ids
+}
+
+// maxAskers bounds the ids that a node remembers having named its peers to.
+const maxAskers = 1024
+
+// isNew reports whether a node asks for the first time.
+func (c *census) isNew(asker string) bool {
+	c.askersLock.Lock()
+	defer c.askersLock.Unlock()
+	if slices.Contains(c.askers, asker) {
+		return false
+	}
+	c.askers = append(c.askers[max(len(c.askers)+1-maxAskers, 0):], asker)
+	return true
 }
 
 // strangers returns the peers of peers that are no peers of this node. A read cannot dial them, and

@@ -93,7 +93,10 @@ func (c *Cluster) attempt(ctx context.Context, members []member, pin *peerv1.Pin
 func (c *Cluster) begin(ctx context.Context, members []member, leftOut []*failure, seekStrangers bool, step func(int, *holder) error) (*read, error) {
 	r := &read{}
 	for _, m := range members {
-		h := &holder{member: m, accept: c.catalog.CheckSnapshot, namePeers: seekStrangers && m.address != ""}
+		h := &holder{member: m, accept: c.catalog.CheckSnapshot}
+		if seekStrangers && m.address != "" {
+			h.namePeersTo = c.catalog.NodeID()
+		}
 		h.ctx, h.cancel = context.WithCancelCause(ctx)
 		r.holders = append(r.holders, h)
 	}

@@ -63,13 +63,13 @@ type Server struct {
 	peerv1.UnimplementedPeerServiceServer
 	identity
 	source     Source
-	neighbours func(context.Context) map[string]string
+	neighbours func(context.Context, string) map[string]string
 	idleFor    time.Duration
 	pins       atomic.Int64
 }
 
 // NewServer serves a node's data to coordinators. It names the peers that neighbours returns.
-func NewServer(nodeID string, source Source, neighbours func(context.Context) map[string]string) *Server {
+func NewServer(nodeID string, source Source, neighbours func(context.Context, string) map[string]string) *Server {
 	return &Server{identity: identity{nodeID, rand.Uint64()}, source: source, neighbours: neighbours, idleFor: pinIdleFor}
 }
 
@@ -88,8 +88,8 @@ func (s *Server) Ping(ctx context.Context, _ *peerv1.PingRequest) (*peerv1.PingR
 // introduce says who the node is, in answer to the first request of a read.
 func (s *Server) introduce(ctx context.Context, first *peerv1.ReadRequest) *peerv1.Node {
 	node := &peerv1.Node{Id: s.nodeID, ProcessId: s.processID, Protocol: protocol}
-	if first.GetNamePeers() {
-		node.Peers = s.neighbours(ctx)
+	if asker := first.GetNamePeersTo(); asker != "" {
+		node.Peers = s.neighbours(ctx, asker)
 	}
 	return node
 }

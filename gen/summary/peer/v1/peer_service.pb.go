@@ -157,8 +157,8 @@ type ReadRequest struct {
 	//	*ReadRequest_Survey
 	//	*ReadRequest_List
 	Step isReadRequest_Step `protobuf_oneof:"step"`
-	// In the first request: asks the node to name its own peers.
-	NamePeers     bool `protobuf:"varint,5,opt,name=name_peers,json=namePeers,proto3" json:"name_peers,omitempty"`
+	// In the first request: the id of a coordinator that wants the node to name its own peers.
+	NamePeersTo   string `protobuf:"bytes,5,opt,name=name_peers_to,json=namePeersTo,proto3" json:"name_peers_to,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -236,11 +236,11 @@ func (x *ReadRequest) GetList() *List {
 	return nil
 }
 
-func (x *ReadRequest) GetNamePeers() bool {
+func (x *ReadRequest) GetNamePeersTo() string {
 	if x != nil {
-		return x.NamePeers
+		return x.NamePeersTo
 	}
-	return false
+	return ""
 }
 
 type isReadRequest_Step interface {
@@ -1364,14 +1364,13 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"partitions\x12\x1d\n" +
 	"\n" +
 	"process_id\x18\x04 \x01(\x06R\tprocessId\x12\x1a\n" +
-	"\bprotocol\x18\x05 \x01(\rR\bprotocol\"\xee\x01\n" +
+	"\bprotocol\x18\x05 \x01(\rR\bprotocol\"\xf3\x01\n" +
 	"\vReadRequest\x12(\n" +
 	"\x03pin\x18\x01 \x01(\v2\x14.summary.peer.v1.PinH\x00R\x03pin\x12.\n" +
 	"\x05fetch\x18\x02 \x01(\v2\x16.summary.peer.v1.FetchH\x00R\x05fetch\x121\n" +
 	"\x06survey\x18\x03 \x01(\v2\x17.summary.peer.v1.SurveyH\x00R\x06survey\x12+\n" +
-	"\x04list\x18\x04 \x01(\v2\x15.summary.peer.v1.ListH\x00R\x04list\x12\x1d\n" +
-	"\n" +
-	"name_peers\x18\x05 \x01(\bR\tnamePeersB\x06\n" +
+	"\x04list\x18\x04 \x01(\v2\x15.summary.peer.v1.ListH\x00R\x04list\x12\"\n" +
+	"\rname_peers_to\x18\x05 \x01(\tR\vnamePeersToB\x06\n" +
 	"\x04step\"F\n" +
 	"\x04List\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
