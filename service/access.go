@@ -12,8 +12,8 @@ import (
 
 // guard holds the gRPC options by which a node checks its callers, and proves itself when it calls.
 type guard struct {
-	server      []grpc.ServerOption
-	self, peers []grpc.DialOption
+	server []grpc.ServerOption
+	peers  []grpc.DialOption
 }
 
 func newGuard(config Config, meters *meters) (g guard, err error) {
@@ -31,7 +31,6 @@ func newGuard(config Config, meters *meters) (g guard, err error) {
 	if err != nil {
 		return g, fmt.Errorf("read the tokens: %w", err)
 	}
-	g.self = []grpc.DialOption{grpc.WithPerRPCCredentials(access.Bearer(tokens.Mint(access.Read)))}
 	// A tap sees a call's headers before its request is read, so a stranger's is never buffered or decoded.
 	g.server = []grpc.ServerOption{grpc.InTapHandle(func(ctx context.Context, call *tap.Info) (context.Context, error) {
 		return ctx, meters.refusal(call.FullMethodName, tokens.Check(call.FullMethodName, call.Header[access.Header]))

@@ -19,6 +19,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
@@ -167,7 +168,7 @@ func TestPanicFailsOneCall(t *testing.T) {
 	server.RegisterService(&admin, troubledAdmin{})
 	server.RegisterService(&cluster, troubledCluster{})
 	go func() { _ = server.Serve(listener) }()
-	conn, err := s.dial(grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
+	conn, err := grpc.NewClient("passthrough:///summaryd", grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
 	check(t, err)
 	defer conn.Close()
 
@@ -223,7 +224,7 @@ func TestStreamsAreLimitedAndThoseOfAVanishedClientEnd(t *testing.T) {
 		const stream = summaryv1.SummaryService_Merge_FullMethodName
 		s, other := openAndDial(t, Config{InMemory: true})
 		var cut atomic.Bool
-		greedy, err := s.dial(grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
+		greedy, err := grpc.NewClient("passthrough:///summaryd", grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) {
 			conn, err := s.pipe.DialContext(ctx)
 			return cuttable{conn, &cut}, err
 		}))

@@ -1,12 +1,12 @@
 package service
 
 import (
+	"cmp"
 	"context"
 
+	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/fault"
-	"github.com/summaryd/summaryd/service/internal/jetstream"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/query"
 )
@@ -14,27 +14,23 @@ import (
 // clusterServer is summary.v1.ClusterService.
 type clusterServer struct {
 	summaryv1.UnimplementedClusterServiceServer
-	cluster *cluster.Cluster
-	// stream is nil unless the node is on NATS.
-	stream *jetstream.Node
+	backend backend
 }
 
 func (s *clusterServer) DistributedMedian(ctx context.Context, request *summaryv1.DistributedMedianRequest) (*summaryv1.DistributedMedianResponse, error) {
-	asked := &summaryv1.QueryRequest{Name: request.GetName(), Selection: request.GetSelection(), Quantiles: request.GetQuantiles()}
+	asked := &summaryv1.QueryRequest{Name: request.GetName(), Selection: cmp.Or(request.GetSelection(), &summaryv1.Selection{}), Quantiles: request.GetQuantiles()}
+	asked.Selection.Cluster = !request.GetLocal()
 	if len(asked.Quantiles) == 0 {
 		asked.Quantiles = []float64{0.5}
 	}
-	question := queryQuestion(asked)
-	plan := question.Plan
-	question.Plan = func(spec *model.Spec, nowMs int64) (query.Plan[*summaryv1.QueryResponse], error) {
+	plan := func(spec *model.Spec, asked *summaryv1.QueryRequest, nowMs int64) (*query.Query, error) {
 		if !spec.Kind.Has(model.KeepsValues) {
 			return nil, fault.New(fault.InvalidQuery, "an exact median needs the kind exact, and %s is of kind %s; "+
 				"for its own answer over all nodes, use query", asked.GetName(), spec.Kind.Name)
 		}
-		return plan(spec, nowMs)
+		return query.New(spec, asked, nowMs)
 	}
-	question.Selection = &summaryv1.Selection{Cluster: !request.GetLocal(), AllowPartial: request.GetSelection().GetAllowPartial()}
-	response, cost, err := cluster.Answer(ctx, s.cluster, question)
+	response, cost, err := ask(ctx, s.backend, asked, &peerv1.Pin{Question: &peerv1.Pin_Query{Query: asked}}, plan)
 	if err != nil {
 		return nil, err
 	}
@@ -45,16 +41,9 @@ func (s *clusterServer) DistributedMedian(ctx context.Context, request *summaryv
 }
 
 func (s *clusterServer) MergePeers(ctx context.Context, request *summaryv1.MergePeersRequest) (*summaryv1.MergePeersResponse, error) {
-	if s.stream != nil {
-		return nil, fault.New(fault.InvalidRequest, "nodes on NATS share their summaries already, so there is nothing to merge from peers")
-	}
-	return s.cluster.Merge(ctx, request.GetName(), request.GetAllowPartial())
+	return s.backend.MergePeers(ctx, request.GetName(), request.GetAllowPartial())
 }
 
 func (s *clusterServer) ListPeers(ctx context.Context, _ *summaryv1.ListPeersRequest) (*summaryv1.ListPeersResponse, error) {
-	response := &summaryv1.ListPeersResponse{Peers: s.cluster.Peers(ctx)}
-	if s.stream != nil {
-		response.PartitionCount = s.stream.PartitionCount()
-	}
-	return response, nil
+	return s.backend.Peers(ctx), nil
 }

@@ -108,13 +108,18 @@ func TestAnOriginOfFormat1ThatGrewStopsItsProducers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := golden(filepath.Join(goldenRoot, "2026-12"))
 		n := startRestored(t, g.read(t, "backup"))
-		view, err := model.ReadSnapshot(bytes.NewReader(g.read(t, "stats.snapshot")), func(*model.Spec, model.Size) error { return nil })
+		snapshot, err := model.OpenSnapshot(bytes.NewReader(g.read(t, "stats.snapshot")), func(*model.Spec, model.Size) error { return nil })
 		must(t, err)
-		for i := range view.Parts {
-			view.Parts[i].Version++
+		view := snapshot.View()
+		parts := view.Parts
+		view.Parts = func(yield func(model.Part) error) error {
+			return parts(func(part model.Part) error {
+				part.Version++
+				return yield(part)
+			})
 		}
 		var later bytes.Buffer
-		must(t, model.WriteSnapshot(&later, view))
+		must(t, model.WriteSnapshot(t.Context(), &later, view))
 		n.merge("stats", later.Bytes())
 		n.crash()
 		n.follow(errorOf(n.tryUpdate("stats", `producer:"p" offset:200`)))

@@ -12,13 +12,9 @@ import (
 )
 
 func (s *summaryServer) Serialize(request *summaryv1.SerializeRequest, stream summaryv1.SummaryService_SerializeServer) error {
-	view, err := s.backend.Whole(stream.Context(), request.GetName())
-	if err != nil {
-		return err
-	}
-	return chunks.Send(
-		func(chunk []byte) error { return stream.Send(&summaryv1.SerializeResponse{Chunk: chunk}) },
-		func(w io.Writer) error { return model.WriteSnapshot(w, view) })
+	return s.backend.Serialize(stream.Context(), request.GetName(), func(chunk []byte) error {
+		return stream.Send(&summaryv1.SerializeResponse{Chunk: chunk})
+	})
 }
 
 func (s *summaryServer) Merge(stream summaryv1.SummaryService_MergeServer) error {
@@ -33,11 +29,11 @@ func (s *summaryServer) Merge(stream summaryv1.SummaryService_MergeServer) error
 	if err := model.CheckName(name); err != nil {
 		return err
 	}
-	view, err := model.ReadSnapshot(chunks.Reader(func() ([]byte, error) { return nextChunk(stream) }), s.catalog.CheckSnapshot)
+	snapshot, err := model.OpenSnapshot(chunks.Reader(func() ([]byte, error) { return nextChunk(stream) }), s.accept)
 	if err != nil {
 		return err
 	}
-	response, err := s.backend.Merge(stream.Context(), name, view)
+	response, err := s.backend.Merge(stream.Context(), name, snapshot.View())
 	if err != nil {
 		return err
 	}

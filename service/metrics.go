@@ -10,28 +10,23 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
 )
 
 // Metrics returns the service's own metrics, for a Prometheus registry. Collecting them asks no
 // other node, and needs no token.
 func (s *Service) Metrics() prometheus.Collector {
-	var held interface {
-		MemoryBytes() int64
-		Cells() int
-	} = s.catalog
-	if s.stream != nil {
-		held = s.stream
-	}
 	m := s.meters
 	all := []prometheus.Collector{
 		m.rows, m.refusals, m.updateSeconds, m.commitSeconds, m.memoryLimit,
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "summaryd_memory_bytes", Help: "About how much memory this node's cells take."},
-			func() float64 { return float64(held.MemoryBytes()) }),
+			func() float64 { return float64(s.backend.MemoryBytes()) }),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "summaryd_cells", Help: "How many cells this node holds."},
-			func() float64 { return float64(held.Cells()) }),
+			func() float64 { return float64(s.backend.Cells()) }),
 	}
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		for _, collector := range all {
@@ -103,12 +98,12 @@ type meteredBackend struct {
 	meters *meters
 }
 
-func (b meteredBackend) NewSender() catalog.Sender {
+func (b meteredBackend) NewSender() state.Sender {
 	send := b.backend.NewSender()
-	return func(ctx context.Context, update catalog.Update) (catalog.Wait, error) {
+	return func(ctx context.Context, update state.Update) (state.Wait, error) {
 		arrival := time.Now()
 		wait, err := send(ctx, update)
-		return func(ctx context.Context) (catalog.Receipt, error) {
+		return func(ctx context.Context) (*summaryv1.UpdateResponse, error) {
 			receipt, err := wait(ctx)
 			if err == nil {
 				b.meters.countBatch(receipt, time.Since(arrival))
@@ -118,7 +113,7 @@ func (b meteredBackend) NewSender() catalog.Sender {
 	}
 }
 
-func (m *meters) countBatch(receipt catalog.Receipt, took time.Duration) {
+func (m *meters) countBatch(receipt *summaryv1.UpdateResponse, took time.Duration) {
 	m.accepted.Add(float64(receipt.Accepted))
 	m.repeated.Add(float64(receipt.Repeated))
 	m.expired.Add(float64(receipt.Expired))

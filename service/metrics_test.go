@@ -4,22 +4,24 @@ import (
 	"context"
 	"testing"
 
-	"github.com/summaryd/summaryd/service/internal/catalog"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 // idleBackend acknowledges every batch at once.
 type idleBackend struct{ backend }
 
-func (idleBackend) NewSender() catalog.Sender {
-	wait := func(context.Context) (catalog.Receipt, error) { return catalog.Receipt{Accepted: 1000}, nil }
-	return func(context.Context, catalog.Update) (catalog.Wait, error) { return wait, nil }
+func (idleBackend) NewSender() state.Sender {
+	reply := &summaryv1.UpdateResponse{Accepted: 1000}
+	wait := func(context.Context) (*summaryv1.UpdateResponse, error) { return reply, nil }
+	return func(context.Context, state.Update) (state.Wait, error) { return wait, nil }
 }
 
 // BenchmarkMeteredBatch measures what the metrics add to one batch.
 func BenchmarkMeteredBatch(b *testing.B) {
 	send := meteredBackend{idleBackend{}, newMeters(Config{})}.NewSender()
 	for b.Loop() {
-		wait, err := send(b.Context(), catalog.Update{})
+		wait, err := send(b.Context(), state.Update{})
 		if err == nil {
 			_, err = wait(b.Context())
 		}

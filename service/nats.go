@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/jetstream"
 )
 
@@ -30,7 +31,7 @@ type NATSConfig struct {
 	Advertise string
 }
 
-func (s *Service) openJetStream(config Config, logger *slog.Logger) (err error) {
+func (s *Service) openJetStream(config Config, peers cluster.Config, logger *slog.Logger) (err error) {
 	if len(config.Peers) > 0 || config.PeerDNS != "" || config.ClusterSize != 0 {
 		return errors.New("nodes on NATS find each other there; give no peers")
 	}
@@ -48,7 +49,7 @@ func (s *Service) openJetStream(config Config, logger *slog.Logger) (err error) 
 	s.stream, err = jetstream.Open(jetstream.Config{
 		Server:         jetstream.Server{URLs: nats.URLs, CredentialsFile: nats.CredentialsFile, TLS: nats.TLS},
 		PartitionCount: nats.PartitionCount, Replicas: nats.Replicas, MaxCells: config.MaxCells, DefaultMaxCells: DefaultMaxCells,
-		Partitions: nats.Partitions, MaxMemory: config.MaxMemory, Logger: logger, Tuning: jetstream.DefaultTuning,
+		Partitions: nats.Partitions, MaxMemory: config.MaxMemory, Peers: peers, Logger: logger, Tuning: jetstream.DefaultTuning,
 	})
 	return err
 }

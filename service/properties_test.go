@@ -168,15 +168,14 @@ func TestBoundsHoldThroughAnyTreeOfMerges(t *testing.T) {
 
 // storedCells returns a snapshot's cells without their origins and runs, which are random.
 func storedCells(t tester, snapshot []byte) (cells []*storev1.Cell) {
-	view, err := model.ReadSnapshot(bytes.NewReader(snapshot), func(*model.Spec, model.Size) error { return nil })
+	reader, err := model.OpenSnapshot(bytes.NewReader(snapshot), func(*model.Spec, model.Size) error { return nil })
 	must(t, err)
-	for _, part := range view.Parts {
-		for _, cell := range part.Cells {
-			stored, err := view.Spec.EncodeCell(cell)
-			must(t, err)
-			cells = append(cells, stored)
-		}
-	}
+	view := reader.View()
+	must(t, view.Each(t.Context(), func(cell model.Cell) error {
+		stored, err := view.Spec.EncodeCell(cell)
+		cells = append(cells, stored)
+		return err
+	}))
 	return cells
 }
 

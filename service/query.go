@@ -5,14 +5,40 @@ import (
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/query"
 )
 
+// question is the request of a read.
+type question interface {
+	GetName() string
+	GetSelection() *summaryv1.Selection
+}
+
+// ask answers a request by the plan that newPlan makes of it. The pin says what it is to other nodes.
+func ask[Q question, R any, P query.Plan[R]](ctx context.Context, b backend, request Q, pin *peerv1.Pin,
+	newPlan func(*model.Spec, Q, int64) (P, error),
+) (response R, cost cluster.Cost, err error) {
+	pin.Name = request.GetName()
+	cost, err = b.Answer(ctx, cluster.Question{
+		Pin: pin, Selection: request.GetSelection(),
+		Plan: func(spec *model.Spec, nowMs int64) (cluster.Plan, error) {
+			plan, err := newPlan(spec, request, nowMs)
+			if err != nil {
+				return cluster.Plan{}, err
+			}
+			return cluster.Plan{Cells: plan.Cells(), Answer: func(ctx context.Context, view *model.View) (err error) {
+				response, err = plan.Answer(ctx, view)
+				return err
+			}}, nil
+		},
+	})
+	return response, cost, err
+}
+
 func (s *summaryServer) Query(ctx context.Context, request *summaryv1.QueryRequest) (*summaryv1.QueryResponse, error) {
-	response, cost, err := cluster.Answer(ctx, s.cluster, queryQuestion(request))
+	response, cost, err := ask(ctx, s.backend, request, &peerv1.Pin{Question: &peerv1.Pin_Query{Query: request}}, query.New)
 	if err != nil {
 		return nil, err
 	}
@@ -20,22 +46,20 @@ func (s *summaryServer) Query(ctx context.Context, request *summaryv1.QueryReque
 	return response, nil
 }
 
-// queryHere answers a query from one summary of this node.
-func (s *summaryServer) queryHere(ctx context.Context, summary *catalog.Summary, request *summaryv1.QueryRequest) (*summaryv1.QueryResponse, error) {
-	response, cost, err := cluster.AnswerFrom(ctx, s.cluster, summary, queryQuestion(request))
+func (s *summaryServer) QuerySeries(ctx context.Context, request *summaryv1.QuerySeriesRequest) (*summaryv1.QuerySeriesResponse, error) {
+	response, cost, err := ask(ctx, s.backend, request, &peerv1.Pin{Question: &peerv1.Pin_Series{Series: request}}, query.NewSeries)
 	if err != nil {
 		return nil, err
 	}
-	response.NodesCovered, response.NodesKnown = cost.Covered, cost.Known
+	response.Unreachable, response.NodesCovered, response.NodesKnown = cost.Unreachable, cost.Covered, cost.Known
 	return response, nil
 }
 
-func queryQuestion(request *summaryv1.QueryRequest) cluster.Question[*summaryv1.QueryResponse] {
-	return cluster.Question[*summaryv1.QueryResponse]{
-		Pin:       &peerv1.Pin{Name: request.GetName(), Question: &peerv1.Pin_Query{Query: request}},
-		Selection: request.GetSelection(),
-		Plan: func(spec *model.Spec, nowMs int64) (query.Plan[*summaryv1.QueryResponse], error) {
-			return query.New(spec, request, nowMs)
-		},
+func (s *summaryServer) QueryOutliers(ctx context.Context, request *summaryv1.QueryOutliersRequest) (*summaryv1.QueryOutliersResponse, error) {
+	response, cost, err := ask(ctx, s.backend, request, &peerv1.Pin{Question: &peerv1.Pin_Outliers{Outliers: request}}, query.NewOutliers)
+	if err != nil {
+		return nil, err
 	}
+	response.Unreachable, response.NodesCovered, response.NodesKnown = cost.Unreachable, cost.Covered, cost.Known
+	return response, nil
 }

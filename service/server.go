@@ -63,15 +63,12 @@ func (s *Service) newServer(guard guard, logger *slog.Logger) *grpc.Server {
 }
 
 func (s *Service) register(server *grpc.Server) {
-	summaries := &summaryServer{backend: local{s.catalog}, catalog: s.catalog, cluster: s.cluster}
-	var source cluster.Source = cluster.Local{Catalog: s.catalog}
+	metered := meteredBackend{s.backend, s.meters}
+	summaryv1.RegisterSummaryServiceServer(server, &summaryServer{backend: metered, clock: s.catalog.Clock, accept: s.catalog.CheckSnapshot})
+	summaryv1.RegisterClusterServiceServer(server, &clusterServer{backend: s.backend})
+	summaryv1.RegisterAdminServiceServer(server, &adminServer{backend: s.backend})
+	peerv1.RegisterPeerServiceServer(server, s.backend.Cluster().Server())
 	if s.stream != nil {
-		summaries.backend, summaries.partitioned, source = s.stream, true, s.stream
 		peerv1.RegisterPartitionServiceServer(server, s.stream.PartitionServer())
 	}
-	summaries.backend = meteredBackend{summaries.backend, s.meters}
-	summaryv1.RegisterSummaryServiceServer(server, summaries)
-	summaryv1.RegisterClusterServiceServer(server, &clusterServer{cluster: s.cluster, stream: s.stream})
-	summaryv1.RegisterAdminServiceServer(server, &adminServer{catalog: s.catalog, partitioned: summaries.partitioned})
-	peerv1.RegisterPeerServiceServer(server, cluster.NewServer(s.catalog.NodeID(), source, s.cluster.Neighbours))
 }

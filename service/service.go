@@ -65,15 +65,13 @@ type Config struct {
 // Service is a running summaryd. Its methods may be called concurrently.
 type Service struct {
 	catalog *catalog.Catalog
-	cluster *cluster.Cluster
+	backend backend
 	// stream is nil unless the node is on NATS.
 	stream    *jetstream.Node
 	advertise string
-	// self is the cluster's way to this node.
-	self   *grpc.ClientConn
-	server *grpc.Server
-	health *health.Server
-	meters *meters
+	server    *grpc.Server
+	health    *health.Server
+	meters    *meters
 	// pipe takes the connections that Dial makes.
 	pipe *bufconn.Listener
 }
@@ -105,7 +103,7 @@ func Open(config Config) (*Service, error) {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
 	}
 	s := &Service{catalog: summaries, health: checks, meters: meters, pipe: bufconn.Listen(pipeBytes)}
-	if err := s.joinPeers(config, guard, logger); err != nil {
+	if err := s.openBackend(config, guard, logger); err != nil {
 		return nil, errors.Join(err, summaries.Close())
 	}
 	s.server = s.newServer(guard, logger)
@@ -113,27 +111,20 @@ func Open(config Config) (*Service, error) {
 	return s, nil
 }
 
-func (s *Service) joinPeers(config Config, guard guard, logger *slog.Logger) (err error) {
-	if s.self, err = s.dial(append(guard.self, cluster.StateProtocol())...); err != nil {
+func (s *Service) openBackend(config Config, guard guard, logger *slog.Logger) (err error) {
+	peers := cluster.Config{
+		NodeID: s.catalog.NodeID(), Clock: s.catalog.Clock, Accept: s.catalog.CheckSnapshot, DialOptions: guard.peers,
+		Peers: config.Peers, DNS: config.PeerDNS, Lookup: net.DefaultResolver.LookupHost, Size: config.ClusterSize,
+	}
+	if config.NATS == nil {
+		s.backend, err = cluster.NewLocal(peers, s.catalog)
 		return err
 	}
-	peers := cluster.Config{
-		Self: s.self, Peers: config.Peers, DNS: config.PeerDNS, Lookup: net.DefaultResolver.LookupHost, Size: config.ClusterSize,
-		DialOptions: guard.peers,
+	if err := s.openJetStream(config, peers, logger); err != nil {
+		return err
 	}
-	if config.NATS != nil {
-		err = s.openJetStream(config, logger)
-		peers.Directory = s.stream
-	}
-	if err == nil {
-		s.cluster, err = cluster.New(peers, s.catalog)
-	}
-	if err != nil {
-		return errors.Join(err, s.self.Close())
-	}
-	if s.stream != nil {
-		s.stream.Start(s.cluster)
-	}
+	s.backend = s.stream
+	s.stream.Start()
 	return nil
 }
 
@@ -152,14 +143,11 @@ func (s *Service) Serve(listener net.Listener) error {
 }
 
 // Dial returns a connection to the service that uses no network. The caller closes it.
-func (s *Service) Dial() (*grpc.ClientConn, error) { return s.dial() }
-
-func (s *Service) dial(options ...grpc.DialOption) (*grpc.ClientConn, error) {
-	return grpc.NewClient("passthrough:///summaryd", append([]grpc.DialOption{
+func (s *Service) Dial() (*grpc.ClientConn, error) {
+	return grpc.NewClient("passthrough:///summaryd",
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return s.pipe.DialContext(ctx) }),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)),
-	}, options...)...)
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)))
 }
 
 // Close gives running calls a moment to finish, ends the rest, and writes a checkpoint.
@@ -169,10 +157,6 @@ func (s *Service) Close() error {
 	timer := time.AfterFunc(stopGrace, s.server.Stop)
 	defer timer.Stop()
 	s.server.GracefulStop()
-	if s.stream != nil {
-		s.stream.Close()
-	}
-	s.cluster.Close()
-	_ = s.self.Close() // It fails only when called twice.
+	s.backend.Close()
 	return s.catalog.Close()
 }

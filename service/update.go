@@ -7,10 +7,10 @@ import (
 	"io"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/query"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 // maxUnacknowledged is how far a stream may run ahead of its reader.
@@ -19,7 +19,7 @@ const maxUnacknowledged = 1024
 // pendingUpdate is an update that is waiting its turn, or the reason why it got none.
 type pendingUpdate struct {
 	name     string
-	wait     catalog.Wait
+	wait     state.Wait
 	question *summaryv1.QueryRequest
 	err      error
 }
@@ -72,18 +72,16 @@ func (s *summaryServer) submitAll(ctx context.Context, stream summaryv1.SummaryS
 	}
 }
 
-func (s *summaryServer) submit(ctx context.Context, request *summaryv1.UpdateRequest, send catalog.Sender) pendingUpdate {
-	update := catalog.Update{
+func (s *summaryServer) submit(ctx context.Context, request *summaryv1.UpdateRequest, send state.Sender) pendingUpdate {
+	update := state.Update{
 		Name: request.GetName(), Spec: request.GetSpec(), Batch: encodedBatch(request), RequestID: request.GetRequestId(),
 		Source: model.Source{Producer: request.GetProducer(), File: request.GetFile()},
 		Offset: request.GetOffset(), Cursor: request.GetCursor(), Run: request.GetRun(),
 	}
 	question := request.GetQuery()
 	if question != nil {
+		update.AsksCluster = question.GetSelection().GetCluster()
 		update.Check = func(spec *model.Spec) error { return s.checkQuestion(request.GetName(), spec, question) }
-	}
-	if err := s.catchUp(ctx, update.Name, update.Producer); err != nil {
-		return pendingUpdate{err: err}
 	}
 	wait, err := send(ctx, update)
 	return pendingUpdate{name: update.Name, wait: wait, question: question, err: err}
@@ -93,10 +91,7 @@ func (s *summaryServer) checkQuestion(name string, spec *model.Spec, question *s
 	if asked := question.GetName(); asked != "" && asked != name {
 		return fault.New(fault.InvalidQuery, "an update of %s cannot carry a query of %.220q; leave the query's name out", name, asked)
 	}
-	if question.GetSelection().GetCluster() && !s.partitioned {
-		return fault.New(fault.InvalidQuery, "an update's query covers this node only; ask the cluster in a call of its own")
-	}
-	_, err := query.New(spec, question, s.catalog.NowMs())
+	_, err := query.New(spec, question, s.clock.Now().NowMs)
 	return err
 }
 
@@ -104,39 +99,20 @@ func (s *summaryServer) await(ctx context.Context, update pendingUpdate) (*summa
 	if update.err != nil {
 		return nil, update.err
 	}
-	receipt, err := update.wait(ctx)
-	if err != nil {
-		return nil, err
+	response, err := update.wait(ctx)
+	if err != nil || update.question == nil {
+		return response, err
 	}
-	response := receipt.Proto()
-	switch {
-	case update.question == nil:
-	case s.partitioned:
-		update.question.Name = update.name
-		response.Answer, err = s.Query(ctx, update.question)
-	default:
-		response.Answer, err = s.queryHere(ctx, receipt.Summary, update.question)
-	}
-	if err != nil {
+	update.question.Name = update.name
+	if response.Answer, err = s.Query(ctx, update.question); err != nil {
 		return nil, fault.New(cmp.Or(fault.ReasonOf(err), fault.Internal), "the batch was applied, but its query failed: %w", err).With("applied", 1)
 	}
 	return response, nil
 }
 
 func (s *summaryServer) GetProducer(ctx context.Context, request *summaryv1.GetProducerRequest) (*summaryv1.GetProducerResponse, error) {
-	if err := s.catchUp(ctx, request.GetName(), request.GetProducer()); err != nil {
-		return nil, err
+	if request.GetProducer() == "" {
+		return nil, fault.New(fault.InvalidRequest, "give the name of a producer")
 	}
 	return s.backend.Producer(ctx, request.GetName(), request.GetProducer())
-}
-
-// catchUp fetches what the peers hold of a restored summary's earlier origins, before a producer goes on.
-func (s *summaryServer) catchUp(ctx context.Context, name, producer string) error {
-	if producer == "" || !s.catalog.Behind(name) {
-		return nil
-	}
-	if err := model.CheckName(name); err != nil {
-		return err
-	}
-	return s.cluster.CatchUp(ctx, name)
 }

@@ -150,10 +150,10 @@ func TestPeersFromDNSAreVerifiedByItsName(t *testing.T) {
 
 func BenchmarkCheck(b *testing.B) {
 	var tokens Tokens
-	for range 9 {
-		tokens.Mint(Read)
+	for i := range 10 {
+		tokens.add(strings.Repeat("t", 20+i), Write)
 	}
-	header := []string{"Bearer " + tokens.Mint(Write)}
+	header := []string{"Bearer " + strings.Repeat("t", 29)}
 	b.ReportAllocs()
 	for b.Loop() {
 		if err := tokens.Check(summaryv1.SummaryService_Update_FullMethodName, header); err != nil {

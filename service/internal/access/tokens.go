@@ -1,7 +1,6 @@
 package access
 
 import (
-	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
 	"strings"
@@ -19,13 +18,6 @@ type Tokens struct{ grants []grant }
 type grant struct {
 	digest [sha256.Size]byte
 	role   Role
-}
-
-// Mint adds a random token, and returns it. It must not be called once Check is in use.
-func (t *Tokens) Mint(role Role) string {
-	token := rand.Text()
-	t.add(token, role)
-	return token
 }
 
 func (t *Tokens) add(token string, role Role) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
 )
 
@@ -37,7 +38,7 @@ func (b behind) with(name string, is bool) behind {
 func (b behind) put(w storage.Writer, before behind) error {
 	for name := range before {
 		if _, kept := b[name]; !kept {
-			if err := w.Delete(nodeTable, []byte(behindPrefix+name)); err != nil {
+			if err := w.Delete(state.NodeTable, []byte(behindPrefix+name)); err != nil {
 				return err
 			}
 		}
@@ -50,7 +51,7 @@ func (b behind) put(w storage.Writer, before behind) error {
 		if b[name] {
 			value = behindValue
 		}
-		if err := w.Put(nodeTable, []byte(behindPrefix+name), value); err != nil {
+		if err := w.Put(state.NodeTable, []byte(behindPrefix+name), value); err != nil {
 			return err
 		}
 	}
@@ -66,8 +67,8 @@ func (c *Catalog) storeBehind(next behind, fn func(storage.Writer) error) error 
 		return next.put(w, c.behind)
 	})
 	if err == nil {
-		c.namesLock.Lock()
-		defer c.namesLock.Unlock()
+		c.lock.Lock()
+		defer c.lock.Unlock()
 		c.behind = next
 	}
 	return err
@@ -75,8 +76,8 @@ func (c *Catalog) storeBehind(next behind, fn func(storage.Writer) error) error 
 
 // Behind reports whether the peers must be asked for a summary's earlier origins before a producer goes on.
 func (c *Catalog) Behind(name string) bool {
-	c.namesLock.RLock()
-	defer c.namesLock.RUnlock()
+	c.lock.RLock()
+	defer c.lock.RUnlock()
 	return c.behind.has(name)
 }
 

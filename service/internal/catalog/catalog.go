@@ -1,4 +1,4 @@
-// Package catalog owns the summaries of one node. It is their only writer, and hands out views.
+// Package catalog is the backend of one node: it runs the state machine on a log and a store of its own.
 //
 // Every change takes its turn in one queue. The committer admits batches, logs all that are waiting
 // in one commit, and passes them to the applier, which applies and acknowledges them while the next
@@ -6,6 +6,7 @@
 package catalog
 
 import (
+	"context"
 	"crypto/rand"
 	"encoding/binary"
 	"errors"
@@ -15,7 +16,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/summaryd/summaryd/service/internal/clock"
-	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 // Config is what a catalog runs on. Every field but MaxMemory and OnHalt is required.
@@ -33,19 +34,16 @@ type Config struct {
 
 // Catalog is a set of named summaries. Its methods may be called concurrently.
 type Catalog struct {
+	*state.Machine
+	*clock.Clock
 	config Config
-	identity
-	// run names this process in the histories of the origins that it writes to.
-	run uint64
-	now func() clock.Time
+	nodeID string
 
-	// Only the committer changes summaries, so it reads them without the lock.
-	namesLock sync.RWMutex
-	summaries map[string]*Summary
+	// Only the committer changes these, so it reads them without the lock.
+	lock sync.RWMutex
 	// damaged has the cause for each summary that could not be loaded.
 	damaged map[string]error
 	behind  behind
-	budget  budget
 
 	// intake is held for reading while a job is queued, so that Close can close the queue.
 	intake sync.RWMutex
@@ -76,10 +74,10 @@ func Open(config Config) (*Catalog, error) {
 
 func newCatalog(config Config) *Catalog {
 	return &Catalog{
-		config: config, run: randomID(), now: clock.New(config.Clock).Now, identity: identity{homes: map[model.Home]bool{}}, behind: behind{},
-		summaries: map[string]*Summary{}, damaged: map[string]error{}, budget: budget{limit: config.MaxMemory},
+		Machine: state.New(state.Config{MaxCells: config.MaxCells, MaxMemory: config.MaxMemory, Run: randomID()}), Clock: clock.New(config.Clock),
+		config: config, damaged: map[string]error{}, behind: behind{},
 		queue: make(chan job, queueLength), room: semaphore.NewWeighted(maxWaitingBytes), stopped: make(chan error),
-		committer: committer{committed: make(chan []*write, 1), requests: newRequests(), leastFullLog: minLogBytes},
+		committer: committer{committed: make(chan []*write, 1), leastFullLog: minLogBytes},
 	}
 }
 
@@ -95,8 +93,15 @@ func (c *Catalog) Close() error {
 	return errors.Join(<-c.stopped, c.config.Store.Close())
 }
 
-// NowMs returns the time that a row with none would get.
-func (c *Catalog) NowMs() int64 { return c.now().NowMs }
+// Backup returns the catalog as it is after every update submitted so far.
+func (c *Catalog) Backup(ctx context.Context) (image *state.Image, err error) {
+	err = c.exclusive(ctx, func() error {
+		image = c.Image(c.Now().TrustedMs)
+		image.Damaged = c.damagedNames()
+		return nil
+	})
+	return image, err
+}
 
 func randomID() uint64 {
 	var id [8]byte

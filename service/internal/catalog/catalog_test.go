@@ -15,6 +15,7 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
 )
 
@@ -90,20 +91,20 @@ func (r *rig) pass(d time.Duration) { r.nowMs.Add(d.Milliseconds()) }
 
 var statsSpec = &summaryv1.Spec{Kind: &summaryv1.Spec_Stats{Stats: &summaryv1.StatsOptions{}}}
 
-func (r *rig) submit(update Update, rows uint32) Ticket {
+func (r *rig) submit(update state.Update, rows uint32) state.Wait {
 	r.t.Helper()
 	batch, err := proto.Marshal(&summaryv1.Batch{Rows: rows})
 	r.check(err)
 	if update.Name, update.Batch = "s", batch; update.Spec == nil {
 		update.Spec = statsSpec
 	}
-	ticket, err := r.Submit(r.t.Context(), update)
+	wait, err := r.Submit(r.t.Context(), update)
 	r.check(err)
-	return ticket
+	return wait
 }
 
-func (r *rig) send(update Update, rows uint32) error {
-	_, err := r.submit(update, rows).Wait(r.t.Context())
+func (r *rig) send(update state.Update, rows uint32) error {
+	_, err := r.submit(update, rows)(r.t.Context())
 	return err
 }
 
@@ -111,7 +112,7 @@ func (r *rig) wantCount(want uint64) {
 	r.t.Helper()
 	s, err := r.Find("s")
 	r.check(err)
-	if got := s.Describe().GetCount(); got != want {
+	if got := s.Describe(r.Now().TrustedMs).GetCount(); got != want {
 		r.t.Fatalf("count is %d, want %d", got, want)
 	}
 }
@@ -134,47 +135,25 @@ func eachRestart(t *testing.T, test func(r *rig, restart func())) {
 
 func TestRequestIDsLastAnHour(t *testing.T) {
 	eachRestart(t, func(r *rig, restart func()) {
-		r.check(r.send(Update{RequestID: "old"}, 1))
+		r.check(r.send(state.Update{RequestID: "old"}, 1))
 		r.pass(59 * time.Minute)
-		r.check(r.send(Update{RequestID: "new"}, 10))
+		r.check(r.send(state.Update{RequestID: "new"}, 10))
 		restart()
-		r.check(r.send(Update{RequestID: "old"}, 1))
+		r.check(r.send(state.Update{RequestID: "old"}, 1))
 		r.wantCount(11)
 
 		r.pass(2 * time.Minute)
-		r.check(r.send(Update{RequestID: "old"}, 1))
+		r.check(r.send(state.Update{RequestID: "old"}, 1))
 		r.wantCount(12)
 		restart()
-		r.check(r.send(Update{RequestID: "old"}, 1))
-		r.check(r.send(Update{RequestID: "new"}, 10))
+		r.check(r.send(state.Update{RequestID: "old"}, 1))
+		r.check(r.send(state.Update{RequestID: "new"}, 10))
 		r.wantCount(12)
 
 		r.pass(2 * time.Hour)
 		r.restart(false)
-		if left := len(r.requests.chunks); left != 0 {
-			r.t.Errorf("%d chunks of forgotten ids are still stored", left)
-		}
+		r.check(r.config.Store.Scan(state.RequestsTable, func(_, _ []byte) error { return errors.New("forgotten ids are still stored") }))
 	})
-}
-
-func TestPastAMillionRequestIDsTheOldestLastTwoMinutes(t *testing.T) {
-	r := newRequests()
-	for i := range uint64(keptRequests + 1) {
-		r.add(request{digest: digestOf(i, "")})
-	}
-	has := func(i uint64) bool {
-		repeat, err := r.check(request{digest: digestOf(i, "")}, "")
-		must(t, err)
-		return repeat
-	}
-	r.trim(120_000)
-	if !has(0) {
-		t.Error("the oldest id went within two minutes")
-	}
-	r.trim(120_001)
-	if has(0) || !has(1) {
-		t.Error("trim should drop the oldest id, and only that")
-	}
 }
 
 func TestAProducerRemembersItsLastFiles(t *testing.T) {
@@ -182,25 +161,25 @@ func TestAProducerRemembersItsLastFiles(t *testing.T) {
 		return model.Source{Producer: producer, File: fmt.Sprint(number)}
 	}
 	eachRestart(t, func(r *rig, restart func()) {
-		r.check(r.send(Update{Source: file("other", 0)}, 1))
-		r.check(r.send(Update{Source: file("p", 0)}, 1))
+		r.check(r.send(state.Update{Source: file("other", 0)}, 1))
+		r.check(r.send(state.Update{Source: file("p", 0)}, 1))
 		r.pass(time.Second)
-		r.check(r.send(Update{Source: file("p", 1)}, 1))
+		r.check(r.send(state.Update{Source: file("p", 1)}, 1))
 		r.pass(400 * 24 * time.Hour)
-		r.check(r.send(Update{Source: file("p", 0), Offset: 1}, 0))
+		r.check(r.send(state.Update{Source: file("p", 0), Offset: 1}, 0))
 		for i := 2; i < 10_000; i++ {
-			r.submit(Update{Source: file("p", i)}, 1)
+			r.submit(state.Update{Source: file("p", i)}, 1)
 		}
-		r.check(r.send(Update{Source: file("p", 10_000)}, 1))
+		r.check(r.send(state.Update{Source: file("p", 10_000)}, 1))
 		restart()
 		place, err := r.Producer(r.t.Context(), "s", "p")
 		r.check(err)
 		if got := len(place.GetFiles()); got != 10_000 {
 			r.t.Errorf("it remembers %d files", got)
 		}
-		r.wantReason(r.send(Update{Source: file("p", 1), Offset: 1}, 1), fault.OffsetGap)
-		r.check(r.send(Update{Source: file("p", 0)}, 1))
-		r.check(r.send(Update{Source: file("other", 0)}, 1))
+		r.wantReason(r.send(state.Update{Source: file("p", 1), Offset: 1}, 1), fault.OffsetGap)
+		r.check(r.send(state.Update{Source: file("p", 0)}, 1))
+		r.check(r.send(state.Update{Source: file("other", 0)}, 1))
 		r.wantCount(10_002)
 	})
 }
@@ -209,18 +188,18 @@ func TestALeapOfTheClockLosesNothing(t *testing.T) {
 	spec := proto.CloneOf(statsSpec)
 	spec.Buckets, spec.Retain = &summaryv1.Spec_Bucket{Bucket: durationpb.New(time.Minute)}, durationpb.New(24*time.Hour)
 	const year = 365 * 24 * time.Hour
-	byProducer, byID := Update{Spec: spec, Source: model.Source{Producer: "p"}}, Update{Spec: spec, RequestID: "a"}
+	byProducer, byID := state.Update{Spec: spec, Source: model.Source{Producer: "p"}}, state.Update{Spec: spec, RequestID: "a"}
 	eachRestart(t, func(r *rig, restart func()) {
 		r.check(r.send(byProducer, 1))
 		r.leapMs.Store(year.Milliseconds())
 		r.wantCount(1)
 		r.pass(30 * time.Minute)
 		r.check(r.send(byID, 10))
-		r.check(r.alone(r.t.Context(), r.checkpoint))
+		r.check(r.exclusive(r.t.Context(), r.checkpoint))
 		r.pass(29 * time.Minute)
-		r.check(r.send(Update{Spec: spec}, 100))
+		r.check(r.send(state.Update{Spec: spec}, 100))
 		r.leapMs.Store(0)
-		r.check(r.send(Update{Spec: spec}, 1000))
+		r.check(r.send(state.Update{Spec: spec}, 1000))
 		restart()
 		r.check(r.send(byProducer, 1))
 		r.check(r.send(byID, 10))
@@ -236,10 +215,10 @@ func TestALeapOfTheClockLosesNothing(t *testing.T) {
 
 func TestAPassingReadErrorLosesNothing(t *testing.T) {
 	eachRestart(t, func(r *rig, restart func()) {
-		r.check(r.send(Update{Source: model.Source{Producer: "p"}}, 1))
+		r.check(r.send(state.Update{Source: model.Source{Producer: "p"}}, 1))
 		r.restart(false)
-		r.check(r.send(Update{Source: model.Source{Producer: "p"}, Offset: 1}, 10))
-		r.unreadable = tablePrefix + "s"
+		r.check(r.send(state.Update{Source: model.Source{Producer: "p"}, Offset: 1}, 10))
+		r.unreadable = state.TablePrefix + "s"
 		r.restart(true)
 		_, err := r.Find("s")
 		r.wantReason(err, fault.DataLoss)
@@ -250,7 +229,7 @@ func TestAPassingReadErrorLosesNothing(t *testing.T) {
 			restart()
 			r.wantCount(11)
 		}
-		r.check(r.send(Update{Source: model.Source{Producer: "p"}, Offset: 11}, 100))
+		r.check(r.send(state.Update{Source: model.Source{Producer: "p"}, Offset: 11}, 100))
 		r.restart(false)
 		r.wantCount(111)
 		if r.held.stored != 0 {
@@ -261,19 +240,19 @@ func TestAPassingReadErrorLosesNothing(t *testing.T) {
 
 func TestProducersAreLimitedAndForgotten(t *testing.T) {
 	eachRestart(t, func(r *rig, restart func()) {
-		for i := range maxProducers - 1 {
-			r.submit(Update{Source: model.Source{Producer: fmt.Sprint(i)}}, 1)
+		for i := range 10_000 - 1 {
+			r.submit(state.Update{Source: model.Source{Producer: fmt.Sprint(i)}}, 1)
 		}
-		r.check(r.send(Update{Source: model.Source{Producer: "busy"}}, 1))
-		r.wantReason(r.send(Update{Source: model.Source{Producer: "late"}}, 1), fault.LimitExceeded)
+		r.check(r.send(state.Update{Source: model.Source{Producer: "busy"}}, 1))
+		r.wantReason(r.send(state.Update{Source: model.Source{Producer: "late"}}, 1), fault.LimitExceeded)
 		r.pass(89 * 24 * time.Hour)
-		r.check(r.send(Update{Source: model.Source{Producer: "busy"}, Offset: 1}, 1))
+		r.check(r.send(state.Update{Source: model.Source{Producer: "busy"}, Offset: 1}, 1))
 		r.pass(2 * 24 * time.Hour)
 		restart()
-		r.check(r.send(Update{Source: model.Source{Producer: "late"}}, 1))
-		r.check(r.send(Update{Source: model.Source{Producer: "busy"}, Offset: 2}, 1))
-		r.wantReason(r.send(Update{Source: model.Source{Producer: "0"}, Offset: 1}, 1), fault.OffsetGap)
-		r.wantCount(maxProducers + 3)
+		r.check(r.send(state.Update{Source: model.Source{Producer: "late"}}, 1))
+		r.check(r.send(state.Update{Source: model.Source{Producer: "busy"}, Offset: 2}, 1))
+		r.wantReason(r.send(state.Update{Source: model.Source{Producer: "0"}, Offset: 1}, 1), fault.OffsetGap)
+		r.wantCount(10_000 + 3)
 	})
 }
 
@@ -283,7 +262,7 @@ func TestRetentionFollowsTheClock(t *testing.T) {
 	eachRestart(t, func(r *rig, restart func()) {
 		for minute := range 300 { // three times the limit on cells
 			r.pass(time.Minute)
-			r.check(r.send(Update{Spec: spec}, 1))
+			r.check(r.send(state.Update{Spec: spec}, 1))
 			if minute%70 == 0 {
 				restart()
 			}
@@ -298,22 +277,22 @@ func TestRetentionFollowsTheClock(t *testing.T) {
 func TestAFailedCommitLeavesNoTrace(t *testing.T) {
 	eachRestart(t, func(r *rig, restart func()) {
 		r.full.Store(true)
-		r.wantReason(r.send(Update{}, 1), fault.StorageFailed)
+		r.wantReason(r.send(state.Update{}, 1), fault.StorageFailed)
 		_, err := r.Find("s")
 		r.wantReason(err, fault.SummaryNotFound)
 
 		r.full.Store(false)
-		r.check(r.send(Update{Source: model.Source{Producer: "p"}}, 1))
+		r.check(r.send(state.Update{Source: model.Source{Producer: "p"}}, 1))
 		r.full.Store(true)
-		var chain Chain
-		r.wantReason(r.send(Update{Source: model.Source{Producer: "p"}, Offset: 1, Chain: &chain}, 10), fault.StorageFailed)
-		r.wantReason(r.send(Update{RequestID: "a"}, 100), fault.StorageFailed)
+		var chain state.Chain
+		r.wantReason(r.send(state.Update{Source: model.Source{Producer: "p"}, Offset: 1, Chain: &chain}, 10), fault.StorageFailed)
+		r.wantReason(r.send(state.Update{RequestID: "a"}, 100), fault.StorageFailed)
 		r.wantCount(1)
 
 		r.full.Store(false)
-		r.wantReason(r.send(Update{Chain: &chain}, 1000), fault.BatchSkipped)
-		r.check(r.send(Update{Source: model.Source{Producer: "p"}, Offset: 1}, 10))
-		r.check(r.send(Update{RequestID: "a"}, 100))
+		r.wantReason(r.send(state.Update{Chain: &chain}, 1000), fault.BatchSkipped)
+		r.check(r.send(state.Update{Source: model.Source{Producer: "p"}, Offset: 1}, 10))
+		r.check(r.send(state.Update{RequestID: "a"}, 100))
 		restart()
 		r.wantCount(111)
 	})
@@ -324,10 +303,10 @@ func TestTheLogOfASmallSummaryStaysShort(t *testing.T) {
 	values := make([]float64, 100_000)
 	const batches = 3 * minLogBytes / (8 * 100_000)
 	for range batches {
-		r.check(submit(t, r.Catalog, Update{Name: "s", Spec: statsSpec, Batch: encode(t, &summaryv1.Batch{Values: values})}))
+		r.check(submit(t, r.Catalog, state.Update{Name: "s", Spec: statsSpec, Batch: encode(t, &summaryv1.Batch{Values: values})}))
 	}
 	stored := 0
-	r.check(r.alone(t.Context(), func() error {
+	r.check(r.exclusive(t.Context(), func() error {
 		return r.config.Store.ScanLog(func(record []byte) error { stored += len(record); return nil })
 	}))
 	if stored > minLogBytes {

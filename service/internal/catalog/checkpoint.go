@@ -3,7 +3,6 @@ package catalog
 import (
 	"time"
 
-	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/storage"
 )
 
@@ -14,12 +13,6 @@ const (
 	minLogBytes = 8 << 20
 	maxLogBytes = 512 << 20
 )
-
-// unsavedSummary is what a checkpoint writes of one summary.
-type unsavedSummary struct {
-	*Summary
-	changes []model.Changes
-}
 
 func (c *Catalog) logIsFull() bool {
 	return int64(c.logBytes) >= max(int64(c.leastFullLog), min(c.MemoryBytes(), maxLogBytes))
@@ -34,17 +27,14 @@ func (c *Catalog) routineCheckpoint() {
 
 // checkpoint writes all that has changed and empties the log, in one transaction.
 func (c *Catalog) checkpoint() error {
-	c.settle()
-	c.requests.trim(c.now().TrustedMs)
-	unsaved := c.unsavedSummaries()
-	if len(unsaved) == 0 && c.logBytes == 0 && !c.requests.changed() && !c.held.changed {
+	c.drain()
+	c.Expire(c.Now().TrustedMs)
+	unsaved := c.Unsaved()
+	if unsaved.Empty() && c.logBytes == 0 && !c.held.changed {
 		return nil
 	}
 	err := c.store(func(w storage.Writer) error {
-		if err := putUnsaved(w, unsaved); err != nil {
-			return err
-		}
-		if err := c.requests.save(w); err != nil {
+		if err := unsaved.Put(w); err != nil {
 			return err
 		}
 		if err := c.held.save(w); err != nil {
@@ -55,45 +45,8 @@ func (c *Catalog) checkpoint() error {
 	if err != nil {
 		return err
 	}
-	for _, s := range unsaved {
-		s.saved()
-	}
-	c.requests.saved()
+	unsaved.Saved()
 	c.held.saved()
 	c.logBytes, c.leastFullLog = 0, minLogBytes
 	return nil
-}
-
-func (c *Catalog) unsavedSummaries() (all []unsavedSummary) {
-	for _, s := range c.List() {
-		unsaved := unsavedSummary{Summary: s}
-		s.with(func(data *model.Summary) {
-			data.DropIdleProducers(c.now().TrustedMs)
-			unsaved.changes = data.Unsaved()
-		})
-		s.remeasure()
-		if len(unsaved.changes) > 0 {
-			all = append(all, unsaved)
-		}
-	}
-	return all
-}
-
-func putUnsaved(w storage.Writer, unsaved []unsavedSummary) error {
-	for _, s := range unsaved {
-		for _, changes := range s.changes {
-			if err := putChanges(w, s.Summary, changes); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (s unsavedSummary) saved() {
-	s.with(func(*model.Summary) {
-		for _, changes := range s.changes {
-			changes.Saved()
-		}
-	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"path/filepath"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
 )
 
@@ -112,7 +114,7 @@ func (f failingWriter) ClearLog() error { return errors.Join(f.w.ClearLog(), f.s
 
 var exactSpec = &summaryv1.Spec{Kind: &summaryv1.Spec_Exact{Exact: &summaryv1.ExactOptions{}}}
 
-func sendValues(t testing.TB, c *Catalog, update Update, values ...float64) error {
+func sendValues(t testing.TB, c *Catalog, update state.Update, values ...float64) error {
 	update.Spec, update.Batch = exactSpec, encode(t, &summaryv1.Batch{Values: values})
 	return submit(t, c, update)
 }
@@ -121,11 +123,19 @@ func sendValues(t testing.TB, c *Catalog, update Update, values ...float64) erro
 func snapshotOf(t testing.TB, values ...float64) ([]byte, model.Origin) {
 	c, err := Open(configOn(Discard))
 	must(t, err)
-	must(t, errors.Join(sendValues(t, c, Update{Name: "s"}, values...), c.Close()))
+	must(t, errors.Join(sendValues(t, c, state.Update{Name: "s"}, values...), c.Close()))
 	var snapshot bytes.Buffer
-	view := c.List()[0].View(model.Everything)
-	must(t, model.WriteSnapshot(&snapshot, view))
-	return snapshot.Bytes(), view.Parts[0].Origin
+	s := c.List()[0]
+	must(t, model.WriteSnapshot(t.Context(), &snapshot, c.View(s, model.Everything)))
+	return snapshot.Bytes(), s.Own.Origin
+}
+
+func mergeSnapshot(t testing.TB, c *Catalog, name string, in io.Reader) error {
+	snapshot, err := model.OpenSnapshot(in, c.CheckSnapshot)
+	if err == nil {
+		_, err = c.Merge(t.Context(), name, snapshot.View())
+	}
+	return err
 }
 
 // sums returns the sum of each summary. The tests' values are powers of two, so a sum shows which rows count.
@@ -135,11 +145,10 @@ func sums(t testing.TB, c *Catalog) map[string]float64 {
 		s, err := c.Find(name)
 		must(t, err)
 		all[name] = 0
-		for _, part := range s.View(model.Everything).Parts {
-			var result summaryv1.Result
-			must(t, s.Spec.Kind.Answer(part.Cells[0].Sketch, model.Ask{}, &result))
-			all[name] += result.GetStats().GetSum()
-		}
+		must(t, c.View(s, model.Everything).Each(t.Context(), func(cell model.Cell) error {
+			all[name] += cell.Head().Totals().Sum
+			return nil
+		}))
 	}
 	return all
 }
@@ -157,17 +166,12 @@ func everyKindOfChange(t *testing.T) []step {
 	must(t, err)
 	snapshot, origin := snapshotOf(t, 64)
 	merge := func(name string) func(*Catalog) error {
-		return func(c *Catalog) error {
-			view, err := model.ReadSnapshot(bytes.NewReader(snapshot), c.CheckSnapshot)
-			must(t, err)
-			_, err = c.Merge(ctx, name, view)
-			return err
-		}
+		return func(c *Catalog) error { return mergeSnapshot(t, c, name, bytes.NewReader(snapshot)) }
 	}
-	send := func(update Update, values ...float64) func(*Catalog) error {
+	send := func(update state.Update, values ...float64) func(*Catalog) error {
 		return func(c *Catalog) error { return sendValues(t, c, update, values...) }
 	}
-	checkpoint := func(c *Catalog) error { return c.alone(ctx, c.checkpoint) }
+	checkpoint := func(c *Catalog) error { return c.exclusive(ctx, c.checkpoint) }
 	unless := func(done fault.Reason, err error) error {
 		if fault.ReasonOf(err) == done {
 			return nil
@@ -176,16 +180,16 @@ func everyKindOfChange(t *testing.T) []step {
 	}
 	return []step{
 		{func(c *Catalog) error { _, _, err := c.Create(ctx, "a", spec); return err }, want{"a": 0}},
-		{send(Update{Name: "a", Source: model.Source{Producer: "p"}}, 1, 2), want{"a": 3}},
-		{send(Update{Name: "b", RequestID: "r"}, 4), want{"a": 3, "b": 4}},
+		{send(state.Update{Name: "a", Source: model.Source{Producer: "p"}}, 1, 2), want{"a": 3}},
+		{send(state.Update{Name: "b", RequestID: "r"}, 4), want{"a": 3, "b": 4}},
 		{checkpoint, want{"a": 3, "b": 4}},
-		{send(Update{Name: "a", Source: model.Source{Producer: "p"}, Offset: 1}, 2, 8), want{"a": 11, "b": 4}},
+		{send(state.Update{Name: "a", Source: model.Source{Producer: "p"}, Offset: 1}, 2, 8), want{"a": 11, "b": 4}},
 		{merge("a"), want{"a": 75, "b": 4}},
 		{merge("c"), want{"a": 75, "b": 4, "c": 64}},
 		{checkpoint, want{"a": 75, "b": 4, "c": 64}},
 		{func(c *Catalog) error { return unless(fault.OriginNotFound, c.Forget(ctx, "a", origin)) }, want{"a": 11, "b": 4, "c": 64}},
 		{func(c *Catalog) error { return unless(fault.SummaryNotFound, c.Delete(ctx, "b")) }, want{"a": 11, "c": 64}},
-		{send(Update{Name: "b", RequestID: "r"}, 16), want{"a": 11, "b": 16, "c": 64}},
+		{send(state.Update{Name: "b", RequestID: "r"}, 16), want{"a": 11, "b": 16, "c": 64}},
 	}
 }
 
@@ -280,7 +284,7 @@ func TestAFastWriterIsSlowed(t *testing.T) {
 		disk.turns <- struct{}{} // for the node's id
 		c, err := Open(configOn(disk))
 		must(t, err)
-		update := Update{Name: "s", Spec: statsSpec, Batch: encode(t, &summaryv1.Batch{Values: make([]float64, 1<<17)})}
+		update := state.Update{Name: "s", Spec: statsSpec, Batch: encode(t, &summaryv1.Batch{Values: make([]float64, 1<<17)})}
 		disk.turns <- struct{}{}
 		_, err = c.Submit(t.Context(), update)
 		must(t, err)
@@ -297,7 +301,7 @@ func TestAFastWriterIsSlowed(t *testing.T) {
 		}
 		close(disk.turns)
 		must(t, c.Close())
-		if got, want := c.List()[0].Describe().GetCount(), uint64(taken)<<17; got != want {
+		if got, want := c.List()[0].Describe(0).GetCount(), uint64(taken)<<17; got != want {
 			t.Errorf("the count is %d, want %d", got, want)
 		}
 	})
@@ -309,13 +313,13 @@ func TestSummariesAreLimited(t *testing.T) {
 	defer c.Close()
 	spec, err := model.NewSpec(exactSpec)
 	must(t, err)
-	for i := range maxSummaries {
+	for i := range 100_000 {
 		_, _, err := c.Create(t.Context(), fmt.Sprint(i), spec)
 		must(t, err)
 	}
-	if err := sendValues(t, c, Update{Name: "more"}, 1); fault.ReasonOf(err) != fault.LimitExceeded {
+	if err := sendValues(t, c, state.Update{Name: "more"}, 1); fault.ReasonOf(err) != fault.LimitExceeded {
 		t.Errorf("got %v", err)
 	}
 	must(t, c.Delete(t.Context(), "0"))
-	must(t, sendValues(t, c, Update{Name: "more"}, 1))
+	must(t, sendValues(t, c, state.Update{Name: "more"}, 1))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/query"
+	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
 )
 
@@ -52,24 +53,24 @@ func openOn(t testing.TB, store Store) *Catalog {
 	return c
 }
 
-func submit(t testing.TB, c *Catalog, update Update) error {
-	ticket, err := c.Submit(t.Context(), update)
+func submit(t testing.TB, c *Catalog, update state.Update) error {
+	wait, err := c.Submit(t.Context(), update)
 	if err == nil {
-		_, err = ticket.Wait(t.Context())
+		_, err = wait(t.Context())
 	}
 	return err
 }
 
 // eachSample calls fn with a catalog for each spec, which has rows in summary "s".
-func eachSample(t testing.TB, fn func(c *Catalog, s *Summary, rows []byte)) {
+func eachSample(t testing.TB, fn func(c *Catalog, s *state.Summary, rows []byte)) {
 	for _, text := range fuzzSpecs {
 		c, given := openOn(t, Discard), &summaryv1.Spec{}
 		must(t, prototext.Unmarshal([]byte(text), given))
 		spec, err := model.NewSpec(given)
 		must(t, err)
 		rows := rowsFor(t, spec)
-		must(t, submit(t, c, Update{Name: "s", Spec: given, Batch: rows, Source: model.Source{Producer: "p"}}))
-		must(t, submit(t, c, Update{Name: "s", Batch: rows, RequestID: "r"}))
+		must(t, submit(t, c, state.Update{Name: "s", Spec: given, Batch: rows, Source: model.Source{Producer: "p"}}))
+		must(t, submit(t, c, state.Update{Name: "s", Batch: rows, RequestID: "r"}))
 		fn(c, c.List()[0], rows)
 	}
 }
@@ -91,42 +92,42 @@ func mayRefuse(t *testing.T, err error) bool {
 }
 
 // exercise does to an accepted summary all that a client can.
-func exercise(t *testing.T, c *Catalog, s *Summary) {
+func exercise(t *testing.T, c *Catalog, s *state.Summary) {
 	for range 2 {
 		for _, by := range [][]string{nil, s.Spec.Labels} {
 			q, err := query.New(s.Spec, &summaryv1.QueryRequest{Selection: &summaryv1.Selection{By: by}}, 0)
 			must(t, err)
-			answer, err := q.Answer(s.View(q.Cells()))
+			answer, err := q.Answer(t.Context(), c.View(s, q.Cells()))
 			must(t, err)
 			_, err = proto.Marshal(answer)
 			must(t, err)
 		}
 		var snapshot bytes.Buffer
-		must(t, model.WriteSnapshot(&snapshot, s.View(model.Everything)))
-		if _, err := model.ReadSnapshot(&snapshot, func(*model.Spec, model.Size) error { return nil }); err != nil {
+		must(t, model.WriteSnapshot(t.Context(), &snapshot, model.ViewOf(s.Spec, s.Parts(model.Everything, 0))))
+		if err := mergeSnapshot(t, c, s.Name, &snapshot); err != nil {
 			t.Fatalf("its own snapshot is refused: %v", err)
 		}
-		mayRefuse(t, submit(t, c, Update{Name: s.Name, Batch: rowsFor(t, s.Spec), RequestID: "fuzz"}))
+		mayRefuse(t, submit(t, c, state.Update{Name: s.Name, Batch: rowsFor(t, s.Spec), RequestID: "fuzz"}))
 	}
 }
 
 func FuzzBatch(f *testing.F) {
 	var specs []*summaryv1.Spec
-	eachSample(f, func(_ *Catalog, s *Summary, rows []byte) {
+	eachSample(f, func(_ *Catalog, s *state.Summary, rows []byte) {
 		f.Add(uint8(len(specs)), rows)
 		specs = append(specs, s.Spec.Proto())
 	})
 	f.Fuzz(func(t *testing.T, spec uint8, batch []byte) {
 		c := openOn(t, Discard)
-		if !mayRefuse(t, submit(t, c, Update{Name: "s", Spec: specs[int(spec)%len(specs)], Batch: batch})) {
+		if !mayRefuse(t, submit(t, c, state.Update{Name: "s", Spec: specs[int(spec)%len(specs)], Batch: batch})) {
 			exercise(t, c, c.List()[0])
 		}
 	})
 }
 
-func snapshotBody(t testing.TB, s *Summary) []byte {
+func snapshotBody(t testing.TB, s *state.Summary) []byte {
 	var snapshot bytes.Buffer
-	must(t, model.WriteSnapshot(&snapshot, s.View(model.Everything)))
+	must(t, model.WriteSnapshot(t.Context(), &snapshot, model.ViewOf(s.Spec, s.Parts(model.Everything, 0))))
 	return unsealed(&snapshot)
 }
 
@@ -134,11 +135,7 @@ func mergeAndExercise(t *testing.T, body []byte) (accepted bool) {
 	c, err := Open(configOn(Discard))
 	must(t, err)
 	defer c.Close()
-	view, err := model.ReadSnapshot(sealed(body), c.CheckSnapshot)
-	if err == nil {
-		_, err = c.Merge(t.Context(), "s", view)
-	}
-	if mayRefuse(t, err) {
+	if mayRefuse(t, mergeSnapshot(t, c, "s", sealed(body))) {
 		return false
 	}
 	exercise(t, c, c.List()[0])
@@ -146,7 +143,7 @@ func mergeAndExercise(t *testing.T, body []byte) (accepted bool) {
 }
 
 func FuzzSnapshot(f *testing.F) {
-	eachSample(f, func(_ *Catalog, s *Summary, _ []byte) { f.Add(snapshotBody(f, s)) })
+	eachSample(f, func(_ *Catalog, s *state.Summary, _ []byte) { f.Add(snapshotBody(f, s)) })
 	f.Fuzz(func(t *testing.T, body []byte) { mergeAndExercise(t, body) })
 }
 
@@ -184,11 +181,11 @@ func (m memoryStore) Scan(table string, fn func(key, value []byte) error) error 
 }
 
 func FuzzBackup(f *testing.F) {
-	eachSample(f, func(c *Catalog, _ *Summary, _ []byte) {
-		image, err := c.Image(f.Context())
+	eachSample(f, func(c *Catalog, _ *state.Summary, _ []byte) {
+		image, err := c.Backup(f.Context())
 		must(f, err)
 		var backup bytes.Buffer
-		must(f, image.Encode(&backup))
+		must(f, image.Encode(f.Context(), &backup))
 		f.Add(unsealed(&backup))
 	})
 	f.Fuzz(func(t *testing.T, body []byte) {
@@ -208,7 +205,7 @@ func FuzzBackup(f *testing.F) {
 
 // Each byte of each sample is changed in turn, under a right checksum.
 func TestAChangedSnapshotIsRefusedOrUsable(t *testing.T) {
-	eachSample(t, func(_ *Catalog, s *Summary, _ []byte) {
+	eachSample(t, func(_ *Catalog, s *state.Summary, _ []byte) {
 		body, refusals := snapshotBody(t, s), 0
 		for at := range body {
 			changed := slices.Clone(body)

@@ -4,6 +4,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
 )
 
@@ -49,7 +50,7 @@ func (h *held) save(w storage.Writer) error {
 		return err
 	}
 	for i, entry := range h.entries {
-		if err := put(w, heldTable, numberKey(uint64(i)), entry); err != nil {
+		if err := state.Put(w, heldTable, state.NumberKey(uint64(i)), entry); err != nil {
 			return err
 		}
 	}

@@ -7,8 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
-	"github.com/summaryd/summaryd/service/internal/clock"
-	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 // The numbers of LogRecord.entries and LogEntry.batch.
@@ -22,43 +21,19 @@ const (
 const recordOverhead = 1024
 
 // encodeRecord returns the parts of a LogRecord and their size. It copies no batch.
-func encodeRecord(group []*write, run uint64) (parts [][]byte, size int, err error) {
+func (c *Catalog) encodeRecord(group []*write) (parts [][]byte, size int, err error) {
 	var heads []byte
 	for _, w := range group {
-		if !w.logged {
+		if !w.Changes {
 			continue
 		}
 		start := len(heads)
-		if heads, err = appendEntryHead(heads, w.logEntry(run), len(w.Batch)); err != nil {
+		if heads, err = appendEntryHead(heads, c.LogEntry(w.Write), len(w.Batch)); err != nil {
 			return nil, 0, err
 		}
 		parts, size = append(parts, heads[start:], w.Batch), size+len(heads)-start+len(w.Batch)
 	}
 	return parts, size, nil
-}
-
-// logEntry returns the write's entry, without its batch.
-func (w *write) logEntry(run uint64) *storev1.LogEntry {
-	entry := &storev1.LogEntry{
-		Summary: w.receipt.Summary.id, Run: run, NowUnixMs: w.rows.NowMs, DoubtedMs: w.rows.DoubtedMs(), Repeated: uint32(w.receipt.Repeated),
-		RequestId: w.RequestID, Digest: w.digest,
-	}
-	if p := w.place; p != nil {
-		entry.Producer, entry.File, entry.ProducerRun = p.Producer, p.File, p.Run
-		entry.Start, entry.Offset, entry.Cursor, entry.Digest = p.Start, p.Offset, p.Cursor, p.FirstRow
-	}
-	return entry
-}
-
-// placeOf returns the place that an entry leaves, or nil.
-func placeOf(entry *storev1.LogEntry) *model.Place {
-	if entry.GetProducer() == "" {
-		return nil
-	}
-	return &model.Place{
-		Source: model.Source{Producer: entry.GetProducer(), File: entry.GetFile()}, Run: entry.GetProducerRun(),
-		Start: entry.GetStart(), Offset: entry.GetOffset(), Cursor: entry.GetCursor(), FirstRow: entry.GetDigest(), SeenMs: entry.GetNowUnixMs(),
-	}
 }
 
 // appendEntryHead appends all of an entry but the bytes of its batch.
@@ -71,16 +46,16 @@ func appendEntryHead(out []byte, entry *storev1.LogEntry, batchBytes int) ([]byt
 
 // replay applies the log to the summaries as their checkpoints left them.
 func (c *Catalog) replay() error {
-	byID := map[uint64]*Summary{}
-	for _, s := range c.summaries {
-		if other := byID[s.id]; other != nil {
+	byID := map[uint64]*state.Summary{}
+	for _, s := range c.List() {
+		if other := byID[s.ID]; other != nil {
 			return fmt.Errorf("summaries %s and %s have the same id", s.Name, other.Name)
 		}
-		byID[s.id] = s
+		byID[s.ID] = s
 	}
 	replay := func(entry *storev1.LogEntry) error {
 		if s := byID[entry.GetSummary()]; s != nil {
-			return c.replayEntry(s, entry)
+			return c.Replay(s, entry)
 		}
 		if len(c.damaged) > 0 {
 			c.held.add(entry)
@@ -103,19 +78,4 @@ func (c *Catalog) replay() error {
 		}
 		return nil
 	})
-}
-
-func (c *Catalog) replayEntry(s *Summary, entry *storev1.LogEntry) error {
-	rows, err := model.ReadBatch(entry.GetBatch(), s.Spec)
-	if err != nil {
-		return fmt.Errorf("summary %s: %w", s.Name, err)
-	}
-	rows.Time = clock.At(entry.GetNowUnixMs(), entry.GetDoubtedMs())
-	// Admission counted on this having expired, if it was short of room.
-	s.data.Expire(rows.TrustedMs)
-	s.apply(rows, int(entry.GetRepeated()), placeOf(entry), entry.GetRun())
-	if id := entry.GetRequestId(); id != "" {
-		c.requests.add(request{digest: digestOf(s.id, id), rows: entry.GetDigest(), seenMs: rows.TrustedMs})
-	}
-	return nil
 }

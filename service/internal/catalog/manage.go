@@ -3,29 +3,32 @@ package catalog
 import (
 	"context"
 
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
 )
 
 // Create makes an empty summary, unless there is one of that name and spec already.
-func (c *Catalog) Create(ctx context.Context, name string, spec *model.Spec) (s *Summary, created bool, err error) {
-	if err := model.CheckName(name); err != nil {
-		return nil, false, err
-	}
+func (c *Catalog) Create(ctx context.Context, name string, spec *model.Spec) (_ *summaryv1.Summary, created bool, err error) {
+	var s *state.Summary
 	err = c.change(ctx, func() error {
 		if s, created, err = c.findOrMake(name, spec); err != nil {
 			return err
 		}
 		if !created {
-			return CheckSame(name, s.Spec, spec)
+			return state.CheckSame(name, s.Spec, spec)
 		}
-		if err := c.store(func(w storage.Writer) error { return putHeader(w, s, s.own) }); err != nil {
+		if err := c.store(func(w storage.Writer) error { return state.PutHeader(w, s, s.Own) }); err != nil {
 			return err
 		}
-		c.publish(s)
+		c.Publish(s)
 		return nil
 	})
-	return s, created, err
+	if err != nil {
+		return nil, false, err
+	}
+	return s.Describe(c.Now().TrustedMs), created, nil
 }
 
 // Delete removes a summary. Its entries stay in the log, under an id that nothing has any more.
@@ -35,11 +38,17 @@ func (c *Catalog) Delete(ctx context.Context, name string) error {
 			return err
 		}
 		// What is deleted on purpose must not be fetched back from the peers.
-		err := c.storeBehind(c.behind.with(name, false), func(w storage.Writer) error { return w.DropTable(tablePrefix + name) })
+		err := c.storeBehind(c.behind.with(name, false), func(w storage.Writer) error { return w.DropTable(state.TablePrefix + name) })
 		if err != nil {
 			return err
 		}
-		c.remove(name)
+		c.Remove(name)
+		c.lock.Lock()
+		defer c.lock.Unlock()
+		delete(c.damaged, name)
+		if len(c.damaged) == 0 {
+			c.held.release()
+		}
 		return nil
 	})
 }
@@ -51,17 +60,17 @@ func (c *Catalog) Forget(ctx context.Context, name string, origin model.Origin) 
 		if err != nil {
 			return err
 		}
-		s.with(func(data *model.Summary) {
-			err = CheckForget(name, origin, data.Own().Origin == origin, data.Find(origin) != nil)
+		s.Locked(func(data *model.Summary) {
+			err = state.CheckForget(name, origin, s.Own.Is(origin), data.Find(origin) != nil)
 		})
 		if err != nil {
 			return err
 		}
-		if err := c.store(func(w storage.Writer) error { return deleteOrigin(w, s, origin) }); err != nil {
+		if err := c.store(func(w storage.Writer) error { return state.DeleteOrigin(w, s, origin) }); err != nil {
 			return err
 		}
-		s.with(func(data *model.Summary) { data.Forget(origin) })
-		s.remeasure()
+		s.Locked(func(data *model.Summary) { data.Forget(origin) })
+		s.Remeasure()
 		return nil
 	})
 }

@@ -1,102 +1,79 @@
 package catalog
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
 )
 
-// Merge takes those whole contributions of a view that are new or newer, creating the summary if it
-// is missing. It takes over the view's sketches.
+// Merge takes those origins of a view that are new or newer, creating the summary if it is missing.
 func (c *Catalog) Merge(ctx context.Context, name string, view *model.View) (response *summaryv1.MergeResponse, err error) {
-	if err := model.CheckName(name); err != nil {
-		return nil, err
-	}
-	offered, err := view.Contributions()
+	offer, err := c.ReadOffer(ctx, view, c.Now().TrustedMs)
 	if err != nil {
 		return nil, err
 	}
 	err = c.change(ctx, func() error {
-		response, err = c.merge(name, view.Spec, offered)
+		response, err = c.merge(ctx, name, offer)
 		return err
 	})
 	return response, err
 }
 
-func (c *Catalog) merge(name string, spec *model.Spec, offered []*model.Contribution) (*summaryv1.MergeResponse, error) {
-	s, created, err := c.findOrMake(name, spec)
+func (c *Catalog) merge(ctx context.Context, name string, offer *state.Offer) (*summaryv1.MergeResponse, error) {
+	s, created, err := c.findOrMake(name, offer.Spec)
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(offered, func(o *model.Contribution) bool { return c.IsHome(o.Home()) }); created && i >= 0 {
-		s.data.SetOwn(s.own.Origin, model.NewWriter(offered[i].Home(), name))
+	plan, err := c.PlanMerge(s.Target(c.Now().TrustedMs), offer)
+	if err != nil || (len(plan.Taken) == 0 && !created) {
+		return state.MergeResponse(plan, false), err
 	}
-	s.remeasure()
-	plan, err := c.planMerge(s, spec, offered)
-	if err != nil {
+	if err := c.CheckRoom(s, plan.Size); err != nil {
 		return nil, err
 	}
-	if len(plan.Taken) > 0 || created {
-		if err := c.takeContributions(s, plan.Taken); err != nil {
-			return nil, err
-		}
-		c.publish(s)
+	own := s.Own
+	ours := slices.DeleteFunc(slices.Clone(plan.Taken), func(part model.Part) bool { return !c.Homes.Has(part.Home()) })
+	if created && len(ours) > 0 {
+		own.Writer.Home = ours[0].Home()
 	}
-	return &summaryv1.MergeResponse{Created: created, Origins: plan.Report, Count: plan.Size.Weight}, nil
-}
-
-func (c *Catalog) planMerge(s *Summary, spec *model.Spec, offered []*model.Contribution) (plan model.MergePlan, err error) {
-	if err := s.Spec.Match(spec, "summary "+s.Name, "the snapshot"); err != nil {
-		return plan, err
-	}
-	s.with(func(data *model.Summary) { plan, err = data.PlanMerge(s.Name, offered, c.now().TrustedMs) })
-	if err != nil || len(plan.Taken) == 0 {
-		return plan, err
-	}
-	return plan, cmp.Or(CheckOrigins(plan.Origins), c.checkSize(s.Spec, plan.Size), c.budget.check(int64(plan.Size.Bytes-s.bound.Bytes)))
-}
-
-func (c *Catalog) takeContributions(s *Summary, taken []*model.Contribution) error {
-	own := s.own
 	// A later version of our own origin shows that this data directory is an old copy. Writing on to
 	// that origin could diverge from the other copy, so updates move to a new one; and the log must
 	// hold nothing that replay would then give to the wrong origin.
-	if slices.ContainsFunc(taken, func(t *model.Contribution) bool { return t.Origin == own.Origin }) {
+	if slices.ContainsFunc(plan.Taken, func(part model.Part) bool { return part.Is(own.Origin) }) {
 		if err := c.checkpoint(); err != nil {
-			return err
+			return nil, err
 		}
 		own.Origin = model.NewOrigin()
 	}
-	next := c.behind
+	behind := c.behind
 	// An origin that this summary once wrote has come back. A peer may have a later version of it.
-	if slices.ContainsFunc(taken, func(t *model.Contribution) bool { return c.IsHome(t.Home()) && t.Writer.Name == own.Writer.Name }) {
-		next = next.with(s.Name, true)
+	if slices.ContainsFunc(ours, func(part model.Part) bool { return part.Writer.Name == own.Writer.Name }) {
+		behind = behind.with(name, true)
 	}
-	if err := c.storeBehind(next, func(w storage.Writer) error { return putMerged(w, s, own, taken) }); err != nil {
-		return err
+	if err := c.storeBehind(behind, func(w storage.Writer) error { return putMerged(ctx, w, s, own, plan.Taken) }); err != nil {
+		return nil, err
 	}
-	s.with(func(data *model.Summary) {
-		for _, contribution := range taken {
-			data.Put(contribution)
-		}
-		data.SetOwn(own.Origin, own.Writer)
-	})
-	s.remeasure()
-	return nil
+	s.Take(offer, plan, own)
+	c.Publish(s)
+	return state.MergeResponse(plan, created), nil
 }
 
-func putMerged(w storage.Writer, s *Summary, own model.History, taken []*model.Contribution) error {
-	for _, contribution := range taken {
-		if err := deleteOrigin(w, s, contribution.Origin); err != nil {
+func putMerged(ctx context.Context, w storage.Writer, s *state.Summary, own model.History, taken []model.Part) error {
+	for _, part := range taken {
+		if err := state.DeleteOrigin(w, s, part.Origin); err != nil {
 			return err
 		}
-		if err := putChanges(w, s, contribution.Part(model.Everything).Whole()); err != nil {
+		whole, err := part.Whole(context.WithoutCancel(ctx))
+		if err != nil {
+			return err
+		}
+		if err := state.PutChanges(w, s, whole); err != nil {
 			return err
 		}
 	}
-	return putHeader(w, s, own)
+	return state.PutHeader(w, s, own)
 }

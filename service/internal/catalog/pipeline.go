@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/summaryd/summaryd/service/internal/fault"
-	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
 )
 
@@ -18,10 +18,10 @@ const (
 	maxGroupBytes = 4 << 20
 )
 
-// job is a turn in the queue: a write, or a function that runs alone.
+// job is a turn in the queue: a write, or a function that runs on its own.
 type job struct {
-	write *write
-	alone func()
+	write     *write
+	exclusive func()
 }
 
 // committer is the state that only the commit loop touches.
@@ -33,8 +33,7 @@ type committer struct {
 	// applying counts the groups that the applier has not finished.
 	applying sync.WaitGroup
 
-	requests *requests
-	held     held
+	held held
 	// logBytes is how far the log has grown. Below leastFullLog, that starts no checkpoint.
 	logBytes, leastFullLog int
 	// halted refuses every change after a commit of unknown outcome.
@@ -55,10 +54,10 @@ func (c *Catalog) enqueue(ctx context.Context, j job) error {
 	}
 }
 
-// alone runs fn in the committer, after all earlier writes are applied and before any later one.
-func (c *Catalog) alone(ctx context.Context, fn func() error) error {
+// exclusive runs fn in the committer, after all earlier writes are applied and before any later one.
+func (c *Catalog) exclusive(ctx context.Context, fn func() error) error {
 	result := make(chan error, 1)
-	if err := c.enqueue(ctx, job{alone: func() { result <- fn() }}); err != nil {
+	if err := c.enqueue(ctx, job{exclusive: func() { result <- fn() }}); err != nil {
 		return err
 	}
 	return <-result
@@ -88,7 +87,7 @@ func (c *Catalog) commitLoop() {
 
 // runWaiting runs a job and those that are queued behind it, and commits their writes together.
 func (c *Catalog) runWaiting(first job) {
-	c.requests.trim(c.now().TrustedMs)
+	c.Requests.Trim(c.Now().TrustedMs)
 	c.take(first)
 	for taken := 1; len(c.queue) > 0 && taken < queueLength && c.groupBytes < maxGroupBytes; taken++ {
 		c.take(<-c.queue)
@@ -97,9 +96,9 @@ func (c *Catalog) runWaiting(first job) {
 }
 
 func (c *Catalog) take(j job) {
-	if j.alone != nil {
-		c.settle()
-		j.alone()
+	if j.exclusive != nil {
+		c.drain()
+		j.exclusive()
 		return
 	}
 	w := j.write
@@ -107,14 +106,15 @@ func (c *Catalog) take(j job) {
 		c.fail(w, err)
 		return
 	}
-	c.group, c.groupBytes = append(c.group, w), c.groupBytes+len(w.Batch)
-	if w.receipt.Created {
+	c.group = append(c.group, w)
+	c.groupBytes += len(w.Batch)
+	if w.creates {
 		c.commit() // The next write may need to find the summary.
 	}
 }
 
-// settle returns once every admitted write is applied or has failed.
-func (c *Catalog) settle() {
+// drain returns once every admitted write is applied or has failed.
+func (c *Catalog) drain() {
 	c.commit()
 	c.applying.Wait()
 }
@@ -128,15 +128,20 @@ func (c *Catalog) commit() {
 	c.group, c.groupBytes = nil, 0
 	if err := c.logGroup(group); err != nil {
 		for _, w := range slices.Backward(group) {
-			if w.undo != nil {
-				w.undo()
-			}
+			c.TakeBack(w.Write)
 			c.fail(w, err)
 		}
 		return
 	}
-	if last := group[len(group)-1].receipt; last.Created {
-		c.publish(last.Summary)
+	if last := group[len(group)-1]; last.creates {
+		// Publishing measures the summary, so its first write is applied before.
+		c.applying.Add(1)
+		c.committed <- group[:len(group)-1]
+		last.response = c.Apply(last.Write)
+		last.response.Created = true
+		c.Publish(last.Summary)
+		c.acknowledge(last)
+		return
 	}
 	c.applying.Add(1)
 	c.committed <- group
@@ -144,16 +149,16 @@ func (c *Catalog) commit() {
 
 func (c *Catalog) logGroup(group []*write) error {
 	if c.halted != nil {
-		return c.halted // Settling during admission may have halted the catalog since admit looked.
+		return c.halted // Draining during admission may have halted the catalog since admit looked.
 	}
-	record, size, err := encodeRecord(group, c.run)
-	last := group[len(group)-1].receipt
-	if err != nil || (size == 0 && !last.Created) {
+	record, size, err := c.encodeRecord(group)
+	last := group[len(group)-1]
+	if err != nil || (size == 0 && !last.creates) {
 		return err
 	}
 	err = c.store(func(w storage.Writer) error {
-		if last.Created {
-			if err := putHeader(w, last.Summary, last.Summary.own); err != nil {
+		if last.creates {
+			if err := state.PutHeader(w, last.Summary, last.Summary.Own); err != nil {
 				return err
 			}
 		}
@@ -167,43 +172,24 @@ func (c *Catalog) logGroup(group []*write) error {
 
 func (c *Catalog) fail(w *write, err error) {
 	if w.Chain != nil {
-		w.Chain.broken = true
+		w.Chain.Broken = true
 	}
-	w.receipt, w.err = Receipt{}, err
+	w.err = err
 	c.acknowledge(w)
 }
 
 func (c *Catalog) acknowledge(w *write) {
-	c.room.Release(w.cost())
-	c.budget.promised.Add(-w.promised)
-	w.Batch, w.rows, w.undo = nil, nil, nil // A slow reader of acknowledgements must not keep the rows in memory.
+	c.room.Release(w.cost)
+	w.Write = nil // A slow reader of acknowledgements must not keep the rows in memory.
 	close(w.done)
 }
 
 func (c *Catalog) applyLoop() {
 	for group := range c.committed {
 		for _, w := range group {
-			w.apply(c.run)
+			w.response = c.Apply(w.Write)
 			c.acknowledge(w)
 		}
 		c.applying.Done()
 	}
-}
-
-func (w *write) apply(run uint64) {
-	r := &w.receipt
-	r.Expired = r.Summary.apply(w.rows, r.Repeated, w.place, run)
-	r.Accepted = w.rows.Rows - r.Repeated - r.Expired
-}
-
-// apply adds an admitted batch's rows from the given one on, and its place unless that is nil. It
-// returns how many rows had expired.
-func (s *Summary) apply(rows *model.Batch, from int, place *model.Place, run uint64) (expired int) {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	defer s.account()
-	if place != nil {
-		s.data.Advance(place)
-	}
-	return s.data.Apply(rows, from, run)
 }

@@ -10,6 +10,7 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
 )
 
@@ -27,7 +28,7 @@ func Restore(backup io.Reader, store Store) error {
 		defer func() { waiting, bytes = nil, 0 }()
 		return store.Write(func(w storage.Writer) error { return putRestored(w, waiting) })
 	}
-	_, err := readImage(backup, func(entry *storev1.Entry) error {
+	_, err := state.ReadImage(backup, func(entry *storev1.Entry) error {
 		if waiting, bytes = append(waiting, entry), bytes+proto.Size(entry); bytes < restoreBytes {
 			return nil
 		}
@@ -36,18 +37,18 @@ func Restore(backup io.Reader, store Store) error {
 	if err != nil {
 		return err
 	}
-	waiting = append(waiting, &storev1.Entry{Table: nodeTable, Key: []byte(behindPrefix + anyName), Value: behindValue})
+	waiting = append(waiting, &storev1.Entry{Table: state.NodeTable, Key: []byte(behindPrefix + anyName), Value: behindValue})
 	return flush()
 }
 
-func putRestored(w putter, entries []*storev1.Entry) (err error) {
+func putRestored(w state.Putter, entries []*storev1.Entry) (err error) {
 	for _, entry := range entries {
 		var header storev1.SummaryHeader
-		if string(entry.GetKey()) == string(headerKey) && proto.Unmarshal(entry.GetValue(), &header) == nil {
+		if state.IsHeader(entry) && proto.Unmarshal(entry.GetValue(), &header) == nil {
 			own := model.NewOrigin()
-			header.Home = homeOf(&header)
+			header.Home = state.HomeOf(&header)
 			header.OwnOrigin = own[:]
-			err = put(w, entry.GetTable(), entry.GetKey(), &header)
+			err = state.Put(w, entry.GetTable(), entry.GetKey(), &header)
 		} else {
 			err = w.Put(entry.GetTable(), entry.GetKey(), entry.GetValue())
 		}

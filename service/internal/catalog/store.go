@@ -49,10 +49,10 @@ func (c *Catalog) store(fn func(storage.Writer) error) error {
 	return c.halted
 }
 
-// change is alone for a job that writes. Once memory may differ from disk, even "there is nothing
+// change is exclusive for a job that writes. Once memory may differ from disk, even "there is nothing
 // to do" could be untrue.
 func (c *Catalog) change(ctx context.Context, fn func() error) error {
-	return c.alone(ctx, func() error {
+	return c.exclusive(ctx, func() error {
 		if c.halted != nil {
 			return c.halted
 		}

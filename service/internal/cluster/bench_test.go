@@ -62,7 +62,11 @@ func sendValues(n *testNode, stream grpc.ServerStream) error {
 	if err != nil {
 		return err
 	}
-	for _, run := range model.SortedRuns(summary.View(model.Everything).Parts[0].Cells[0].Sketch) {
+	cells, err := summary.Parts(model.Everything, 0)[0].Cells.Gather(stream.Context())
+	if err != nil {
+		return err
+	}
+	for _, run := range model.SortedRuns(cells[0].Sketch) {
 		for values := range slices.Chunk(run, 1<<16) {
 			if err := stream.SendMsg(&storev1.Page{Values: values}); err != nil {
 				return err

@@ -10,15 +10,18 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-// CatchUp merges in what the peers hold of the origins that this node wrote before it was restored, so
+// catchUp merges in what the peers hold of the origins that this node wrote before it was restored, so
 // that a producer goes on after the last row that any node has. It needs every peer.
-func (c *Cluster) CatchUp(ctx context.Context, name string) error {
-	if c.Alone() {
-		return nil // It stays behind, in case it is given its peers later.
+func (l *Local) catchUp(ctx context.Context, name string) error {
+	if !l.Behind(name) || l.peers.Alone() {
+		return nil // With no peers it stays behind, in case it is given some later.
 	}
-	err := c.findBehind(ctx)
-	if err == nil && c.catalog.Behind(name) {
-		err = c.fetchOwn(ctx, name)
+	if err := model.CheckName(name); err != nil {
+		return err
+	}
+	err := l.findBehind(ctx)
+	if err == nil && l.Behind(name) {
+		err = l.fetchOwn(ctx, name)
 	}
 	if lost, ok := errors.AsType[lostPeers](err); ok {
 		return fault.New(fault.PeerUnreachable, "summary %s was restored, and a peer may hold rows that its producers sent after the backup; "+
@@ -28,34 +31,34 @@ func (c *Cluster) CatchUp(ctx context.Context, name string) error {
 }
 
 // findBehind spares the names that no node has from ever waiting for a peer.
-func (c *Cluster) findBehind(ctx context.Context) error {
-	if !c.catalog.AllBehind() {
+func (l *Local) findBehind(ctx context.Context) error {
+	if !l.AllBehind() {
 		return nil
 	}
 	var names []string
 	for after := ""; ; {
-		l, err := c.list(ctx, &peerv1.List{After: after, Limit: behindPage})
+		listed, err := l.peers.list(ctx, &peerv1.List{After: after, Limit: behindPage})
 		if err != nil {
 			return err
 		}
-		if len(l.missing) > 0 {
-			return lostPeers(l.missing)
+		if len(listed.missing) > 0 {
+			return lostPeers(listed.missing)
 		}
-		page, next := l.page(behindPage)
+		page, next := listed.page(behindPage)
 		names = append(names, page...)
 		if after = next; after == "" {
-			return c.catalog.OnlyBehind(ctx, names)
+			return l.OnlyBehind(ctx, names)
 		}
 	}
 }
 
 const behindPage = 1000
 
-func (c *Cluster) fetchOwn(ctx context.Context, name string) error {
+func (l *Local) fetchOwn(ctx context.Context, name string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // This frees the pins.
-	members, failures := c.members(ctx)
-	r, err := c.begin(ctx, members, failures, false, func(_ int, h *holder) error { return h.pin(&peerv1.Pin{Name: name}) })
+	members, failures := l.peers.members(ctx)
+	r, err := l.peers.begin(ctx, members, failures, false, func(_ int, h *holder) error { return h.pin(ctx, &peerv1.Pin{Name: name}) })
 	if err != nil {
 		return err
 	}
@@ -63,19 +66,19 @@ func (c *Cluster) fetchOwn(ctx context.Context, name string) error {
 		return lostPeers(r.missing)
 	}
 	for _, h := range r.holders {
-		h.parts = slices.DeleteFunc(h.parts, func(part model.Part) bool { return !c.catalog.IsHome(part.Home()) })
+		h.parts = slices.DeleteFunc(h.parts, func(part model.Part) bool { return !l.Homes.Has(part.Home()) })
 	}
 	// The others may well have another spec under the name.
 	r.holders = slices.DeleteFunc(r.holders, func(h *holder) bool { return len(h.parts) == 0 })
 	if len(r.holders) > 0 {
-		if err := c.takeNewer(ctx, r, name); err != nil {
+		if err := l.takeNewer(ctx, r, name); err != nil {
 			return err
 		}
 	}
-	return c.catalog.CaughtUp(ctx, name)
+	return l.CaughtUp(ctx, name)
 }
 
-func (c *Cluster) takeNewer(ctx context.Context, r *read, name string) error {
+func (l *Local) takeNewer(ctx context.Context, r *read, name string) error {
 	if err := r.agreeOnSpec(name); err != nil {
 		return err
 	}
@@ -83,10 +86,6 @@ func (c *Cluster) takeNewer(ctx context.Context, r *read, name string) error {
 		return err
 	}
 	r.leaveOutCurrent()
-	view, err := r.fetch()
-	if err != nil {
-		return err
-	}
-	_, err = c.catalog.Merge(ctx, name, view)
+	_, err := l.Merge(ctx, name, r.fetch())
 	return err
 }

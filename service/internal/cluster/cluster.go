@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"sync"
@@ -18,7 +19,8 @@ import (
 	"google.golang.org/grpc/connectivity"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/clock"
+	"github.com/summaryd/summaryd/service/internal/model"
 )
 
 const (
@@ -29,8 +31,12 @@ const (
 
 // Config says who the peers are. They are the only addresses that a node ever dials.
 type Config struct {
-	// Self reaches this node's own PeerService. It is dialled with StateProtocol.
-	Self  *grpc.ClientConn
+	NodeID string
+	Source Source
+	Clock  *clock.Clock
+	// Accept can refuse what a peer sends, by its size.
+	Accept func(*model.Spec, model.Size) error
+
 	Peers []string
 	// DNS is a NAME:PORT that stands for all its addresses.
 	DNS    string
@@ -44,15 +50,15 @@ type Config struct {
 
 // Cluster is the coordinator of one node. Its methods may be called concurrently.
 type Cluster struct {
-	config  Config
-	catalog *catalog.Catalog
-	census  census
+	config Config
+	server *Server
+	census census
 
 	lock  sync.Mutex
 	conns map[string]*grpc.ClientConn
 }
 
-// member is a way to a node. This node's address is empty.
+// member is a way to a node. This node has no address and no connection.
 type member struct {
 	address string
 	conn    *grpc.ClientConn
@@ -70,7 +76,7 @@ func (m member) name() string {
 }
 
 // New checks the peers' addresses. It dials none until it is used.
-func New(config Config, summaries *catalog.Catalog) (*Cluster, error) {
+func New(config Config) (*Cluster, error) {
 	addresses := config.Peers
 	if config.DNS != "" {
 		addresses = append(slices.Clone(addresses), config.DNS)
@@ -83,8 +89,13 @@ func New(config Config, summaries *catalog.Catalog) (*Cluster, error) {
 	if config.Size < 0 || (config.DNS != "" && config.Size == 0) {
 		return nil, errors.New("peers from DNS need the cluster's size, since a dead peer can vanish from DNS")
 	}
-	return &Cluster{config: config, catalog: summaries, conns: map[string]*grpc.ClientConn{}}, nil
+	c := &Cluster{config: config, conns: map[string]*grpc.ClientConn{}}
+	c.server = &Server{identity: identity{config.NodeID, rand.Uint64()}, source: config.Source, neighbours: c.neighbours, idleFor: pinIdleFor}
+	return c, nil
 }
+
+// Server serves the node's data to other coordinators.
+func (c *Cluster) Server() *Server { return c.server }
 
 // Close closes the connections to the peers.
 func (c *Cluster) Close() { c.KeepOnly(nil) }
@@ -103,7 +114,7 @@ func (c *Cluster) members(ctx context.Context) ([]member, []*failure) {
 	} else {
 		c.KeepOnly(addresses)
 	}
-	members := []member{{conn: c.config.Self}}
+	members := []member{{}}
 	for _, address := range addresses {
 		if slices.ContainsFunc(members, func(m member) bool { return m.address == address }) {
 			continue

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -36,6 +37,19 @@ func (f *failure) Error() string {
 		return fmt.Sprintf("%s %s", f.peer, stranger)
 	}
 	return fmt.Sprintf("peer %s did not answer (%s)", f.peer, f.reason())
+}
+
+// info returns the cause's reason and metadata, whether it arose here or at a peer. It may be nil.
+func (f *failure) info() *errdetails.ErrorInfo {
+	if known, ok := errors.AsType[*fault.Error](f.cause); ok {
+		return &errdetails.ErrorInfo{Reason: string(known.Reason), Metadata: known.Metadata}
+	}
+	for _, detail := range status.Convert(f.cause).Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			return info
+		}
+	}
+	return nil
 }
 
 // reason cuts gRPC's account of a failed connection down to its end, such as "connection refused".

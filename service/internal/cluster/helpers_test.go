@@ -16,6 +16,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/query"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 var plaintext = grpc.WithTransportCredentials(insecure.NewCredentials())
@@ -35,15 +36,14 @@ type testNode struct {
 	grpc    *grpc.Server
 }
 
-func noNeighbours(context.Context, string) map[string]string { return nil }
-
 func startNode(t testing.TB, options ...grpc.ServerOption) *testNode {
 	summaries, err := catalog.Open(catalog.Config{Store: catalog.Discard, MaxCells: 1000, Logger: slog.New(slog.DiscardHandler), Clock: clock.System})
 	must(t, err)
 	t.Cleanup(func() { must(t, summaries.Close()) })
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	n := &testNode{Server: NewServer(summaries.NodeID(), Local{summaries}, noNeighbours), catalog: summaries, address: listener.Addr().String(), grpc: grpc.NewServer(options...)}
+	n := &testNode{catalog: summaries, address: listener.Addr().String(), grpc: grpc.NewServer(options...)}
+	n.Server = n.coordinate(t, Config{}).Server()
 	peerv1.RegisterPeerServiceServer(n.grpc, n.Server)
 	go func() { _ = n.grpc.Serve(listener) }()
 	t.Cleanup(n.grpc.Stop)
@@ -54,9 +54,9 @@ func (n *testNode) add(t testing.TB, values ...float64) {
 	batch, err := proto.Marshal(&summaryv1.Batch{Values: values})
 	must(t, err)
 	spec := &summaryv1.Spec{Kind: &summaryv1.Spec_Exact{Exact: &summaryv1.ExactOptions{}}}
-	ticket, err := n.catalog.Submit(t.Context(), catalog.Update{Name: "s", Spec: spec, Batch: batch})
+	wait, err := n.catalog.Submit(t.Context(), state.Update{Name: "s", Spec: spec, Batch: batch})
 	must(t, err)
-	_, err = ticket.Wait(t.Context())
+	_, err = wait(t.Context())
 	must(t, err)
 }
 
@@ -68,20 +68,26 @@ func (n *testNode) dial(t testing.TB) *grpc.ClientConn {
 }
 
 func (n *testNode) coordinate(t testing.TB, config Config) *Cluster {
-	config.Self, config.DialOptions = n.dial(t), []grpc.DialOption{plaintext}
-	c, err := New(config, n.catalog)
+	config.NodeID, config.Clock, config.Accept = n.catalog.NodeID(), n.catalog.Clock, n.catalog.CheckSnapshot
+	config.DialOptions = []grpc.DialOption{plaintext}
+	local, err := NewLocal(config, n.catalog)
 	must(t, err)
-	t.Cleanup(c.Close)
-	return c
+	t.Cleanup(local.Close)
+	return local.Cluster()
 }
 
 func median(ctx context.Context, c *Cluster, allowPartial bool) (float64, Cost, error) {
 	request := &summaryv1.QueryRequest{Quantiles: []float64{0.5}}
-	response, cost, err := Answer(ctx, c, Question[*summaryv1.QueryResponse]{
+	var response *summaryv1.QueryResponse
+	cost, err := c.Answer(ctx, Question{
 		Pin:       &peerv1.Pin{Name: "s", Question: &peerv1.Pin_Query{Query: request}},
 		Selection: &summaryv1.Selection{Cluster: true, AllowPartial: allowPartial},
-		Plan: func(spec *model.Spec, nowMs int64) (query.Plan[*summaryv1.QueryResponse], error) {
-			return query.New(spec, request, nowMs)
+		Plan: func(spec *model.Spec, nowMs int64) (Plan, error) {
+			q, err := query.New(spec, request, nowMs)
+			return Plan{Answer: func(ctx context.Context, view *model.View) (err error) {
+				response, err = q.Answer(ctx, view)
+				return err
+			}}, err
 		},
 	})
 	if err != nil {

@@ -3,143 +3,108 @@ package cluster
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"slices"
-	"time"
-
-	"google.golang.org/protobuf/proto"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/chunks"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
 var errOutOfTurn = errors.New("its reply does not fit the request")
 
-// holder is a coordinator's stream to one node, and what that node has pinned.
+// link is a coordinator's way to one node for one read: a stream to a peer, or calls to its own pinnedView.
+type link interface {
+	// call sends some requests, and passes each reply to take.
+	call(requests []*peerv1.ReadRequest, take func(int, *peerv1.ReadResponse) error) error
+	// fetch asks for some pinned origins, and returns a function that gives one after the other.
+	fetch(origins []model.Origin) (next func() (model.Part, error))
+	// heads is fetch for the heads that follow a reply to a pin.
+	heads(origins int) (next func() (model.Part, error))
+	bytesReceived() int
+}
+
+// holder is one node in a read, and what it has pinned.
 type holder struct {
 	member
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	stream peerv1.PeerService_ReadClient
-	accept func(*model.Spec, model.Size) error
+	link
 	// namePeersTo, if set, asks the node for its neighbours.
 	namePeersTo string
 	neighbours  map[string]string
 
 	// spec is nil if the node has no such summary.
 	spec *model.Spec
-	// parts have cells only if they came as heads.
+	// parts have neither places nor cells. heads has the heads of each, if they came.
 	parts []model.Part
-	sizes []model.Size
-	heads bool
+	heads [][]model.Cell
 	// assigned holds the origins that are to be read from this node.
-	assigned      []model.Origin
-	bytesReceived int
+	assigned []model.Origin
 }
 
-// patiently ends the stream if a step takes too long.
-func (h *holder) patiently(step func() error) error {
-	limit := patience(h.ctx)
-	timer := time.AfterFunc(limit, func() { h.cancel(fmt.Errorf("no reply in %v", limit.Round(time.Millisecond))) })
-	defer timer.Stop()
-	err := step()
-	if err != nil && h.ctx.Err() != nil {
-		return context.Cause(h.ctx)
+// newHolder returns a holder whose link lasts as long as the context.
+func (c *Cluster) newHolder(ctx context.Context, m member) *holder {
+	if m.address == "" {
+		return &holder{member: m, link: &pinnedView{ctx: ctx, server: c.server}}
 	}
-	return err
+	return &holder{member: m, link: newStream(ctx, m, c.config.Accept)}
 }
 
-// send reports nothing: the cause of a broken stream comes from the receive that follows.
-func (h *holder) send(request *peerv1.ReadRequest) { _ = h.stream.Send(request) }
-
-func (h *holder) receive() (response *peerv1.ReadResponse, err error) {
-	err = h.patiently(func() error {
-		response, err = h.stream.Recv()
-		return err
-	})
-	if errors.Is(err, io.EOF) {
-		return nil, errors.New("it ended the call early")
-	}
-	h.bytesReceived += proto.Size(response)
-	return response, err
-}
-
-// open starts the stream with a request, notes who answers, and returns the reply.
-func (h *holder) open(request *peerv1.ReadRequest) (*peerv1.ReadResponse, error) {
-	h.wake(h.ctx)
-	err := h.patiently(func() (err error) {
-		h.stream, err = peerv1.NewPeerServiceClient(h.conn).Read(h.ctx)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
+// open sends the first request, notes who answers, and returns the reply.
+func (h *holder) open(request *peerv1.ReadRequest) (reply *peerv1.ReadResponse, err error) {
 	request.NamePeersTo = h.namePeersTo
-	h.send(request)
-	response, err := h.receive()
-	if err != nil {
-		return nil, err
-	}
-	node := response.GetNode()
-	h.identity = identity{node.GetId(), node.GetProcessId()}
-	h.neighbours = node.GetPeers()
-	return response, checkProtocol(node.GetProtocol())
+	err = h.call([]*peerv1.ReadRequest{request}, func(_ int, response *peerv1.ReadResponse) error {
+		node := response.GetNode()
+		h.identity = identity{node.GetId(), node.GetProcessId()}
+		h.neighbours = node.GetPeers()
+		reply = response
+		return checkProtocol(node.GetProtocol())
+	})
+	return reply, err
 }
 
-func (h *holder) pin(pin *peerv1.Pin) error {
+func (h *holder) pin(ctx context.Context, pin *peerv1.Pin) error {
 	pin = &peerv1.Pin{Name: pin.GetName(), NowUnixMs: pin.GetNowUnixMs(), Question: pin.GetQuestion(), NoCells: pin.GetNoCells(), Share: h.share}
 	response, err := h.open(&peerv1.ReadRequest{Step: &peerv1.ReadRequest_Pin{Pin: pin}})
-	if err != nil {
+	pinned := response.GetPinned()
+	switch {
+	case err != nil:
 		return err
-	}
-	if err := h.readPinned(response.GetPinned()); err != nil || !h.heads {
-		return err
-	}
-	h.parts, err = h.receiveParts(h.spec.Heads(), h.parts)
-	return err
-}
-
-func (h *holder) readPinned(pinned *peerv1.Pinned) error {
-	if pinned == nil {
+	case pinned == nil:
 		return errOutOfTurn
-	}
-	if pinned.GetSpec() == nil {
+	case pinned.GetSpec() == nil:
 		return nil
 	}
-	h.heads = pinned.GetHeads()
-	return h.readOrigins(pinned.GetSpec(), pinned.GetOrigins())
-}
-
-func (h *holder) readOrigins(spec *summaryv1.Spec, origins []*peerv1.PinnedOrigin) (err error) {
-	h.spec, err = model.NewSpec(spec)
-	if err != nil {
+	if err := h.readOrigins(pinned.GetSpec(), pinned.GetOrigins()); err != nil || !pinned.GetHeads() {
 		return err
 	}
-	for _, origin := range origins {
-		history, err := model.HistoryOf(origin.GetContribution())
+	next := h.link.heads(len(h.parts))
+	h.heads = make([][]model.Cell, len(h.parts))
+	for i := range h.parts {
+		part, err := h.expect(next, h.parts[i])
+		if err == nil {
+			h.heads[i], err = part.Cells.Gather(ctx)
+		}
 		if err != nil {
 			return err
 		}
-		h.parts = append(h.parts, model.Part{History: history, Span: model.Span{From: origin.GetFirstBucket(), To: origin.GetEndBucket()}})
-		h.sizes = append(h.sizes, model.Size{Cells: int(origin.GetContribution().GetCells()), Weight: origin.GetWeight(), Bytes: int(origin.GetMemoryBytes())})
 	}
 	return nil
 }
 
-// fetch returns the assigned parts, with their cells.
-func (h *holder) fetch() ([]model.Part, error) {
-	if len(h.assigned) == 0 {
-		return nil, nil
+func (h *holder) readOrigins(spec *summaryv1.Spec, origins []*peerv1.PinnedOrigin) (err error) {
+	if h.spec, err = model.NewSpec(spec); err != nil {
+		return err
 	}
-	request := &peerv1.Fetch{}
-	for _, origin := range h.assigned {
-		request.Origins = append(request.Origins, origin[:])
+	for _, origin := range origins {
+		part := model.Part{
+			Span: model.Span{From: origin.GetFirstBucket(), To: origin.GetEndBucket()},
+			Size: model.Size{Cells: int(origin.GetContribution().GetCells()), Weight: origin.GetWeight(), Bytes: int(origin.GetMemoryBytes())},
+		}
+		if part.History, err = model.HistoryOf(origin.GetContribution()); err != nil {
+			return err
+		}
+		h.parts = append(h.parts, part)
 	}
-	h.send(&peerv1.ReadRequest{Step: &peerv1.ReadRequest_Fetch{Fetch: request}})
-	return h.receiveParts(h.spec, slices.DeleteFunc(slices.Clone(h.parts), func(p model.Part) bool { return !h.has(p.Origin) }))
+	return nil
 }
 
 func (h *holder) has(origin model.Origin) bool {
@@ -147,27 +112,66 @@ func (h *holder) has(origin model.Origin) bool {
 	return found
 }
 
-// receiveParts fills in the cells of parts from a snapshot, which must have just those.
-func (h *holder) receiveParts(spec *model.Spec, parts []model.Part) ([]model.Part, error) {
-	view, err := model.ReadSnapshot(chunks.Reader(h.receiveChunk), h.accept)
-	if err != nil {
-		return nil, err
-	}
-	same := func(a, b model.Part) bool { return a.Origin == b.Origin && a.Version == b.Version }
-	if spec.Match(view.Spec, "", "") != nil || !slices.EqualFunc(parts, view.Parts, same) {
-		return nil, errOutOfTurn
-	}
-	for i := range parts {
-		parts[i].Places = view.Parts[i].Places
-		parts[i].Cells = view.Parts[i].Cells
-	}
-	return parts, nil
+func (h *holder) assignedParts() []model.Part {
+	return slices.DeleteFunc(slices.Clone(h.parts), func(part model.Part) bool { return !h.has(part.Origin) })
 }
 
-func (h *holder) receiveChunk() ([]byte, error) {
-	response, err := h.receive()
-	if err == nil && len(response.GetChunk()) == 0 {
-		return nil, io.EOF
+// expect adds places and cells to a pinned part, which must be the one that comes next.
+func (h *holder) expect(next func() (model.Part, error), pinned model.Part) (model.Part, error) {
+	part, err := next()
+	if err == nil && (part.Origin != pinned.Origin || part.Version != pinned.Version) {
+		err = errOutOfTurn
 	}
-	return response.GetChunk(), err
+	pinned.Places, pinned.Cells = part.Places, part.Cells
+	return pinned, err
+}
+
+// fetch returns the view of every holder's assigned origins. The nodes send their cells as it is read.
+func (r *read) fetch() *model.View {
+	r.rounds++
+	var pinned []model.Part
+	readers := map[model.Origin]func(model.Part) (model.Part, error){}
+	for _, h := range r.holders {
+		if len(h.assigned) == 0 {
+			continue
+		}
+		next := h.fetch(h.assigned)
+		pinned = append(pinned, h.assignedParts()...)
+		for _, origin := range h.assigned {
+			readers[origin] = func(part model.Part) (model.Part, error) { return h.read(next, part) }
+		}
+	}
+	view := model.ViewOf(r.spec, pinned)
+	eachPinned := view.Parts
+	view.Parts = func(yield func(model.Part) error) error {
+		return eachPinned(func(part model.Part) error {
+			part, err := readers[part.Origin](part)
+			if err != nil {
+				return err
+			}
+			return yield(part)
+		})
+	}
+	return view
+}
+
+// read is expect, and lays the node's errors at its door. Those of the reader of the cells stay as they are.
+func (h *holder) read(next func() (model.Part, error), pinned model.Part) (model.Part, error) {
+	part, err := h.expect(next, pinned)
+	if err != nil {
+		return part, lostPeers{{h.name(), err}}
+	}
+	cells := part.Cells
+	part.Cells = func(ctx context.Context, yield func(model.Cell) error) error {
+		var refused error
+		err := cells(ctx, func(cell model.Cell) error {
+			refused = yield(cell)
+			return refused
+		})
+		if err != nil && refused == nil {
+			return lostPeers{{h.name(), err}}
+		}
+		return err
+	}
+	return part, nil
 }

@@ -19,7 +19,7 @@ type listing struct {
 	more     bool
 	coverage Coverage
 	missing  []*failure
-	accept   func(*model.Spec, model.Size) error
+	cluster  *Cluster
 }
 
 // listedCopy is one node's copy of a summary.
@@ -28,37 +28,59 @@ type listedCopy struct {
 	*peerv1.ListedSummary
 }
 
-// Get describes a summary over the fixed peers that answer, each origin once.
-func (c *Cluster) Get(ctx context.Context, name string) (*summaryv1.GetSummaryResponse, error) {
+// Page is some summaries, without their origins.
+type Page struct {
+	Summaries []*summaryv1.Summary
+	// Next is the last name, unless there are no more. So no change makes a list skip a summary.
+	Next string
+	Coverage
+}
+
+// PageOf returns the page after a name of one backend's sorted names. Entry gives nil for one with no summary.
+func (c *Cluster) PageOf(ctx context.Context, names []string, after string, size int, entry func(string) (*summaryv1.Summary, error)) (Page, error) {
+	page := Page{Coverage: c.Here(ctx)}
+	for _, name := range namesAfter(names, after) {
+		if len(page.Summaries) == size {
+			page.Next = page.Summaries[size-1].GetName()
+			break
+		}
+		summary, err := entry(name)
+		if err != nil {
+			return Page{}, err
+		}
+		if summary != nil {
+			summary.Origins = nil
+			page.Summaries = append(page.Summaries, summary)
+		}
+	}
+	return page, nil
+}
+
+// describeListed describes a summary over the fixed peers that answer, each origin once.
+func (c *Cluster) describeListed(ctx context.Context, name string) (*summaryv1.Summary, Coverage, error) {
 	if err := model.CheckName(name); err != nil {
-		return nil, err
+		return nil, Coverage{}, err
 	}
 	l, err := c.list(ctx, &peerv1.List{Name: name, Limit: 1})
 	if err != nil {
-		return nil, err
+		return nil, Coverage{}, err
 	}
 	summary, err := l.describe(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return &summaryv1.GetSummaryResponse{
-		Summary: summary, Unreachable: l.coverage.Unreachable, NodesCovered: l.coverage.Covered, NodesKnown: l.coverage.Known,
-	}, nil
+	return summary, l.coverage, err
 }
 
-// List returns the page of summaries after a name, over the fixed peers that answer. It takes one
+// listAll returns the page of summaries after a name, over the fixed peers that answer. It takes one
 // round: each of the cluster's first names is among the first of any node that has it.
-func (c *Cluster) List(ctx context.Context, after string, size int) (*summaryv1.ListSummariesResponse, error) {
+func (c *Cluster) listAll(ctx context.Context, after string, size int) (Page, error) {
 	l, err := c.list(ctx, &peerv1.List{After: after, Limit: uint32(size)})
 	if err != nil {
-		return nil, err
+		return Page{}, err
 	}
-	page := &summaryv1.ListSummariesResponse{Unreachable: l.coverage.Unreachable, NodesCovered: l.coverage.Covered, NodesKnown: l.coverage.Known}
 	names, next := l.page(size)
+	page := Page{Next: next, Coverage: l.coverage}
 	for _, name := range names {
 		page.Summaries = append(page.Summaries, l.entry(ctx, name))
 	}
-	page.NextPageToken = next
 	return page, nil
 }
 
@@ -86,7 +108,7 @@ func (c *Cluster) list(ctx context.Context, request *peerv1.List) (*listing, err
 	if len(r.holders) == 0 {
 		return nil, fault.New(fault.PeerUnreachable, "no node answered: %w", r.missing[0])
 	}
-	l := &listing{copies: map[string][]listedCopy{}, coverage: r.coverage, missing: r.missing, accept: c.catalog.CheckSnapshot}
+	l := &listing{copies: map[string][]listedCopy{}, coverage: r.coverage, missing: r.missing, cluster: c}
 	for i, reply := range replies {
 		l.more = l.more || reply.GetMore()
 		for _, summary := range reply.GetSummaries() {
@@ -129,7 +151,7 @@ func (l *listing) describe(ctx context.Context, name string) (*summaryv1.Summary
 		if listed.GetDamage() != "" {
 			return nil, fault.New(fault.DataLoss, "summary %s is damaged on %s: %s", name, listed.name(), listed.GetDamage())
 		}
-		h := &holder{member: listed.member, accept: l.accept}
+		h := &holder{member: listed.member}
 		if err := h.readOrigins(listed.GetSpec(), listed.GetOrigins()); err != nil {
 			return nil, fault.New(fault.SpecMismatch, "this node cannot read what %s says of %s: %w", listed.name(), name, err)
 		}
@@ -144,12 +166,8 @@ func (l *listing) describe(ctx context.Context, name string) (*summaryv1.Summary
 	if err := r.assign(); err != nil {
 		return nil, err
 	}
-	if err := r.checkOverlap(ctx, name); err != nil {
+	if err := l.cluster.checkOverlap(ctx, r, name); err != nil {
 		return nil, err
 	}
-	summary := r.describe(name)
-	for _, origin := range summary.GetOrigins() {
-		origin.Own = origin.GetId() == own
-	}
-	return summary, nil
+	return r.describe(name, func(origin model.Origin) bool { return origin.String() == own }), nil
 }

@@ -10,28 +10,24 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-// Merge stores the peers' contributions to a summary, moving only those that are new or newer.
-func (c *Cluster) Merge(ctx context.Context, name string, allowPartial bool) (*summaryv1.MergePeersResponse, error) {
+// MergePeers stores the peers' contributions to a summary, moving only those that are new or newer.
+func (l *Local) MergePeers(ctx context.Context, name string, allowPartial bool) (*summaryv1.MergePeersResponse, error) {
 	if err := model.CheckName(name); err != nil {
 		return nil, err
 	}
 	var (
-		view    *model.View
+		merged  *summaryv1.MergeResponse
 		current []*summaryv1.MergedOrigin
 	)
-	cost, err := c.read(ctx, &peerv1.Pin{Name: name}, allowPartial, func(r *read) (err error) {
+	cost, err := l.peers.read(ctx, &peerv1.Pin{Name: name}, allowPartial, func(r *read) (err error) {
 		current = r.leaveOutCurrent()
-		view, err = r.fetch()
+		merged, err = l.Merge(ctx, name, r.fetch())
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	merged, err := c.catalog.Merge(ctx, name, view)
-	if err != nil {
-		return nil, err
-	}
-	if err := c.catalog.CaughtUp(ctx, name); err != nil {
+	if err := l.CaughtUp(ctx, name); err != nil {
 		return nil, err
 	}
 	origins := slices.Concat(merged.GetOrigins(), current)
@@ -58,9 +54,7 @@ func (r *read) leaveOutCurrent() (ignored []*summaryv1.MergedOrigin) {
 		}
 	}
 	for origin, version := range offered {
-		ignored = append(ignored, &summaryv1.MergedOrigin{
-			Id: origin.String(), Version: version, Outcome: summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED,
-		})
+		ignored = append(ignored, model.History{Origin: origin, Version: version}.Merged(summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED))
 	}
 	self.assigned = nil
 	return ignored

@@ -10,8 +10,8 @@ import (
 // neighboursFreshFor is how long a node goes by its census when it names its peers to another.
 const neighboursFreshFor = 5 * time.Second
 
-// Neighbours returns the id that each peer last answered with, by address.
-func (c *Cluster) Neighbours(ctx context.Context, asker string) map[string]string {
+// neighbours returns the id that each peer last answered with, by address.
+func (c *Cluster) neighbours(ctx context.Context, asker string) map[string]string {
 	if c.Alone() {
 		return nil
 	}

@@ -10,7 +10,7 @@ import (
 
 // checkOverlap refuses a read whose assigned origins hold a producer's rows twice. It costs nothing
 // unless two of them began on one node, and have not met in a merge.
-func (r *read) checkOverlap(ctx context.Context, name string) error {
+func (c *Cluster) checkOverlap(ctx context.Context, r *read, name string) error {
 	suspects := r.suspects()
 	if len(suspects) == 0 {
 		return nil
@@ -20,7 +20,7 @@ func (r *read) checkOverlap(ctx context.Context, name string) error {
 	claims := make([][]model.Claim, len(r.holders))
 	err := r.fullRound(func(i int, h *holder) (err error) {
 		wanted := slices.DeleteFunc(slices.Clone(h.assigned), func(origin model.Origin) bool { return !suspects[origin] })
-		claims[i], err = h.claims(ctx, name, wanted)
+		claims[i], err = c.claims(ctx, h.member, name, wanted)
 		return err
 	})
 	if err != nil {
@@ -61,19 +61,22 @@ func (h *holder) holdsAll(histories []model.History) bool {
 }
 
 // claims reads the producers of some origins, on a stream of its own.
-func (h *holder) claims(ctx context.Context, name string, origins []model.Origin) (claims []model.Claim, err error) {
+func (c *Cluster) claims(ctx context.Context, m member, name string, origins []model.Origin) (claims []model.Claim, err error) {
 	if len(origins) == 0 {
 		return nil, nil
 	}
-	aside := &holder{member: h.member, accept: h.accept, assigned: origins}
-	aside.ctx, aside.cancel = context.WithCancelCause(ctx)
-	if err := aside.pin(&peerv1.Pin{Name: name, NoCells: true}); err != nil || aside.spec == nil {
+	h := c.newHolder(ctx, m)
+	if err := h.pin(ctx, &peerv1.Pin{Name: name, NoCells: true}); err != nil {
 		return nil, err
 	}
-	parts, err := aside.fetch()
-	h.bytesReceived += aside.bytesReceived
+	for _, part := range h.parts {
+		if slices.ContainsFunc(origins, part.Is) {
+			h.assigned = append(h.assigned, part.Origin)
+		}
+	}
+	parts, err := (&read{spec: h.spec, holders: []*holder{h}}).ledgers(ctx)
 	for _, part := range parts {
-		claims = append(claims, model.Claim{Ledger: part.Ledger(), New: true})
+		claims = append(claims, model.Claim{Ledger: part.Ledger, New: true})
 	}
 	return claims, err
 }

@@ -23,7 +23,7 @@ func (c *Cluster) Peers(ctx context.Context) []*summaryv1.Peer {
 	peers := make([]*summaryv1.Peer, len(members))
 	var running sync.WaitGroup
 	for i := range members {
-		running.Go(func() { peers[i] = members[i].ping(ctx) })
+		running.Go(func() { peers[i] = c.ping(ctx, &members[i]) })
 	}
 	running.Wait()
 	var (
@@ -37,7 +37,7 @@ func (c *Cluster) Peers(ctx context.Context) []*summaryv1.Peer {
 			peers[i] = &summaryv1.Peer{Address: m.address, NodeId: m.nodeID, Error: err.Error()}
 			down = append(down, &failure{peer: m.name()})
 		} else {
-			peers[i].Self = m.nodeID == c.catalog.NodeID()
+			peers[i].Self = m.nodeID == c.config.NodeID
 			answered = append(answered, m)
 		}
 	}
@@ -49,10 +49,16 @@ func (c *Cluster) Peers(ctx context.Context) []*summaryv1.Peer {
 }
 
 // ping asks the node who it is, and notes that in the member.
-func (m *member) ping(ctx context.Context) *summaryv1.Peer {
-	m.wake(ctx)
+func (c *Cluster) ping(ctx context.Context, m *member) *summaryv1.Peer {
+	ask := c.server.Ping
+	if m.conn != nil {
+		m.wake(ctx)
+		ask = func(ctx context.Context, request *peerv1.PingRequest) (*peerv1.PingResponse, error) {
+			return peerv1.NewPeerServiceClient(m.conn).Ping(ctx, request)
+		}
+	}
 	start := time.Now()
-	reply, err := peerv1.NewPeerServiceClient(m.conn).Ping(ctx, &peerv1.PingRequest{})
+	reply, err := ask(ctx, &peerv1.PingRequest{})
 	if err == nil {
 		err = checkProtocol(reply.GetProtocol())
 	}

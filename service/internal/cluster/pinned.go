@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"slices"
@@ -10,40 +9,29 @@ import (
 	"github.com/summaryd/summaryd/service/internal/chunks"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
-	"github.com/summaryd/summaryd/service/internal/narrow"
 	"github.com/summaryd/summaryd/service/internal/query"
 )
 
 var errBadStep = fault.New(fault.InvalidRequest, "the step does not fit the pinned view")
 
-// pinnedView is a node's side of one read.
+// pinnedView is a node's side of one read. It is also the link to a coordinator's own node.
 type pinnedView struct {
 	ctx    context.Context
 	server *Server
-	send   func(*peerv1.ReadResponse) error
 
-	view *model.View
-	// heads holds the view's sketches in the order in which their heads were sent.
-	heads []model.Sketch
+	spec  *model.Spec
+	parts []model.Part
+	// sketches holds those of an exact summary, in the order of their heads.
+	sketches []model.Sketch
 	// sets holds the sorted runs of each set that has been surveyed.
 	sets map[uint32][][]float64
 }
 
-func (p *pinnedView) serve(receive func() (*peerv1.ReadRequest, error)) error {
-	for first := true; ; first = false {
+func (p *pinnedView) serve(receive func() (*peerv1.ReadRequest, error), send func(*peerv1.ReadResponse) error) error {
+	for {
 		request, err := receive()
-		switch {
-		case err != nil:
-		case first && request.GetPin() != nil:
-			err = p.pin(request.GetPin(), p.server.introduce(p.ctx, request))
-		case first && request.GetList() != nil:
-			err = p.list(request.GetList(), p.server.introduce(p.ctx, request))
-		case p.view != nil && request.GetFetch() != nil:
-			err = p.fetch(request.GetFetch())
-		case p.view != nil && request.GetSurvey() != nil:
-			err = p.survey(request.GetSurvey())
-		default:
-			err = errBadStep
+		if err == nil {
+			err = p.reply(request, send)
 		}
 		if err != nil {
 			return err
@@ -51,49 +39,110 @@ func (p *pinnedView) serve(receive func() (*peerv1.ReadRequest, error)) error {
 	}
 }
 
-func (p *pinnedView) pin(pin *peerv1.Pin, self *peerv1.Node) error {
-	pinned, err := p.hold(pin)
+func (p *pinnedView) reply(request *peerv1.ReadRequest, send func(*peerv1.ReadResponse) error) error {
+	if fetch := request.GetFetch(); fetch != nil && p.spec != nil {
+		wanted := map[string]bool{}
+		for _, origin := range fetch.GetOrigins() {
+			wanted[string(origin)] = true
+		}
+		return p.sendSnapshot(p.spec, p.partsOf(func(origin model.Origin) bool { return wanted[string(origin[:])] }), send)
+	}
+	response, err := p.step(request)
 	if err != nil {
 		return err
 	}
-	if err := p.send(&peerv1.ReadResponse{Node: self, Reply: &peerv1.ReadResponse_Pinned{Pinned: pinned}}); err != nil || !pinned.Heads {
+	if err := send(response); err != nil || !response.GetPinned().GetHeads() {
 		return err
 	}
-	p.sets = map[uint32][][]float64{}
-	for _, part := range p.view.Parts {
-		for _, cell := range part.Cells {
-			p.heads = append(p.heads, cell.Sketch)
-		}
-	}
-	return p.sendSnapshot(p.view.Heads())
+	return p.sendSnapshot(p.spec.Heads(), p.headParts(), send)
 }
 
-func (p *pinnedView) hold(pin *peerv1.Pin) (*peerv1.Pinned, error) {
-	pinned := &peerv1.Pinned{}
-	spec, err := p.server.source.Spec(pin)
-	if fault.ReasonOf(err) == fault.SummaryNotFound {
-		return pinned, nil
+// step answers any request but a fetch.
+func (p *pinnedView) step(request *peerv1.ReadRequest) (*peerv1.ReadResponse, error) {
+	switch {
+	case p.spec == nil && request.GetPin() != nil:
+		pinned, err := p.pin(request.GetPin())
+		return &peerv1.ReadResponse{Node: p.server.introduce(p.ctx, request), Reply: &peerv1.ReadResponse_Pinned{Pinned: pinned}}, err
+	case request.GetList() != nil:
+		listed, err := p.server.source.Listed(request.GetList())
+		return &peerv1.ReadResponse{Node: p.server.introduce(p.ctx, request), Reply: &peerv1.ReadResponse_Listed{Listed: listed}}, err
+	case p.spec != nil && request.GetSurvey() != nil:
+		surveyed, err := p.survey(request.GetSurvey())
+		return &peerv1.ReadResponse{Reply: &peerv1.ReadResponse_Surveyed{Surveyed: surveyed}}, err
+	default:
+		return nil, errBadStep
 	}
-	if err != nil {
-		return nil, err
+}
+
+func (p *pinnedView) call(requests []*peerv1.ReadRequest, take func(int, *peerv1.ReadResponse) error) error {
+	for i, request := range requests {
+		response, err := p.step(request)
+		if err == nil {
+			err = take(i, response)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	pinned.Spec = spec.Proto()
-	// A question that does not suit the spec pins nothing. The coordinator will find why itself.
-	if filter, unsuited := filterOf(spec, pin); unsuited == nil {
-		if p.view, err = p.server.source.View(p.ctx, pin, spec, filter); err != nil {
-			return nil, err
+	return nil
+}
+
+func (p *pinnedView) fetch(origins []model.Origin) func() (model.Part, error) {
+	return oneByOne(p.partsOf(func(origin model.Origin) bool {
+		_, found := slices.BinarySearchFunc(origins, origin, model.Origin.Compare)
+		return found
+	}))
+}
+
+func (p *pinnedView) heads(int) func() (model.Part, error) { return oneByOne(p.headParts()) }
+
+func (p *pinnedView) bytesReceived() int { return 0 }
+
+func oneByOne(parts []model.Part) func() (model.Part, error) {
+	return func() (model.Part, error) {
+		part := parts[0]
+		parts = parts[1:]
+		return part, nil
+	}
+}
+
+func (p *pinnedView) pin(pin *peerv1.Pin) (_ *peerv1.Pinned, err error) {
+	p.spec, p.parts, err = p.server.source.Hold(p.ctx, pin, func(spec *model.Spec) model.Filter { return filterOf(spec, pin) })
+	if p.spec == nil || err != nil {
+		return &peerv1.Pinned{}, err
+	}
+	slices.SortFunc(p.parts, func(a, b model.Part) int { return a.Origin.Compare(b.Origin) })
+	pinned := &peerv1.Pinned{Spec: p.spec.Proto(), Origins: describe(p.parts)}
+	if pin.GetQuestion() != nil {
+		for i := range p.parts {
+			p.parts[i].Places = nil // No answer needs them.
 		}
-		if pin.GetQuestion() != nil {
-			for i := range p.view.Parts {
-				p.view.Parts[i].Places = nil // No answer needs them.
-			}
-		}
-		pinned.Origins, pinned.Heads = describe(p.view), pin.GetQuestion() != nil && spec.Kind.Has(model.KeepsValues)
+		pinned.Heads = p.spec.Kind.Has(model.KeepsValues) && len(p.parts) > 0
 	}
 	return pinned, nil
 }
 
-func filterOf(spec *model.Spec, pin *peerv1.Pin) (model.Filter, error) {
+func (p *pinnedView) partsOf(wanted func(model.Origin) bool) []model.Part {
+	return slices.DeleteFunc(slices.Clone(p.parts), func(part model.Part) bool { return !wanted(part.Origin) })
+}
+
+// headParts returns the parts without their values. Reading them numbers their cells for surveys.
+func (p *pinnedView) headParts() []model.Part {
+	p.sets = map[uint32][][]float64{}
+	heads := slices.Clone(p.parts)
+	for i, part := range p.parts {
+		heads[i].Cells = func(ctx context.Context, yield func(model.Cell) error) error {
+			return part.Cells(ctx, func(cell model.Cell) error {
+				p.sketches = append(p.sketches, cell.Sketch)
+				return yield(cell.Head())
+			})
+		}
+	}
+	return heads
+}
+
+// filterOf passes nothing for a question that does not suit the spec. The coordinator will find why itself.
+func filterOf(spec *model.Spec, pin *peerv1.Pin) model.Filter {
 	var (
 		plan interface{ Cells() model.Filter }
 		err  error
@@ -107,87 +156,35 @@ func filterOf(spec *model.Spec, pin *peerv1.Pin) (model.Filter, error) {
 		plan, err = query.NewOutliers(spec, question.Outliers, pin.GetNowUnixMs())
 	default:
 		if pin.GetNoCells() {
-			return model.Filter{}, nil
+			return model.Filter{}
 		}
-		return model.Everything, nil
+		return model.Everything
 	}
 	if err != nil {
-		return model.Filter{}, err
+		return model.Filter{}
 	}
-	return plan.Cells(), nil
+	return plan.Cells()
 }
 
-func describe(view *model.View) (origins []*peerv1.PinnedOrigin) {
-	for _, part := range view.Parts {
-		origins = append(origins, describePart(part, part.Size()))
+// describe leaves out an own origin that has no rows.
+func describe(parts []model.Part) (origins []*peerv1.PinnedOrigin) {
+	for _, part := range parts {
+		if part.Version > 0 {
+			origins = append(origins, &peerv1.PinnedOrigin{
+				Contribution: part.Proto(part.Size.Cells), FirstBucket: part.Span.From, EndBucket: part.Span.To,
+				Weight: part.Size.Weight, MemoryBytes: uint64(part.Size.Bytes),
+			})
+		}
 	}
 	return origins
 }
 
-func describePart(part model.Part, size model.Size) *peerv1.PinnedOrigin {
-	return &peerv1.PinnedOrigin{
-		Contribution: part.Proto(size.Cells), FirstBucket: part.Span.From, EndBucket: part.Span.To,
-		Weight: size.Weight, MemoryBytes: uint64(size.Bytes),
-	}
-}
-
-func (p *pinnedView) fetch(request *peerv1.Fetch) error {
-	wanted := &model.View{Spec: p.view.Spec}
-	for _, part := range p.view.Parts {
-		if slices.ContainsFunc(request.GetOrigins(), func(origin []byte) bool { return bytes.Equal(origin, part.Origin[:]) }) {
-			wanted.Parts = append(wanted.Parts, part)
-		}
-	}
-	return p.sendSnapshot(wanted)
-}
-
-func (p *pinnedView) sendSnapshot(view *model.View) error {
+func (p *pinnedView) sendSnapshot(spec *model.Spec, parts []model.Part, send func(*peerv1.ReadResponse) error) error {
 	sendChunk := func(chunk []byte) error {
-		return p.send(&peerv1.ReadResponse{Reply: &peerv1.ReadResponse_Chunk{Chunk: chunk}})
+		return send(&peerv1.ReadResponse{Reply: &peerv1.ReadResponse_Chunk{Chunk: chunk}})
 	}
-	if err := chunks.Send(sendChunk, func(w io.Writer) error { return model.WriteSnapshot(w, view) }); err != nil {
+	if err := chunks.Send(sendChunk, func(w io.Writer) error { return model.WriteSnapshot(p.ctx, w, model.ViewOf(spec, parts)) }); err != nil {
 		return err
 	}
 	return sendChunk(nil)
-}
-
-func (p *pinnedView) survey(request *peerv1.Survey) error {
-	if len(request.GetCells()) > 0 {
-		if err := p.gather(request.GetSet(), request.GetCells()); err != nil {
-			return err
-		}
-	}
-	runs, known := p.sets[request.GetSet()]
-	if !known {
-		return errBadStep
-	}
-	surveyed := &peerv1.Surveyed{}
-	for _, interval := range request.GetIntervals() {
-		if !(interval.GetLow() <= interval.GetHigh()) {
-			return errBadStep
-		}
-		r := narrow.Survey(runs, narrow.Interval{Low: interval.GetLow(), High: interval.GetHigh()})
-		surveyed.Reports = append(surveyed.Reports, &peerv1.Report{
-			BelowLow: r.BelowLow, AtLow: r.AtLow, BelowHigh: r.BelowHigh, AtHigh: r.AtHigh, Samples: r.Samples, Slack: r.Slack,
-		})
-	}
-	return p.send(&peerv1.ReadResponse{Reply: &peerv1.ReadResponse_Surveyed{Surveyed: surveyed}})
-}
-
-func (p *pinnedView) gather(set uint32, cells []uint32) error {
-	var sketches []model.Sketch
-	for pair := range slices.Chunk(cells, 2) {
-		if len(pair) < 2 || int(pair[0])+int(pair[1]) > len(p.heads) || len(sketches)+int(pair[1]) > len(p.heads) {
-			return errBadStep
-		}
-		sketches = append(sketches, p.heads[pair[0]:][:pair[1]]...)
-	}
-	if len(sketches) == 0 {
-		return errBadStep
-	}
-	merged, err := p.view.Spec.Kind.Merge(sketches)
-	if err == nil {
-		p.sets[set] = model.SortedRuns(merged)
-	}
-	return err
 }

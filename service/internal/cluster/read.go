@@ -63,7 +63,7 @@ func (c *Cluster) attempt(ctx context.Context, members []member, pin *peerv1.Pin
 	defer cancel() // This frees the pins.
 	// A merge takes what the peers have, and makes no claim to be whole.
 	seekStrangers := pin.GetQuestion() != nil && c.config.Directory == nil
-	r, err := c.begin(ctx, members, leftOut, seekStrangers, func(_ int, h *holder) error { return h.pin(pin) })
+	r, err := c.begin(ctx, members, leftOut, seekStrangers, func(_ int, h *holder) error { return h.pin(ctx, pin) })
 	if err != nil {
 		return r, nil, err
 	}
@@ -78,7 +78,7 @@ func (c *Cluster) attempt(ctx context.Context, members []member, pin *peerv1.Pin
 	}
 	// On JetStream all origins meet in one summary, whose merges have checked them.
 	if c.config.Directory == nil {
-		err = r.checkOverlap(ctx, pin.GetName())
+		err = c.checkOverlap(ctx, r, pin.GetName())
 	}
 	if err == nil {
 		err = use(r)
@@ -93,11 +93,10 @@ func (c *Cluster) attempt(ctx context.Context, members []member, pin *peerv1.Pin
 func (c *Cluster) begin(ctx context.Context, members []member, leftOut []*failure, seekStrangers bool, step func(int, *holder) error) (*read, error) {
 	r := &read{}
 	for _, m := range members {
-		h := &holder{member: m, accept: c.catalog.CheckSnapshot}
+		h := c.newHolder(ctx, m)
 		if seekStrangers && m.address != "" {
-			h.namePeersTo = c.catalog.NodeID()
+			h.namePeersTo = c.config.NodeID
 		}
-		h.ctx, h.cancel = context.WithCancelCause(ctx)
 		r.holders = append(r.holders, h)
 	}
 	r.failed = r.round(step)
@@ -210,20 +209,10 @@ func (r *read) assign() error {
 	return nil
 }
 
-// fetch builds one view from every holder's assigned origins.
-func (r *read) fetch() (*model.View, error) {
-	parts := make([][]model.Part, len(r.holders))
-	err := r.fullRound(func(i int, h *holder) (err error) {
-		parts[i], err = h.fetch()
-		return err
-	})
-	return model.JoinParts(r.spec, slices.Concat(parts...)), err
-}
-
 func (r *read) cost() Cost {
 	cost := Cost{Coverage: r.coverage, Rounds: r.rounds}
 	for _, h := range r.holders {
-		cost.BytesReceived += h.bytesReceived
+		cost.BytesReceived += h.bytesReceived()
 	}
 	return cost
 }

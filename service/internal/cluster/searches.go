@@ -87,29 +87,20 @@ func (s *search) startRound() bool {
 // survey asks a node about every open search that it has cells of.
 func (h *holder) survey(node int, open []*search, first bool) error {
 	open = slices.DeleteFunc(slices.Clone(open), func(s *search) bool { return s.cells[node] == nil })
-	// Replies are read while requests are sent, or both sides could wait on full buffers.
-	var sending sync.WaitGroup
-	defer sending.Wait()
-	sending.Go(func() {
-		for _, s := range open {
-			request := &peerv1.Survey{Set: uint32(s.number), Intervals: s.intervals}
-			if first {
-				request.Cells = s.cells[node]
-			}
-			h.send(&peerv1.ReadRequest{Step: &peerv1.ReadRequest_Survey{Survey: request}})
-		}
-	})
-	for _, s := range open {
-		response, err := h.receive()
-		if err == nil {
-			err = s.addReports(response.GetSurveyed().GetReports())
-		}
-		if err != nil {
-			h.cancel(err)
-			return err
-		}
+	if len(open) == 0 {
+		return nil
 	}
-	return nil
+	requests := make([]*peerv1.ReadRequest, len(open))
+	for i, s := range open {
+		survey := &peerv1.Survey{Set: uint32(s.number), Intervals: s.intervals}
+		if first {
+			survey.Cells = s.cells[node]
+		}
+		requests[i] = &peerv1.ReadRequest{Step: &peerv1.ReadRequest_Survey{Survey: survey}}
+	}
+	return h.call(requests, func(i int, response *peerv1.ReadResponse) error {
+		return open[i].addReports(response.GetSurveyed().GetReports())
+	})
 }
 
 func (s *search) addReports(reports []*peerv1.Report) error {

@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -22,40 +20,13 @@ const (
 
 // Source is the data that a node holds for coordinators.
 type Source interface {
-	Spec(*peerv1.Pin) (*model.Spec, error)
-	// View returns the sorted cells of the summary that had the spec.
-	View(ctx context.Context, pin *peerv1.Pin, spec *model.Spec, filter model.Filter) (*model.View, error)
+	// Hold returns a summary's spec, or nil if there is none, and its origins with the cells that pass a
+	// filter. They can be read until the context ends.
+	Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.Spec) model.Filter) (*model.Spec, []model.Part, error)
+	// Listed gives the figures of some summaries.
+	Listed(*peerv1.List) (*peerv1.Listed, error)
 	// Status says what the node holds.
 	Status(context.Context) *peerv1.PingResponse
-}
-
-// Local is the Source of a node that keeps its own summaries.
-type Local struct{ Catalog *catalog.Catalog }
-
-// Spec implements Source.
-func (l Local) Spec(pin *peerv1.Pin) (*model.Spec, error) {
-	if pin.GetShare() != nil {
-		return nil, fault.New(fault.InvalidRequest, "the node reads no partitions")
-	}
-	summary, err := l.Catalog.Find(pin.GetName())
-	if err != nil {
-		return nil, err
-	}
-	return summary.Spec, nil
-}
-
-// View implements Source.
-func (l Local) View(_ context.Context, pin *peerv1.Pin, spec *model.Spec, filter model.Filter) (*model.View, error) {
-	summary, err := l.Catalog.Find(pin.GetName())
-	if err != nil || summary.Spec != spec {
-		return nil, fault.New(fault.SummaryNotFound, "the summary was deleted during the read")
-	}
-	return summary.View(filter), nil
-}
-
-// Status implements Source.
-func (l Local) Status(context.Context) *peerv1.PingResponse {
-	return &peerv1.PingResponse{Summaries: uint64(len(l.Catalog.Names()))}
 }
 
 // Server is summary.peer.v1.PeerService.
@@ -66,11 +37,6 @@ type Server struct {
 	neighbours func(context.Context, string) map[string]string
 	idleFor    time.Duration
 	pins       atomic.Int64
-}
-
-// NewServer serves a node's data to coordinators. It names the peers that neighbours returns.
-func NewServer(nodeID string, source Source, neighbours func(context.Context, string) map[string]string) *Server {
-	return &Server{identity: identity{nodeID, rand.Uint64()}, source: source, neighbours: neighbours, idleFor: pinIdleFor}
 }
 
 // Pins returns how many views are pinned.
@@ -102,13 +68,14 @@ func (s *Server) Read(stream peerv1.PeerService_ReadServer) error {
 	}
 	idle := time.NewTimer(s.idleFor)
 	defer idle.Stop()
-	pinned := &pinnedView{ctx: stream.Context(), server: s, send: func(response *peerv1.ReadResponse) error {
+	pinned := &pinnedView{ctx: stream.Context(), server: s}
+	send := func(response *peerv1.ReadResponse) error {
 		defer idle.Reset(s.idleFor)
 		return stream.Send(response)
-	}}
+	}
 	// Only returning can end a send or receive that waits on a stalled coordinator.
 	ended := make(chan error, 1)
-	go func() { ended <- fault.Catch(func() error { return pinned.serve(stream.Recv) }) }()
+	go func() { ended <- fault.Catch(func() error { return pinned.serve(stream.Recv, send) }) }()
 	select {
 	case err := <-ended:
 		if errors.Is(err, io.EOF) {

@@ -8,10 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
@@ -70,13 +66,10 @@ func PartitionErrors(partitions []uint32, errs []error) error {
 
 // partitions returns those of a share that a failure is confined to, or nil.
 func (f *failure) partitions(share *peerv1.Share) (named []uint32) {
-	for _, detail := range status.Convert(f.cause).Details() {
-		info, _ := detail.(*errdetails.ErrorInfo)
-		numbers := strings.Split(info.GetMetadata()[partitionsKey], ",")
-		for _, partition := range share.GetPartitions() {
-			if slices.Contains(numbers, fmt.Sprint(partition)) {
-				named = append(named, partition)
-			}
+	numbers := strings.Split(f.info().GetMetadata()[partitionsKey], ",")
+	for _, partition := range share.GetPartitions() {
+		if slices.Contains(numbers, fmt.Sprint(partition)) {
+			named = append(named, partition)
 		}
 	}
 	return named
@@ -141,7 +134,7 @@ func readsAny(shares map[string]*peerv1.Share) bool {
 
 func (c *Cluster) membersFor(shares map[string]*peerv1.Share) (members []member, err error) {
 	for name, share := range shares {
-		m := member{conn: c.config.Self, share: share}
+		m := member{share: share}
 		if name != ThisNode {
 			m.address = name
 			if m.conn, err = c.connect(name); err != nil {
@@ -164,7 +157,7 @@ func partitionNames(partitions []uint32) (names []string) {
 func noReader(unread []uint32, failures []*failure, partialWouldDo bool) error {
 	reason, texts := fault.PeerUnreachable, []string{"no live node reads " + strings.Join(partitionNames(unread), ", ")}
 	for _, f := range failures {
-		if texts = append(texts, f.peer+": "+f.reason()); status.Code(f.cause) == codes.DataLoss {
+		if texts = append(texts, f.peer+": "+f.reason()); f.info().GetReason() == string(fault.DataLoss) {
 			reason = fault.DataLoss
 		}
 	}

@@ -2,51 +2,64 @@ package cluster
 
 import (
 	"context"
-	"slices"
-	"strings"
+	"errors"
+	"io"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/chunks"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-// Whole returns all cells of a summary from all nodes.
-func (c *Cluster) Whole(ctx context.Context, name string) (view *model.View, err error) {
-	_, err = c.read(ctx, &peerv1.Pin{Name: name, NowUnixMs: c.catalog.NowMs()}, false, func(r *read) (err error) {
-		view, err = r.fetch()
+// Serialize sends the snapshot of a summary's cells on all nodes.
+func (c *Cluster) Serialize(ctx context.Context, name string, send func(chunk []byte) error) error {
+	sent := false
+	_, err := c.read(ctx, &peerv1.Pin{Name: name}, false, func(r *read) error {
+		err := chunks.Send(func(chunk []byte) error {
+			sent = true
+			return send(chunk)
+		}, func(w io.Writer) error { return model.WriteSnapshot(ctx, w, r.fetch()) })
+		if lost, ok := errors.AsType[lostPeers](err); ok && sent {
+			return lost.Unwrap() // It is too late to start again with another node.
+		}
 		return err
 	})
-	return view, err
+	return err
 }
 
-// Describe returns a summary's figures and origins over all partitions. It moves no cell.
-func (c *Cluster) Describe(ctx context.Context, name string) (summary *summaryv1.Summary, err error) {
-	_, err = c.read(ctx, &peerv1.Pin{Name: name, NowUnixMs: c.catalog.NowMs()}, false, func(r *read) error {
-		summary = r.describe(name)
+// Origins returns a summary's origins on all nodes, with their places and without their cells.
+func (c *Cluster) Origins(ctx context.Context, name string) (parts []model.Part, err error) {
+	_, err = c.read(ctx, &peerv1.Pin{Name: name, NoCells: true}, false, func(r *read) (err error) {
+		parts, err = r.ledgers(ctx)
+		return err
+	})
+	return parts, err
+}
+
+// ledgers fetches the assigned parts of a read that has pinned no cell.
+func (r *read) ledgers(ctx context.Context) (parts []model.Part, err error) {
+	err = r.fetch().Parts(func(part model.Part) error {
+		parts = append(parts, part)
+		_, err := part.Cells.Gather(ctx)
+		return err
+	})
+	return parts, err
+}
+
+// Describe returns a summary's figures and origins over all nodes. It moves no cell.
+func (c *Cluster) Describe(ctx context.Context, name string, own func(model.Origin) bool) (summary *summaryv1.Summary, err error) {
+	_, err = c.read(ctx, &peerv1.Pin{Name: name, NoCells: true}, false, func(r *read) error {
+		summary = r.describe(name, own)
 		return nil
 	})
 	return summary, err
 }
 
 // describe adds up the assigned origins.
-func (r *read) describe(name string) *summaryv1.Summary {
-	var (
-		size    model.Size
-		span    model.Span
-		origins []*summaryv1.Origin
-	)
+func (r *read) describe(name string, own func(model.Origin) bool) *summaryv1.Summary {
+	var parts []model.Part
 	for _, h := range r.holders {
-		for i, part := range h.parts {
-			if h.has(part.Origin) {
-				size = size.Plus(h.sizes[i])
-				span = span.Union(part.Span)
-				origins = append(origins, part.Describe(h.sizes[i]))
-			}
-		}
+		parts = append(parts, h.assignedParts()...)
 	}
-	slices.SortFunc(origins, func(a, b *summaryv1.Origin) int { return strings.Compare(a.GetId(), b.GetId()) })
-	summary := r.spec.Describe(size, span)
-	summary.Name = name
-	summary.Origins = origins
-	return summary
+	return r.spec.Describe(name, parts, own)
 }

@@ -4,14 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"sync/atomic"
 
 	js "github.com/nats-io/nats.go/jetstream"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 // messageOverhead is what a message counts for beside its bytes, so that many small ones also lead to
@@ -39,9 +40,9 @@ func (p *partition) checkpointIfDue(messageBytes int) {
 	if float64(p.grown) < due || !p.saving.CompareAndSwap(false, true) {
 		return
 	}
-	now, since := p.state(), p.marked
+	now, since := p.progress(), p.marked
 	p.grown, p.marked, p.stretch = 0, now.sequence, rand.Float64()/2
-	image := now.replica.Checkpoint()
+	image := now.replica.checkpoint()
 	p.node.running.Go(func() {
 		defer p.saving.Store(false)
 		if err := p.save(p.node.ctx, image, now.sequence, since); err != nil && p.node.ctx.Err() == nil {
@@ -51,14 +52,14 @@ func (p *partition) checkpointIfDue(messageBytes int) {
 }
 
 // save stores a checkpoint, unless another reader has stored one after the sequence since.
-func (p *partition) save(ctx context.Context, image *catalog.Image, sequence, since uint64) error {
+func (p *partition) save(ctx context.Context, image *state.Image, sequence, since uint64) error {
 	n, key := p.node, checkpointKey(p.number)
 	var before storev1.PartitionCheckpoint
 	revision, err := n.shared.get(ctx, key, &before)
 	if p.lastBytes.Store(int64(before.GetBytes())); err != nil || before.GetSequence() > since {
 		return err
 	}
-	object, err := n.putObject(ctx, key, image.Encode)
+	object, err := n.putObject(ctx, key, func(w io.Writer) error { return image.Encode(ctx, w) })
 	if err != nil {
 		return err
 	}
@@ -95,7 +96,7 @@ func (p *partition) loadCheckpoint(ctx context.Context, applied uint64) error {
 		return err
 	}
 	defer object.Close()
-	replica, err := catalog.LoadReplica(p.replicaConfig(), object)
+	replica, err := p.loadReplica(object)
 	if err != nil {
 		return fmt.Errorf("load its checkpoint: %w", err)
 	}

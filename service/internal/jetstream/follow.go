@@ -56,7 +56,7 @@ func (p *partition) follow() {
 // would skip a missing one without a word.
 func (p *partition) findPlace(ctx context.Context) error {
 	for {
-		applied := p.state().sequence
+		applied := p.progress().sequence
 		stream, err := p.node.stream(ctx, p.number)
 		if err != nil {
 			return err
@@ -75,7 +75,7 @@ func (p *partition) findPlace(ctx context.Context) error {
 
 // checkPast makes sure that the stream has not lost its end, even if others have since written a new one.
 func (p *partition) checkPast(ctx context.Context, stream js.Stream) error {
-	now := p.state()
+	now := p.progress()
 	intact := stream.CachedInfo().State.LastSeq >= now.sequence
 	if intact && now.ticket != 0 {
 		message, err := stream.GetMsg(ctx, now.sequence)
@@ -99,7 +99,7 @@ func (p *partition) checkPast(ctx context.Context, stream js.Stream) error {
 // consume applies messages for as long as they come in sequence.
 func (p *partition) consume(ctx context.Context) error {
 	consumer, err := p.node.api.CreateConsumer(ctx, streamName(p.number), js.ConsumerConfig{
-		DeliverPolicy: js.DeliverByStartSequencePolicy, OptStartSeq: p.state().sequence + 1,
+		DeliverPolicy: js.DeliverByStartSequencePolicy, OptStartSeq: p.progress().sequence + 1,
 		AckPolicy: js.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: consumerKeptFor,
 	})
 	if err != nil {
@@ -113,7 +113,7 @@ func (p *partition) consume(ctx context.Context) error {
 	defer context.AfterFunc(ctx, messages.Stop)()
 	for known := uint64(0); ; {
 		message, err := messages.Next(js.NextMaxWait(quietFor))
-		applied := p.state().sequence
+		applied := p.progress().sequence
 		if errors.Is(err, nats.ErrTimeout) {
 			if known > applied {
 				return errors.New("its consumer has stalled")

@@ -8,105 +8,82 @@ import (
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
-// merge is one snapshot on its way into a summary.
-type merge struct {
-	node *Node
-	view *model.View
-	// stored has the parts that are in the object store already, in case the merge must start again.
-	stored   map[model.Origin]*storev1.MergedObject
-	response *summaryv1.MergeResponse
-	replaced []string
-}
-
-// Merge stores those contributions of a view that are new or newer, for all nodes.
-func (n *Node) Merge(ctx context.Context, name string, view *model.View) (*summaryv1.MergeResponse, error) {
-	if _, err := view.Contributions(); err != nil {
+// Merge stores those origins of a view that are new or newer, for all nodes.
+func (n *Node) Merge(ctx context.Context, name string, view *model.View) (response *summaryv1.MergeResponse, err error) {
+	limits := state.Config{MaxCells: int(n.settings.GetMaxCells()), MaxMemory: n.config.MaxMemory}
+	offer, err := limits.ReadOffer(ctx, view, n.config.Peers.Clock.Now().TrustedMs)
+	if err != nil {
 		return nil, err
 	}
-	m := &merge{node: n, view: view, stored: map[model.Origin]*storev1.MergedObject{}}
-	if _, err := n.edit(ctx, name, func(s *summary) (bool, error) { return m.into(ctx, s) }); err != nil {
-		return nil, err
-	}
-	n.discard(ctx, m.replaced...)
-	description, err := n.Describe(ctx, name)
-	m.response.Count = description.GetCount()
-	return m.response, err
-}
-
-func (m *merge) into(ctx context.Context, s *summary) (changed bool, err error) {
-	changed = s.createIfMissing(m.view.Spec)
-	m.response, m.replaced = &summaryv1.MergeResponse{Created: changed}, nil
-	if err := s.spec.Match(m.view.Spec, "summary "+s.name, "the snapshot"); err != nil {
-		return false, err
-	}
-	own := m.node.ownOrigins(*s)
-	var taken []model.Part
-	for _, part := range m.view.Parts {
-		// A partition is never behind a snapshot that was taken of it.
-		outcome := summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED
-		if !own[part.Origin.String()] {
-			if outcome, err = m.makeWay(s, part); err != nil {
-				return false, err
-			}
-		}
-		if outcome != summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED {
-			taken = append(taken, part)
-		}
-		m.response.Origins = append(m.response.Origins, &summaryv1.MergedOrigin{Id: part.Origin.String(), Version: part.Version, Outcome: outcome})
-	}
-	if err := m.node.checkOverlap(ctx, *s, taken, changed); err != nil {
-		return false, err
-	}
-	for _, part := range taken {
-		object, err := m.store(ctx, s.name, part)
+	var replaced []string
+	// The parts that are in the object store already stay there, in case the edit must start again.
+	stored := map[model.Origin]*storev1.MergedObject{}
+	_, err = n.edit(ctx, name, func(s *summary) (bool, error) {
+		created := s.createIfMissing(offer.Spec)
+		plan, err := n.planMerge(ctx, *s, created, limits, offer)
 		if err != nil {
 			return false, err
 		}
-		index, _ := s.search(part.Origin)
-		s.Merged = slices.Insert(s.Merged, index, object)
+		response, replaced = state.MergeResponse(plan, created), nil
+		for _, part := range plan.Taken {
+			if stored[part.Origin] == nil {
+				if stored[part.Origin], err = n.storeMerged(ctx, *s, part); err != nil {
+					return false, err
+				}
+			}
+			replaced = append(replaced, s.remove(part.Origin)...)
+			index, _ := s.search(part.Origin)
+			s.Merged = slices.Insert(s.Merged, index, stored[part.Origin])
+		}
+		return created || len(plan.Taken) > 0, nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	var size model.Size
-	for _, merged := range s.GetMerged() {
-		size = size.Plus(model.Size{Cells: int(merged.GetContribution().GetCells()), Weight: merged.GetWeight()})
-	}
-	if err := catalog.CheckOrigins(len(s.GetMerged()) + len(own)); err != nil {
-		return false, err
-	}
-	return changed || len(taken) > 0, catalog.CheckSize(s.spec, size, int(m.node.settings.GetMaxCells()))
+	n.discard(ctx, replaced...)
+	return response, nil
 }
 
-// makeWay says what becomes of a part, and removes the copy that it replaces.
-func (m *merge) makeWay(s *summary, part model.Part) (summaryv1.MergeOutcome, error) {
-	index, found := s.search(part.Origin)
-	if !found {
-		return summaryv1.MergeOutcome_MERGE_OUTCOME_ADDED, nil
+func (n *Node) planMerge(ctx context.Context, s summary, created bool, limits state.Config, offer *state.Offer) (_ model.MergePlan, err error) {
+	target := state.Target{Name: s.name, Spec: s.spec, Own: n.ownOrigins(s)}
+	if !created {
+		if target.Parts, err = n.peers.Origins(ctx, s.name); err != nil {
+			return model.MergePlan{}, err
+		}
 	}
-	held, err := model.HistoryOf(s.Merged[index].GetContribution())
+	for i, part := range target.Parts {
+		if target.Own(part.Origin) {
+			target.Parts[i].Size.Cells = min(part.Size.Cells, 1) // Each partition has its own limit.
+		}
+	}
+	plan, err := limits.PlanMerge(target, offer)
+	if err == nil && slices.ContainsFunc(plan.Taken, func(part model.Part) bool { return target.Own(part.Origin) }) {
+		err = fault.New(fault.OriginDiverged, "the snapshot has rows of a partition that JetStream has lost; delete summary %s, then merge it", s.name)
+	}
+	return plan, err
+}
+
+func (n *Node) storeMerged(ctx context.Context, s summary, part model.Part) (*storev1.MergedObject, error) {
+	alone := model.ViewOf(s.spec, []model.Part{part})
+	object, err := n.putObject(ctx, summaryKey(s.name), func(w io.Writer) error { return model.WriteSnapshot(ctx, w, alone) })
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	outcome, err := held.Outcome(part.History)
-	if err == nil && outcome == summaryv1.MergeOutcome_MERGE_OUTCOME_REPLACED {
-		m.replaced = append(m.replaced, s.Merged[index].GetObject())
+	return &storev1.MergedObject{Object: object.Name, Contribution: part.Proto(part.Size.Cells), Weight: part.Size.Weight}, nil
+}
+
+// remove takes a merged origin off the list, and returns its object if it was there.
+func (s *summary) remove(origin model.Origin) (objects []string) {
+	if index, found := s.search(origin); found {
+		objects = append(objects, s.Merged[index].GetObject())
 		s.Merged = slices.Delete(s.Merged, index, index+1)
 	}
-	return outcome, err
-}
-
-func (m *merge) store(ctx context.Context, name string, part model.Part) (*storev1.MergedObject, error) {
-	if m.stored[part.Origin] == nil {
-		alone := &model.View{Spec: m.view.Spec, Parts: []model.Part{part}}
-		object, err := m.node.putObject(ctx, summaryKey(name), func(w io.Writer) error { return model.WriteSnapshot(w, alone) })
-		if err != nil {
-			return nil, err
-		}
-		m.stored[part.Origin] = &storev1.MergedObject{Object: object.Name, Contribution: part.Proto(len(part.Cells)), Weight: part.Size().Weight}
-	}
-	return m.stored[part.Origin], nil
+	return objects
 }
 
 func (s *summary) search(origin model.Origin) (int, bool) {
@@ -117,21 +94,16 @@ func (s *summary) search(origin model.Origin) (int, bool) {
 
 // Forget drops a merged contribution, for all nodes.
 func (n *Node) Forget(ctx context.Context, name string, origin model.Origin) error {
-	var object string
+	var objects []string
 	_, err := n.edit(ctx, name, func(s *summary) (bool, error) {
 		if s.spec == nil {
-			return false, catalog.NotFound(name)
+			return false, state.NotFound(name)
 		}
-		place, found := s.search(origin)
-		if err := catalog.CheckForget(name, origin, n.ownOrigins(*s)[origin.String()], found); err != nil {
-			return false, err
-		}
-		object = s.Merged[place].GetObject()
-		s.Merged = slices.Delete(s.Merged, place, place+1)
-		return true, nil
+		objects = s.remove(origin)
+		return true, state.CheckForget(name, origin, n.ownOrigins(*s)(origin), len(objects) > 0)
 	})
 	if err == nil {
-		n.discard(ctx, object)
+		n.discard(ctx, objects...)
 	}
 	return err
 }

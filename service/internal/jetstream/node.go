@@ -1,7 +1,7 @@
 // Package jetstream keeps summaries in NATS JetStream, so that nodes hold nothing of their own.
 //
 // Each partition is a stream of updates that have not been admitted. Every reader of it feeds a
-// catalog.Replica, and so builds the same contribution to each summary. Specs and the roster are in
+// state machine, and so builds the same contribution to each summary. Specs and the roster are in
 // key-value stores; checkpoints and merged contributions are in an object store.
 package jetstream
 
@@ -13,11 +13,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/summaryd/summaryd/service/internal/catalog"
-	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 // startLimit is how long Start waits for the partitions to be read. After that they catch up while
@@ -27,6 +26,8 @@ const startLimit = time.Minute
 // Config says which JetStream cluster a node uses, and what it does there.
 type Config struct {
 	Server Server
+	// Peers says how to reach the other nodes. Open sets its Source and Directory.
+	Peers cluster.Config
 	// PartitionCount, Replicas and MaxCells are fixed by the first node. 0 takes the cluster's.
 	PartitionCount, Replicas, MaxCells int
 	DefaultMaxCells                    int
@@ -55,7 +56,6 @@ var DefaultTuning = Tuning{CheckpointBytes: 8 << 20, SweepEvery: time.Minute, Ab
 type Node struct {
 	config Config
 	*account
-	clock      *clock.Clock
 	peers      *cluster.Cluster
 	partitions map[uint32]*partition
 	roster     roster
@@ -75,7 +75,7 @@ func Open(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, account: account, clock: clock.New(clock.System), partitions: map[uint32]*partition{}}
+	n := &Node{config: config, account: account, partitions: map[uint32]*partition{}}
 	n.merged.held, n.roster.failedAt = map[string]*model.Contribution{}, map[string]time.Time{}
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	count := int(account.settings.GetPartitions())
@@ -90,13 +90,19 @@ func Open(config Config) (*Node, error) {
 		}
 		n.partitions[uint32(number)] = newPartition(n, uint32(number))
 	}
+	config.Peers.Source, config.Peers.Directory = n, n
+	if n.peers, err = cluster.New(config.Peers); err != nil {
+		n.Close()
+		return nil, err
+	}
 	return n, nil
 }
 
-// Start reads the node's partitions up to now, and goes on reading them. The peers must have the node
-// as their Directory.
-func (n *Node) Start(peers *cluster.Cluster) {
-	n.peers = peers
+// Cluster returns the node's way to the others.
+func (n *Node) Cluster() *cluster.Cluster { return n.peers }
+
+// Start reads the node's partitions up to now, and goes on reading them.
+func (n *Node) Start() {
 	for _, p := range n.partitions {
 		n.running.Go(p.follow)
 	}
@@ -121,6 +127,9 @@ func (n *Node) Close() {
 	n.closing.Unlock()
 	n.running.Wait()
 	n.conn.Close()
+	if n.peers != nil {
+		n.peers.Close()
+	}
 }
 
 func (n *Node) every(interval time.Duration, name string, job func(context.Context) error) {
@@ -144,16 +153,24 @@ func (n *Node) pause(length time.Duration) bool {
 // MemoryBytes returns about how much memory the node's partitions take.
 func (n *Node) MemoryBytes() (bytes int64) {
 	for _, p := range n.partitions {
-		bytes += p.state().replica.MemoryBytes()
+		bytes += p.progress().replica.MemoryBytes()
 	}
 	return bytes
+}
+
+// Cells returns how many cells the node's partitions hold.
+func (n *Node) Cells() (cells int) {
+	for _, p := range n.partitions {
+		cells += p.progress().replica.Cells()
+	}
+	return cells
 }
 
 func (n *Node) checkMemory() error {
 	if n.config.MaxMemory == 0 {
 		return nil
 	}
-	return catalog.CheckMemory(n.MemoryBytes(), n.config.MaxMemory)
+	return state.CheckMemory(n.MemoryBytes(), n.config.MaxMemory)
 }
 
 // unavailable gives a reason to an error of the NATS client.

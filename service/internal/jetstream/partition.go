@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -18,7 +17,6 @@ import (
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -45,7 +43,7 @@ type partition struct {
 
 // progress is how far a reader has come.
 type progress struct {
-	replica *catalog.Replica
+	replica *replica
 	// sequence is the last message that the replica includes.
 	sequence uint64
 	// ticket is that message's, or 0 if the replica came from a checkpoint.
@@ -58,16 +56,8 @@ type progress struct {
 
 func newPartition(n *Node, number uint32) *partition {
 	p := &partition{node: n, number: number, waiting: map[uint64]chan<- *peerv1.AppendResponse{}}
-	p.now = progress{replica: catalog.NewReplica(p.replicaConfig()), changed: make(chan struct{})}
+	p.now = progress{replica: p.newReplica(), changed: make(chan struct{})}
 	return p
-}
-
-func (p *partition) replicaConfig() catalog.ReplicaConfig {
-	settings := p.node.settings
-	return catalog.ReplicaConfig{
-		MaxCells: int(settings.GetMaxCells()), Run: settings.GetIncarnation(), Home: p.node.home(),
-		Origin: func(summaryID uint64) model.Origin { return p.node.originOf(summaryID, p.number) },
-	}
 }
 
 func (a *account) originOf(summaryID uint64, partition uint32) model.Origin {
@@ -77,7 +67,7 @@ func (a *account) originOf(summaryID uint64, partition uint32) model.Origin {
 	return model.Origin(sum[:])
 }
 
-func (p *partition) state() progress {
+func (p *partition) progress() progress {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	return p.now
@@ -100,17 +90,17 @@ func (p *partition) lastSequence(ctx context.Context) (uint64, error) {
 }
 
 // current returns the replica once it includes all that the stream held at the call.
-func (p *partition) current(ctx context.Context) (*catalog.Replica, error) {
+func (p *partition) current(ctx context.Context) (*replica, error) {
 	last, err := p.lastSequence(ctx)
 	if fault.ReasonOf(err) == fault.DataLoss {
 		// Only follow decides that something is lost.
-		return nil, cmp.Or(p.state().lost, unavailable(fmt.Errorf("the stream of partition %d is not there", p.number)))
+		return nil, cmp.Or(p.progress().lost, unavailable(fmt.Errorf("the stream of partition %d is not there", p.number)))
 	}
 	if err != nil {
 		return nil, err
 	}
 	for {
-		now := p.state()
+		now := p.progress()
 		if now.lost != nil || now.sequence >= last {
 			return now.replica, now.lost
 		}
@@ -124,10 +114,10 @@ func (p *partition) current(ctx context.Context) (*catalog.Replica, error) {
 
 // append stamps and publishes a record, and returns what became of it.
 func (p *partition) append(ctx context.Context, record *storev1.PartitionRecord) (*peerv1.AppendResponse, error) {
-	if lost := p.state().lost; lost != nil {
+	if lost := p.progress().lost; lost != nil {
 		return nil, lost
 	}
-	now := p.node.clock.Now()
+	now := p.node.config.Peers.Clock.Now()
 	record.Ticket = rand.Uint64()
 	record.NowUnixMs, record.DoubtedMs = now.NowMs, now.DoubtedMs()
 	encoded, err := proto.Marshal(record)
@@ -195,23 +185,19 @@ func (p *partition) abandonWaiting() {
 func (p *partition) apply(message js.Msg, sequence uint64) {
 	var (
 		record   storev1.PartitionRecord
-		receipts []catalog.Receipt
+		receipts []*summaryv1.UpdateResponse
 	)
 	refused := proto.Unmarshal(message.Data(), &record)
 	if refused == nil {
 		// A panic would stop every reader, and again at each start.
 		refused = fault.Catch(func() (err error) {
-			receipts, err = p.state().replica.Apply(&record)
+			receipts, err = p.progress().replica.take(&record)
 			return err
 		})
 	}
 	p.change(func(now *progress) { now.sequence, now.ticket = sequence, record.GetTicket() })
 	if applied := p.claim(record.GetTicket()); applied != nil {
-		response := &peerv1.AppendResponse{Refusal: refusalMessage(refused)}
-		for _, r := range receipts {
-			response.Receipts = append(response.Receipts, r.Proto())
-		}
-		applied <- response
+		applied <- &peerv1.AppendResponse{Receipts: receipts, Refusal: refusalMessage(refused)}
 	}
 }
 
@@ -239,14 +225,16 @@ func refusalError(refused *peerv1.Refusal) error {
 func (n *Node) Status(ctx context.Context) *peerv1.PingResponse {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	numbers, names := n.ownPartitions(), map[string]uint64{}
+	numbers, names := n.ownPartitions(), map[string]bool{}
 	lags := make([]*summaryv1.PartitionLag, len(numbers))
 	var asking sync.WaitGroup
 	for i, number := range numbers {
-		maps.Copy(names, n.partitions[number].state().replica.IDs())
+		for _, s := range n.partitions[number].progress().replica.List() {
+			names[s.Name] = true
+		}
 		asking.Go(func() {
 			last, err := n.partitions[number].lastSequence(ctx)
-			now := n.partitions[number].state()
+			now := n.partitions[number].progress()
 			lags[i] = &summaryv1.PartitionLag{Partition: number, Behind: last - min(now.sequence, last)}
 			if err = errors.Join(now.lost, err); err != nil {
 				lags[i].Error = err.Error()

@@ -5,12 +5,11 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 // home is that of all the cluster's producers.
@@ -20,68 +19,24 @@ func (a *account) home() (home model.Home) {
 	return home
 }
 
-// mergedOf returns, without their cells, a summary's merged origins that have one of the given homes.
-func (n *Node) mergedOf(ctx context.Context, s summary, homes ...model.Home) (parts []model.Part, err error) {
-	for _, merged := range s.GetMerged() {
-		if !slices.ContainsFunc(homes, func(home model.Home) bool { return bytes.Equal(home[:], merged.GetContribution().GetHome()) }) {
-			continue
-		}
-		part, err := n.mergedPart(ctx, merged.GetObject(), model.Filter{})
-		if err != nil {
-			return nil, err
-		}
-		parts = append(parts, part)
-	}
-	return parts, nil
-}
-
 // mergedLineage returns the origins that began in this cluster and were merged back. It leaves out the partitions.
 func (n *Node) mergedLineage(ctx context.Context, s summary) (lineage model.Lineage, err error) {
-	lineage.Own.Writer = model.NewWriter(n.home(), s.name)
-	parts, err := n.mergedOf(ctx, s, n.home())
-	for _, part := range parts {
-		lineage.Earlier = append(lineage.Earlier, part.Ledger())
-	}
-	return lineage, err
-}
-
-// checkOverlap refuses parts that would count a producer's rows again.
-func (n *Node) checkOverlap(ctx context.Context, s summary, taken []model.Part, created bool) error {
-	var (
-		claims []model.Claim
-		homes  []model.Home
-	)
-	for _, part := range taken {
-		if len(part.Places) > 0 && !part.Span.Empty() {
-			claims = append(claims, model.Claim{Ledger: part.Ledger(), New: true})
-			homes = append(homes, part.Home())
+	home := n.home()
+	lineage.Own.Writer = model.NewWriter(home, s.name)
+	for _, merged := range s.GetMerged() {
+		if bytes.Equal(merged.GetContribution().GetHome(), home[:]) {
+			part, err := n.mergedPart(ctx, merged.GetObject(), model.Filter{}, model.AllBuckets.From)
+			if err != nil {
+				return lineage, err
+			}
+			lineage.Earlier = append(lineage.Earlier, part.Ledger)
 		}
 	}
-	held, err := n.mergedOf(ctx, s, homes...)
-	if err != nil {
-		return err
-	}
-	own := n.ownOrigins(s)
-	if slices.Contains(homes, n.home()) && !created {
-		whole, err := n.Whole(ctx, s.name)
-		if err != nil {
-			return err
-		}
-		held = append(held, slices.DeleteFunc(whole.Parts, func(part model.Part) bool { return !own[part.Origin.String()] })...)
-	}
-	for _, part := range held {
-		if !part.Span.Empty() && part.Span.To > s.spec.Horizon(n.clock.Now().TrustedMs) {
-			claims = append(claims, model.Claim{Ledger: part.Ledger(), Own: own[part.Origin.String()]})
-		}
-	}
-	return model.CheckOverlap(s.name, claims)
+	return lineage, nil
 }
 
 // Producer says where a producer left off.
 func (n *Node) Producer(ctx context.Context, name, producer string) (*summaryv1.GetProducerResponse, error) {
-	if producer == "" {
-		return nil, catalog.ErrNoProducer
-	}
 	s, err := n.find(ctx, name)
 	if err != nil {
 		return nil, err
@@ -93,7 +48,7 @@ func (n *Node) Producer(ctx context.Context, name, producer string) (*summaryv1.
 	if lineage.Own.Places, err = n.places(ctx, s, producer); err != nil {
 		return nil, err
 	}
-	return catalog.DescribeProducer(name, lineage.Of(producer, n.clock.Now().TrustedMs))
+	return state.DescribeProducer(name, lineage.Of(producer, n.config.Peers.Clock.Now().TrustedMs))
 }
 
 // places asks a reader of the producer's partition.
@@ -124,10 +79,14 @@ func (s *PartitionServer) FindProducer(ctx context.Context, request *peerv1.Find
 	if err != nil {
 		return nil, fmt.Errorf("find the producer: %w", err)
 	}
-	places, err := replica.Places(request.GetName(), request.GetSummary(), request.GetProducer())
+	held, err := replica.find(request.GetName(), request.GetSummary())
 	response := &peerv1.FindProducerResponse{}
-	for _, place := range places {
-		response.Places = append(response.Places, place.Proto())
+	if held != nil {
+		held.Locked(func(data *model.Summary) {
+			for _, place := range data.OwnPlaces().Of(request.GetProducer()) {
+				response.Places = append(response.Places, place.Proto())
+			}
+		})
 	}
 	return response, err
 }

@@ -10,8 +10,9 @@ import (
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 const (
@@ -32,9 +33,9 @@ type sender struct {
 }
 
 type pending struct {
-	catalog.Update
+	state.Update
 	done    bool
-	receipt catalog.Receipt
+	receipt *summaryv1.UpdateResponse
 	err     error
 }
 
@@ -44,12 +45,12 @@ func (p *pending) bytes() int64 {
 
 // NewSender returns a function that queues an update. One goroutine must wait for the updates in
 // order, and stop at the first error: it is the waiting that sends them.
-func (n *Node) NewSender() catalog.Sender {
+func (n *Node) NewSender() state.Sender {
 	s := &sender{node: n, room: semaphore.NewWeighted(maxWaitingBytes)}
 	return s.submit
 }
 
-func (s *sender) submit(ctx context.Context, update catalog.Update) (catalog.Wait, error) {
+func (s *sender) submit(ctx context.Context, update state.Update) (state.Wait, error) {
 	p := &pending{Update: update}
 	cost := min(p.bytes(), maxWaitingBytes)
 	if err := s.room.Acquire(ctx, cost); err != nil {
@@ -58,7 +59,7 @@ func (s *sender) submit(ctx context.Context, update catalog.Update) (catalog.Wai
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	s.waiting = append(s.waiting, p)
-	return func(ctx context.Context) (catalog.Receipt, error) {
+	return func(ctx context.Context) (*summaryv1.UpdateResponse, error) {
 		defer s.room.Release(cost)
 		if !p.done {
 			s.node.send(ctx, s.nextRecord())
@@ -114,8 +115,10 @@ func (n *Node) send(ctx context.Context, group []*pending) {
 		}
 	}
 	for i, u := range group {
-		if u.done, u.Batch = true, nil; i < len(response.GetReceipts()) {
-			u.receipt = catalog.ReceiptOf(response.GetReceipts()[i])
+		u.done = true
+		u.Batch = nil
+		if i < len(response.GetReceipts()) {
+			u.receipt = response.GetReceipts()[i]
 			u.receipt.Created = created && i == 0
 		} else {
 			u.err = err
@@ -123,8 +126,8 @@ func (n *Node) send(ctx context.Context, group []*pending) {
 	}
 }
 
-func (n *Node) encode(ctx context.Context, s summary, u catalog.Update) (*storev1.PartitionUpdate, error) {
-	if err := u.Fits(s.spec); err != nil {
+func (n *Node) encode(ctx context.Context, s summary, u state.Update) (*storev1.PartitionUpdate, error) {
+	if _, err := u.Prepare(s.spec); err != nil {
 		return nil, err
 	}
 	update := &storev1.PartitionUpdate{
@@ -134,12 +137,12 @@ func (n *Node) encode(ctx context.Context, s summary, u catalog.Update) (*storev
 		return update, nil
 	}
 	lineage, err := n.mergedLineage(ctx, s)
-	update.Inherited = lineage.Find(u.Source, n.clock.Now().TrustedMs).Proto()
+	update.Inherited = lineage.Find(u.Source, n.config.Peers.Clock.Now().TrustedMs).Proto()
 	return update, err
 }
 
 // target finds an update's summary. It creates a missing one only for an update that is valid.
-func (n *Node) target(ctx context.Context, update catalog.Update) (s summary, created bool, err error) {
+func (n *Node) target(ctx context.Context, update state.Update) (s summary, created bool, err error) {
 	if update.Spec == nil {
 		s, err = n.find(ctx, update.Name)
 		return s, false, err
@@ -150,7 +153,8 @@ func (n *Node) target(ctx context.Context, update catalog.Update) (s summary, cr
 	}
 	s, err = n.edit(ctx, update.Name, func(s *summary) (bool, error) {
 		if created = s.createIfMissing(spec); created {
-			return true, update.Fits(spec)
+			_, err := update.Prepare(spec)
+			return true, err
 		}
 		return false, nil
 	})

@@ -10,9 +10,10 @@ import (
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
+	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 const summaryPrefix = "summary"
@@ -43,7 +44,7 @@ func (n *Node) lookUp(ctx context.Context, name string) (s summary, err error) {
 func (n *Node) find(ctx context.Context, name string) (summary, error) {
 	s, err := n.lookUp(ctx, name)
 	if err == nil && s.spec == nil {
-		err = catalog.NotFound(name)
+		err = state.NotFound(name)
 	}
 	return s, err
 }
@@ -89,65 +90,75 @@ func (n *Node) Create(ctx context.Context, name string, spec *model.Spec) (*summ
 		return nil, false, err
 	}
 	if created {
-		return s.describeEmpty(), true, nil
+		return s.spec.Describe(name, nil, nil), true, nil
 	}
-	if err := catalog.CheckSame(name, s.spec, spec); err != nil {
+	if err := state.CheckSame(name, s.spec, spec); err != nil {
 		return nil, false, err
 	}
-	description, err := n.Describe(ctx, name)
+	description, _, err := n.Describe(ctx, name, true)
 	return description, false, err
 }
 
-func (s summary) describeEmpty() *summaryv1.Summary {
-	description := s.spec.Describe(model.Size{}, model.Span{})
-	description.Name = s.name
-	return description
-}
-
-// Describe returns a summary's figures and origins. Those of its partitions are its own.
-func (n *Node) Describe(ctx context.Context, name string) (*summaryv1.Summary, error) {
+// Describe returns a summary's figures and origins, always over all nodes. Those of its partitions are its own.
+func (n *Node) Describe(ctx context.Context, name string, _ bool) (*summaryv1.Summary, cluster.Coverage, error) {
 	s, err := n.find(ctx, name)
 	if err != nil {
-		return nil, err
+		return nil, cluster.Coverage{}, err
 	}
-	description, err := n.peers.Describe(ctx, name)
-	own := n.ownOrigins(s)
-	for _, origin := range description.GetOrigins() {
-		origin.Own = own[origin.GetId()]
-	}
-	return description, err
+	description, err := n.peers.Describe(ctx, name, n.ownOrigins(s))
+	return description, n.peers.Here(ctx), err
 }
 
-func (n *Node) ownOrigins(s summary) map[string]bool {
-	own := map[string]bool{}
+func (n *Node) ownOrigins(s summary) func(model.Origin) bool {
+	own := map[model.Origin]bool{}
 	for number := range n.PartitionCount() {
-		own[n.originOf(s.GetId(), number).String()] = true
+		own[n.originOf(s.GetId(), number)] = true
 	}
-	return own
+	return func(origin model.Origin) bool { return own[origin] }
 }
 
-// Names returns, in order, the names that have a summary or a tombstone.
-func (n *Node) Names(ctx context.Context) ([]string, error) {
+// ListPage lists the cluster's summaries.
+func (n *Node) ListPage(ctx context.Context, after string, size int, _ bool) (cluster.Page, error) {
 	names, err := n.shared.keys(ctx, summaryPrefix)
+	if err != nil {
+		return cluster.Page{}, err
+	}
 	for i, key := range names {
 		names[i] = strings.ReplaceAll(key, "=", ".")
 	}
 	slices.Sort(names)
-	return names, err
+	return n.peers.PageOf(ctx, names, after, size, func(name string) (*summaryv1.Summary, error) {
+		description, _, err := n.Describe(ctx, name, true)
+		if fault.ReasonOf(err) == fault.SummaryNotFound {
+			return nil, nil // It is a tombstone.
+		}
+		return description, err
+	})
 }
 
-// Entry is Describe for a list: it returns nil if the name has no summary.
-func (n *Node) Entry(ctx context.Context, name string) (*summaryv1.Summary, error) {
-	description, err := n.Describe(ctx, name)
-	if fault.ReasonOf(err) == fault.SummaryNotFound {
-		return nil, nil
-	}
-	return description, err
+// Answer answers a question from all partitions.
+func (n *Node) Answer(ctx context.Context, question cluster.Question) (cluster.Cost, error) {
+	return n.peers.Answer(ctx, question)
 }
 
-// Whole returns all cells of a summary.
-func (n *Node) Whole(ctx context.Context, name string) (*model.View, error) {
-	return n.peers.Whole(ctx, name)
+// Serialize sends the snapshot of all partitions.
+func (n *Node) Serialize(ctx context.Context, name string, send func(chunk []byte) error) error {
+	return n.peers.Serialize(ctx, name, send)
+}
+
+// MergePeers refuses.
+func (n *Node) MergePeers(context.Context, string, bool) (*summaryv1.MergePeersResponse, error) {
+	return nil, fault.New(fault.InvalidRequest, "nodes on NATS share their summaries already, so there is nothing to merge from peers")
+}
+
+// Backup refuses.
+func (n *Node) Backup(context.Context) (*state.Image, error) {
+	return nil, fault.New(fault.InvalidRequest, "a node on NATS holds nothing of its own; back up JetStream, or serialize each summary")
+}
+
+// Peers calls every node on the roster, and says which answer.
+func (n *Node) Peers(ctx context.Context) *summaryv1.ListPeersResponse {
+	return &summaryv1.ListPeersResponse{Peers: n.peers.Peers(ctx), PartitionCount: n.PartitionCount()}
 }
 
 // Delete leaves a tombstone in a summary's place. Sweeps free its cells in the partitions.
@@ -155,7 +166,7 @@ func (n *Node) Delete(ctx context.Context, name string) error {
 	var objects []string
 	_, err := n.edit(ctx, name, func(s *summary) (bool, error) {
 		if s.spec == nil {
-			return false, catalog.NotFound(name)
+			return false, state.NotFound(name)
 		}
 		objects = objectsOf(s.SharedSummary)
 		s.SharedSummary = &storev1.SharedSummary{Id: s.GetId(), DeletedUnixMs: time.Now().UnixMilli()}

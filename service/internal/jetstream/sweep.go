@@ -21,7 +21,8 @@ func (n *Node) sweep(ctx context.Context) error {
 func (n *Node) dropDeleted(ctx context.Context) error {
 	known := map[string]summary{}
 	for _, p := range n.partitions {
-		for name, id := range p.state().replica.IDs() {
+		for _, held := range p.progress().replica.List() {
+			name, id := held.Name, held.ID
 			s, seen := known[name]
 			if !seen {
 				var err error

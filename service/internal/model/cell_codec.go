@@ -57,27 +57,3 @@ func (s *Spec) decodeKey(message *storev1.Cell) (CellKey, error) {
 	}
 	return CellKey{NewLabelSet(message.GetLabels()), message.GetBucket()}, nil
 }
-
-// Contribution builds a contribution from decoded cells, and refuses cells that cannot belong
-// together.
-func (p Part) Contribution(spec *Spec) (*Contribution, error) {
-	for i := 1; i < len(p.Places); i++ {
-		if p.Places[i-1].Compare(p.Places[i].Source) >= 0 {
-			return nil, fmt.Errorf("origin %s has the same producer twice", p.Origin)
-		}
-	}
-	c := newContribution(p.Ledger())
-	for _, cell := range p.Cells {
-		if c.find(cell.CellKey) != nil {
-			return nil, fmt.Errorf("origin %s has the same cell twice", p.Origin)
-		}
-		c.insert(c.seriesOf(cell.Labels), cell.Bucket, cell.Sketch)
-	}
-	if c.size.Weight > spec.Kind.MaxWeight {
-		return nil, fmt.Errorf("origin %s weighs more than a summary can", p.Origin)
-	}
-	if uint64(c.size.Cells) > c.Version {
-		return nil, fmt.Errorf("origin %s has more cells than rows", p.Origin)
-	}
-	return c, nil
-}

@@ -1,5 +1,7 @@
 package model
 
+import "context"
+
 // Changes is what the stored copy of one contribution lacks.
 type Changes struct {
 	History
@@ -66,7 +68,8 @@ func (ch Changes) Saved() {
 	c.changed, c.dropped = nil, append([]CellKey(nil), c.dropped[len(ch.Dropped):]...)
 }
 
-// Whole returns the changes that store all of a contribution from nothing.
-func (p Part) Whole() Changes {
-	return Changes{History: p.History, CellCount: len(p.Cells), Cells: p.Cells, Places: p.Places}
+// Whole returns the changes that store all of a part from nothing.
+func (p Part) Whole(ctx context.Context) (Changes, error) {
+	cells, err := p.Cells.Gather(ctx)
+	return Changes{History: p.History, CellCount: len(cells), Cells: cells, Places: p.Places}, err
 }

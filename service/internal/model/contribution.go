@@ -2,6 +2,7 @@ package model
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -31,6 +32,7 @@ type Contribution struct {
 	// span covers every cell, exactly.
 	span   Span
 	series map[LabelSet]*series
+	totals totals
 	ledger ledger
 
 	// What the next checkpoint must write and delete.
@@ -45,6 +47,8 @@ type touchedCell struct {
 	*cell
 	// bytes is the sketch's memory as the contribution's size counts it.
 	bytes int
+	// weight is the same for its weight.
+	weight uint64
 }
 
 // CellKey places a cell within a contribution.
@@ -53,12 +57,19 @@ type CellKey struct {
 	Bucket int64
 }
 
-func newContribution(l Ledger) *Contribution {
-	return &Contribution{History: l.History, ledger: newLedger(l.Places), series: map[LabelSet]*series{}, fresh: map[*cell][]float64{}}
+// NewContribution returns a contribution with no cells.
+func NewContribution(l Ledger) *Contribution {
+	return &Contribution{History: l.History, ledger: newLedger(l.Places), series: map[LabelSet]*series{}, totals: totals{}, fresh: map[*cell][]float64{}}
 }
 
 // Ledger returns the contribution's history and places. Later writes do not reach it.
 func (c *Contribution) Ledger() Ledger { return Ledger{c.History, c.ledger.view()} }
+
+// SetLedger replaces the contribution's history and places.
+func (c *Contribution) SetLedger(l Ledger) {
+	c.History = l.History
+	c.ledger = newLedger(l.Places)
+}
 
 // Size returns how much the contribution holds.
 func (c *Contribution) Size() Size { return c.size.Plus(Size{Bytes: c.ledger.bytes}) }
@@ -81,11 +92,28 @@ func (c *Contribution) seriesOf(labels LabelSet) *series {
 	return s
 }
 
+// Insert adds a decoded cell, and refuses one that cannot belong with the others.
+func (c *Contribution) Insert(spec *Spec, cell Cell) error {
+	if c.find(cell.CellKey) != nil {
+		return fmt.Errorf("origin %s has the same cell twice", c.Origin)
+	}
+	c.insert(c.seriesOf(cell.Labels), cell.Bucket, cell.Sketch).shared = true
+	switch {
+	case c.size.Weight > spec.Kind.MaxWeight:
+		return fmt.Errorf("origin %s weighs more than a summary can", c.Origin)
+	case uint64(c.size.Cells) > c.Version:
+		return fmt.Errorf("origin %s has more cells than rows", c.Origin)
+	default:
+		return nil
+	}
+}
+
 func (c *Contribution) insert(s *series, bucket int64, sketch Sketch) *cell {
 	added := &cell{bucket: bucket, sketch: sketch}
 	s.insert(added)
 	c.size = c.size.Plus(Size{Cells: 1, Weight: sketch.Count(), Bytes: cellOverhead + sketch.MemoryBytes()})
 	c.span = c.span.Union(Span{bucket, bucket + 1})
+	c.totals.add(bucket, 1, sketch.Count())
 	return added
 }
 
@@ -105,20 +133,13 @@ func (c *Contribution) expire(horizon int64) {
 	if c.span.Empty() || c.span.From >= horizon {
 		return
 	}
-	kept := Span{horizon, c.span.To}
-	first := kept.To
 	for _, s := range c.series {
 		for _, old := range slices.Collect(s.within(Span{c.span.From, horizon})) {
 			c.remove(s, old)
 		}
-		if s.find(horizon) != nil {
-			first = horizon
-		}
-		for later := range s.within(Span{horizon, first}) {
-			first = min(first, later.bucket)
-		}
 	}
-	c.span = Span{first, kept.To}
+	maps.DeleteFunc(c.totals, func(bucket int64, _ bucketTotal) bool { return bucket < horizon })
+	c.span, _ = c.totals.from(horizon)
 }
 
 // apply adds a batch's rows from the given one on, and returns how many of them had expired.
@@ -142,7 +163,6 @@ func (c *Contribution) apply(batch *Batch, from int, run uint64) (expired int) {
 		if kind.Has(KeepsValues) {
 			c.fresh[target] = append(c.fresh[target], batch.values[s.from:s.to]...)
 		}
-		c.size.Weight += batch.weightOf(s.from, s.to)
 	}
 	c.advance(run, written)
 	c.remeasureTouched()
@@ -158,7 +178,8 @@ func (c *Contribution) writable(key CellKey, kind *Kind) *cell {
 	if target.touched {
 		return target
 	}
-	target.touched, c.touched = true, append(c.touched, touchedCell{target, target.sketch.MemoryBytes()})
+	target.touched = true
+	c.touched = append(c.touched, touchedCell{target, target.sketch.MemoryBytes(), target.sketch.Count()})
 	if target.shared {
 		target.sketch, target.shared = kind.clone(target.sketch), false
 	}
@@ -173,9 +194,16 @@ func (c *Contribution) writable(key CellKey, kind *Kind) *cell {
 }
 
 func (c *Contribution) remeasureTouched() {
-	for _, touched := range c.touched {
+	var added uint64
+	for i, touched := range c.touched {
 		c.size.Bytes += touched.sketch.MemoryBytes() - touched.bytes
 		touched.touched = false
+		added += touched.sketch.Count() - touched.weight
+		if i+1 == len(c.touched) || c.touched[i+1].bucket != touched.bucket {
+			c.totals.add(touched.bucket, 0, added)
+			c.size.Weight += added
+			added = 0
+		}
 	}
 	clear(c.touched)
 	c.touched = c.touched[:0]

@@ -2,7 +2,6 @@ package model
 
 import (
 	"errors"
-	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/summaries/exact"
@@ -38,18 +37,8 @@ func (s *Spec) Heads() *Spec {
 	return &heads
 }
 
-// Heads returns a view of an exact summary without its values.
-func (v *View) Heads() *View {
-	heads := &View{Spec: v.Spec.Heads(), Parts: slices.Clone(v.Parts)}
-	for i, part := range v.Parts {
-		cells := make([]Cell, len(part.Cells))
-		for j, cell := range part.Cells {
-			cells[j] = Cell{cell.CellKey, headOf(cell.Sketch)}
-		}
-		heads.Parts[i].Cells = cells
-	}
-	return heads
-}
+// Head returns a cell of an exact summary without its values.
+func (c Cell) Head() Cell { return Cell{CellKey: c.CellKey, Sketch: headOf(c.Sketch)} }
 
 // Location is where a cell's values are: on which node, and in which of the cells that it pinned.
 type Location struct{ Node, Cell int }

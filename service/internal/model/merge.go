@@ -1,6 +1,7 @@
 package model
 
 import (
+	"context"
 	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -9,51 +10,41 @@ import (
 
 // MergePlan is what a merge would do.
 type MergePlan struct {
-	Taken  []*Contribution
+	// Taken are the offered parts that are to take the place of any held ones of their origins.
+	Taken  []Part
 	Report []*summaryv1.MergedOrigin
 	// Size and Origins are the summary's once it has taken them.
 	Size    Size
 	Origins int
 }
 
-// PlanMerge picks the offered contributions whose origin is new or whose version is higher. It
-// drops their expired cells, and leaves the summary as it is.
-func (s *Summary) PlanMerge(name string, offered []*Contribution, nowMs int64) (MergePlan, error) {
-	plan := MergePlan{Origins: s.WrittenOrigins()}
-	replaced := map[*Contribution]bool{}
-	for _, c := range offered {
-		held := s.Find(c.Origin)
-		var history History
-		if held != nil {
-			history = held.History
-		}
-		outcome, err := history.Outcome(c.History)
+// PlanMerge picks the offered parts whose origin is new to a summary, or whose version is higher. It
+// reads no cell.
+func PlanMerge(name string, held, offered []Part, own func(Origin) bool) (plan MergePlan, err error) {
+	kept := map[Origin]Part{}
+	for _, part := range held {
+		kept[part.Origin] = part
+	}
+	for _, part := range offered {
+		outcome, err := kept[part.Origin].Outcome(part.History)
 		if err != nil {
 			return MergePlan{}, err
 		}
-		plan.Report = append(plan.Report, &summaryv1.MergedOrigin{Id: c.Origin.String(), Version: c.Version, Outcome: outcome})
-		if outcome == summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED {
-			continue
+		plan.Report = append(plan.Report, part.Merged(outcome))
+		if outcome != summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED {
+			part.Ledger = part.succeeding(kept[part.Origin].Ledger)
+			plan.Taken = append(plan.Taken, part)
+			delete(kept, part.Origin)
 		}
-		if outcome == summaryv1.MergeOutcome_MERGE_OUTCOME_ADDED {
-			plan.Origins++
-		}
-		if held != nil {
-			successor := c.Ledger().Succeeding(held.Ledger())
-			c.History = successor.History
-			c.ledger = newLedger(successor.Places)
-		}
-		c.expire(s.Spec.Horizon(nowMs))
-		c.dropped = nil // They were never stored here.
-		replaced[held] = true
-		plan.Taken = append(plan.Taken, c)
 	}
+	held = slices.DeleteFunc(slices.Clone(held), func(part Part) bool { return kept[part.Origin].Version == 0 })
 	var claims []Claim
-	kept := slices.DeleteFunc(slices.Clone(s.all), func(c *Contribution) bool { return replaced[c] })
-	for i, c := range slices.Concat(plan.Taken, kept) {
-		plan.Size = plan.Size.Plus(c.Size())
-		if c.size.Cells > 0 {
-			claims = append(claims, Claim{Ledger: c.Ledger(), New: i < len(plan.Taken), Own: c == s.own})
+	for i, part := range slices.Concat(plan.Taken, held) {
+		plan.Origins++
+		plan.Size = plan.Size.Plus(part.Size)
+		if part.Size.Cells > 0 {
+			taken := i < len(plan.Taken)
+			claims = append(claims, Claim{Ledger: part.Ledger, New: taken, Own: !taken && own(part.Origin)})
 		}
 	}
 	return plan, CheckOverlap(name, claims)
@@ -71,13 +62,29 @@ func (h History) Outcome(offered History) (summaryv1.MergeOutcome, error) {
 	}
 }
 
-// Contributions takes over the sketches of a snapshot's view, to be merged.
-func (v *View) Contributions() (all []*Contribution, err error) {
-	all = make([]*Contribution, len(v.Parts))
-	for i, part := range v.Parts {
-		if all[i], err = part.Contribution(v.Spec); err != nil {
-			return nil, fault.New(fault.InvalidSnapshot, "the snapshot is damaged: %w; make another with serialize", err)
-		}
-	}
-	return all, nil
+// Merged returns the line of a merge's report for an offered copy of an origin.
+func (h History) Merged(outcome summaryv1.MergeOutcome) *summaryv1.MergedOrigin {
+	return &summaryv1.MergedOrigin{Id: h.Origin.String(), Version: h.Version, Outcome: outcome}
+}
+
+// Contributions reads a view into memory, without the buckets before a horizon. It calls accept with the
+// size so far, and stops at its error, so that a view that is too large is refused before it is all there.
+func (v *View) Contributions(ctx context.Context, horizon int64, accept func(*Spec, Size) error) (all []*Contribution, err error) {
+	var before Size
+	err = v.Parts(func(part Part) error {
+		c := NewContribution(part.Ledger)
+		err := part.Cells(ctx, func(cell Cell) error {
+			if cell.Bucket < horizon {
+				return nil
+			}
+			if err := c.Insert(v.Spec, cell); err != nil {
+				return fault.New(fault.InvalidSnapshot, "the snapshot is damaged: %w; make another with serialize", err)
+			}
+			return accept(v.Spec, before.Plus(c.Size()))
+		})
+		before = before.Plus(c.Size())
+		all = append(all, c)
+		return err
+	})
+	return all, err
 }

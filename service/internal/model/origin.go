@@ -59,6 +59,9 @@ type History struct {
 	Writer  Writer
 }
 
+// Is reports whether this is the history of an origin.
+func (h History) Is(origin Origin) bool { return h.Origin == origin }
+
 func (h *History) advance(run, rows uint64) {
 	if rows == 0 {
 		return

@@ -101,11 +101,3 @@ func (s *series) within(span Span) iter.Seq[*cell] {
 		}
 	}
 }
-
-// reaches reports whether any cell lies in a span with ends.
-func (s *series) reaches(span Span) bool {
-	for range s.within(span) {
-		return true
-	}
-	return false
-}

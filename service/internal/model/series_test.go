@@ -29,7 +29,7 @@ func TestASeriesAgreesWithAMapInBothItsForms(t *testing.T) {
 			for found := range s.within(span) {
 				got = append(got, found.bucket)
 			}
-			if slices.Sort(got); !slices.Equal(got, want) || s.reaches(span) != (len(want) > 0) || s.empty() != (len(truth) == 0) {
+			if slices.Sort(got); !slices.Equal(got, want) || s.empty() != (len(truth) == 0) {
 				t.Fatalf("%v holds %v, want %v", span, got, want)
 			}
 		}

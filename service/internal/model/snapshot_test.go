@@ -38,19 +38,20 @@ func readForged(t *testing.T, change func(*forgery)) error {
 		header: storev1.SnapshotHeader{Contributions: 1, Spec: &summaryv1.Spec{
 			Labels: []string{"l"}, Kind: &summaryv1.Spec_Spacesaving{Spacesaving: &summaryv1.SpaceSavingOptions{Counters: new(uint32(2))}},
 		}},
-		origin: storev1.Contribution{Origin: make([]byte, 16), Version: 2, Runs: []*storev1.Run{{FirstVersion: 1}}, Cells: 2},
+		origin: storev1.Contribution{Origin: make([]byte, 16), Version: 2, Runs: []*storev1.Run{{FirstVersion: 1}}},
 		cells:  [2]storev1.Cell{{Labels: []string{"a"}, Sketch: sketchBytes(t, 2, 1)}, {Labels: []string{"b"}, Sketch: sketchBytes(t, 2, 1)}},
 	}
 	change(f)
 	var file bytes.Buffer
 	w, _ := snapshotFormat.NewWriter(&file) // A buffer takes every write.
-	for _, record := range []proto.Message{&f.header, &f.origin, &f.cells[0], &f.cells[1]} {
+	for _, record := range []proto.Message{&f.header, &f.origin, &f.cells[0], &f.cells[1], &storev1.Cell{}} {
 		_ = w.Write(record)
 	}
 	_ = w.Finish()
-	view, err := ReadSnapshot(&file, func(*Spec, Size) error { return nil })
+	anySize := func(*Spec, Size) error { return nil }
+	snapshot, err := OpenSnapshot(&file, anySize)
 	if err == nil {
-		_, err = view.Contributions()
+		_, err = snapshot.View().Contributions(t.Context(), AllBuckets.From, anySize)
 	}
 	return err
 }
@@ -65,7 +66,7 @@ func TestImpossibleSnapshotsAreRefused(t *testing.T) {
 		"an origin has 3 bytes": func(f *forgery) { f.origin.Origin = make([]byte, 3) },
 		"runs do not fit":       func(f *forgery) { f.origin.Runs[0].FirstVersion = 3 },
 		"more cells than rows":  func(f *forgery) { f.origin.Version = 1 },
-		"damaged":               func(f *forgery) { f.origin.Cells = 1 << 60 },
+		"damaged":               func(f *forgery) { f.origin.Home, f.origin.Places = []byte("sixteen bytes, 1"), 1<<60 },
 		"limit of 16 MiB":       func(f *forgery) { f.origin.Origin = make([]byte, 16<<20) },
 		"out of order":          func(f *forgery) { f.cells[1].Labels[0] = "a" },
 		"has 0 labels":          func(f *forgery) { f.cells[0].Labels = nil },

@@ -1,10 +1,6 @@
 package model
 
-import (
-	"slices"
-
-	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-)
+import "slices"
 
 // Summary is a set of contributions under one spec. It is not safe for concurrent use; its views are.
 type Summary struct {
@@ -30,7 +26,7 @@ func (s *Summary) Own() History { return s.own.History }
 // SetOwn sends later updates to another origin.
 func (s *Summary) SetOwn(origin Origin, writer Writer) {
 	if s.Find(origin) == nil {
-		s.Put(newContribution(Ledger{History: History{Origin: origin}}))
+		s.Put(NewContribution(Ledger{History: History{Origin: origin}}))
 	}
 	s.own = s.Find(origin)
 	s.own.Writer = writer
@@ -86,41 +82,23 @@ func (s *Summary) Apply(batch *Batch, from int, run uint64) (expired int) {
 // Growth returns exactly the cells and weight that Apply would add.
 func (s *Summary) Growth(batch *Batch, from int) Size { return s.own.growth(batch, from) }
 
-// Expire drops the cells that retention no longer keeps. It changes no version.
+// Expire frees the cells that retention no longer keeps. It changes no version.
 func (s *Summary) Expire(nowMs int64) {
 	for _, c := range s.all {
 		c.expire(s.Spec.Horizon(nowMs))
 	}
 }
 
-func (s *Summary) span() (span Span) {
-	for _, c := range s.all {
-		span = span.Union(c.span)
+// AllParts returns the origins as of a time, with the cells that pass a filter.
+func (s *Summary) AllParts(filter Filter, nowMs int64) []Part {
+	parts := make([]Part, len(s.all))
+	for i, c := range s.all {
+		parts[i] = c.Part(filter, s.Spec.Horizon(nowMs))
 	}
-	return span
+	return parts
 }
 
-// Describe returns the summary's figures and origins, without its name.
-func (s *Summary) Describe() *summaryv1.Summary {
-	message := s.Spec.Describe(s.Size(), s.span())
-	for _, c := range s.all {
-		origin := c.Describe(c.size)
-		origin.Own = c == s.own
-		message.Origins = append(message.Origins, origin)
-	}
-	return message
-}
-
-// Describe returns the figures of a summary that has the given size and span.
-func (s *Spec) Describe(size Size, span Span) *summaryv1.Summary {
-	message := &summaryv1.Summary{Spec: s.Proto(), Count: size.Weight, Cells: uint64(size.Cells), MemoryBytes: uint64(size.Bytes)}
-	if s.Grid.Timed() && !span.Empty() {
-		message.Start, message.End = Timestamp(s.Grid.StartMs(span.From)), Timestamp(s.Grid.StartMs(span.To))
-	}
-	return message
-}
-
-// Describe returns the figures of a contribution that has the given size.
-func (h History) Describe(size Size) *summaryv1.Origin {
-	return &summaryv1.Origin{Id: h.Origin.String(), Version: h.Version, Count: size.Weight, Cells: uint64(size.Cells)}
+// Parts is AllParts without an own origin that has not been written to.
+func (s *Summary) Parts(filter Filter, nowMs int64) []Part {
+	return slices.DeleteFunc(s.AllParts(filter, nowMs), func(part Part) bool { return part.Version == 0 })
 }

@@ -2,8 +2,14 @@ package model
 
 import (
 	"cmp"
+	"context"
 	"slices"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
+
+// cancelEvery is how many cells pass between two looks at a context.
+const cancelEvery = 256
 
 // Cell is a sketch that will not change, and its place.
 type Cell struct {
@@ -16,139 +22,97 @@ func (k CellKey) Compare(other CellKey) int {
 	return cmp.Or(cmp.Compare(k.Labels, other.Labels), cmp.Compare(k.Bucket, other.Bucket))
 }
 
-// Part is some cells of one contribution.
-type Part struct {
-	History
-	Places Places
-	// Span covers all the contribution's cells, not only these.
-	Span  Span
-	Cells []Cell
+// Cells calls yield with some cells of one origin, in order. It stops at the first error, or when the
+// context ends.
+type Cells func(ctx context.Context, yield func(Cell) error) error
+
+// CellsOf yields cells that are in order.
+func CellsOf(cells []Cell) Cells {
+	return func(ctx context.Context, yield func(Cell) error) error {
+		for i, cell := range cells {
+			if i%cancelEvery == 0 && ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if err := yield(cell); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
 }
 
-// View is some cells of a summary as they were at one moment. Later writes do not reach it.
+// Gather returns all the cells.
+func (cells Cells) Gather(ctx context.Context) (all []Cell, err error) {
+	err = cells(ctx, func(cell Cell) error {
+		all = append(all, cell)
+		return nil
+	})
+	return all, err
+}
+
+// Part is one origin of a summary as it was at one moment. Later writes do not reach it.
+type Part struct {
+	Ledger
+	// Span and Size are those of all its cells that have not expired. A snapshot gives neither.
+	Span Span
+	Size Size
+	// Cells are those that were selected.
+	Cells Cells
+}
+
+// View is the selected cells of a summary. One that comes from a stream can be read only once, and
+// each part's cells only before the next part.
 type View struct {
 	Spec *Spec
-	// Parts has one entry for each origin that has been written to, ordered by origin.
-	Parts []Part
+	// Origins is the number of parts.
+	Origins int
+	// Span covers the spans of all parts.
+	Span Span
+	// Parts calls yield with each origin that has been written to, in order, and stops at the first error.
+	Parts func(yield func(Part) error) error
 }
 
-// Filter picks cells.
-type Filter struct {
-	Span  Span
-	Where []LabelFilter
-}
-
-// LabelFilter passes the label sets whose value for one label is among Values.
-type LabelFilter struct {
-	Label  int
-	Values map[string]bool
-}
-
-// Everything is the filter that passes all cells.
-var Everything = Filter{Span: AllBuckets}
-
-func (f Filter) passes(labels LabelSet) bool {
-	for _, where := range f.Where {
-		if !where.Values[labels.Value(where.Label)] {
-			return false
-		}
+// ViewOf returns the view of parts of different origins.
+func ViewOf(spec *Spec, parts []Part) *View {
+	slices.SortFunc(parts, func(a, b Part) int { return a.Origin.Compare(b.Origin) })
+	view := &View{Spec: spec, Origins: len(parts)}
+	for _, part := range parts {
+		view.Span = view.Span.Union(part.Span)
 	}
-	return true
-}
-
-// View returns the cells that pass a filter, at the cost of a pointer each. Those of a label set are
-// in no order until Sort is called, which needs no lock on the summary.
-func (s *Summary) View(filter Filter) *View {
-	view := &View{Spec: s.Spec}
-	for _, c := range s.all {
-		if c.Version > 0 {
-			view.Parts = append(view.Parts, c.Part(filter))
+	view.Parts = func(yield func(Part) error) error {
+		for _, part := range parts {
+			if err := yield(part); err != nil {
+				return err
+			}
 		}
+		return nil
 	}
 	return view
 }
 
-// Part returns the contribution's cells that pass a filter, ordered by their labels only.
-func (c *Contribution) Part(filter Filter) Part {
-	part := Part{History: c.History, Places: c.ledger.view(), Span: c.span}
-	span := filter.Span.Intersect(c.span)
-	if span.Empty() {
-		return part
-	}
-	if len(filter.Where) == 0 && span == c.span {
-		part.Cells = make([]Cell, 0, c.size.Cells)
-	}
-	for _, s := range c.passing(filter, span) {
-		for found := range s.series.within(span) {
-			found.shared = true
-			part.Cells = append(part.Cells, Cell{CellKey{s.labels, found.bucket}, found.sketch})
-		}
-	}
-	return part
+// Each calls yield with the cells in the order in which they combine: by origin, labels and bucket.
+func (v *View) Each(ctx context.Context, yield func(Cell) error) error {
+	return v.Parts(func(part Part) error { return part.Cells(ctx, yield) })
 }
 
-// labeledSeries spares a sort from following a pointer for each comparison.
-type labeledSeries struct {
-	labels LabelSet
-	series *series
-}
-
-// passing returns, by labels, the series that pass a filter and have cells in a span. Ordering these
-// costs far less than ordering their cells.
-func (c *Contribution) passing(filter Filter, span Span) (passed []labeledSeries) {
-	for labels, s := range c.series {
-		if filter.passes(labels) && (span == c.span || s.reaches(span)) {
-			passed = append(passed, labeledSeries{labels, s})
-		}
-	}
-	slices.SortFunc(passed, func(a, b labeledSeries) int { return cmp.Compare(a.labels, b.labels) })
-	return passed
-}
-
-// Sort puts the cells in the order in which they combine.
-func (v *View) Sort() {
-	for _, part := range v.Parts {
-		for cells := part.Cells; len(cells) > 0; {
-			end := 1
-			for end < len(cells) && cells[end].Labels == cells[0].Labels {
-				end++
-			}
-			slices.SortFunc(cells[:end], func(a, b Cell) int { return cmp.Compare(a.Bucket, b.Bucket) })
-			cells = cells[end:]
-		}
-	}
-}
-
-// Span covers all cells of the summary, selected or not.
-func (v *View) Span() (span Span) {
-	for _, part := range v.Parts {
+// Describe returns the figures and origins of a summary that has the given parts.
+func (s *Spec) Describe(name string, parts []Part, own func(Origin) bool) *summaryv1.Summary {
+	var (
+		size Size
+		span Span
+	)
+	message := &summaryv1.Summary{Name: name, Spec: s.Proto()}
+	for _, part := range parts {
+		size = size.Plus(part.Size)
 		span = span.Union(part.Span)
+		message.Origins = append(message.Origins, &summaryv1.Origin{
+			Id: part.Origin.String(), Version: part.Version, Count: part.Size.Weight, Cells: uint64(part.Size.Cells), Own: own(part.Origin),
+		})
 	}
-	return span
-}
-
-// CheckWeight refuses a view of several nodes whose cells weigh too much to be merged.
-func (v *View) CheckWeight() error {
-	var size Size
-	for _, part := range v.Parts {
-		size = size.Plus(part.Size())
+	slices.SortFunc(message.Origins, func(a, b *summaryv1.Origin) int { return cmp.Compare(a.GetId(), b.GetId()) })
+	message.Count, message.Cells, message.MemoryBytes = size.Weight, uint64(size.Cells), uint64(size.Bytes)
+	if s.Grid.Timed() && !span.Empty() {
+		message.Start, message.End = Timestamp(s.Grid.StartMs(span.From)), Timestamp(s.Grid.StartMs(span.To))
 	}
-	return v.Spec.Kind.CheckWeight(size.Weight)
-}
-
-// Size returns how much the part's cells hold.
-func (p Part) Size() (size Size) {
-	for _, cell := range p.Cells {
-		size = size.Plus(Size{Cells: 1, Weight: cell.Sketch.Count(), Bytes: cellOverhead + cell.Sketch.MemoryBytes()})
-	}
-	return size
-}
-
-// Ledger returns the part's history and places.
-func (p Part) Ledger() Ledger { return Ledger{p.History, p.Places} }
-
-// JoinParts returns the view of parts of different origins.
-func JoinParts(spec *Spec, parts []Part) *View {
-	slices.SortFunc(parts, func(a, b Part) int { return a.Origin.Compare(b.Origin) })
-	return &View{Spec: spec, Parts: parts}
+	return message
 }

@@ -1,68 +1,57 @@
 package query
 
 import (
+	"context"
+	"maps"
 	"slices"
 
-	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-// Group is the selected cells that agree on the labels grouped by.
-type Group struct {
-	// Values are those labels' values.
-	Values []string
-	// Cells are in (origin, labels, bucket) order.
-	Cells []model.Cell
+// group is what an answer keeps, as a T, of the selected cells that agree on the labels grouped by.
+type group[T any] struct {
+	// values are those labels' values.
+	values []string
+	span   model.Span
+	kept   T
 }
 
-// Groups splits a sorted view, and orders the groups by their values. With no labels to group by
-// there is exactly one group, which may be empty.
-func (s Selection) Groups(view *model.View) []Group {
+func spanOf[T any](groups []*group[T]) (span model.Span) {
+	for _, g := range groups {
+		span = span.Union(g.span)
+	}
+	return span
+}
+
+// readGroups reads a view once, and calls keep with each cell and its group. It orders the groups by
+// their values. With no labels to group by there is exactly one, which may be empty.
+func readGroups[T any](ctx context.Context, s Selection, view *model.View, keep func(*T, model.Cell) error) ([]*group[T], error) {
+	var (
+		current *group[T]
+		labels  model.LabelSet
+	)
+	found := map[model.LabelSet]*group[T]{}
 	if len(s.By) == 0 {
-		return []Group{{Cells: allCells(view)}}
+		current = &group[T]{}
+		found[""] = current
 	}
-	var groups []Group
-	places := map[model.LabelSet]int{}
-	for _, part := range view.Parts {
-		for cells := range labelRuns(part.Cells) {
-			values := s.groupValues(cells[0].Labels)
+	err := view.Each(ctx, func(cell model.Cell) error {
+		if len(s.By) > 0 && (current == nil || cell.Labels != labels) {
+			labels = cell.Labels
+			values := s.groupValues(labels)
 			key := model.NewLabelSet(values)
-			if place, seen := places[key]; seen {
-				groups[place].Cells = append(groups[place].Cells, cells...)
-			} else {
-				places[key], groups = len(groups), append(groups, Group{values, slices.Clip(cells)})
+			if found[key] == nil {
+				found[key] = &group[T]{values: values}
 			}
+			current = found[key]
 		}
+		current.span = current.span.Union(model.Span{From: cell.Bucket, To: cell.Bucket + 1})
+		return keep(&current.kept, cell)
+	})
+	if err != nil {
+		return nil, err
 	}
-	slices.SortFunc(groups, func(a, b Group) int { return slices.Compare(a.Values, b.Values) })
-	return groups
-}
-
-func allCells(view *model.View) []model.Cell {
-	if len(view.Parts) == 1 {
-		return view.Parts[0].Cells
-	}
-	var cells []model.Cell
-	for _, part := range view.Parts {
-		cells = append(cells, part.Cells...)
-	}
-	return cells
-}
-
-// labelRuns yields each run of cells that have the same labels.
-func labelRuns(cells []model.Cell) func(yield func([]model.Cell) bool) {
-	return func(yield func([]model.Cell) bool) {
-		for len(cells) > 0 {
-			end := 1
-			for end < len(cells) && cells[end].Labels == cells[0].Labels {
-				end++
-			}
-			if !yield(cells[:end]) {
-				return
-			}
-			cells = cells[end:]
-		}
-	}
+	return slices.SortedFunc(maps.Values(found), func(a, b *group[T]) int { return slices.Compare(a.values, b.values) }), nil
 }
 
 func (s Selection) groupValues(labels model.LabelSet) []string {
@@ -79,28 +68,4 @@ func (s Selection) labelMap(values []string) map[string]string {
 		labels[s.Spec.Labels[s.By[i]]] = value
 	}
 	return labels
-}
-
-func spanOf(cells []model.Cell) (span model.Span) {
-	for _, cell := range cells {
-		span = span.Union(model.Span{From: cell.Bucket, To: cell.Bucket + 1})
-	}
-	return span
-}
-
-// answerCells merges cells, and puts their answer in result.
-func answerCells(kind *model.Kind, cells []model.Cell, ask model.Ask, result *summaryv1.Result) error {
-	sketch, err := merged(kind, cells)
-	if err != nil {
-		return err
-	}
-	return kind.Answer(sketch, ask, result)
-}
-
-func merged(kind *model.Kind, cells []model.Cell) (model.Sketch, error) {
-	sketches := make([]model.Sketch, len(cells))
-	for i, cell := range cells {
-		sketches[i] = cell.Sketch
-	}
-	return kind.Merge(sketches)
 }

@@ -19,13 +19,9 @@ type axis struct {
 	wholeFrom, wholeTo int
 }
 
-// axis returns the intervals that cover the range asked, or else the groups' cells. Each group will
-// have perGroup points in each.
-func (i *interval) axis(s Selection, groups []Group, perGroup int) (*axis, error) {
-	var found model.Span
-	for _, group := range groups {
-		found = found.Union(spanOf(group.Cells))
-	}
+// axis returns the intervals that cover the range asked, or else the cells found. Each will have so
+// many points, over all groups and metrics.
+func (i *interval) axis(s Selection, found model.Span, points int) (*axis, error) {
 	a := &axis{interval: i}
 	span, known := s.covered(found)
 	if !known || span.Empty() {
@@ -38,7 +34,7 @@ func (i *interval) axis(s Selection, groups []Group, perGroup int) (*axis, error
 	for a.edges = []int64{edge}; edge < span.To*i.bucket; a.edges = append(a.edges, edge) {
 		edge = i.next(edge)
 	}
-	if total := int64(a.len()) * int64(len(groups)) * int64(perGroup); total > maxTotalPoints {
+	if total := int64(a.len()) * int64(points); total > maxTotalPoints {
 		return nil, tooManyPoints(total, maxTotalPoints,
 			"the answer has %d points over all groups and metrics, and the limit is %d; ask for a longer interval, a shorter range or fewer groups")
 	}
@@ -80,14 +76,4 @@ func (a *axis) len() int { return max(len(a.edges)-1, 0) }
 func (a *axis) holding(bucket int64) int {
 	after, _ := slices.BinarySearch(a.edges, bucket*a.bucket+1)
 	return after - 1
-}
-
-// spread returns the cells of every interval, empty or not. Within each, cells keep their order.
-func (a *axis) spread(cells []model.Cell) [][]model.Cell {
-	all := make([][]model.Cell, a.len())
-	for _, cell := range cells {
-		n := a.holding(cell.Bucket)
-		all[n] = append(all[n], cell)
-	}
-	return all
 }

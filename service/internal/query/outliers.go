@@ -1,8 +1,8 @@
 package query
 
 import (
+	"context"
 	"fmt"
-	"slices"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
@@ -50,9 +50,19 @@ func (o *Outliers) Cells() model.Filter {
 	return model.Filter{Span: model.AllBuckets, Where: o.Filter.Where}
 }
 
-// Answer judges a sorted view of the cells that pass the filter.
-func (o *Outliers) Answer(view *model.View) (*summaryv1.QueryOutliersResponse, error) {
-	rule, err := o.ruleFor(view)
+// Answer judges a view of the cells that pass the filter.
+func (o *Outliers) Answer(ctx context.Context, view *model.View) (*summaryv1.QueryOutliersResponse, error) {
+	var hasRows, hasValues bool
+	groups, err := readGroups(ctx, o.Selection, view, func(cells *[]outlier.Cell, cell model.Cell) error {
+		totals := cell.Totals()
+		hasRows, hasValues = true, hasValues || totals.Values > 0
+		*cells = append(*cells, totals)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	rule, err := o.ruleFor(hasRows, hasValues)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +70,7 @@ func (o *Outliers) Answer(view *model.View) (*summaryv1.QueryOutliersResponse, e
 	for _, label := range o.By {
 		response.By = append(response.By, o.Spec.Labels[label])
 	}
-	whole := view.Span()
+	whole := view.Span
 	if whole.Empty() {
 		response.NotJudged = "the summary has no rows"
 		return response, nil
@@ -76,7 +86,7 @@ func (o *Outliers) Answer(view *model.View) (*summaryv1.QueryOutliersResponse, e
 		return response, nil
 	}
 	detector = o.asOfNow(detector)
-	found, judged, err := o.judge(detector, view)
+	found, judged, err := o.judge(detector, groups)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +96,7 @@ func (o *Outliers) Answer(view *model.View) (*summaryv1.QueryOutliersResponse, e
 		response.Start, response.End = o.startOf(covered.From), o.startOf(covered.To)
 	case !over:
 		response.NotJudged = "none in the range is over yet, and a window that is still filling cannot show a fall"
-	case !hasRows(view):
+	case !hasRows:
 		response.NotJudged = "no rows match the filter"
 	default:
 		response.NotJudged = fmt.Sprintf("none in the range has both enough rows (the min count is %d, and a mean needs a value) and a baseline above 0", rule.MinCount)
@@ -103,20 +113,12 @@ func (o *Outliers) asOfNow(detector *outlier.Detector) *outlier.Detector {
 	return detector.AsOf(now, float64(o.nowMs+1-grid.StartMs(now))/float64(grid.WidthMs))
 }
 
-func hasRows(view *model.View) bool {
-	return slices.ContainsFunc(view.Parts, func(part model.Part) bool { return len(part.Cells) > 0 })
-}
-
-func (o *Outliers) ruleFor(view *model.View) (model.Rule, error) {
+func (o *Outliers) ruleFor(hasRows, hasValues bool) (model.Rule, error) {
 	rule, err := o.Spec.Rule(o.overrides)
 	if err != nil {
 		return rule, invalid("rule: %w", err)
 	}
-	var hasValues bool
-	for _, part := range view.Parts {
-		hasValues = hasValues || slices.ContainsFunc(part.Cells, func(c model.Cell) bool { return c.Totals().Values > 0 })
-	}
-	if rule = rule.Settled(hasValues); hasRows(view) && !hasValues && rule.Measure != outlier.Count {
+	if rule = rule.Settled(hasValues); hasRows && !hasValues && rule.Measure != outlier.Count {
 		return rule, invalid("no selected row has a value, so there is no sum or mean to judge; use the measure count, or load values")
 	}
 	return rule, nil
@@ -129,26 +131,19 @@ type groupEpisodes struct {
 }
 
 // judge builds no message, so that a reply that is too large is refused at little cost.
-func (o *Outliers) judge(detector *outlier.Detector, view *model.View) (found []groupEpisodes, judged bool, err error) {
-	var (
-		cells []outlier.Cell
-		size  outliersSize
-	)
-	for _, group := range o.Groups(view) {
-		cells = cells[:0]
-		for _, cell := range group.Cells {
-			cells = append(cells, cell.Totals())
-		}
-		judged = judged || detector.Judges(cells)
+func (o *Outliers) judge(detector *outlier.Detector, groups []*group[[]outlier.Cell]) (found []groupEpisodes, judged bool, err error) {
+	var size outliersSize
+	for _, group := range groups {
+		judged = judged || detector.Judges(group.kept)
 		var episodes []outlier.Episode
-		for episode := range detector.Episodes(cells) {
-			if err := size.add(o.windowsOf(episode), o.labelBytes(group)); err != nil {
+		for episode := range detector.Episodes(group.kept) {
+			if err := size.add(o.windowsOf(episode), o.labelBytes(group.values)); err != nil {
 				return nil, false, err
 			}
 			episodes = append(episodes, episode)
 		}
 		if len(episodes) > 0 {
-			found = append(found, groupEpisodes{o.labelMap(group.Values), episodes})
+			found = append(found, groupEpisodes{o.labelMap(group.values), episodes})
 		}
 	}
 	return found, judged, nil
@@ -162,9 +157,9 @@ func (o *Outliers) windowsOf(episode outlier.Episode) int64 {
 	return episode.Count
 }
 
-func (o *Outliers) labelBytes(group Group) (bytes int64) {
+func (o *Outliers) labelBytes(values []string) (bytes int64) {
 	const framing = 8
-	for i, value := range group.Values {
+	for i, value := range values {
 		bytes += int64(framing + len(o.Spec.Labels[o.By[i]]) + len(value))
 	}
 	return bytes

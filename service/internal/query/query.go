@@ -1,6 +1,8 @@
 package query
 
 import (
+	"context"
+
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -69,18 +71,21 @@ func checkQuantile(q float64) error {
 	return nil
 }
 
-// Answer answers from a sorted view of the cells that pass the query's filter.
-func (q *Query) Answer(view *model.View) (*summaryv1.QueryResponse, error) {
-	groups := q.Groups(view)
+// Answer answers from a view of the cells that pass the query's filter.
+func (q *Query) Answer(ctx context.Context, view *model.View) (*summaryv1.QueryResponse, error) {
 	if q.interval != nil {
-		return q.answerIntervals(groups)
+		return q.answerIntervals(ctx, view)
+	}
+	groups, err := readGroups(ctx, q.Selection, view, func(fold *model.Fold, cell model.Cell) error { return fold.Add(q.Spec.Kind, cell) })
+	if err != nil {
+		return nil, err
 	}
 	if len(groups) > maxTotalPoints {
 		return nil, tooManyPoints(int64(len(groups)), maxTotalPoints, "the answer has %d groups, and the limit is %d; select fewer, or group by fewer labels")
 	}
 	all := results{query: q, expected: len(groups), advice: "fewer groups, quantiles or items"}
 	for _, group := range groups {
-		if err := all.add(q.newResult(group), group.Cells); err != nil {
+		if err := all.add(q.newResult(group), &group.kept); err != nil {
 			return nil, err
 		}
 	}
@@ -88,9 +93,9 @@ func (q *Query) Answer(view *model.View) (*summaryv1.QueryResponse, error) {
 }
 
 // newResult returns a result that says which cells it is about.
-func (q *Query) newResult(group Group) *summaryv1.Result {
-	result := &summaryv1.Result{Labels: q.labelMap(group.Values)}
-	span, known := q.covered(spanOf(group.Cells))
+func (q *Query) newResult(group *group[model.Fold]) *summaryv1.Result {
+	result := &summaryv1.Result{Labels: q.labelMap(group.values)}
+	span, known := q.covered(group.span)
 	switch grid := q.Spec.Grid; {
 	case known && grid.Timed():
 		result.Start, result.End = model.Timestamp(grid.StartMs(span.From)), model.Timestamp(grid.StartMs(span.To))

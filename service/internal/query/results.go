@@ -23,8 +23,8 @@ type results struct {
 }
 
 // add fills in a result from its cells.
-func (r *results) add(result *summaryv1.Result, cells []model.Cell) error {
-	if err := answerCells(r.query.Spec.Kind, cells, r.query.Ask, result); err != nil {
+func (r *results) add(result *summaryv1.Result, cells *model.Fold) error {
+	if err := cells.Answer(r.query.Spec.Kind, r.query.Ask, result); err != nil {
 		return err
 	}
 	if r.bytes += proto.Size(result); r.bytes > maxResultBytes {

@@ -2,6 +2,7 @@
 package query
 
 import (
+	"context"
 	"math"
 	"slices"
 	"time"
@@ -17,9 +18,9 @@ const maxLast = 36600 * 24 * time.Hour
 type Plan[R any] interface {
 	// Cells says which cells the answer needs.
 	Cells() model.Filter
-	// Answer answers from a sorted view of those cells. Given the same view, it must merge and ask
+	// Answer answers from a view of those cells, which it reads once. Given the same view, it must merge and ask
 	// sketches in the same order: a cluster runs it once to learn which exact quantiles it needs.
-	Answer(view *model.View) (R, error)
+	Answer(ctx context.Context, view *model.View) (R, error)
 }
 
 // Selection is a selection that is valid for a spec.

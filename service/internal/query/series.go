@@ -1,9 +1,9 @@
 package query
 
 import (
+	"context"
 	"errors"
 	"math"
-	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/model"
@@ -103,20 +103,44 @@ func (s *Series) setPer(request *summaryv1.QuerySeriesRequest) error {
 	return nil
 }
 
-// Answer answers from a sorted view of the cells that pass the filter.
-func (s *Series) Answer(view *model.View) (*summaryv1.QuerySeriesResponse, error) {
-	groups := s.Groups(view)
-	axis, err := s.interval.axis(s.Selection, groups, max(len(s.metrics), 1))
+// Answer answers from a view of the cells that pass the filter.
+func (s *Series) Answer(ctx context.Context, view *model.View) (*summaryv1.QuerySeriesResponse, error) {
+	if s.counter {
+		groups, err := readGroups(ctx, s.Selection, view, (*counters).add)
+		if err != nil {
+			return nil, err
+		}
+		return answerSeries(s, view, groups, []metric{lastMetric}, s.counterLines)
+	}
+	kind := s.Spec.Kind
+	fold, anyValues := s.interval.folder(kind), !kind.Has(model.TakesBareRows)
+	groups, err := readGroups(ctx, s.Selection, view, func(folds *intervalFolds, cell model.Cell) error {
+		anyValues = anyValues || cell.Totals().Values > 0
+		return fold(folds, cell)
+	})
 	if err != nil {
 		return nil, err
 	}
 	metrics := s.metrics
 	if len(metrics) == 0 {
-		metrics = []metric{s.defaultMetric(groups)}
+		metrics = []metric{s.defaultMetric(anyValues)}
 	}
-	response, data := &summaryv1.QuerySeriesResponse{}, view.Span()
+	return answerSeries(s, view, groups, metrics, func(axis *axis, folds intervalFolds) ([][]derivative.Point, error) {
+		return s.lines(axis, metrics, folds)
+	})
+}
+
+// answerSeries calls linesOf for each group's points for each metric.
+func answerSeries[T any](s *Series, view *model.View, groups []*group[T], metrics []metric,
+	linesOf func(*axis, T) ([][]derivative.Point, error),
+) (*summaryv1.QuerySeriesResponse, error) {
+	axis, err := s.interval.axis(s.Selection, spanOf(groups), len(groups)*len(metrics))
+	if err != nil {
+		return nil, err
+	}
+	response := &summaryv1.QuerySeriesResponse{}
 	for _, group := range groups {
-		lines, err := s.lines(axis, metrics, group.Cells)
+		lines, err := linesOf(axis, group.kept)
 		if errors.Is(err, derivative.ErrOverflow) {
 			return nil, invalid("%w; ask for a lower order, or a smaller unit for per", err)
 		} else if err != nil {
@@ -124,58 +148,38 @@ func (s *Series) Answer(view *model.View) (*summaryv1.QuerySeriesResponse, error
 		}
 		for i, points := range lines {
 			response.Series = append(response.Series, &summaryv1.Series{
-				Labels: s.labelMap(group.Values), Metric: metrics[i].name, Points: s.messages(axis, points, data),
+				Labels: s.labelMap(group.values), Metric: metrics[i].name, Points: s.messages(axis, points, view.Span),
 			})
 		}
 	}
 	return response, nil
 }
 
-func (s *Series) defaultMetric(groups []Group) metric {
-	kind := s.Spec.Kind
-	anyValues := func(group Group) bool {
-		return slices.ContainsFunc(group.Cells, func(cell model.Cell) bool { return hasValues(kind, cell) })
-	}
-	switch {
-	case s.counter:
-		return lastMetric
+func (s *Series) defaultMetric(anyValues bool) metric {
+	switch kind := s.Spec.Kind; {
 	case s.options.Order == 0:
 		return countMetric
 	case kind.Has(model.AnswersMedian):
 		return medianMetric
-	case kind.Has(model.AnswersStats) && (!kind.Has(model.TakesBareRows) || slices.ContainsFunc(groups, anyValues)):
+	case kind.Has(model.AnswersStats) && anyValues:
 		return meanMetric
 	default:
 		return countMetric
 	}
 }
 
-// hasValues reports whether any row of a cell has a value, for a kind that answers stats.
-func hasValues(kind *model.Kind, cell model.Cell) bool {
-	if !kind.Has(model.TakesBareRows) {
-		return cell.Sketch.Count() > 0
-	}
-	var result summaryv1.Result
-	return kind.Answer(cell.Sketch, model.Ask{}, &result) == nil && result.GetStats() != nil
-}
-
-// lines returns a group's points for each metric.
-func (s *Series) lines(axis *axis, metrics []metric, cells []model.Cell) ([][]derivative.Point, error) {
-	if s.counter {
-		points, err := s.counterPoints(axis, cells)
-		return [][]derivative.Point{points}, err
-	}
+func (s *Series) lines(axis *axis, metrics []metric, folds intervalFolds) ([][]derivative.Point, error) {
 	samples := make([][]derivative.Sample, len(metrics))
-	for n, inside := range axis.spread(cells) {
+	for _, start := range axis.edges[:axis.len()] {
 		var result *summaryv1.Result
-		if len(inside) > 0 {
+		if cells := folds.byStart[start]; cells != nil {
 			result = &summaryv1.Result{}
-			if err := answerCells(s.Spec.Kind, inside, s.ask, result); err != nil {
+			if err := cells.Answer(s.Spec.Kind, s.ask, result); err != nil {
 				return nil, err
 			}
 		}
 		for i, m := range metrics {
-			samples[i] = append(samples[i], derivative.Sample{At: float64(axis.edges[n]), Value: m.read(result)})
+			samples[i] = append(samples[i], derivative.Sample{At: float64(start), Value: m.read(result)})
 		}
 	}
 	lines := make([][]derivative.Point, len(metrics))

@@ -9,6 +9,7 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/summaries/derivative"
+	"github.com/summaryd/summaryd/summaries/stats"
 )
 
 // checkCounter lets a request spell out what a counter means anyway, and refuses anything else.
@@ -29,29 +30,43 @@ func (s *Series) checkCounter(request *summaryv1.QuerySeriesRequest) error {
 	}
 }
 
-// counterPoints sums the readings and steps of a group's label sets. Each is differenced on its own,
+// counters has the cells with values of each label set in a group, by origin and then by bucket.
+type counters map[model.LabelSet][]counterCell
+
+type counterCell struct {
+	bucket  int64
+	figures stats.Sketch
+}
+
+func (c *counters) add(cell model.Cell) error {
+	if *c == nil {
+		*c = counters{}
+	}
+	if figures := model.StatsOf(cell.Sketch); figures.ValueCount() > 0 {
+		(*c)[cell.Labels] = append((*c)[cell.Labels], counterCell{cell.Bucket, figures})
+	}
+	return nil
+}
+
+// counterLines sums the readings and steps of a group's label sets. Each is differenced on its own,
 // or one that starts, pauses or is reset would look like a jump in the whole.
-func (s *Series) counterPoints(axis *axis, cells []model.Cell) ([]derivative.Point, error) {
+func (s *Series) counterLines(axis *axis, counters counters) ([][]derivative.Point, error) {
 	sums := make([]derivative.Point, axis.len())
 	for n := range sums {
 		sums[n].Value, sums[n].Derivative = math.NaN(), math.NaN()
-	}
-	counters := map[model.LabelSet][]model.Cell{}
-	for run := range labelRuns(cells) {
-		counters[run[0].Labels] = append(counters[run[0].Labels], run...)
 	}
 	for _, labels := range slices.Sorted(maps.Keys(counters)) {
 		if err := s.addCounter(sums, axis, counters[labels]); err != nil {
 			return nil, err
 		}
 	}
-	return sums, nil
+	return [][]derivative.Point{sums}, nil
 }
 
 // addCounter adds one label set's last reading and step in each interval that has any. The step is
 // the sum of those between buckets, so that a long interval hides no reset.
-func (s *Series) addCounter(sums []derivative.Point, axis *axis, cells []model.Cell) error {
-	intervals, readings, err := s.readCounter(axis, cells)
+func (s *Series) addCounter(sums []derivative.Point, axis *axis, cells []counterCell) error {
+	intervals, readings, err := readCounter(axis, cells)
 	if err != nil {
 		return err
 	}
@@ -77,27 +92,21 @@ func (s *Series) addCounter(sums []derivative.Point, axis *axis, cells []model.C
 }
 
 // readCounter returns the last reading of one label set in each bucket that has any, and its interval.
-func (s *Series) readCounter(axis *axis, cells []model.Cell) (intervals []int, readings []derivative.Sample, err error) {
-	kind := s.Spec.Kind
-	valued := slices.DeleteFunc(cells, func(cell model.Cell) bool { return !hasValues(kind, cell) })
+func readCounter(axis *axis, cells []counterCell) (intervals []int, readings []derivative.Sample, err error) {
 	// Origins keep their order, which settles a tie between readings.
-	slices.SortStableFunc(valued, func(a, b model.Cell) int { return cmp.Compare(a.Bucket, b.Bucket) })
-	for len(valued) > 0 {
-		end := 1
-		for end < len(valued) && valued[end].Bucket == valued[0].Bucket {
-			end++
-		}
-		sketch, err := merged(kind, valued[:end])
-		if err != nil {
+	slices.SortStableFunc(cells, func(a, b counterCell) int { return cmp.Compare(a.bucket, b.bucket) })
+	var merged stats.Sketch
+	for i, cell := range cells {
+		if err := merged.Absorb(&cell.figures); err != nil {
 			return nil, nil, err
 		}
-		var result summaryv1.Result
-		if err := kind.Answer(sketch, model.Ask{}, &result); err != nil {
-			return nil, nil, err
+		if i+1 < len(cells) && cells[i+1].bucket == cell.bucket {
+			continue
 		}
-		intervals = append(intervals, axis.holding(valued[0].Bucket))
-		readings = append(readings, derivative.Sample{At: float64(model.LastTimeMs(sketch)), Value: result.GetStats().GetLast()})
-		valued = valued[end:]
+		figures, _ := merged.Figures()
+		intervals = append(intervals, axis.holding(cell.bucket))
+		readings = append(readings, derivative.Sample{At: float64(figures.LastAt), Value: figures.Last})
+		merged = stats.Sketch{}
 	}
 	return intervals, readings, nil
 }

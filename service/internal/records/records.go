@@ -31,7 +31,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // Format is one use of the framing.
 type Format struct {
 	Magic string
-	// Version is the one that is written. Earlier ones only lack some fields and records.
+	// Version is the one that is written. Earlier ones are read too.
 	Version byte
 	// Name is what messages call a file of the format, and Command is what makes one.
 	Name, Command string
@@ -63,85 +63,81 @@ func (w *Writer) Finish() error {
 	return err
 }
 
-// Read checks the start of a file, lets body read its records, and checks its end. Any error of
-// body's is taken for damage, unless it came through Stop.
-func (f Format) Read(in io.Reader, body func(*Reader) error) error {
-	r := &Reader{in: source{buffered: bufio.NewReader(in), checksum: crc32.New(castagnoli)}}
-	err := r.readMagic(f)
-	if err == nil {
-		err = body(r)
-	}
-	if err == nil {
-		err = r.readChecksum()
-	}
+// Reader reads the records of one file. Its errors are those of its input, or say that the file is damaged.
+type Reader struct {
+	// Version is the file's.
+	Version byte
+	format  Format
+	in      source
+	record  bytes.Buffer
+}
+
+// NewReader checks the start of a file.
+func (f Format) NewReader(in io.Reader) (*Reader, error) {
+	r := &Reader{format: f, in: source{buffered: bufio.NewReader(in), checksum: crc32.New(castagnoli)}}
+	start := make([]byte, len(f.Magic)+1)
+	n, err := io.ReadFull(&r.in, start)
+	known := min(n, len(f.Magic))
+	r.Version = start[len(f.Magic)]
 	switch {
-	case err == nil:
+	case r.in.failed != nil:
+		return nil, err
+	case n == 0 || string(start[:known]) != f.Magic[:known]:
+		return nil, fault.New(fault.InvalidSnapshot, "this is not a %s; make one with %s", f.Name, f.Command)
+	case err != nil:
+		return nil, r.Damaged(err)
+	case r.Version == 0 || r.Version > f.Version:
+		return nil, fault.New(fault.InvalidSnapshot,
+			"the %s has format version %d, and this summaryd reads up to version %d; upgrade summaryd", f.Name, r.Version, f.Version)
+	}
+	return r, nil
+}
+
+// Damaged returns the error for something that is wrong with what has been read so far.
+func (r *Reader) Damaged(cause error) error {
+	f := r.format
+	switch {
+	case cause == nil:
 		return nil
-	case r.in.stopped != nil:
-		return r.in.stopped
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+	case r.in.failed != nil:
+		return r.in.failed
+	case errors.Is(cause, io.EOF), errors.Is(cause, io.ErrUnexpectedEOF):
 		return fault.New(fault.InvalidSnapshot, "the %s is cut short or damaged: it ends after %d bytes; make another with %s",
 			f.Name, r.in.offset, f.Command)
 	default:
 		return fault.New(fault.InvalidSnapshot, "the %s is damaged before byte %d: %w; make another with %s",
-			f.Name, r.in.offset, err, f.Command)
+			f.Name, r.in.offset, cause, f.Command)
 	}
-}
-
-// Reader reads the records of one file.
-type Reader struct {
-	in     source
-	record bytes.Buffer
 }
 
 // Next reads a record of at most limit bytes. Memory follows the bytes that come, not the length that is claimed.
 func (r *Reader) Next(record proto.Message, limit uint64) error {
 	length, err := binary.ReadUvarint(&r.in)
 	if err != nil {
-		return err
+		return r.Damaged(err)
 	}
 	if length > limit {
-		return fmt.Errorf("a record claims %d bytes, over the limit of %d MiB", length, limit>>20)
+		return r.Damaged(fmt.Errorf("a record claims %d bytes, over the limit of %d MiB", length, limit>>20))
 	}
 	r.record.Reset()
 	if _, err := io.CopyN(&r.record, &r.in, int64(length)); err != nil {
-		return err
+		return r.Damaged(err)
 	}
-	return proto.Unmarshal(r.record.Bytes(), record)
+	return r.Damaged(proto.Unmarshal(r.record.Bytes(), record))
 }
 
-// Stop marks an error as a failure that is not damage, and returns it.
-func (r *Reader) Stop(err error) error {
-	r.in.stopped = err
-	return err
-}
-
-func (r *Reader) readMagic(f Format) error {
-	start := make([]byte, len(f.Magic)+1)
-	n, err := io.ReadFull(&r.in, start)
-	switch known := min(n, len(f.Magic)); {
-	case r.in.stopped != nil:
-		return err
-	case n == 0 || string(start[:known]) != f.Magic[:known]:
-		return r.Stop(fault.New(fault.InvalidSnapshot, "this is not a %s; make one with %s", f.Name, f.Command))
-	case err == nil && (start[known] == 0 || start[known] > f.Version):
-		return r.Stop(fault.New(fault.InvalidSnapshot,
-			"the %s has format version %d, and this summaryd reads up to version %d; upgrade summaryd", f.Name, start[known], f.Version))
-	}
-	return err
-}
-
-func (r *Reader) readChecksum() error {
+// Finish checks the end of the file.
+func (r *Reader) Finish() error {
 	computed := r.in.checksum.Sum32()
 	var stored uint32
 	if err := binary.Read(&r.in, binary.BigEndian, &stored); err != nil {
-		return err
+		return r.Damaged(err)
 	}
 	if stored != computed {
-		return errors.New("its checksum is wrong")
+		return r.Damaged(errors.New("its checksum is wrong"))
 	}
 	if _, err := r.in.ReadByte(); !errors.Is(err, io.EOF) {
-		return errors.New("bytes follow its end")
+		return r.Damaged(errors.New("bytes follow its end"))
 	}
 	return nil
 }
@@ -151,7 +147,7 @@ type source struct {
 	buffered *bufio.Reader
 	checksum hash.Hash32
 	offset   int64
-	stopped  error
+	failed   error
 	one      [1]byte
 }
 
@@ -160,7 +156,7 @@ func (s *source) Read(p []byte) (int, error) {
 	_, _ = s.checksum.Write(p[:n])
 	s.offset += int64(n)
 	if err != nil && !errors.Is(err, io.EOF) {
-		s.stopped = err
+		s.failed = err
 	}
 	return n, err
 }

@@ -1,7 +1,6 @@
-package catalog
+package state
 
 import (
-	"context"
 	"math"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -13,29 +12,29 @@ import (
 const maxProducers = 10_000
 
 // position returns where a write's source left off, counting the writes that are still waiting.
-func (c *Catalog) position(w *write) (at model.Position) {
-	s := w.receipt.Summary
-	if place := s.admitted[w.Source]; place != nil && !place.Idle(w.rows.TrustedMs) {
-		at = model.Position{Place: place, Origin: s.own.Origin}
+func (m *Machine) position(w *Write) (at model.Position) {
+	s := w.Summary
+	if place := s.admitted[w.Source]; place != nil && !place.Idle(w.Rows.TrustedMs) {
+		at = model.Position{Place: place, Origin: s.Own.Origin}
 	} else {
-		s.with(func(data *model.Summary) { at = data.Lineage(c.IsHome).Find(w.Source, w.rows.TrustedMs) })
+		s.Locked(func(data *model.Summary) { at = data.Lineage(m.Homes.Has).Find(w.Source, w.Rows.TrustedMs) })
 	}
-	return at.Or(model.Position{Place: w.inherited, Inherited: true})
+	return at.Or(model.Position{Place: w.Inherited, Inherited: true})
 }
 
 // passesProducerLimit may be true too often, unless the summary has just been measured.
-func (c *Catalog) passesProducerLimit(w *write) bool {
-	return w.receipt.Summary.producers >= maxProducers && w.addsProducer(c.position(w))
+func (m *Machine) passesProducerLimit(w *Write) bool {
+	return w.Summary.producers >= maxProducers && w.addsProducer(m.position(w))
 }
 
-func (w *write) addsProducer(at model.Position) bool {
+func (w *Write) addsProducer(at model.Position) bool {
 	return w.Producer != "" && w.File == "" && (at.Place == nil || at.Inherited)
 }
 
 // place finds how many of a producer's rows are repeats, and the place that the write leaves.
-func (c *Catalog) place(w *write) error {
-	s, at := w.receipt.Summary, c.position(w)
-	rows, firstRow := uint64(w.rows.Rows), w.rows.Digest(1)
+func (m *Machine) place(w *Write) error {
+	s, at := w.Summary, m.position(w)
+	rows, firstRow := uint64(w.Rows.Rows), w.Rows.Digest(1)
 	if w.addsProducer(at) && s.producers >= maxProducers {
 		return fault.New(fault.LimitExceeded, "the summary has %d producers, which is the limit; "+
 			"reuse a producer's name, or send request ids instead", maxProducers)
@@ -56,8 +55,8 @@ func (c *Catalog) place(w *write) error {
 		return fault.New(fault.ProducerBusy, "another run has sent rows of %s up to offset %d; let it end, and run again",
 			w.Source, stored).With("expected_offset", stored)
 	}
-	w.receipt.Repeated = int(min(stored-w.Offset, rows))
-	w.receipt.Offset = max(stored, w.Offset+rows)
+	w.repeated = int(min(stored-w.Offset, rows))
+	w.offset = max(stored, w.Offset+rows)
 	if w.Offset+rows < stored {
 		return nil
 	}
@@ -68,38 +67,19 @@ func (c *Catalog) place(w *write) error {
 		place.FirstRow = firstRow
 	}
 	place.Source, place.Run = w.Source, w.Run
-	place.Offset, place.Cursor, place.SeenMs = w.receipt.Offset, w.Cursor, w.rows.NowMs
+	place.Offset, place.Cursor, place.SeenMs = w.offset, w.Cursor, w.Rows.NowMs
 	w.place, w.newProducer = &place, w.addsProducer(at)
 	return nil
 }
 
 // admitPlace lets later writes see a write's place, and returns a function that takes that back.
-func (s *Summary) admitPlace(w *write) (undo func()) {
+func (s *Summary) admitPlace(w *Write) (undo func()) {
 	if w.newProducer {
 		s.producers++
 	}
 	before := s.admitted[w.Source]
 	s.admitted[w.Source] = w.place
 	return func() { s.admitted[w.Source] = before }
-}
-
-// Producer says where a producer left off, after every update submitted so far.
-func (c *Catalog) Producer(ctx context.Context, name, producer string) (*summaryv1.GetProducerResponse, error) {
-	if producer == "" {
-		return nil, ErrNoProducer
-	}
-	var positions []model.Position
-	err := c.alone(ctx, func() error {
-		s, err := c.Find(name)
-		if err == nil {
-			s.with(func(data *model.Summary) { positions = data.Lineage(c.IsHome).Of(producer, c.now().TrustedMs) })
-		}
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	return DescribeProducer(name, positions)
 }
 
 // DescribeProducer returns the reply for the positions of one producer in the summary of a name.

@@ -1,4 +1,4 @@
-package catalog
+package state
 
 import (
 	"crypto/sha256"
@@ -20,7 +20,8 @@ const (
 	keptRequests       = 1_000_000
 	maxRequests        = 10_000_000
 
-	requestsTable = "requests"
+	// RequestsTable holds the chunks.
+	RequestsTable = "requests"
 	digestBytes   = 16
 )
 
@@ -40,9 +41,9 @@ type request struct {
 	seenMs int64
 }
 
-// requests is the recent request ids of all summaries. They are numbered as they arrive, and stored
+// Requests is the recent request ids of all summaries. They are numbered as they arrive, and stored
 // in chunks whose key is the number after their last.
-type requests struct {
+type Requests struct {
 	numbers map[digest]uint64
 	// recent is in order of arrival. The number of its first is oldest.
 	recent []request
@@ -51,12 +52,12 @@ type requests struct {
 	chunks []uint64
 }
 
-func newRequests() *requests { return &requests{numbers: map[digest]uint64{}} }
+func newRequests() *Requests { return &Requests{numbers: map[digest]uint64{}} }
 
-func (r *requests) next() uint64 { return r.oldest + uint64(len(r.recent)) }
+func (r *Requests) next() uint64 { return r.oldest + uint64(len(r.recent)) }
 
 // check reports whether a request is a repeat, and refuses one that is neither that nor can be added.
-func (r *requests) check(asked request, id string) (repeat bool, err error) {
+func (r *Requests) check(asked request, id string) (repeat bool, err error) {
 	number, found := r.numbers[asked.digest]
 	if !found {
 		if len(r.recent) >= maxRequests {
@@ -71,18 +72,19 @@ func (r *requests) check(asked request, id string) (repeat bool, err error) {
 	return true, nil
 }
 
-func (r *requests) add(added request) {
+func (r *Requests) add(added request) {
 	r.numbers[added.digest] = r.next()
 	r.recent = append(r.recent, added)
 }
 
-func (r *requests) removeNewest() {
+func (r *Requests) removeNewest() {
 	last := len(r.recent) - 1
 	delete(r.numbers, r.recent[last].digest)
 	r.recent = r.recent[:last]
 }
 
-func (r *requests) trim(nowMs int64) {
+// Trim forgets the ids that have been kept long enough.
+func (r *Requests) Trim(nowMs int64) {
 	for len(r.recent) > 0 {
 		keptFor := requestKeptFor
 		if len(r.recent) > keptRequests {
@@ -100,7 +102,7 @@ func (r *requests) trim(nowMs int64) {
 }
 
 // unsaved returns the ids that are in no chunk.
-func (r *requests) unsaved() []request {
+func (r *Requests) unsaved() []request {
 	if len(r.chunks) == 0 {
 		return r.recent
 	}
@@ -108,7 +110,7 @@ func (r *requests) unsaved() []request {
 }
 
 // stale returns the chunks whose ids are all forgotten.
-func (r *requests) stale() []uint64 {
+func (r *Requests) stale() []uint64 {
 	count := 0
 	for count < len(r.chunks) && r.chunks[count] <= r.oldest {
 		count++
@@ -116,18 +118,18 @@ func (r *requests) stale() []uint64 {
 	return r.chunks[:count]
 }
 
-func (r *requests) changed() bool { return len(r.unsaved()) > 0 || len(r.stale()) > 0 }
+func (r *Requests) changed() bool { return len(r.unsaved()) > 0 || len(r.stale()) > 0 }
 
-func (r *requests) save(w storage.Writer) error {
+func (r *Requests) save(w storage.Writer) error {
 	for _, key := range r.stale() {
-		if err := w.Delete(requestsTable, numberKey(key)); err != nil {
+		if err := w.Delete(RequestsTable, NumberKey(key)); err != nil {
 			return err
 		}
 	}
 	return r.putNew(w)
 }
 
-func (r *requests) putNew(w putter) error {
+func (r *Requests) putNew(w Putter) error {
 	var chunk storev1.Requests
 	for _, request := range r.unsaved() {
 		chunk.Digests = append(chunk.Digests, request.digest[:]...)
@@ -137,17 +139,18 @@ func (r *requests) putNew(w putter) error {
 	if len(chunk.Digests) == 0 {
 		return nil
 	}
-	return put(w, requestsTable, numberKey(r.next()), &chunk)
+	return Put(w, RequestsTable, NumberKey(r.next()), &chunk)
 }
 
-func (r *requests) saved() {
+func (r *Requests) saved() {
 	if len(r.unsaved()) > 0 {
 		r.chunks = append(r.chunks, r.next())
 	}
 	r.chunks = r.chunks[len(r.stale()):]
 }
 
-func (r *requests) loadChunk(key, value []byte) error {
+// LoadChunk takes an entry of RequestsTable.
+func (r *Requests) LoadChunk(key, value []byte) error {
 	var chunk storev1.Requests
 	if err := proto.Unmarshal(value, &chunk); err != nil {
 		return err

@@ -1,4 +1,4 @@
-package catalog
+package state
 
 import (
 	"google.golang.org/protobuf/proto"
@@ -11,7 +11,7 @@ import (
 // Format 1 kept a summary's producers apart from its origins, and had no homes.
 
 // readProducer gives a producer of format 1 its place in the origin that it wrote to.
-func (s *storedSummary) readProducer(name string, value []byte) error {
+func (s *Stored) readProducer(name string, value []byte) error {
 	var message storev1.Producer
 	if err := proto.Unmarshal(value, &message); err != nil {
 		return err
@@ -20,38 +20,41 @@ func (s *storedSummary) readProducer(name string, value []byte) error {
 	if err != nil {
 		return err
 	}
-	s.outdated = true
+	s.Outdated = true
 	s.places[origin] = append(s.places[origin], &model.Place{
 		Source: model.Source{Producer: name}, Offset: message.GetOffset(), Cursor: message.GetCursor(), SeenMs: message.GetSeenUnixMs(),
 		// Once the summary had moved on, a merge could add rows to that origin and leave the producer as it was.
-		Unsure: origin != s.home,
+		Unsure: origin != s.Home,
 	})
 	return nil
 }
 
-// upgrade is what the table of a summary of format 1 lacks, as of its checkpoint.
-type upgrade struct {
+// Upgrade is what the table of a summary of format 1 lacks, as of its checkpoint.
+type Upgrade struct {
 	summary *Summary
 	origins []model.Changes
 }
 
-func upgradeOf(s *Summary) upgrade {
-	u := upgrade{summary: s}
-	for _, part := range wholeParts(s.data) {
-		u.origins = append(u.origins, model.Changes{History: part.History, CellCount: len(part.Cells), Places: part.Places})
+// UpgradeOf returns the upgrade of a summary that has just been adopted.
+func UpgradeOf(s *Summary) Upgrade {
+	u := Upgrade{summary: s}
+	parts, _ := s.AllParts(model.Filter{}, model.MinTimeMs)
+	for _, part := range parts {
+		u.origins = append(u.origins, model.Changes{History: part.History, CellCount: part.Size.Cells, Places: part.Places})
 	}
 	return u
 }
 
-func (u upgrade) put(w storage.Writer) error {
+// Put brings the table up to date.
+func (u Upgrade) Put(w storage.Writer) error {
 	s := u.summary
 	for _, origin := range u.origins {
-		if err := putChanges(w, s, origin); err != nil {
+		if err := PutChanges(w, s, origin); err != nil {
 			return err
 		}
 	}
 	if err := w.DeletePrefix(s.table(), []byte{producerKey}); err != nil {
 		return err
 	}
-	return putHeader(w, s, s.own)
+	return PutHeader(w, s, s.Own)
 }

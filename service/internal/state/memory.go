@@ -1,4 +1,4 @@
-package catalog
+package state
 
 import (
 	"sync/atomic"
@@ -32,7 +32,7 @@ func (b *budget) fits(bytes int64) bool {
 
 // mayAdd returns about the most memory that a write adds. A sketch that grows in steps can add more
 // once, so the budget may be passed by one step.
-func (w *write) mayAdd(growth model.Size) int64 {
+func (w *Write) mayAdd(growth model.Size) int64 {
 	return int64(len(w.Batch) + growth.Cells*newCellBytes)
 }
 
@@ -54,13 +54,19 @@ func (s *Summary) release() {
 }
 
 // MemoryBytes returns about how much memory the summaries take.
-func (c *Catalog) MemoryBytes() int64 { return c.budget.used.Load() }
+func (m *Machine) MemoryBytes() int64 { return m.budget.used.Load() }
+
+// CheckRoom refuses to let a summary grow to a size, unless that fits the budget.
+func (m *Machine) CheckRoom(s *Summary, size model.Size) error {
+	s.Remeasure()
+	return m.budget.check(int64(size.Bytes - s.bound.Bytes))
+}
 
 // CheckSnapshot refuses a snapshot that is too large, given the size of what has been read of it.
-func (c *Catalog) CheckSnapshot(spec *model.Spec, size model.Size) error {
-	if limit := c.budget.limit; limit > 0 && int64(size.Bytes) > limit {
+func (c Config) CheckSnapshot(spec *model.Spec, size model.Size) error {
+	if c.MaxMemory > 0 && int64(size.Bytes) > c.MaxMemory {
 		return fault.New(fault.LimitExceeded, "the cells to be read take more than the whole memory budget of %d MiB; "+
-			"raise the server's --max-memory", limit>>20)
+			"raise the server's --max-memory", c.MaxMemory>>20)
 	}
 	return c.checkSize(spec, size)
 }

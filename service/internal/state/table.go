@@ -1,4 +1,4 @@
-package catalog
+package state
 
 import (
 	"bytes"
@@ -17,7 +17,7 @@ import (
 // Each summary has a table, in which a key's first byte says what it holds. They are in the order
 // in which loading needs them.
 const (
-	tablePrefix = "summary/"
+	TablePrefix = "summary/"
 
 	headerKey       = '1'
 	contributionKey = '2'
@@ -29,11 +29,11 @@ const (
 	cellKeyBytes = 41
 )
 
-func (s *Summary) table() string { return tablePrefix + s.Name }
+func (s *Summary) table() string { return TablePrefix + s.Name }
 
-// summaryName returns the name of the summary that a table holds, if it holds one.
-func summaryName(table string) (string, bool) {
-	name, found := strings.CutPrefix(table, tablePrefix)
+// SummaryName returns the name of the summary that a table holds, if it holds one.
+func SummaryName(table string) (string, bool) {
+	name, found := strings.CutPrefix(table, TablePrefix)
 	return name, found && model.CheckName(name) == nil
 }
 
@@ -52,14 +52,16 @@ func keyOfPlace(origin model.Origin, source model.Source) []byte {
 	return append(key, source.Producer+source.File...)
 }
 
-func numberKey(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }
+// NumberKey returns a key that sorts as the number does.
+func NumberKey(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }
 
-// putter is a transaction, or an image that is being written.
-type putter interface {
+// Putter is a transaction, or an image that is being written.
+type Putter interface {
 	Put(table string, key, value []byte) error
 }
 
-func put(w putter, table string, key []byte, message proto.Message) error {
+// Put stores a message.
+func Put(w Putter, table string, key []byte, message proto.Message) error {
 	value, err := proto.Marshal(message)
 	if err != nil {
 		return err
@@ -67,11 +69,13 @@ func put(w putter, table string, key []byte, message proto.Message) error {
 	return w.Put(table, key, value)
 }
 
-func putHeader(w putter, s *Summary, own model.History) error {
-	return put(w, s.table(), []byte{headerKey}, &storev1.SummaryHeader{Id: s.id, Spec: s.Spec.Proto(), OwnOrigin: own.Origin[:], Home: own.Writer.Home[:]})
+// PutHeader stores the header of a summary whose updates go to own.
+func PutHeader(w Putter, s *Summary, own model.History) error {
+	return Put(w, s.table(), []byte{headerKey}, &storev1.SummaryHeader{Id: s.ID, Spec: s.Spec.Proto(), OwnOrigin: own.Origin[:], Home: own.Writer.Home[:]})
 }
 
-func deleteOrigin(w storage.Writer, s *Summary, origin model.Origin) error {
+// DeleteOrigin removes an origin's entries.
+func DeleteOrigin(w storage.Writer, s *Summary, origin model.Origin) error {
 	for _, kind := range []byte{contributionKey, cellKey, placeKey} {
 		if err := w.DeletePrefix(s.table(), originKey(kind, origin)); err != nil {
 			return err
@@ -80,8 +84,8 @@ func deleteOrigin(w storage.Writer, s *Summary, origin model.Origin) error {
 	return nil
 }
 
-// putChanges brings the stored copy of a contribution up to date.
-func putChanges(w storage.Writer, s *Summary, changes model.Changes) error {
+// PutChanges brings the stored copy of a contribution up to date.
+func PutChanges(w storage.Writer, s *Summary, changes model.Changes) error {
 	for _, dropped := range changes.Dropped {
 		if err := w.DeletePrefix(s.table(), keyOfCell(changes.Origin, dropped)); err != nil {
 			return err
@@ -101,25 +105,25 @@ func putChanges(w storage.Writer, s *Summary, changes model.Changes) error {
 }
 
 // originPutters write the entries of an origin, in the order of their keys.
-var originPutters = []func(putter, *Summary, model.Changes) error{putHistory, putCells, putPlaces}
+var originPutters = []func(Putter, *Summary, model.Changes) error{putHistory, putCells, putPlaces}
 
-func putHistory(w putter, s *Summary, changes model.Changes) error {
+func putHistory(w Putter, s *Summary, changes model.Changes) error {
 	if changes.Version == 0 {
 		return nil // The header names the only origin that can have no rows.
 	}
-	return put(w, s.table(), originKey(contributionKey, changes.Origin), changes.Proto(changes.CellCount))
+	return Put(w, s.table(), originKey(contributionKey, changes.Origin), changes.Proto(changes.CellCount))
 }
 
-func putPlaces(w putter, s *Summary, changes model.Changes) error {
+func putPlaces(w Putter, s *Summary, changes model.Changes) error {
 	for _, place := range changes.Places {
-		if err := put(w, s.table(), keyOfPlace(changes.Origin, place.Source), place.Proto()); err != nil {
+		if err := Put(w, s.table(), keyOfPlace(changes.Origin, place.Source), place.Proto()); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func putCells(w putter, s *Summary, changes model.Changes) error {
+func putCells(w Putter, s *Summary, changes model.Changes) error {
 	table := s.table()
 	cells := inKeyOrder(changes)
 	for i := range cells {
@@ -128,7 +132,7 @@ func putCells(w putter, s *Summary, changes model.Changes) error {
 		if err != nil {
 			return err
 		}
-		if err := put(w, table, key, message); err != nil {
+		if err := Put(w, table, key, message); err != nil {
 			return err
 		}
 		if s.Spec.Kind.Has(model.KeepsValues) {
@@ -140,9 +144,9 @@ func putCells(w putter, s *Summary, changes model.Changes) error {
 	return nil
 }
 
-func putPages(w putter, table string, cellKey []byte, pages model.Pages) error {
+func putPages(w Putter, table string, cellKey []byte, pages model.Pages) error {
 	for before, page := range pages {
-		if err := put(w, table, binary.BigEndian.AppendUint64(slices.Clip(cellKey), before), page); err != nil {
+		if err := Put(w, table, binary.BigEndian.AppendUint64(slices.Clip(cellKey), before), page); err != nil {
 			return err
 		}
 	}

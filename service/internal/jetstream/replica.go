@@ -1,0 +1,144 @@
+package jetstream
+
+import (
+	"io"
+	"sync"
+
+	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/clock"
+	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
+)
+
+// replica is the state machine of one partition, whose log is the stream.
+type replica struct {
+	*state.Machine
+	partition *partition
+	// lock makes the changes take turns.
+	lock sync.Mutex
+	// now is the time of the last record.
+	now clock.Time
+}
+
+func (p *partition) newReplica() *replica {
+	settings := p.node.settings
+	r := &replica{Machine: state.New(state.Config{MaxCells: int(settings.GetMaxCells()), Run: settings.GetIncarnation()}), partition: p}
+	r.Homes.New = p.node.home()
+	return r
+}
+
+// loadReplica reads a checkpoint.
+func (p *partition) loadReplica(image io.Reader) (*replica, error) {
+	r, stored := p.newReplica(), map[string]*state.Stored{}
+	nowMs, err := state.ReadImage(image, func(entry *storev1.Entry) error {
+		if entry.GetTable() == state.RequestsTable {
+			return r.Requests.LoadChunk(entry.GetKey(), entry.GetValue())
+		}
+		name, ofSummary := state.SummaryName(entry.GetTable())
+		if !ofSummary {
+			return nil
+		}
+		if stored[name] == nil {
+			stored[name] = state.NewStored()
+		}
+		return stored[name].Read(entry.GetKey(), entry.GetValue())
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.now = clock.At(nowMs, 0)
+	for name, summary := range stored {
+		if _, err := r.Adopt(name, summary, r.Homes.New); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// take applies the stream's next record. It returns a reply for each update up to the first that it
+// refuses, and why it refused that one.
+func (r *replica) take(record *storev1.PartitionRecord) (replies []*summaryv1.UpdateResponse, refusal error) {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	r.now = clock.At(record.GetNowUnixMs(), record.GetDoubtedMs()).After(r.now)
+	r.Requests.Trim(r.now.TrustedMs)
+	s, err := r.open(record)
+	if s == nil {
+		return nil, err
+	}
+	for _, update := range record.GetUpdates() {
+		w, err := r.admit(s, update)
+		if err != nil {
+			return replies, err
+		}
+		replies = append(replies, r.Apply(w))
+		// Replicas take their checkpoints at different times, so no decision may depend on the last.
+		s.Remeasure()
+	}
+	return replies, nil
+}
+
+func (r *replica) admit(s *state.Summary, u *storev1.PartitionUpdate) (w *state.Write, err error) {
+	update := state.Update{
+		Name: s.Name, Batch: u.GetBatch(), RequestID: u.GetRequestId(),
+		Source: model.Source{Producer: u.GetProducer(), File: u.GetFile()}, Offset: u.GetOffset(), Cursor: u.GetCursor(), Run: u.GetRun(),
+	}
+	if u.GetInherited() != nil {
+		if update.Inherited, err = model.PlaceOf(u.GetInherited()); err != nil {
+			return nil, err
+		}
+	}
+	if w, err = update.Prepare(s.Spec); err != nil {
+		return nil, err
+	}
+	w.Summary = s
+	w.Rows.Time = r.now
+	return w, r.Admit(w, func() {})
+}
+
+// open returns the record's summary, which takes the place of any earlier one of its name. It returns
+// nil for a record that drops it.
+func (r *replica) open(record *storev1.PartitionRecord) (*state.Summary, error) {
+	name, id := record.GetName(), record.GetSummary()
+	held, err := r.find(name, id)
+	if err != nil || (held != nil && !record.GetDrop()) {
+		return held, err
+	}
+	r.Remove(name)
+	if record.GetDrop() {
+		return nil, nil
+	}
+	spec, err := model.NewSpec(record.GetSpec())
+	if err != nil {
+		return nil, err
+	}
+	s, err := r.Make(name, id, spec, r.partition.node.originOf(id, r.partition.number))
+	if err != nil {
+		return nil, err
+	}
+	r.Publish(s)
+	return s, nil
+}
+
+// find returns nil if the stream has had nothing for the summary.
+func (r *replica) find(name string, id uint64) (*state.Summary, error) {
+	switch held, _ := r.Find(name); {
+	case held == nil || held.ID < id:
+		return nil, nil
+	case held.ID > id:
+		return nil, fault.New(fault.SummaryNotFound, "summary %s was deleted and made again during the call; try again", name)
+	default:
+		return held, nil
+	}
+}
+
+// checkpoint returns the replica's image, and frees what has expired and its notes of what has changed.
+func (r *replica) checkpoint() *state.Image {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	r.Expire(r.now.TrustedMs)
+	r.Unsaved().Saved()
+	return r.Image(r.now.TrustedMs)
+}

@@ -1,0 +1,15 @@
+package model
+
+import "github.com/summaryd/summaryd/summaries/stats"
+
+// StatsOf returns the figures of a sketch whose kind answers stats.
+func StatsOf(sketch Sketch) stats.Sketch {
+	switch s := sketch.(type) {
+	case *Remote:
+		return s.Sketch
+	case quantileSketch:
+		return s.Stats()
+	default:
+		return *s.(*stats.Sketch)
+	}
+}
