@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/compare"
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
 	"github.com/summaryd/summaryd/internal/printable"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 func init() { register(newCompareCommand) }
@@ -74,8 +74,8 @@ OPTIONS are the flags that give a summary the same sketch.`,
 }
 
 // readStream reads the items of a file into memory.
-func (a *app) readStream(ctx context.Context, path string, rows *inputFlags) (*compare.Stream, error) {
-	plan, err := rows.plan(&summaryv1.Spec{Kind: &summaryv1.Spec_Hybrid{}})
+func (a *app) readStream(ctx context.Context, path string, input *inputFlags) (*compare.Stream, error) {
+	plan, err := input.plan(&summaryv1.Spec{Kind: &summaryv1.Spec_Hybrid{}})
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +90,7 @@ func (a *app) readStream(ctx context.Context, path string, rows *inputFlags) (*c
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	file, err := input.Open(ctx, name, text, plan)
+	file, err := rows.Open(ctx, name, text, plan)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (a *app) readStream(ctx context.Context, path string, rows *inputFlags) (*c
 	stream := &compare.Stream{Name: inputTitle([]string{path})}
 	var result load.Result
 	var refused error
-	err = file.Batches(ctx, func(batch *input.Batch) {
+	err = file.Batches(ctx, func(batch *rows.Batch) {
 		result.Skipped.Add(batch.Skipped)
 		result.Doubts.Add(batch.Doubts)
 		if refused == nil {

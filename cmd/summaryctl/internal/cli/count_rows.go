@@ -7,9 +7,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // valueCheck keeps a forgotten --value from raising a summary's count and not its sum.
@@ -20,7 +20,7 @@ type valueCheck struct {
 	valueless bool
 }
 
-func (c *valueCheck) check(ctx context.Context, file *input.File) error {
+func (c *valueCheck) check(ctx context.Context, file *rows.File) error {
 	switch {
 	case c.countRows && file.ReadsValues():
 		return errors.New("--count-rows is for a stats or outlier summary, and for rows with columns; a file of lines gives values")

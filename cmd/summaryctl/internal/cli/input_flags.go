@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // inputHelp is for the help of each command that reads rows.
@@ -25,7 +25,7 @@ other bad row stops the load. With time buckets, a file that has a column of tim
 
 // inputFlags are the flags that say how to read rows.
 type inputFlags struct {
-	options                    input.Options
+	options                    rows.Options
 	format, delimiter          string
 	zone, timeFormat           string
 	encoding                   string
@@ -60,20 +60,20 @@ func addInputFlags(command *cobra.Command) *inputFlags {
 // parse checks what needs no spec.
 func (f *inputFlags) parse() (err error) {
 	if f.format != "" {
-		if f.options.Format, err = input.ParseFormat(f.format); err != nil {
+		if f.options.Format, err = rows.ParseFormat(f.format); err != nil {
 			return usagef("--format %q: %w", f.format, err)
 		}
 	}
-	if f.options.Encoding, err = input.ParseEncoding(f.encoding); err != nil {
+	if f.options.Encoding, err = rows.ParseEncoding(f.encoding); err != nil {
 		return usagef("--encoding %q: %w", f.encoding, err)
 	}
 	switch {
 	case f.decimalPoint && f.decimalComma:
 		return usagef("give --decimal-point or --decimal-comma, not both")
 	case f.decimalPoint:
-		f.options.Decimal = input.DecimalPoint
+		f.options.Decimal = rows.DecimalPoint
 	case f.decimalComma:
-		f.options.Decimal = input.DecimalComma
+		f.options.Decimal = rows.DecimalComma
 	}
 	if err := f.parseTimes(); err != nil {
 		return err
@@ -98,7 +98,7 @@ func (f *inputFlags) parseTimes() (err error) {
 		return usagef("--zone %q is not a known zone; give a name such as Europe/Berlin, or UTC", f.zone)
 	}
 	if f.timeFormat != "" {
-		if f.options.TimeFormat, err = input.ParseTimeFormat(f.timeFormat); err != nil {
+		if f.options.TimeFormat, err = rows.ParseTimeFormat(f.timeFormat); err != nil {
 			return usagef("--time-format %q: %w", f.timeFormat, err)
 		}
 	}
@@ -121,8 +121,8 @@ func parsePairs(flag, form string, pairs []string) (map[string]string, error) {
 }
 
 // plan returns the way to read rows for a summary. Call parse first.
-func (f *inputFlags) plan(spec *summaryv1.Spec) (*input.Plan, error) {
-	plan, err := input.NewPlan(spec, f.options)
+func (f *inputFlags) plan(spec *summaryv1.Spec) (*rows.Plan, error) {
+	plan, err := rows.NewPlan(spec, f.options)
 	if err != nil {
 		return nil, usageError{err}
 	}

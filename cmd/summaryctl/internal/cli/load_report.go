@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	"github.com/summaryd/summaryd/internal/printable"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // reportLoad notes the rows of a load that were left out, and returns its error, if any, with the
@@ -29,7 +29,7 @@ func (a *app) reportLoad(result load.Result, err error) error {
 	}
 	a.reportDoubts(result.Doubts)
 	a.reportUnchanged(result.Unchanged)
-	if _, badRow := errors.AsType[*input.RowError](err); badRow {
+	if _, badRow := errors.AsType[*rows.RowError](err); badRow {
 		err = fmt.Errorf("%w (--skip-bad skips such rows)", err)
 	}
 	if err != nil {
@@ -38,7 +38,7 @@ func (a *app) reportLoad(result load.Result, err error) error {
 	return nil
 }
 
-func (a *app) reportDoubts(doubts input.Doubts) {
+func (a *app) reportDoubts(doubts rows.Doubts) {
 	if totals := doubts.Totals; totals.Rows > 0 {
 		a.notef("Took %s named like totals for data, %s, as more rows follow; remove any real totals, or confirm with --keep-totals.",
 			rowsText(totals.Rows), placeText(totals))
@@ -59,7 +59,7 @@ func (a *app) reportUnchanged(files []string) {
 	}
 }
 
-func placeText(finding input.Finding) string {
+func placeText(finding rows.Finding) string {
 	if finding.Rows > 1 {
 		return fmt.Sprintf("first at %s:%d", finding.File, finding.Line)
 	}

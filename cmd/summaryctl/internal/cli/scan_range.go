@@ -10,21 +10,21 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // scanRange is the rows that scan keeps. It applies as they are read, so it may cut a bucket or a bin.
 type scanRange struct {
 	// Each is nil if it was not asked. An open end is the least or the greatest number.
-	times *input.Range[int64]
-	bins  *input.Range[float64]
+	times *rows.Range[int64]
+	bins  *rows.Range[float64]
 }
 
 func newScanRange(asked *summaryv1.Selection, now time.Time) (scanRange, error) {
 	r := scanRange{times: timeRange(asked, now)}
 	if asked.FromBin != nil || asked.ToBin != nil {
-		r.bins = &input.Range[float64]{From: math.Inf(-1), To: math.Inf(1)}
+		r.bins = &rows.Range[float64]{From: math.Inf(-1), To: math.Inf(1)}
 	}
 	if asked.FromBin != nil {
 		r.bins.From = asked.GetFromBin()
@@ -38,16 +38,16 @@ func newScanRange(asked *summaryv1.Selection, now time.Time) (scanRange, error) 
 	return r, nil
 }
 
-func timeRange(asked *summaryv1.Selection, now time.Time) *input.Range[int64] {
+func timeRange(asked *summaryv1.Selection, now time.Time) *rows.Range[int64] {
 	if asked.GetLast() != nil {
 		// The range takes in this millisecond, as a query's does.
 		end := now.UnixMilli() + 1
-		return &input.Range[int64]{From: end - asked.GetLast().AsDuration().Milliseconds(), To: end}
+		return &rows.Range[int64]{From: end - asked.GetLast().AsDuration().Milliseconds(), To: end}
 	}
 	if asked.GetFrom() == nil && asked.GetTo() == nil {
 		return nil
 	}
-	return &input.Range[int64]{From: ceilMillis(asked.GetFrom(), math.MinInt64), To: ceilMillis(asked.GetTo(), math.MaxInt64)}
+	return &rows.Range[int64]{From: ceilMillis(asked.GetFrom(), math.MinInt64), To: ceilMillis(asked.GetTo(), math.MaxInt64)}
 }
 
 func ceilMillis(t *timestamppb.Timestamp, open int64) int64 {

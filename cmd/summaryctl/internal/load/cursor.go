@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // A stored cursor is its tag and then its fields, little-endian. Their order and sizes are fixed.
@@ -19,7 +19,7 @@ type cursor struct {
 	// FirstRow is the checksum of the first row.
 	FirstRow uint64
 	// The file is counted up to Mark. That took Rows rows, on all nodes together.
-	Mark input.Mark
+	Mark rows.Mark
 	Rows uint64
 	// Unended is set if the row at Mark had no line end, and Stopped if the load ended at a fault in the file.
 	Unended, Stopped bool
@@ -51,7 +51,7 @@ func parseCursor(encoded []byte) (c cursor, ok bool) {
 
 type listEntry struct {
 	FirstRow uint64
-	Mark     input.Mark
+	Mark     rows.Mark
 }
 
 func parseList(encoded []byte) (entries []listEntry, ok bool) {

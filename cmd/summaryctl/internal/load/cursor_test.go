@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 var sampleCursor = cursor{
-	FirstRow: 1, Mark: input.Mark{Length: 2, Sum: 3}, Rows: 4, Unended: true,
+	FirstRow: 1, Mark: rows.Mark{Length: 2, Sum: 3}, Rows: 4, Unended: true,
 	File:    stat{Inode: 5, Path: 6, Dir: 7, Size: 8, Modified: 9, Born: 10, Packed: true},
 	Counted: 11, Serial: 12, Deal: deal{Shares: 14, Turn: 13, Nodes: 15, Reading: 16},
 }

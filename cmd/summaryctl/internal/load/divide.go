@@ -6,12 +6,12 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // send gives each node its rows of a batch.
-func (r *reader) send(file *openFile, batch *input.Batch) error {
+func (r *reader) send(file *openFile, batch *rows.Batch) error {
 	shares := len(r.Servers())
 	var whole summaryv1.Batch
 	if shares > 1 {
@@ -49,7 +49,7 @@ func (r *reader) send(file *openFile, batch *input.Batch) error {
 }
 
 // sendShares moves a place over a batch. A share that is ahead gets only the rows that it lacks.
-func (r *reader) sendShares(p *place, batch *input.Batch, cut func(first int) *parcel) {
+func (r *reader) sendShares(p *place, batch *rows.Batch, cut func(first int) *parcel) {
 	before, shares := p.Rows, uint64(p.Deal.Shares)
 	p.Rows += uint64(batch.Rows)
 	p.Mark, p.Unended = batch.End, batch.Unended

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // named is the regular files that a job names.
@@ -119,7 +119,7 @@ func (r *reader) recognizePipe(ctx context.Context, file *openFile) (holding, er
 		return holding{}, nil
 	}
 	match, err := file.Compare(ctx, p.Mark)
-	if err == nil && (match == input.Differs || match == input.RowGrew && !r.Resume) {
+	if err == nil && (match == rows.Differs || match == rows.RowGrew && !r.Resume) {
 		err = fmt.Errorf("%s: its rows have changed since they were counted, or it is another file with the same first row; "+
 			"restore it, or count all of it with --again", file.name)
 	}
@@ -146,7 +146,7 @@ func (r *reader) resume(ctx context.Context, file *openFile, h holding) error {
 	if file.disk != nil && !r.isSpareCopy(ctx, file.disk, h) {
 		r.producer.attach(p, file.disk.stat)
 	}
-	if h.match == input.Ends && behind.Mark == p.Mark {
+	if h.match == rows.Ends && behind.Mark == p.Mark {
 		r.passOver(file)
 		return nil
 	}
@@ -160,7 +160,7 @@ func (r *reader) resume(ctx context.Context, file *openFile, h holding) error {
 		switch match, err := file.Resume(ctx, p.Mark); {
 		case err != nil:
 			return err
-		case match == input.Differs:
+		case match == rows.Differs:
 			return fmt.Errorf("%s: it changed while it was being read; run the command again", file.name)
 		}
 		p.Mark, p.Unended = file.End()
@@ -171,7 +171,7 @@ func (r *reader) resume(ctx context.Context, file *openFile, h holding) error {
 
 // isSpareCopy reports whether a file adds nothing to an original that is still there, and so keeps the place.
 func (r *reader) isSpareCopy(ctx context.Context, file *diskFile, h holding) bool {
-	if h.match != input.Ends || file.Path == h.File.Path || file.sameInode(h.File) {
+	if h.match != rows.Ends || file.Path == h.File.Path || file.sameInode(h.File) {
 		return false
 	}
 	original, _ := r.findOriginal(ctx, h.place)

@@ -15,8 +15,8 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // disk is a directory whose files are treated as tools treat them, and loaded.
@@ -535,7 +535,7 @@ func TestSkippedRowsWaitForTheRightFlags(t *testing.T) {
 	if result, err := d.run("f"); !errors.Is(err, ErrAllDropped) || result.Totals.GetSkipped() != 1 {
 		t.Errorf("got %v, %v", result, err)
 	}
-	d.job.Plan.Decimal = input.DecimalComma
+	d.job.Plan.Decimal = rows.DecimalComma
 	d.load("f")
 	d.want(2, 3.5)
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 const defaultPatience = 30 * time.Second
@@ -31,7 +31,7 @@ type Job struct {
 	Name string
 	// Create, if set, is the spec that the summary is created with, or else must have.
 	Create *summaryv1.Spec
-	Plan   *input.Plan
+	Plan   *rows.Plan
 	// Paths are read in order. "-" is Stdin.
 	Paths []string
 	Stdin io.Reader
@@ -45,7 +45,7 @@ type Job struct {
 	// Reading is the flags that say how the text is written, and so which rows are bad.
 	Reading string
 	// CheckFile, if set, may refuse a file whose header has been read.
-	CheckFile func(context.Context, *input.File) error
+	CheckFile func(context.Context, *rows.File) error
 	// Patience is how long to go on without an acknowledgement. Zero is 30 seconds.
 	Patience time.Duration
 	// Notef tells the user of something that does not stop the load. It is called by one goroutine
@@ -63,8 +63,8 @@ type Result struct {
 	InDoubt uint64
 	// Gaps says that a node failed, so the rows counted need not be the first ones.
 	Gaps    bool
-	Skipped input.Skipped
-	Doubts  input.Doubts
+	Skipped rows.Skipped
+	Doubts  rows.Doubts
 	// Unchanged names the files that had no rows beyond those that were counted before.
 	Unchanged []string
 }
@@ -124,7 +124,7 @@ func serialize(notef func(string, ...any)) func(string, ...any) {
 type parcel struct {
 	request *summaryv1.UpdateRequest
 	file    string
-	batch   *input.Batch
+	batch   *rows.Batch
 	// The request holds this many rows of the batch: the first, and others at that step.
 	first, step, rows int
 	// node is its index among those that share the load.

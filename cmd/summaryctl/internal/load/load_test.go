@@ -17,8 +17,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/rows"
 	"github.com/summaryd/summaryd/service"
 )
 
@@ -69,7 +69,7 @@ func (s *server) job(stdin io.Reader, afterAck func(context.Context) error) Job 
 		}))
 	check(s.t, err)
 	s.t.Cleanup(func() { conn.Close() })
-	plan, err := input.NewPlan(statsSpec, input.Options{})
+	plan, err := rows.NewPlan(statsSpec, rows.Options{})
 	check(s.t, err)
 	return Job{
 		Client: summaryv1.NewSummaryServiceClient(conn), Name: "s", Create: statsSpec, Plan: plan,

@@ -8,8 +8,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // reader turns a job's files into parcels.
@@ -26,22 +26,22 @@ type reader struct {
 	// turn is the node that is next to get a row.
 	turn uint32
 
-	skipped   input.Skipped
-	doubts    input.Doubts
+	skipped   rows.Skipped
+	doubts    rows.Doubts
 	unchanged []string
 	meter     meter
 }
 
 // openFile is an input and what it reads.
 type openFile struct {
-	*input.File
+	*rows.File
 	name  string
 	bytes io.Reader
 	// opened is nil for standard input.
 	opened *os.File
 	// disk is nil for standard input, pipes and generated files.
 	disk  *diskFile
-	start input.Start
+	start rows.Start
 	// place is nil if the file is not remembered, or has no row yet.
 	place *place
 }
@@ -143,7 +143,7 @@ func (r *reader) open(ctx context.Context, path string) (_ *openFile, err error)
 			return nil, err
 		}
 	}
-	if file.File, err = input.Open(ctx, file.name, file.bytes, r.Plan); err != nil {
+	if file.File, err = rows.Open(ctx, file.name, file.bytes, r.Plan); err != nil {
 		file.close()
 		return nil, err
 	}
@@ -170,7 +170,7 @@ func (r *reader) rewind(ctx context.Context, file *openFile) (err error) {
 		return err
 	}
 	file.Close()
-	file.File, err = input.Open(ctx, file.name, file.bytes, r.Plan)
+	file.File, err = rows.Open(ctx, file.name, file.bytes, r.Plan)
 	return err
 }
 
@@ -179,7 +179,7 @@ func (r *reader) read(ctx context.Context, file *openFile) error {
 	reading, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	counted := false
-	err := file.Batches(reading, func(batch *input.Batch) {
+	err := file.Batches(reading, func(batch *rows.Batch) {
 		r.skipped.Add(batch.Skipped)
 		r.doubts.Add(batch.Doubts)
 		if r.Progress != nil {

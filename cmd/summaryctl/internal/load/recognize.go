@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // A file goes on from a place only if it starts with the rows that were counted there. Equal rows do
@@ -16,7 +16,7 @@ import (
 // holding is a place whose counted rows a file starts with.
 type holding struct {
 	*place
-	match input.Match
+	match rows.Match
 }
 
 type verdict int
@@ -79,7 +79,7 @@ func (f *openFile) findHeld(ctx context.Context, places []*place) (held []holdin
 			return nil, err
 		}
 		// A row that had its line end cannot have grown, only changed.
-		if match != input.Differs && (match != input.RowGrew || p.Unended) {
+		if match != rows.Differs && (match != rows.RowGrew || p.Unended) {
 			held = append(held, holding{p, match})
 		}
 	}
@@ -163,7 +163,7 @@ func (r *reader) judgeInode(ctx context.Context, file *openFile, h holding) verd
 }
 
 func (h holding) sameBytes(file *diskFile) bool {
-	return h.match == input.Ends && file.Size == h.File.Size
+	return h.match == rows.Ends && file.Size == h.File.Size
 }
 
 // judgeReplacement weighs the place of the file that had this path last, and is gone. Editors, sed
@@ -182,8 +182,8 @@ func judgeReplacement(file *diskFile, h holding, rows variety) verdict {
 }
 
 // judgeElsewhere weighs the place of a file that had another path, or had this one before another did.
-func (r *reader) judgeElsewhere(ctx context.Context, opened *openFile, h holding, rows variety) verdict {
-	file, ends := opened.disk, h.match == input.Ends
+func (r *reader) judgeElsewhere(ctx context.Context, opened *openFile, h holding, seen variety) verdict {
+	file, ends := opened.disk, h.match == rows.Ends
 	if file.twinOf(h.place) && (ends || file.mayComeFrom(h.File)) {
 		return sameFile
 	}
@@ -196,7 +196,7 @@ func (r *reader) judgeElsewhere(ctx context.Context, opened *openFile, h holding
 	case file.Path == h.File.Path:
 	case original != nil && rotated && original.Path == h.File.Path && file.written() > h.File.written():
 		// It is a copy, and the original has been either truncated and filled again, or left alone.
-		if rows == repetitive && !original.untouchedSince(h.File) {
+		if seen == repetitive && !original.untouchedSince(h.File) {
 			return sameFile
 		}
 		return perhapsSame
@@ -205,17 +205,17 @@ func (r *reader) judgeElsewhere(ctx context.Context, opened *openFile, h holding
 		return sameFile
 	case madeLater && file.keepsTimeOf(h.File) && (repacked || file.Size == h.File.Size):
 		return sameFile // It was packed, or moved to another disk.
-	case madeLater && repacked && (ends || rows == distinctive):
+	case madeLater && repacked && (ends || seen == distinctive):
 		return sameFile
-	case rows == distinctive && searched && file.mayComeFrom(h.File) && (!ends || r.namedPaths[h.File.Path] != nil):
+	case seen == distinctive && searched && file.mayComeFrom(h.File) && (!ends || r.namedPaths[h.File.Path] != nil):
 		return sameFile // It was rotated under a name of any kind, or fetched again.
 	}
 	// A --producer's files have one source, which may well export its rows again under a new name.
-	exported := r.Producer != "" && !h.fresh && file.Path != h.File.Path && (rows == plain || h.Rows == 1)
+	exported := r.Producer != "" && !h.fresh && file.Path != h.File.Path && (seen == plain || h.Rows == 1)
 	switch {
-	case ends && (madeLater || rows == distinctive):
+	case ends && (madeLater || seen == distinctive):
 		return rewritten
-	case rows == distinctive || exported:
+	case seen == distinctive || exported:
 		return perhapsSame
 	default:
 		return otherFile
@@ -236,14 +236,14 @@ func (r *reader) findOriginal(ctx context.Context, p *place) (original *diskFile
 	if newest(r.producer.byInode[p.File.Inode]) != p {
 		return nil, true
 	}
-	if !original.untouchedSince(p.File) && r.compareFile(ctx, original, original.name, p) == input.Differs {
+	if !original.untouchedSince(p.File) && r.compareFile(ctx, original, original.name, p) == rows.Differs {
 		return nil, true
 	}
 	return original, true
 }
 
 // trustsRows reports whether equal rows are proof enough. One source does not log the same events twice.
-func (r *reader) trustsRows(file *openFile, mark input.Mark) bool {
+func (r *reader) trustsRows(file *openFile, mark rows.Mark) bool {
 	return r.Producer != "" && varietyOf(file.start, mark) == distinctive
 }
 
@@ -257,7 +257,7 @@ func (r *reader) isEarlierCopy(ctx context.Context, file *openFile) (bool, error
 			continue
 		}
 		original, _ := r.findOriginal(ctx, p)
-		if original == nil || r.compareFile(ctx, original, original.name, &whole) == input.Differs {
+		if original == nil || r.compareFile(ctx, original, original.name, &whole) == rows.Differs {
 			continue
 		}
 		if file.disk.twinOf(p) || r.Resume || r.trustsRows(file, whole.Mark) {
@@ -278,7 +278,7 @@ func (r *reader) decide(file *openFile, h holding, v verdict) (holding, error) {
 		return holding{}, nil
 	case r.Resume:
 		return h, nil
-	case h.match == input.RowGrew:
+	case h.match == rows.RowGrew:
 		return holding{}, fmt.Errorf("%s: its last counted line had no line end, and has grown since; if it is a new file, %s; "+
 			"or give --resume, which leaves that line as it was counted (--producer holds such a line back)", file.name, countAgain)
 	case r.trustsRows(file, h.Mark):

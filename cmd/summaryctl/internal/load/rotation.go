@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 var (
@@ -84,19 +84,19 @@ func (d *directory) startingWith(prefix string) []*diskFile {
 }
 
 // compareFile reads a file that need not have been named. One that cannot be read differs.
-func (r *reader) compareFile(ctx context.Context, file *diskFile, as string, p *place) input.Match {
+func (r *reader) compareFile(ctx context.Context, file *diskFile, as string, p *place) rows.Match {
 	opened, err := os.Open(file.name)
 	if err != nil {
-		return input.Differs
+		return rows.Differs
 	}
 	defer opened.Close()
-	text, err := input.Open(ctx, as, opened, r.Plan)
+	text, err := rows.Open(ctx, as, opened, r.Plan)
 	if err != nil {
-		return input.Differs
+		return rows.Differs
 	}
 	defer text.Close()
 	if start, _ := text.Start(ctx); start.FirstRow() != p.FirstRow {
-		return input.Differs
+		return rows.Differs
 	}
 	match, _ := text.Compare(ctx, p.Mark)
 	return match
@@ -104,12 +104,12 @@ func (r *reader) compareFile(ctx context.Context, file *diskFile, as string, p *
 
 // rotated looks beside a file for the one that a place at its path was made of, renamed, copied or
 // packed. It returns nil if there is none.
-func (r *reader) rotated(ctx context.Context, file *diskFile, p *place) (*diskFile, input.Match) {
+func (r *reader) rotated(ctx context.Context, file *diskFile, p *place) (*diskFile, rows.Match) {
 	beside := r.directories[file.Dir].list()
 	renamed := beside.byInode[p.File.Inode]
 	if renamed != nil && !renamed.sameInode(file.stat) {
 		isBackup := backupSuffix.MatchString(renamed.path) || p.Stopped && !renamed.rotatedFrom(p)
-		if match := r.compareFile(ctx, renamed, file.name, p); !isBackup && match != input.Differs {
+		if match := r.compareFile(ctx, renamed, file.name, p); !isBackup && match != rows.Differs {
 			return renamed, match
 		}
 	}
@@ -119,11 +119,11 @@ func (r *reader) rotated(ctx context.Context, file *diskFile, p *place) (*diskFi
 		if !copied && !packed || other.Path == file.Path || !other.mayComeFrom(p.File) || r.hasOwnPlace(other) {
 			continue
 		}
-		if match := r.compareFile(ctx, other, file.name, p); match != input.Differs {
+		if match := r.compareFile(ctx, other, file.name, p); match != rows.Differs {
 			return other, match
 		}
 	}
-	return nil, input.Differs
+	return nil, rows.Differs
 }
 
 // hasOwnPlace reports whether a file has been loaded as it is.
@@ -149,7 +149,7 @@ func (r *reader) checkRotation(ctx context.Context, file *diskFile, own *place) 
 	}
 	var missed []string
 	previous, match := r.rotated(ctx, file, last)
-	if match == input.Continues && !r.isNamed(previous) && !r.hasOwnPlace(previous) {
+	if match == rows.Continues && !r.isNamed(previous) && !r.hasOwnPlace(previous) {
 		missed = append(missed, previous.name)
 	}
 	if own == nil {
@@ -185,7 +185,7 @@ func (r *reader) hasNewRows(ctx context.Context, other *diskFile) bool {
 		return false
 	}
 	held, _ := file.findHeld(ctx, r.producer.byFirstRow[start.FirstRow()])
-	return !slices.ContainsFunc(held, func(h holding) bool { return h.match == input.Ends })
+	return !slices.ContainsFunc(held, func(h holding) bool { return h.match == rows.Ends })
 }
 
 func (r *reader) isNamed(file *diskFile) bool {

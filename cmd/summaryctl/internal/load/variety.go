@@ -3,7 +3,7 @@ package load
 import (
 	"bytes"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // variety says how much it means that a file starts with the rows that were counted of another.
@@ -26,7 +26,7 @@ const (
 )
 
 // varietyOf judges the rows up to a mark, as far as a file's start has them.
-func varietyOf(start input.Start, mark input.Mark) variety {
+func varietyOf(start rows.Start, mark rows.Mark) variety {
 	text := []byte(start)
 	if uint64(len(text)) >= mark.Length {
 		text = text[:mark.Length]

@@ -1,0 +1,124 @@
+package rows
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+const (
+	// blockSize is about how much text makes a batch.
+	blockSize = 256 << 10
+	maxRecord = 1 << 20
+)
+
+var errLongRecord = fmt.Errorf("the row is over the limit of %d MiB; check that the file is text with line ends", maxRecord>>20)
+
+// block is whole records.
+type block struct {
+	text []byte
+	// line is the number of its first line, from 1.
+	line int
+}
+
+// blockReader cuts a source into blocks. In them every line but a file's last ends with LF or CRLF.
+type blockReader struct {
+	source   source
+	syntax   syntax
+	size     int
+	holdBack bool
+	// settled, if set, cuts from whole records those at the end that must wait for what follows.
+	settled func([]byte) []byte
+
+	// pending is the text read but not yet taken.
+	pending block
+	// err is why the source ended.
+	err error
+}
+
+// read adds to the pending text.
+func (r *blockReader) read(ctx context.Context) {
+	old := len(r.pending.text)
+	text := slices.Grow(r.pending.text, r.size)
+	var n int
+	n, r.err = r.source.fill(ctx, text[old:old+r.size])
+	r.pending.text = text[:old+n]
+	replaceLoneCRs(r.pending.text[max(old-1, 0):])
+}
+
+// replaceLoneCRs turns each CR that ends a line by itself into LF. It leaves one at the very end,
+// where LF may yet follow.
+func replaceLoneCRs(text []byte) {
+	for {
+		at := bytes.IndexByte(text, '\r')
+		if at < 0 || at == len(text)-1 {
+			return
+		}
+		if text[at+1] != '\n' {
+			text[at] = '\n'
+		}
+		text = text[at+1:]
+	}
+}
+
+func (r *blockReader) atEnd() bool { return errors.Is(r.err, io.EOF) }
+
+// wholeRecords returns the pending text, less a record that may go on.
+func (r *blockReader) wholeRecords() []byte {
+	text := r.pending.text
+	if r.atEnd() && !r.holdBack {
+		return text
+	}
+	return text[:r.syntax.whole(text[:bytes.LastIndexByte(text, '\n')+1])]
+}
+
+// ready returns whole records without those that must wait for what follows.
+func (r *blockReader) ready(whole []byte) []byte {
+	if r.settled == nil {
+		return whole
+	}
+	return r.settled(whole)
+}
+
+// peek reads until the whole records are enough, and returns them. With an error, such as io.EOF,
+// it returns what there is.
+func (r *blockReader) peek(ctx context.Context, enough func([]byte) bool) ([]byte, error) {
+	for {
+		switch text := r.wholeRecords(); {
+		case enough(text):
+			return text, nil
+		case r.err != nil:
+			return text, r.err
+		case len(r.pending.text) > maxRecord+r.size:
+			return text, errLongRecord
+		}
+		r.read(ctx)
+	}
+}
+
+func hasRow(text []byte) bool { return len(trim(text)) > 0 }
+
+// discard drops the first n pending bytes.
+func (r *blockReader) discard(n int) {
+	r.pending.line += countLines(r.pending.text[:n])
+	r.pending.text = r.pending.text[n:]
+}
+
+// next returns the next block, or io.EOF. It takes over spare, the text of an earlier block.
+func (r *blockReader) next(ctx context.Context, spare []byte) (block, error) {
+	var text []byte
+	_, err := r.peek(ctx, func(whole []byte) bool {
+		text = r.ready(whole)
+		return len(text) > 0
+	})
+	if err != nil {
+		return block{}, err
+	}
+	taken := block{text, r.pending.line}
+	r.discard(len(text))
+	r.pending.text = append(spare[:0], r.pending.text...)
+	return taken, nil
+}

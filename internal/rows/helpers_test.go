@@ -1,0 +1,75 @@
+package rows
+
+import (
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+)
+
+func hybridSpec(labels ...string) *summaryv1.Spec {
+	return &summaryv1.Spec{Kind: &summaryv1.Spec_Hybrid{}, Labels: labels}
+}
+
+func quantileSpec() *summaryv1.Spec { return &summaryv1.Spec{Kind: &summaryv1.Spec_Quantile{}} }
+
+func statsSpec() *summaryv1.Spec { return &summaryv1.Spec{Kind: &summaryv1.Spec_Stats{}} }
+
+func mustPlan(t testing.TB, spec *summaryv1.Spec, options Options) *Plan {
+	t.Helper()
+	plan, err := NewPlan(spec, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan
+}
+
+// outcome is all that reading a file gave, with its batches decoded by the generated code and joined.
+type outcome struct {
+	*summaryv1.Batch
+	labels  map[string][]string
+	lines   []int
+	skipped Skipped
+	doubts  Doubts
+	end     Mark
+	err     error
+}
+
+func openText(t testing.TB, name, text string, plan *Plan, size int) (*File, error) {
+	return open(t.Context(), name, fileSource{decode(strings.NewReader(text), plan.Encoding)}, plan, size)
+}
+
+func readText(t testing.TB, name, text string, plan *Plan, size int) outcome {
+	t.Helper()
+	file, err := openText(t, name, text, plan, size)
+	if err != nil {
+		return outcome{err: err}
+	}
+	return readRest(t, file)
+}
+
+func readRest(t testing.TB, file *File) outcome {
+	t.Helper()
+	got := outcome{Batch: new(summaryv1.Batch), labels: map[string][]string{}}
+	got.err = file.Batches(t.Context(), func(batch *Batch) {
+		wire, err := proto.Marshal(batch.Message())
+		if err == nil {
+			err = proto.UnmarshalOptions{Merge: true}.Unmarshal(wire, got.Batch)
+		}
+		if err != nil {
+			t.Error(err)
+		}
+		for row := range batch.Rows {
+			got.lines = append(got.lines, batch.Line(row))
+		}
+		got.skipped.Add(batch.Skipped)
+		got.doubts.Add(batch.Doubts)
+		got.end = batch.End
+	})
+	for _, column := range got.GetLabels() {
+		got.labels[column.GetName()] = append(got.labels[column.GetName()], column.GetValues()...)
+	}
+	return got
+}

@@ -1,0 +1,142 @@
+package rows
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"unicode/utf8"
+)
+
+// plainRows is an index of a block in which no quote is special, so that every delimiter and line
+// end ends a field. Finding them all at once costs far less than a search for each.
+type plainRows struct {
+	text []byte
+	// ends holds the place of each field's end. Those before next have been passed.
+	ends []uint32
+	next int
+}
+
+// index takes a new block. It finds no field in one that is not plain.
+func (p *plainRows) index(text []byte, s syntax) {
+	p.text, p.ends, p.next = text, p.ends[:0], 0
+	switch s := s.(type) {
+	case lineSyntax:
+		p.ends = appendEnds(p.ends, text, '\n')
+	case delimited:
+		if s.delimiter < utf8.RuneSelf && bytes.IndexByte(text, '"') < 0 {
+			p.ends = appendEnds(p.ends, text, s.delimiter)
+		}
+	}
+}
+
+// appendEnds adds the place of each delimiter and line end.
+func appendEnds(ends []uint32, text []byte, delimiter byte) []uint32 {
+	const span = 64
+	for at := 0; at < len(text); at += span {
+		var found uint64
+		if rest := text[at:]; len(rest) >= span {
+			found = findEnds((*[span]byte)(rest), delimiter)
+		} else {
+			var padded [span]byte
+			n := copy(padded[:], rest)
+			found = findEnds(&padded, delimiter) & (1<<n - 1)
+		}
+		old, n := len(ends), bits.OnesCount64(found)
+		ends = slices.Grow(ends, n)[:old+n]
+		for i := old; i < len(ends); i++ {
+			ends[i] = uint32(at + bits.TrailingZeros64(found))
+			found &= found - 1
+		}
+	}
+	return ends
+}
+
+// findEnds returns a bit for each byte of text that is the delimiter or a line end.
+func findEnds(text *[64]byte, delimiter byte) uint64 {
+	d := everyByte * uint64(delimiter)
+	return endsInWord(text[0:], d) | endsInWord(text[8:], d)<<8 | endsInWord(text[16:], d)<<16 | endsInWord(text[24:], d)<<24 |
+		endsInWord(text[32:], d)<<32 | endsInWord(text[40:], d)<<40 | endsInWord(text[48:], d)<<48 | endsInWord(text[56:], d)<<56
+}
+
+// endsInWord does the same for eight bytes. The delimiter is ASCII, and repeated in every byte.
+func endsInWord(text []byte, delimiters uint64) uint64 {
+	// Multiplying by gather moves the top bits of a word's bytes into its top byte.
+	const lowBits, lineEnds, gather = everyByte * 0x7F, everyByte * '\n', 0x0002040810204081
+	word := binary.LittleEndian.Uint64(text)
+	low := word & lowBits
+	// Adding lowBits sets the top bit of each byte that is not zero.
+	others := ((low^delimiters)+lowBits)&((low^lineEnds)+lowBits) | word
+	return ^(others | lowBits) * gather >> 56
+}
+
+// appendPlainRows adds the rows from start on, up to one that needs more thought: one that is bad,
+// skipped, or perhaps not data. It returns where it stopped.
+func (e *encoder) appendPlainRows(start int) (end, rows int) {
+	p, l := &e.plain, e.file.layout
+	for p.next < len(p.ends) && int(p.ends[p.next]) < start {
+		p.next++
+	}
+	text, width := p.text, l.most
+	for ends := p.ends[p.next:]; len(ends) >= width && e.size < fullBatch; ends = ends[width:] {
+		row := ends[:width]
+		if !isOneLine(text, row) || !l.startsData(text[start:row[0]]) || !e.appendPlainRow(start, row) {
+			break
+		}
+		start, rows = int(row[width-1])+1, rows+1
+	}
+	p.next += rows * width
+	return start, rows
+}
+
+// isOneLine reports whether the last of the ends, and no other, is a line end.
+func isOneLine(text []byte, ends []uint32) bool {
+	for i, end := range ends {
+		if text[end] == '\n' {
+			return i == len(ends)-1
+		}
+	}
+	return false
+}
+
+// startsData reports whether a row's first field shows that it is no blank, header or totals row.
+func (l *layout) startsData(first []byte) bool {
+	if !startsVisibly(first) || l.hasTotals && mayStartTotals(first) {
+		return false
+	}
+	if !l.repeatsHeader {
+		return true
+	}
+	name := l.names[0]
+	return len(first) < len(name) || len(first) > len(name) && startsVisibly(first[len(name):]) || string(first[:len(name)]) != name
+}
+
+// startsVisibly reports whether text starts with ASCII that is not a space.
+func startsVisibly(text []byte) bool { return len(text) > 0 && int8(text[0]) > ' ' }
+
+// appendPlainRow adds a row to every column, or leaves the encoder as it was.
+func (e *encoder) appendPlainRow(start int, ends []uint32) bool {
+	size, repeatedClocks := 0, e.times.repeated
+	for i := range e.columns {
+		c, from := &e.columns[i], start
+		if c.field > 0 {
+			from = int(ends[c.field-1]) + 1
+		}
+		field := e.plain.text[from:ends[c.field]]
+		if !isTrimmed(field) {
+			field = bytes.TrimSpace(field)
+		}
+		c.rowStart = len(c.wire)
+		// The length of a short text is one byte.
+		if n := len(field); e.ascii && (c.role == itemRole || c.role == labelRole) && n > 0 && n < 0x80 {
+			c.wire = append(append(c.wire, textTag, byte(n)), field...)
+		} else if e.appendField(c, field) != nil {
+			e.dropRow(i + 1)
+			e.times.repeated = repeatedClocks
+			return false
+		}
+		size += len(c.wire)
+	}
+	e.size = size
+	return true
+}

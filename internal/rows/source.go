@@ -1,0 +1,120 @@
+package rows
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"io/fs"
+	"time"
+
+	"golang.org/x/text/encoding"
+)
+
+const (
+	// linger is how long the text of a pipe waits for more, so that it is sent within a second.
+	linger = 500 * time.Millisecond
+
+	pipeCapacity = 64 << 10
+	// An interrupted load still takes what was written to its pipe before. That is within so many
+	// chunks, and each comes within lastWait.
+	lastChunks = 4
+	lastWait   = 50 * time.Millisecond
+)
+
+// source fills a buffer with UTF-8 text. It stops short at an error, or when a pipe is slow.
+type source interface {
+	fill(ctx context.Context, buffer []byte) (int, error)
+	close()
+}
+
+func newSource(r io.Reader, from encoding.Encoding) source {
+	if file, ok := r.(fs.File); ok {
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			return fileSource{decode(r, from)}
+		}
+	}
+	pipe := &pipeSource{chunks: make(chan []byte), closed: make(chan struct{})}
+	go func() { pipe.pump(decode(r, from)) }()
+	return pipe
+}
+
+type fileSource struct{ text io.Reader }
+
+func (s fileSource) fill(ctx context.Context, buffer []byte) (filled int, err error) {
+	for err = ctx.Err(); err == nil && filled < len(buffer); {
+		var n int
+		n, err = s.text.Read(buffer[filled:])
+		filled += n
+	}
+	return filled, err
+}
+
+func (fileSource) close() {}
+
+// pipeSource reads in a goroutine of its own, because a read cannot be given a time limit.
+type pipeSource struct {
+	chunks chan []byte
+	closed chan struct{}
+	// err is why chunks was closed.
+	err  error
+	rest []byte
+	// lateChunks counts the chunks asked for since an interruption.
+	lateChunks int
+}
+
+// pump takes turns with two buffers: once one is received, the other has been used up.
+func (s *pipeSource) pump(text io.Reader) {
+	defer close(s.chunks)
+	for buffer, spare := make([]byte, pipeCapacity), make([]byte, pipeCapacity); s.err == nil; buffer, spare = spare, buffer {
+		var n int
+		n, s.err = text.Read(buffer)
+		select {
+		case s.chunks <- buffer[:n]:
+		case <-s.closed:
+			return
+		}
+	}
+}
+
+func (s *pipeSource) fill(ctx context.Context, buffer []byte) (int, error) {
+	var due <-chan time.Time
+	for filled := 0; ; {
+		n := copy(buffer[filled:], s.rest)
+		if s.rest, filled = s.rest[n:], filled+n; filled == len(buffer) {
+			return filled, nil
+		}
+		if ctx.Err() != nil {
+			if !s.takeLate() {
+				return filled, ctx.Err()
+			}
+			continue
+		}
+		if filled > 0 && due == nil {
+			due = time.After(linger)
+		}
+		var open bool
+		select {
+		case s.rest, open = <-s.chunks:
+			if !open {
+				// The signal may have ended the writer too, in the middle of a row.
+				return filled, cmp.Or(ctx.Err(), s.err)
+			}
+		case <-due:
+			return filled, nil
+		case <-ctx.Done():
+		}
+	}
+}
+
+// takeLate takes a chunk after an interruption, and reports whether there was one.
+func (s *pipeSource) takeLate() (taken bool) {
+	if s.lateChunks++; s.lateChunks <= lastChunks {
+		select {
+		case s.rest, taken = <-s.chunks:
+		case <-time.After(lastWait):
+		}
+	}
+	return taken
+}
+
+func (s *pipeSource) close() { close(s.closed) }

@@ -1,0 +1,199 @@
+package rows
+
+import (
+	"errors"
+	"math"
+	"time"
+)
+
+const secondsPerDay = 24 * 60 * 60
+
+var (
+	// A summary takes times in the years 100 to 9899.
+	minTimeMs, endTimeMs = yearStartMs(100), yearStartMs(9900)
+	// In the years 1990 to 2100 the size of a Unix time tells its unit.
+	minUnixMs, endUnixMs = yearStartMs(1990), yearStartMs(2101)
+
+	errNotTime      = errors.New("is not a time in a known form, such as 2024-01-31T09:30:00Z; give its form with --time-format")
+	errNoSuchTime   = errors.New("is not on the calendar or the clock")
+	errTimeRange    = errors.New("is not in the years 100 to 9899")
+	errNotUnixTime  = errors.New("is not a Unix time of 1990 to 2100; give --time-format unix, unix-ms, excel or a pattern such as '%Y%m%d'")
+	errSkippedClock = errors.New("does not exist in that --zone, whose clocks went forward past it; check --zone")
+	errNotExcelTime = errors.New("is not an Excel time, which is a number of days from 61")
+)
+
+func yearStartMs(year int) int64 { return time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli() }
+
+// timeReader turns fields into Unix milliseconds. It is for one goroutine.
+type timeReader struct {
+	format  TimeFormat
+	decimal Decimal
+	// zone is that of a time with no offset. Nil is UTC.
+	zone *time.Location
+	// repeated counts the times that the zone's clocks showed twice.
+	repeated uint64
+
+	// Neighbouring rows often have the same time. This is the last that could be read in only one way.
+	lastText []byte
+	lastMs   int64
+	// The month of the last time, and its start in wall-clock seconds.
+	month      int
+	monthStart int64
+	// The zone has one offset all through this span of wall-clock seconds.
+	steadyFrom, steadyTo, steadyOffset int64
+}
+
+func (r *timeReader) parse(text []byte) (int64, error) {
+	if len(text) > 0 && string(text) == string(r.lastText) {
+		return r.lastMs, nil
+	}
+	repeated := r.repeated
+	ms, err := r.parseAnew(text)
+	if err == nil && r.repeated == repeated {
+		r.lastText, r.lastMs = append(r.lastText[:0], text...), ms
+	}
+	return ms, err
+}
+
+func (r *timeReader) parseAnew(text []byte) (ms int64, err error) {
+	switch r.format {
+	case "":
+		ms, err = r.parseKnownForm(text)
+	case unixSeconds:
+		ms, err = r.parseUnix(text, 1000)
+	case unixMillis:
+		ms, err = r.parseUnix(text, 1)
+	case excelDays:
+		ms, err = r.parseExcel(text)
+	default:
+		s := timeScanner{rest: text}
+		if s.pattern(string(r.format)); !s.matched() {
+			return 0, r.format.mismatch()
+		}
+		ms, err = r.place(&s.stamp)
+	}
+	if err == nil && (ms < minTimeMs || ms >= endTimeMs) {
+		return 0, errTimeRange
+	}
+	return ms, err
+}
+
+func (r *timeReader) parseKnownForm(text []byte) (int64, error) {
+	s := timeScanner{rest: text}
+	if s.fixedWidth() {
+		return r.place(&s.stamp)
+	}
+	s = timeScanner{rest: text}
+	if s.yearFirst(); s.matched() {
+		return r.place(&s.stamp)
+	}
+	if whole, fraction := cutAt(text, '.'); len(whole) > 0 && allDigits(whole) && allDigits(fraction) {
+		return parseUnixBySize(whole, fraction)
+	}
+	s = timeScanner{rest: text}
+	if s.withMonthName(); s.matched() {
+		return r.place(&s.stamp)
+	}
+	return 0, explainTime(text)
+}
+
+func allDigits(text []byte) bool { return countDigits(text) == len(text) }
+
+// parseUnixBySize reads seconds, milliseconds, microseconds or nanoseconds. They have 9 or 10
+// digits, 12 or 13, and so on, so the milliseconds are the first 12 or 13 digits.
+func parseUnixBySize(whole, fraction []byte) (int64, error) {
+	const fewestDigits, mostDigits = 9, 19
+	if len(whole) < fewestDigits || len(whole) > mostDigits {
+		return 0, errNotUnixTime
+	}
+	var ms int64
+	for i := range 12 + len(whole)%3 {
+		if ms *= 10; i < len(whole) {
+			ms += int64(whole[i] - '0')
+		} else if i-len(whole) < len(fraction) {
+			ms += int64(fraction[i-len(whole)] - '0')
+		}
+	}
+	if ms < minUnixMs || ms >= endUnixMs {
+		return 0, errNotUnixTime
+	}
+	return ms, nil
+}
+
+// parseNumber has no missing number, since a row without its time is bad.
+func (r *timeReader) parseNumber(text []byte) (float64, error) {
+	if isMissing(text) {
+		return 0, errNotNumber
+	}
+	return r.decimal.parseNumber(text)
+}
+
+func (r *timeReader) parseUnix(text []byte, unitMs float64) (int64, error) {
+	number, err := r.parseNumber(text)
+	if err != nil {
+		return 0, err
+	}
+	// Rounding to microseconds first keeps 1.001 s from becoming 1000 ms.
+	ms := math.Floor(math.Round(number*unitMs*1000) / 1000)
+	return int64(max(float64(minTimeMs-1), min(ms, float64(endTimeMs)))), nil
+}
+
+// parseExcel rounds to the second, as the five decimals that Excel shows are good for no more.
+// Days before 61 are off by its 29 February 1900.
+func (r *timeReader) parseExcel(text []byte) (int64, error) {
+	const firstDay, unixEpochDay, endDay = 61, 25569, 3e6
+	days, err := r.parseNumber(text)
+	if err != nil {
+		return 0, err
+	}
+	if days < firstDay || days > endDay {
+		return 0, errNotExcelTime
+	}
+	seconds, err := r.inZone(int64(math.Round((days-unixEpochDay)*secondsPerDay)), days != math.Trunc(days))
+	return seconds * 1000, err
+}
+
+// place returns the moment that a stamp stands for.
+func (r *timeReader) place(s *stamp) (int64, error) {
+	if !s.valid() {
+		return 0, errNoSuchTime
+	}
+	if month := s.year*12 + s.month; month != r.month {
+		r.month, r.monthStart = month, time.Date(s.year, time.Month(s.month), 1, 0, 0, 0, 0, time.UTC).Unix()
+	}
+	// Unix time has no leap second.
+	wall := r.monthStart + int64((s.day-1)*secondsPerDay+(s.hour*60+s.minute)*60+min(s.second, 59))
+	if s.hasOffset {
+		return (wall-int64(s.offset))*1000 + int64(s.ms), nil
+	}
+	seconds, err := r.inZone(wall, s.hasClock)
+	return seconds*1000 + int64(s.ms), err
+}
+
+// inZone returns the first moment at which the zone's clocks showed wall, which counts seconds as
+// if in UTC. A date with no clock stands for the start of its day, even if that has no midnight.
+func (r *timeReader) inZone(wall int64, hasClock bool) (int64, error) {
+	if r.zone == nil || wall >= r.steadyFrom && wall < r.steadyTo {
+		return wall - r.steadyOffset, nil
+	}
+	before, after := r.offsetAt(wall-2*secondsPerDay), r.offsetAt(wall+2*secondsPerDay)
+	if before == after {
+		r.steadyFrom, r.steadyTo, r.steadyOffset = wall-secondsPerDay, wall+secondsPerDay, before
+		return wall - before, nil
+	}
+	switch shownBefore, shownAfter := r.offsetAt(wall-before) == before, r.offsetAt(wall-after) == after; {
+	case shownBefore && shownAfter && hasClock:
+		r.repeated++
+	case shownBefore:
+	case shownAfter:
+		return wall - after, nil
+	case hasClock:
+		return 0, errSkippedClock
+	}
+	return wall - before, nil
+}
+
+func (r *timeReader) offsetAt(unix int64) int64 {
+	_, offset := time.Unix(unix, 0).In(r.zone).Zone()
+	return int64(offset)
+}

@@ -1,0 +1,33 @@
+package rows
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestRowsThatAreNotData(t *testing.T) {
+	for _, c := range []struct {
+		text, items              string
+		totals, doubted, headers uint64
+	}{
+		{"who,n\na,1\nTotal,1\n", "a", 1, 0, 0},
+		{"who,n\r\na,1\r\n\"TOTAL:\",\"$1,234.50\"\r\n,\r\n\r\n", "a", 1, 0, 0},
+		{"who,n\na,1\nSubtotal,1\nb,2\nsubtotal,2\nGrand total,3", "a b", 3, 0, 0},
+		{"day,who,n\n1,a,1\n,Total,1\n2,b,2\nSum,,3\n", "a b", 2, 0, 0},
+		{"who,what,n\na,x,1\nTotal,1\nb,x,1\n", "a b", 1, 0, 0},
+		{"who,n\ntotal,1\na,1\n", "total a", 0, 1, 0},
+		{"who,day,n\nTotal,2024-01-31,61.5\n", "Total", 0, 0, 0},
+		{"who,n\nsummer,1\nTotal Recall,1990\n", "summer Total Recall", 0, 0, 0},
+		{"who\nwho\ntotal\n", "who total", 0, 0, 0},
+		{"who,n\n\"a\nTotal\",1\n", "a\nTotal", 0, 0, 0},
+		{"who,n\nwho,now\n\ufeff\"who\",\"n\"\r\nb,2\nwho,n\n", "who b", 0, 0, 2},
+	} {
+		for _, size := range blockSizes {
+			got := readText(t, "f.csv", c.text, mustPlan(t, hybridSpec(), Options{Item: "who"}), size)
+			if got.err != nil || strings.Join(got.GetItems(), " ") != c.items ||
+				got.skipped.Totals.Rows != c.totals || got.doubts.Totals.Rows != c.doubted || got.skipped.Header != c.headers {
+				t.Errorf("%q, block size %d: got %q, skipped %+v, doubted %+v, error %v", c.text, size, got.GetItems(), got.skipped, got.doubts, got.err)
+			}
+		}
+	}
+}
