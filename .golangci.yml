@@ -27,13 +27,14 @@ linters:
 
     # Imports point down this list. Tests may import upward.
     #
-    #   cmd, internal
+    #   cmd
     #   service
     #   service/internal/cluster, service/internal/jetstream
     #   service/internal/catalog
     #   service/internal/query
     #   service/internal/model
     #   service/internal/fault
+    #   internal
     #   storage
     #   summaries
     #   gen
@@ -47,12 +48,29 @@ linters:
             - pkg: go.etcd.io/bbolt
               desc: only package storage imports bbolt
         below-commands:
-          files: ["${config-path}/service/**", "${config-path}/storage/**", "${config-path}/summaries/**", "!$test"]
+          files: ["${config-path}/{service,internal,storage,summaries}/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/cmd
               desc: imports point down
+        test-helpers:
+          files: ["${config-path}/{cmd,service,internal}/**", "!${config-path}/internal/*test/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/internal/certtest
+              desc: it is for tests
+            - pkg: github.com/summaryd/summaryd/internal/natstest
+              desc: it is for tests
+            - pkg: github.com/summaryd/summaryd/internal/servertest
+              desc: it is for tests
+        internal:
+          files: ["${config-path}/internal/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/service
+              desc: imports point down
+        below-internal:
+          files: ["${config-path}/{storage,summaries}/**", "!$test"]
+          deny:
             - pkg: github.com/summaryd/summaryd/internal
-              desc: it is for the commands and tests
+              desc: imports point down
         below-service:
           files: ["${config-path}/service/internal/**", "!$test"]
           deny:
