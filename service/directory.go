@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/catalog"
@@ -42,11 +43,15 @@ func Check(dataDir string) ([]*summaryv1.Summary, error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil, fmt.Errorf("%s is not a data directory: %w", dataDir, err)
 	}
-	store, err := storage.Open(path)
+	store, err := storage.OpenReadOnly(path)
 	if err != nil {
 		return nil, err
 	}
 	summaries, err := catalog.Inspect(store)
+	// The file's own check could only repeat the damage of a summary, without its name.
+	if err == nil && !slices.ContainsFunc(summaries, func(s *summaryv1.Summary) bool { return s.GetDamage() != "" }) {
+		err = store.Check()
+	}
 	return summaries, errors.Join(err, store.Close())
 }
 

@@ -22,16 +22,16 @@ func damaged(format string, args ...any) error {
 
 // damageOf returns what Open found wrong with a table, or nil.
 func (db *DB) damageOf(table string) error {
-	db.spoiledLock.Lock()
-	defer db.spoiledLock.Unlock()
-	return db.spoiled[table]
+	db.corruptLock.Lock()
+	defer db.corruptLock.Unlock()
+	return db.corrupt[table]
 }
 
 func (db *DB) forgetDamage(tables []string) {
-	db.spoiledLock.Lock()
-	defer db.spoiledLock.Unlock()
+	db.corruptLock.Lock()
+	defer db.corruptLock.Unlock()
 	for _, table := range tables {
-		delete(db.spoiled, table)
+		delete(db.corrupt, table)
 	}
 }
 

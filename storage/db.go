@@ -3,8 +3,8 @@
 // A write is on disk, whole, when it returns. Every entry has a checksum and every table a count,
 // so a scan reports a changed or lost entry as ErrDamaged instead of returning wrong data.
 //
-// Caveats: the file reuses freed space but never shrinks. Its structure is checked only by Open, which
-// reads all of it. Making one takes a file system with hard links.
+// Caveats: the file reuses freed space but never shrinks. Damage shows only when an operation meets
+// it, or in Check. Making a file takes a file system with hard links.
 package storage
 
 import (
@@ -32,9 +32,9 @@ type DB struct {
 	// commit is a field so that a test can make it fail.
 	commit func(*bolt.Tx) error
 
-	spoiledLock sync.Mutex
-	// spoiled has the cause for each table whose pages bbolt must not follow.
-	spoiled map[string]error
+	corruptLock sync.Mutex
+	// corrupt has the cause for each table whose pages bbolt must not follow.
+	corrupt map[string]error
 
 	writing sync.Mutex
 	// These are guarded by writing.
@@ -47,35 +47,59 @@ type DB struct {
 // Open opens the file at path, making it with mode 0600 if it is missing. It waits about a second
 // for another user of the file, then returns ErrLocked.
 func Open(path string) (*DB, error) {
-	db, err := open(path)
+	db, err := openWritable(path)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
 	return db, nil
 }
 
-func open(path string) (*DB, error) {
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		err = create(path)
-	case err == nil && info.Mode().IsRegular() && info.Size() == 0:
-		// bbolt would take it for a new file, and hide the loss of all that it held.
-		err = damaged("the file is empty (remove it to start with no data)")
+// OpenReadOnly opens a file that exists, and never changes it. Only other readers can open it meanwhile.
+func OpenReadOnly(path string) (*DB, error) {
+	db, err := openVerified(path)
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
+	return db, nil
+}
+
+func openWritable(path string) (*DB, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		if err := create(path); err != nil {
+			return nil, err
+		}
+	}
+	// Opened for writing, bbolt reads the free list at once, so that is verified first.
+	db, err := openVerified(path)
 	if err != nil {
 		return nil, err
 	}
-	db := &DB{commit: (*bolt.Tx).Commit}
-	if db.spoiled, err = survey(path); err != nil {
+	if err := db.bolt.Close(); err != nil {
 		return nil, err
 	}
-	if db.bolt, err = openBolt(path, false); err != nil {
+	db.bolt, err = openBolt(path, false)
+	if err != nil {
 		return nil, err
 	}
 	db.bolt.AllocSize = growthStep
+	return db, nil
+}
+
+func openVerified(path string) (*DB, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && info.Size() == 0 {
+		// bbolt would take it for a new file, and hide the loss of all that it held.
+		return nil, damaged("the file is empty (remove it to start with no data)")
+	}
+	file, err := openBolt(path, true)
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{bolt: file, commit: (*bolt.Tx).Commit}
 	err = db.view(func(tx *bolt.Tx, _ *guard) (err error) {
-		db.version, err = readVersion(tx)
+		db.corrupt, err = verify(tx)
+		if err == nil {
+			db.version, err = readVersion(tx)
+		}
 		return err
 	})
 	if err != nil {

@@ -22,11 +22,11 @@ import (
 const (
 	formatVersion = 2
 
-	formatBucket  = "summaryd"
-	listBucket    = "tables"
-	tablePrefix   = "table/"
-	logBucket     = "log"
-	spoiledBucket = "spoiled"
+	formatBucket     = "summaryd"
+	listBucket       = "tables"
+	tablePrefix      = "table/"
+	logBucket        = "log"
+	quarantineBucket = "spoiled"
 
 	formatKey = "format"
 	recordKey = "r"

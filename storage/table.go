@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"sort"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -57,8 +58,8 @@ func createTable(tx *bolt.Tx, name string, arena *arena) (*table, error) {
 	return &table{name: bucketName, bucket: bucket}, err
 }
 
-// dropTable works on a damaged table too, whether its bucket is spoiled or missing.
-func dropTable(tx *bolt.Tx, name string, spoiled bool) error {
+// dropTable works on a damaged table too, whether its bucket is corrupt or missing.
+func dropTable(tx *bolt.Tx, name string, corrupt bool) error {
 	list, err := tableList(tx)
 	if err != nil {
 		return err
@@ -67,31 +68,74 @@ func dropTable(tx *bolt.Tx, name string, spoiled bool) error {
 		return err
 	}
 	bucketName := []byte(tablePrefix + name)
+	t := &table{name: bucketName, bucket: tx.Bucket(bucketName)}
 	switch {
-	case tx.Bucket(bucketName) == nil:
+	case t.bucket == nil:
 		return nil
-	case spoiled:
-		return shelve(tx, bucketName)
+	case corrupt || new(guard).run(t.verifyAll) != nil:
+		return quarantine(tx, bucketName)
 	default:
 		return tx.DeleteBucket(bucketName)
 	}
 }
 
-// shelve moves a bucket out of the way without reading it. Deleting it could free another's pages.
-func shelve(tx *bolt.Tx, bucketName []byte) error {
-	shelf, err := tx.CreateBucketIfNotExists([]byte(spoiledBucket))
+// quarantine moves a bucket out of the way without reading it. Deleting it could free another's pages.
+func quarantine(tx *bolt.Tx, bucketName []byte) error {
+	all, err := tx.CreateBucketIfNotExists([]byte(quarantineBucket))
 	if err != nil {
 		return err
 	}
-	number, err := shelf.NextSequence()
+	number, err := all.NextSequence()
 	if err != nil {
 		return err
 	}
-	holder, err := shelf.CreateBucket(logKey(number))
+	holder, err := all.CreateBucket(logKey(number))
 	if err != nil {
 		return err
 	}
 	return tx.MoveBucket(bucketName, nil, holder)
+}
+
+// verify checks the nodes under the children that pick chooses in each branch.
+func (t *table) verify(pick func(branch page) (from, to int)) error {
+	if t.bucket.Root() == 0 {
+		return nil // It is new, or lies within a page that Open has verified.
+	}
+	return pagesOf(t.bucket.Tx()).walk(uint64(t.bucket.Root()), nil, 0, func(id uint64, p page) (from, to int, err error) {
+		if p.flags() == branchPage {
+			from, to = pick(p)
+		} else if !t.owns(p) {
+			err = damaged("page %d does not match its checksums", id)
+		}
+		return from, to, err
+	})
+}
+
+func (t *table) verifyAll() error {
+	return t.verify(func(p page) (from, to int) { return 0, p.count() })
+}
+
+// verifyNear checks the path to a key, and so many neighbours on each side of it.
+func (t *table) verifyNear(key []byte, neighbours int) error {
+	return t.verify(func(p page) (from, to int) {
+		i := p.search(key)
+		return i - neighbours, i + neighbours + 1
+	})
+}
+
+// owns reports whether a leaf is the table's. A checksum covers the table's name, so one that matches shows it.
+func (t *table) owns(leaf page) bool {
+	owned := leaf.count() == 0
+	for i := range leaf.count() {
+		if leaf.isBucket(i) {
+			return false
+		}
+		if !owned {
+			key, stored := leaf.entry(i)
+			_, owned = unseal(t.name, key, stored)
+		}
+	}
+	return owned
 }
 
 func (t *table) put(key, value []byte, arena *arena) error {
@@ -99,6 +143,9 @@ func (t *table) put(key, value []byte, arena *arena) error {
 		return fmt.Errorf("a key of %d bytes is over the limit of %d", len(key), maxKeySize)
 	}
 	key = taggedKey(key)
+	if err := t.verifyNear(key, 0); err != nil {
+		return err
+	}
 	if t.bucket.Get(key) == nil {
 		if _, err := t.bucket.NextSequence(); err != nil {
 			return err
@@ -109,6 +156,10 @@ func (t *table) put(key, value []byte, arena *arena) error {
 
 func (t *table) delete(key []byte) error {
 	key = taggedKey(key)
+	// bbolt may merge the leaf with a neighbour.
+	if err := t.verifyNear(key, 1); err != nil {
+		return err
+	}
 	if t.bucket.Get(key) == nil {
 		return nil
 	}
@@ -117,6 +168,15 @@ func (t *table) delete(key []byte) error {
 
 func (t *table) deletePrefix(prefix []byte) error {
 	prefix = taggedKey(prefix)
+	err := t.verify(func(p page) (from, to int) {
+		last := sort.Search(p.count(), func(i int) bool {
+			return bytes.Compare(p.key(i), prefix) > 0 && !bytes.HasPrefix(p.key(i), prefix)
+		})
+		return p.search(prefix) - 1, last + 1
+	})
+	if err != nil {
+		return err
+	}
 	// Deleting under a cursor makes it skip entries.
 	var keys [][]byte
 	cursor := t.bucket.Cursor()
@@ -139,6 +199,9 @@ func (t *table) deleteStored(key []byte) error {
 }
 
 func (t *table) scan(fn func(key, value []byte) error) error {
+	if err := t.verifyAll(); err != nil {
+		return err
+	}
 	var count uint64
 	var previous []byte
 	cursor := t.bucket.Cursor()

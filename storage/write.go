@@ -87,7 +87,7 @@ func (db *DB) mayShow(id int) bool {
 type writer struct {
 	db      *DB
 	tx      *bolt.Tx
-	dropped []string // the spoiled tables that are gone
+	dropped []string // the corrupt tables that are gone
 	err     error    // the first failure, which may have left a change half made
 }
 
@@ -112,11 +112,11 @@ func (w *writer) DeletePrefix(name string, prefix []byte) error {
 
 func (w *writer) DropTable(name string) error {
 	return w.attempt(name, func() error {
-		spoiled := w.damageOf(name) != nil
-		if spoiled {
+		corrupt := w.damageOf(name) != nil
+		if corrupt {
 			w.dropped = append(w.dropped, name)
 		}
-		return dropTable(w.tx, name, spoiled)
+		return dropTable(w.tx, name, corrupt)
 	})
 }
 

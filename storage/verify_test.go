@@ -19,6 +19,8 @@ import (
 
 var flips = flag.Int("flips", 150, "how many bits TestAFlippedBitIsNoticedOrHarmless tries")
 
+type header struct{ root, freeList, pages, commit uint64 }
+
 // aged is a file of several commits, whose free pages hold older versions of its two tables.
 type aged struct {
 	data []byte
@@ -50,16 +52,12 @@ func newAged(t *testing.T) aged {
 		for _, name := range []string{"a", "b"} {
 			a.roots[name] = int(tx.Bucket([]byte(tablePrefix + name)).Root())
 		}
-		return nil
+		f := pagesOf(tx)
+		freeList, err := f.headers(tx.ID())
+		a.header = header{root: uint64(tx.Cursor().Bucket().Root()), freeList: freeList, pages: f.count(), commit: uint64(tx.ID())}
+		a.data = slices.Clone(f.data)
+		return err
 	}))
-	file, err := os.Open(path)
-	must(t, err)
-	defer file.Close()
-	a.header, err = newestHeader(file, int64(pageSize))
-	must(t, err)
-	a.data = make([]byte, int(a.header.pages)*pageSize)
-	_, err = file.ReadAt(a.data, 0)
-	must(t, err)
 	return a
 }
 
@@ -107,7 +105,7 @@ func TestACrashBeforeTheHeaderOpensTheCommitBefore(t *testing.T) {
 	wantContents(t, openAt(t, fileOf(t, data)), a.held)
 }
 
-func TestAWrongPageNumberSpoilsOneTable(t *testing.T) {
+func TestAWrongPageNumberCorruptsOneTable(t *testing.T) {
 	const firstChild = pageHeaderSize + 8
 	a := newAged(t)
 	freeList := int(a.header.freeList)
@@ -140,13 +138,38 @@ func TestAFlippedBitIsNoticedOrHarmless(t *testing.T) {
 		data, at := slices.Clone(a.data), random.IntN(int(a.header.pages))*pageSize+random.IntN(1+random.IntN(400))
 		data[at] ^= 1 << random.IntN(8)
 		must(t, os.WriteFile(path, data, 0o600))
+		checked := checkFile(path)
 		got, err := writeAndRead(path)
 		switch {
 		case err != nil && !strings.Contains(err.Error(), "restore from a backup"):
 			t.Errorf("byte %d: unclear error %v", at, err)
+		case err != nil && checked == nil:
+			t.Errorf("byte %d: Check missed %v", at, err)
 		case err == nil && !cmp.Equal(got, a.held):
 			t.Errorf("byte %d: the contents changed unnoticed", at)
 		}
+	}
+}
+
+func checkFile(path string) error {
+	db, err := OpenReadOnly(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(db.Check(), db.Close())
+}
+
+func TestCheckFindsALeakedPageAndChangesNothing(t *testing.T) {
+	a := newAged(t)
+	must(t, checkFile(fileOf(t, a.data)))
+	count := a.data[int(a.header.freeList)*pageSize+10:]
+	native.PutUint16(count, native.Uint16(count)-1)
+	path := fileOf(t, a.data)
+	if err := checkFile(path); !errors.Is(err, ErrDamaged) {
+		t.Errorf("got %v, want ErrDamaged", err)
+	}
+	if after, _ := os.ReadFile(path); !bytes.Equal(a.data, after) {
+		t.Error("the file has changed")
 	}
 }
 
