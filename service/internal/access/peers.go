@@ -12,18 +12,9 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
+
+	"github.com/summaryd/summaryd/internal/transport"
 )
-
-// Bearer sends a token with every call of a connection.
-type Bearer string
-
-// GetRequestMetadata is part of credentials.PerRPCCredentials.
-func (b Bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{Header: "Bearer " + string(b)}, nil
-}
-
-// RequireTransportSecurity is false, since loopback needs none. Peers.DialOptions guards the rest.
-func (Bearer) RequireTransportSecurity() bool { return false }
 
 // Peers says how a node calls the others.
 type Peers struct {
@@ -41,7 +32,7 @@ func (p Peers) DialOptions() []grpc.DialOption {
 		grpc.WithTransportCredentials(p.transport()), grpc.WithUnaryInterceptor(callPeer), grpc.WithStreamInterceptor(streamToPeer),
 	}
 	if p.Token != "" {
-		options = append(options, grpc.WithPerRPCCredentials(Bearer(p.Token)))
+		options = append(options, grpc.WithPerRPCCredentials(transport.Bearer(p.Token)))
 	}
 	return options
 }

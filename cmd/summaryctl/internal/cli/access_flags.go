@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -71,18 +70,9 @@ func (f *accessFlags) dialOptions(addr string) ([]grpc.DialOption, error) {
 	case !f.tls && !transport.IsLoopback(addr):
 		return nil, usagef("%s is set, and a token is not sent in plaintext beyond loopback; add --tls or --tls-ca FILE, or unset it", tokenVariable)
 	default:
-		return append(options, grpc.WithPerRPCCredentials(bearer(token))), nil
+		return append(options, grpc.WithPerRPCCredentials(transport.Bearer(token))), nil
 	}
 }
-
-// bearer sends a token with every call. It leaves the need for TLS to dialOptions.
-type bearer string
-
-func (b bearer) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	return map[string]string{"authorization": "Bearer " + string(b)}, nil
-}
-
-func (bearer) RequireTransportSecurity() bool { return false }
 
 // explain returns plain words for a call that failed over a token or TLS, and otherwise "".
 func (f *accessFlags) explain(call callError) string {

@@ -3,11 +3,9 @@ package cli
 import (
 	"errors"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -88,22 +86,15 @@ type sizeFlag struct {
 	bytes int
 }
 
-var (
-	sizeForm  = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?([a-z]*)$`)
-	sizeUnits = map[string]float64{"": 1, "b": 1, "k": 1 << 10, "kib": 1 << 10, "kb": 1e3, "m": 1 << 20, "mib": 1 << 20, "mb": 1e6}
-)
-
 func (f *sizeFlag) Type() string { return "SIZE" }
 
 func (f *sizeFlag) String() string { return f.text }
 
 func (f *sizeFlag) Set(text string) error {
-	if match := sizeForm.FindStringSubmatch(strings.ToLower(text)); match != nil {
-		number, _ := strconv.ParseFloat(match[1], 64)
-		if bytes := number * sizeUnits[match[2]]; bytes >= 1<<10 && bytes <= compare.MaxMemory {
-			*f = sizeFlag{text, int(bytes)}
-			return nil
-		}
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes < 1<<10 || bytes > compare.MaxMemory {
+		return errors.New("give a size from 1KiB to 8MiB, such as 64KiB")
 	}
-	return errors.New("give a size from 1KiB to 8MiB, such as 64KiB")
+	*f = sizeFlag{text, int(bytes)}
+	return nil
 }
