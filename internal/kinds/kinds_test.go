@@ -59,3 +59,14 @@ func TestHaving(t *testing.T) {
 		t.Errorf("three kinds: %q", got)
 	}
 }
+
+func TestUsage(t *testing.T) {
+	for name, want := range map[string]string{
+		"error":    "cms: the overestimate, as a share of the total weight (default 0.001)",
+		"counters": "how many items are tracked (default: hybrid 256, cms 100, spacesaving 1024)",
+	} {
+		if got := Usage(name); got != want {
+			t.Errorf("--%s: got %q, want %q", name, got, want)
+		}
+	}
+}

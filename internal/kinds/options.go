@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"fmt"
 	"strings"
 
 	"google.golang.org/protobuf/reflect/protoreflect"
@@ -22,6 +23,29 @@ type Option struct {
 // OptionField returns the field of the option with that flag name, or nil.
 func (k *Kind) OptionField(name string) protoreflect.FieldDescriptor {
 	return k.Field().Message().Fields().ByName(protoreflect.Name(strings.ReplaceAll(name, "-", "_")))
+}
+
+// Usage returns the help of an option's flag, with the kinds that have it and their defaults.
+func Usage(name string) string {
+	var usage, shared string
+	var defaults []string
+	for _, kind := range All {
+		for _, option := range kind.Options {
+			if option.Name != name {
+				continue
+			}
+			shared = option.Help
+			usage = kind.Name + ": " + option.Help
+			if option.Default.IsValid() {
+				usage += fmt.Sprintf(" (default %v)", option.Default)
+				defaults = append(defaults, fmt.Sprintf("%s %v", kind.Name, option.Default))
+			}
+		}
+	}
+	if len(defaults) > 1 {
+		return fmt.Sprintf("%s (default: %s)", shared, strings.Join(defaults, ", "))
+	}
+	return usage
 }
 
 // Fill sets the kind in filled, with the options that given has and the defaults of the others.
@@ -47,14 +71,13 @@ func (k *Kind) Settings(spec *summaryv1.Spec) (settings []Setting) {
 	for i := range fields.Len() {
 		if field := fields.Get(i); options.Has(field) {
 			name := strings.ReplaceAll(string(field.Name()), "_", "-")
-			settings = append(settings, Setting{name, Text(field, options.Get(field))})
+			settings = append(settings, Setting{name, text(field, options.Get(field))})
 		}
 	}
 	return settings
 }
 
-// Text returns a number, a duration or an enum value of a spec, as a flag would take it.
-func Text(field protoreflect.FieldDescriptor, value protoreflect.Value) string {
+func text(field protoreflect.FieldDescriptor, value protoreflect.Value) string {
 	switch field.Kind() {
 	case protoreflect.EnumKind:
 		name := field.Enum().Values().ByNumber(value.Enum()).Name()

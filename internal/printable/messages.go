@@ -1,16 +1,6 @@
 package printable
 
-import (
-	"google.golang.org/protobuf/reflect/protoreflect"
-
-	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-)
-
-// KindField returns the field that a spec's kind is in, and is named after. It is nil if there is none.
-func KindField(spec *summaryv1.Spec) protoreflect.FieldDescriptor {
-	message := spec.ProtoReflect()
-	return message.WhichOneof(message.Descriptor().Oneofs().ByName("kind"))
-}
+import summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 
 // Baseline returns a rule's baseline as a flag would take it, such as trailing:1d.
 func Baseline(rule *summaryv1.OutlierRule) string {

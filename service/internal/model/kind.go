@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/kinds"
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
@@ -16,25 +17,18 @@ type Sketch interface {
 	MemoryBytes() int
 }
 
-// Feature is a set of things that a kind takes or answers.
-type Feature uint16
-
-// What a kind takes, then what it answers.
+// The features that the service asks a kind about.
 const (
-	TakesValues Feature = 1 << iota
-	TakesItems
-	TakesWeights
-	// TakesBareRows marks a kind for which a row needs no value.
-	TakesBareRows
-
-	AnswersQuantiles
-	AnswersTop
-	// AnswersStats marks a kind whose results have the figures of stats.
-	AnswersStats
-	AnswersMedian
-	AnswersDistinct
-	// KeepsValues marks a kind whose cells are stored in pages, and are too large to send for a query.
-	KeepsValues
+	TakesValues      = kinds.TakesValues
+	TakesItems       = kinds.TakesItems
+	TakesWeights     = kinds.TakesWeights
+	TakesBareRows    = kinds.TakesBareRows
+	AnswersQuantiles = kinds.AnswersQuantiles
+	AnswersTop       = kinds.AnswersTop
+	AnswersStats     = kinds.AnswersStats
+	AnswersMedian    = kinds.AnswersMedian
+	AnswersDistinct  = kinds.AnswersDistinct
+	KeepsValues      = kinds.KeepsValues
 )
 
 // Ask is a valid question for a sketch.
@@ -46,13 +40,12 @@ type Ask struct {
 
 // Kind adapts one algorithm, with its options, to the cell table.
 type Kind struct {
-	Name string
+	*kinds.Kind
 	// MaxWeight is the most that a summary's rows may weigh together.
 	MaxWeight uint64
 
-	features Feature
-	empty    Sketch
-	clone    func(Sketch) Sketch
+	empty Sketch
+	clone func(Sketch) Sketch
 	// add applies rows [from, to) of an admitted batch. The version is the origin's before them: each
 	// row that weighs something takes the next.
 	add    func(sketch Sketch, batch *Batch, from, to int, version uint64) error
@@ -61,38 +54,26 @@ type Kind struct {
 	answer func(Sketch, Ask, *summaryv1.Result) error
 }
 
+// builder makes the Kind for a spec that has its defaults.
+type builder func(*summaryv1.Spec) (*Kind, error)
+
+var builders = map[string]builder{}
+
+// register is called by each adapter's file, with a name from the table of kinds.
+func register(name string, build builder) { builders[name] = build }
+
 // newKind builds the adapter for a spec's kind, and sets the kind in filled with its defaults.
 func newKind(given, filled *summaryv1.Spec) (*Kind, error) {
-	switch kind := given.GetKind().(type) {
-	case *summaryv1.Spec_Median:
-		return medianKind(kind.Median, filled)
-	case *summaryv1.Spec_Quantile:
-		return quantileKind(kind.Quantile, filled)
-	case *summaryv1.Spec_Exact:
-		filled.Kind = &summaryv1.Spec_Exact{Exact: &summaryv1.ExactOptions{}}
-		return exactKind(), nil
-	case *summaryv1.Spec_Cms:
-		return cmsKind(kind.Cms, filled)
-	case *summaryv1.Spec_Spacesaving:
-		return spaceSavingKind(kind.Spacesaving, filled)
-	case *summaryv1.Spec_Hybrid:
-		return hybridKind(kind.Hybrid, filled)
-	case *summaryv1.Spec_Distinct:
-		filled.Kind = &summaryv1.Spec_Distinct{Distinct: &summaryv1.DistinctOptions{}}
-		return distinctKind(), nil
-	case *summaryv1.Spec_Outlier:
-		filled.Kind = &summaryv1.Spec_Outlier{Outlier: withDefaults(kind.Outlier)}
-		return statsKind("outlier"), nil
-	case *summaryv1.Spec_Stats:
-		filled.Kind = &summaryv1.Spec_Stats{Stats: &summaryv1.StatsOptions{}}
-		return statsKind("stats"), nil
-	default:
+	kind := kinds.Of(given)
+	if kind == nil {
 		return nil, errors.New(`no kind is set; give one, such as "quantile": {}`)
 	}
+	kind.Fill(filled, given)
+	if kind.Has(kinds.Judges) {
+		filled.Kind = &summaryv1.Spec_Outlier{Outlier: withDefaults(given.GetOutlier())}
+	}
+	return builders[kind.Name](filled)
 }
-
-// Has reports whether the kind has any of the features.
-func (k *Kind) Has(features Feature) bool { return k.features&features != 0 }
 
 // CheckWeight refuses a total weight that the kind cannot hold.
 func (k *Kind) CheckWeight(weight uint64) error {
@@ -133,7 +114,6 @@ type librarySketch[T any] interface {
 // adapter describes a kind in the library's own types.
 type adapter[T any, S librarySketch[T]] struct {
 	name      string
-	features  Feature
 	maxWeight uint64 // 0 for the usual limit
 	empty     S
 	// fits reports whether a decoded sketch has the spec's options. Nil for a kind with none.
@@ -148,7 +128,7 @@ func (a adapter[T, S]) kind() *Kind {
 		a.maxWeight = 1<<63 - 1
 	}
 	return &Kind{
-		Name: a.name, MaxWeight: a.maxWeight, features: a.features, empty: a.empty,
+		Kind: kinds.Named(a.name), MaxWeight: a.maxWeight, empty: a.empty,
 		clone: func(s Sketch) Sketch { return S(s.(S).Clone()) },
 		add: func(s Sketch, batch *Batch, from, to int, version uint64) error {
 			return a.add(s.(S), batch, from, to, version)
@@ -176,12 +156,4 @@ func (a adapter[T, S]) mergeSketches(sketches []Sketch) (Sketch, error) {
 		inputs[i] = sketch.(S)
 	}
 	return a.merge(inputs...)
-}
-
-// option returns an option of a spec, or its default.
-func option[Given uint32 | float64, T int | float64](given *Given, byDefault T) T {
-	if given == nil {
-		return byDefault
-	}
-	return T(*given)
 }

@@ -9,9 +9,11 @@ import (
 	"github.com/summaryd/summaryd/summaries/stats"
 )
 
-func exactKind() *Kind {
+func init() { register("exact", exactKind) }
+
+func exactKind(*summaryv1.Spec) (*Kind, error) {
 	return adapter[exact.Sketch, *exact.Sketch]{
-		name: "exact", features: TakesValues | AnswersQuantiles | AnswersStats | KeepsValues, maxWeight: quantile.MaxWeight,
+		name: "exact", maxWeight: quantile.MaxWeight,
 		empty: new(exact.Sketch), merge: exact.Merge, answer: answerQuantiles[*exact.Sketch],
 		add: func(s *exact.Sketch, batch *Batch, from, to int, version uint64) (err error) {
 			for row := from; row < to && err == nil; row++ {
@@ -20,7 +22,7 @@ func exactKind() *Kind {
 			}
 			return err
 		},
-	}.kind()
+	}.kind(), nil
 }
 
 // SortedRuns returns the values of a sketch whose kind keeps them.

@@ -9,52 +9,40 @@ import (
 	"github.com/summaryd/summaryd/summaries/topn"
 )
 
-const topFeatures = TakesItems | TakesWeights | AnswersTop
+func init() {
+	register("cms", cmsKind)
+	register("spacesaving", spaceSavingKind)
+	register("hybrid", hybridKind)
+	register("distinct", distinctKind)
+}
 
-func cmsKind(given *summaryv1.CmsOptions, filled *summaryv1.Spec) (*Kind, error) {
-	defaults := cms.DefaultOptions()
-	options := cms.Options{
-		Counters:   option(given.Counters, defaults.Counters),
-		Error:      option(given.Error, defaults.Error),
-		Confidence: option(given.Confidence, defaults.Confidence),
-	}
-	filled.Kind = &summaryv1.Spec_Cms{Cms: &summaryv1.CmsOptions{
-		Counters: new(uint32(options.Counters)), Error: new(options.Error), Confidence: new(options.Confidence),
-	}}
+func cmsKind(spec *summaryv1.Spec) (*Kind, error) {
+	given := spec.GetCms()
+	options := cms.Options{Counters: int(given.GetCounters()), Error: given.GetError(), Confidence: given.GetConfidence()}
 	empty, err := cms.New(options)
 	return adapter[cms.Sketch, *cms.Sketch]{
-		name: "cms", features: topFeatures, empty: empty, merge: cms.Merge,
+		name: "cms", empty: empty, merge: cms.Merge,
 		fits: func(s *cms.Sketch) bool { return s.Options() == options },
 		add:  addItems[*cms.Sketch], answer: answerTop[*cms.Sketch],
 	}.kind(), err
 }
 
-func spaceSavingKind(given *summaryv1.SpaceSavingOptions, filled *summaryv1.Spec) (*Kind, error) {
-	options := spacesaving.Options{Counters: option(given.Counters, spacesaving.DefaultOptions().Counters)}
-	filled.Kind = &summaryv1.Spec_Spacesaving{Spacesaving: &summaryv1.SpaceSavingOptions{
-		Counters: new(uint32(options.Counters)),
-	}}
+func spaceSavingKind(spec *summaryv1.Spec) (*Kind, error) {
+	options := spacesaving.Options{Counters: int(spec.GetSpacesaving().GetCounters())}
 	empty, err := spacesaving.New(options)
 	return adapter[spacesaving.Sketch, *spacesaving.Sketch]{
-		name: "spacesaving", features: topFeatures, empty: empty, merge: spacesaving.Merge,
+		name: "spacesaving", empty: empty, merge: spacesaving.Merge,
 		fits: func(s *spacesaving.Sketch) bool { return s.Options() == options },
 		add:  addItems[*spacesaving.Sketch], answer: answerTop[*spacesaving.Sketch],
 	}.kind(), err
 }
 
-func hybridKind(given *summaryv1.HybridOptions, filled *summaryv1.Spec) (*Kind, error) {
-	defaults := hybrid.DefaultOptions()
-	options := hybrid.Options{
-		Counters: option(given.Counters, defaults.Counters),
-		Width:    option(given.Width, defaults.Width),
-		Depth:    option(given.Depth, defaults.Depth),
-	}
-	filled.Kind = &summaryv1.Spec_Hybrid{Hybrid: &summaryv1.HybridOptions{
-		Counters: new(uint32(options.Counters)), Width: new(uint32(options.Width)), Depth: new(uint32(options.Depth)),
-	}}
+func hybridKind(spec *summaryv1.Spec) (*Kind, error) {
+	given := spec.GetHybrid()
+	options := hybrid.Options{Counters: int(given.GetCounters()), Width: int(given.GetWidth()), Depth: int(given.GetDepth())}
 	empty, err := hybrid.New(options)
 	return adapter[hybrid.Sketch, *hybrid.Sketch]{
-		name: "hybrid", features: topFeatures, empty: empty, merge: hybrid.Merge,
+		name: "hybrid", empty: empty, merge: hybrid.Merge,
 		fits: func(s *hybrid.Sketch) bool { return s.Options() == options },
 		add:  addItems[*hybrid.Sketch],
 		answer: func(s *hybrid.Sketch, ask Ask, result *summaryv1.Result) error {
@@ -64,9 +52,9 @@ func hybridKind(given *summaryv1.HybridOptions, filled *summaryv1.Spec) (*Kind, 
 	}.kind(), err
 }
 
-func distinctKind() *Kind {
+func distinctKind(*summaryv1.Spec) (*Kind, error) {
 	return adapter[distinct.Sketch, *distinct.Sketch]{
-		name: "distinct", features: TakesItems | AnswersDistinct, empty: new(distinct.Sketch), merge: distinct.Merge,
+		name: "distinct", empty: new(distinct.Sketch), merge: distinct.Merge,
 		add: func(s *distinct.Sketch, batch *Batch, from, to int, _ uint64) (err error) {
 			for row := from; row < to && err == nil; row++ {
 				err = s.Add(batch.items.at(row))
@@ -79,7 +67,7 @@ func distinctKind() *Kind {
 			}
 			return nil
 		},
-	}.kind()
+	}.kind(), nil
 }
 
 type topSketch interface {

@@ -9,20 +9,18 @@ import (
 // medianAccuracy is fixed, since no spec records it and stored cells must fit.
 const medianAccuracy = 0.01
 
-func medianKind(given *summaryv1.MedianOptions, filled *summaryv1.Spec) (*Kind, error) {
-	options := new(summaryv1.MedianOptions)
-	filled.Kind = &summaryv1.Spec_Median{Median: options}
-	if given == nil || given.LearningRate == nil {
-		return boundedMedianKind()
+func init() { register("median", medianKind) }
+
+func medianKind(spec *summaryv1.Spec) (*Kind, error) {
+	if rate := spec.GetMedian().LearningRate; rate != nil {
+		return runningMedianKind(median.Options{LearningRate: *rate})
 	}
-	options.LearningRate = new(given.GetLearningRate())
-	return runningMedianKind(median.Options{LearningRate: given.GetLearningRate()})
+	return boundedMedianKind()
 }
 
 func boundedMedianKind() (*Kind, error) {
 	a, err := quantileAdapter(quantile.Options{Accuracy: medianAccuracy})
 	a.name = "median"
-	a.features = TakesValues | AnswersMedian
 	a.answer = answerBoundedMedian
 	return a.kind(), err
 }
@@ -45,7 +43,7 @@ func answerBoundedMedian(s *quantile.Sketch, _ Ask, result *summaryv1.Result) er
 func runningMedianKind(options median.Options) (*Kind, error) {
 	empty, err := median.New(options)
 	return adapter[median.Sketch, *median.Sketch]{
-		name: "median", features: TakesValues | AnswersMedian, empty: empty, merge: median.Merge,
+		name: "median", empty: empty, merge: median.Merge,
 		fits: func(s *median.Sketch) bool { return s.Options() == options },
 		add: func(s *median.Sketch, batch *Batch, from, to int, _ uint64) (err error) {
 			for row := from; row < to && err == nil; row++ {

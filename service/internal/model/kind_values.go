@@ -6,17 +6,22 @@ import (
 	"github.com/summaryd/summaryd/summaries/stats"
 )
 
-func quantileKind(given *summaryv1.QuantileOptions, filled *summaryv1.Spec) (*Kind, error) {
-	options := quantile.Options{Accuracy: option(given.Accuracy, quantile.DefaultOptions().Accuracy)}
-	filled.Kind = &summaryv1.Spec_Quantile{Quantile: &summaryv1.QuantileOptions{Accuracy: new(options.Accuracy)}}
-	a, err := quantileAdapter(options)
+func init() {
+	register("quantile", quantileKind)
+	for _, name := range []string{"stats", "outlier"} {
+		register(name, func(*summaryv1.Spec) (*Kind, error) { return statsKind(name), nil })
+	}
+}
+
+func quantileKind(spec *summaryv1.Spec) (*Kind, error) {
+	a, err := quantileAdapter(quantile.Options{Accuracy: spec.GetQuantile().GetAccuracy()})
 	return a.kind(), err
 }
 
 func quantileAdapter(options quantile.Options) (adapter[quantile.Sketch, *quantile.Sketch], error) {
 	empty, err := quantile.New(options)
 	return adapter[quantile.Sketch, *quantile.Sketch]{
-		name: "quantile", features: TakesValues | TakesWeights | AnswersQuantiles | AnswersStats, maxWeight: quantile.MaxWeight,
+		name: "quantile", maxWeight: quantile.MaxWeight,
 		empty: empty, merge: quantile.Merge,
 		fits: func(s *quantile.Sketch) bool { return s.Options() == options },
 		add: func(s *quantile.Sketch, batch *Batch, from, to int, version uint64) (err error) {
@@ -48,7 +53,7 @@ func answerQuantiles[S quantileSketch](s S, ask Ask, result *summaryv1.Result) e
 
 func statsKind(name string) *Kind {
 	return adapter[stats.Sketch, *stats.Sketch]{
-		name: name, features: TakesValues | TakesBareRows | AnswersStats, empty: new(stats.Sketch), merge: stats.Merge,
+		name: name, empty: new(stats.Sketch), merge: stats.Merge,
 		add: func(s *stats.Sketch, batch *Batch, from, to int, version uint64) (err error) {
 			if len(batch.values) == 0 {
 				return s.AddRows(uint64(to - from))

@@ -7,7 +7,7 @@ func StatsOf(sketch Sketch) stats.Sketch {
 	switch s := sketch.(type) {
 	case *Remote:
 		return s.Sketch
-	case quantileSketch:
+	case interface{ Stats() stats.Sketch }:
 		return s.Stats()
 	default:
 		return *s.(*stats.Sketch)

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/kinds"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
@@ -44,9 +45,9 @@ func newAsk(kind *model.Kind, request *summaryv1.QueryRequest) (model.Ask, error
 	ask := model.Ask{Quantiles: request.GetQuantiles(), Top: int(request.GetTop()), CountOf: request.GetCountOf()}
 	switch {
 	case len(ask.Quantiles) > 0 && !kind.Has(model.AnswersQuantiles):
-		return ask, invalid("kind %s has no quantiles; kinds quantile and exact do", kind.Name)
+		return ask, invalid("kind %s has no quantiles; kinds %s do", kind.Name, kinds.Having(kinds.AnswersQuantiles))
 	case (request.Top != nil || len(ask.CountOf) > 0) && !kind.Has(model.AnswersTop):
-		return ask, invalid("kind %s does not count items; kinds hybrid, cms and spacesaving do", kind.Name)
+		return ask, invalid("kind %s does not count items; kinds %s do", kind.Name, kinds.Having(kinds.AnswersTop))
 	case len(ask.Quantiles) > maxAsked || len(ask.CountOf) > maxAsked:
 		return ask, invalid("a query takes at most %d quantiles and %[1]d items to count; ask for fewer at a time", maxAsked)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/kinds"
 	"github.com/summaryd/summaryd/internal/printable"
 )
 
@@ -18,7 +19,7 @@ const completionTimeout = 2 * time.Second
 
 // flagWords are the values to offer for a flag, in any command that has it.
 var flagWords = map[string][]string{
-	"kind":        kindNames(),
+	"kind":        kinds.Names(),
 	"format":      {"lines", "csv", "tsv", "jsonl", "access-log"},
 	"time-format": {"unix", "unix-ms", "excel"},
 	"interval":    {"hour", "day", "week", "month", "quarter", "year"},
@@ -85,7 +86,7 @@ func (a *app) completeArgument(command *cobra.Command, args []string, typed stri
 	case "FILE", "INPUT", "OUTDIR", "CONFIG":
 		return nil, cobra.ShellCompDirectiveDefault
 	case "KIND":
-		words = kindNames()
+		words = kinds.Names()
 	case "NAME":
 		words = a.lookUp(command, func(ctx context.Context, client *connection) (names []string) {
 			list, _ := listAll(ctx, client, true)

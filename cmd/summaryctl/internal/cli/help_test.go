@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/spf13/pflag"
+
+	"github.com/summaryd/summaryd/internal/kinds"
 )
 
 // TestHelpExamplesParse checks each example's command, flags and arguments, without running it.
@@ -38,7 +40,7 @@ func parseOnly(args []string) error {
 }
 
 func TestHelpNamesEveryKind(t *testing.T) {
-	for _, kind := range kindNames() {
+	for _, kind := range kinds.Names() {
 		if !strings.Contains(kindsHelp, "\n  "+kind+" ") {
 			t.Errorf("the help leaves out kind %s", kind)
 		}

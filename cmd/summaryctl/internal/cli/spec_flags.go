@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -8,22 +9,17 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/kinds"
 )
 
 // kindsHelp is for the help of each command that takes a kind.
-const kindsHelp = `Kinds:
-  quantile      any quantile of the values, within a relative error
-  exact         any quantile, exactly; it keeps every value
-  stats         count, sum, min, max, mean, variance and last value
-  median        the median, within 1%; with --learning-rate, a running estimate that promises nothing
-  hybrid        the most frequent items, by exact counters in front of a Count-Min sketch
-  cms           the most frequent items, by a Count-Min sketch
-  spacesaving   the most frequent items, by SpaceSaving
-  distinct      how many different items there are, to about 1%
-  outlier       the figures of stats over time, and a rule for the outliers command; needs --window`
-
-// kindFields are the kinds. Each is named as its field, whose message holds the kind's options.
-var kindFields = (&summaryv1.Spec{}).ProtoReflect().Descriptor().Oneofs().ByName("kind").Fields()
+var kindsHelp = func() string {
+	help := "Kinds:"
+	for _, kind := range kinds.All {
+		help += fmt.Sprintf("\n  %-13s %s", kind.Name, kind.Help)
+	}
+	return help
+}()
 
 // specFlags are the flags that say what a summary keeps.
 type specFlags struct {
@@ -44,27 +40,28 @@ func addSpecFlags(command *cobra.Command) *specFlags {
 	f.all.Var(&f.bucket, "bucket", "keep rows apart in time buckets of this width, such as 5m or 1d")
 	f.all.Float64Var(&f.bin, "bin", 0, "keep rows apart in numeric bins of width `W`")
 	f.all.Var(&f.retain, "retain", "drop time buckets older than this, such as 7d (default: keep all)")
-	f.floatOption("accuracy", "quantile: the largest relative error (default 0.01)")
-	f.floatOption("learning-rate", "median: keep a running estimate with this step, which promises nothing (default: a sketch, within 1%)")
-	f.countOption("counters", "how many items are tracked (default: hybrid 256, cms 100, spacesaving 1024)")
-	f.countOption("width", "hybrid: the width of its sketch (default 3900)")
-	f.countOption("depth", "hybrid: the depth of its sketch (default 3)")
-	f.floatOption("error", "cms: the overestimate, as a share of the total weight (default 0.001)")
-	f.floatOption("confidence", "cms: the chance of staying within that error (default 0.99)")
+	for _, kind := range kinds.All {
+		for _, option := range kind.Options {
+			f.addOption(option.Name, kind.OptionField(option.Name).Kind())
+		}
+	}
 	f.rule = addRuleFlags(f.all, "outlier: ")
 	command.Flags().SortFlags = false
 	command.Flags().AddFlagSet(f.all)
 	return f
 }
 
-func (f *specFlags) floatOption(name, usage string) {
-	value := f.all.Float64(name, 0, usage)
-	f.options[name] = func() protoreflect.Value { return protoreflect.ValueOfFloat64(*value) }
-}
-
-func (f *specFlags) countOption(name, usage string) {
-	value := f.all.Uint32(name, 0, usage)
-	f.options[name] = func() protoreflect.Value { return protoreflect.ValueOfUint32(*value) }
+// addOption adds the flag of an option, unless another kind has brought it.
+func (f *specFlags) addOption(name string, fieldType protoreflect.Kind) {
+	switch {
+	case f.options[name] != nil:
+	case fieldType == protoreflect.DoubleKind:
+		value := f.all.Float64(name, 0, kinds.Usage(name))
+		f.options[name] = func() protoreflect.Value { return protoreflect.ValueOfFloat64(*value) }
+	default:
+		value := f.all.Uint32(name, 0, kinds.Usage(name))
+		f.options[name] = func() protoreflect.Value { return protoreflect.ValueOfUint32(*value) }
+	}
 }
 
 // given returns the names of the SPEC flags on the command line, without their dashes.
@@ -84,37 +81,29 @@ func (f *specFlags) build(kind string) (*summaryv1.Spec, error) {
 	return spec, f.setKind(spec, kind)
 }
 
-func (f *specFlags) setKind(spec *summaryv1.Spec, kind string) error {
-	kindField := kindFields.ByName(protoreflect.Name(kind))
-	if kindField == nil {
-		return usagef("there is no kind %q; the kinds are %s", kind, strings.Join(kindNames(), ", "))
+func (f *specFlags) setKind(spec *summaryv1.Spec, kindName string) error {
+	kind := kinds.Named(kindName)
+	if kind == nil {
+		return usagef("there is no kind %q; the kinds are %s", kindName, strings.Join(kinds.Names(), ", "))
 	}
-	if given := givenFlags(f.rule.all); kind == "outlier" {
+	if given := givenFlags(f.rule.all); kind.Has(kinds.Judges) {
 		spec.Kind = &summaryv1.Spec_Outlier{Outlier: f.rule.build()}
 	} else if len(given) > 0 {
-		return usagef("--%s is not an option of kind %s", given[0], kind)
+		return usagef("--%s is not an option of kind %s", given[0], kind.Name)
 	}
-	options := spec.ProtoReflect().Mutable(kindField).Message()
+	options := spec.ProtoReflect().Mutable(kind.Field()).Message()
 	for _, name := range f.given() {
 		value, isOption := f.options[name]
 		if !isOption {
 			continue
 		}
-		field := options.Descriptor().Fields().ByName(protoreflect.Name(strings.ReplaceAll(name, "-", "_")))
+		field := kind.OptionField(name)
 		if field == nil {
-			return usagef("--%s is not an option of kind %s", name, kind)
+			return usagef("--%s is not an option of kind %s", name, kind.Name)
 		}
 		options.Set(field, value())
 	}
 	return nil
-}
-
-func kindNames() []string {
-	names := make([]string, kindFields.Len())
-	for i := range names {
-		names[i] = string(kindFields.Get(i).Name())
-	}
-	return names
 }
 
 func givenFlags(flags *pflag.FlagSet) (names []string) {

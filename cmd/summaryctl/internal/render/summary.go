@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/kinds"
 	"github.com/summaryd/summaryd/internal/printable"
 )
 
@@ -64,8 +65,8 @@ func summaryCells(summary *summaryv1.Summary) []Cell {
 	}
 	spec := summary.GetSpec()
 	var kind, labels, bin Cell
-	if field := printable.KindField(spec); field != nil {
-		kind = Text(string(field.Name()))
+	if known := kinds.Of(spec); known != nil {
+		kind = Text(known.Name)
 	}
 	if len(spec.GetLabels()) > 0 {
 		labels = Text(strings.Join(spec.GetLabels(), ","))
@@ -84,16 +85,9 @@ func summaryCells(summary *summaryv1.Summary) []Cell {
 func addOptions(table *Table, spec *summaryv1.Spec) {
 	if rule := spec.GetOutlier(); rule != nil {
 		addRule(table, rule)
-		return
-	}
-	kind := printable.KindField(spec)
-	if kind == nil {
-		return
-	}
-	options, fields := spec.ProtoReflect().Get(kind).Message(), kind.Message().Fields()
-	for i := range fields.Len() {
-		if field := fields.Get(i); options.Has(field) {
-			table.Add(Text(strings.ReplaceAll(string(field.Name()), "_", "-")), Text(options.Get(field).String()))
+	} else if kind := kinds.Of(spec); kind != nil {
+		for _, setting := range kind.Settings(spec) {
+			table.Add(Text(setting.Name), Text(setting.Text))
 		}
 	}
 }

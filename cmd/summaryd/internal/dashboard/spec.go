@@ -4,22 +4,18 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/kinds"
 	"github.com/summaryd/summaryd/internal/printable"
 )
 
-func kindName(spec *summaryv1.Spec) string { return string(printable.KindField(spec).Name()) }
+func kindName(spec *summaryv1.Spec) string { return kinds.Of(spec).Name }
 
-func hasQuantiles(spec *summaryv1.Spec) bool {
-	return spec.GetQuantile() != nil || spec.GetExact() != nil
-}
+func hasQuantiles(spec *summaryv1.Spec) bool { return kinds.Of(spec).Has(kinds.AnswersQuantiles) }
 
-func hasTopList(spec *summaryv1.Spec) bool {
-	return spec.GetCms() != nil || spec.GetSpacesaving() != nil || spec.GetHybrid() != nil
-}
+func hasTopList(spec *summaryv1.Spec) bool { return kinds.Of(spec).Has(kinds.AnswersTop) }
 
 func labelsCell(spec *summaryv1.Spec) cell { return word(strings.Join(spec.GetLabels(), ", ")) }
 
@@ -40,28 +36,14 @@ func bucketsCell(spec *summaryv1.Spec) cell {
 // specFields lists a summary's spec, with each option named as its flag, and then its size.
 func specFields(summary *summaryv1.Summary) []field {
 	spec := summary.GetSpec()
-	fields, options := []field{{"kind", word(kindName(spec))}}, spec.ProtoReflect().Get(printable.KindField(spec)).Message()
-	for i := range options.Descriptor().Fields().Len() {
-		if option := options.Descriptor().Fields().Get(i); options.Has(option) {
-			fields = append(fields, field{strings.ReplaceAll(string(option.Name()), "_", "-"), optionCell(option, options.Get(option))})
-		}
+	fields := []field{{"kind", word(kindName(spec))}}
+	for _, setting := range kinds.Of(spec).Settings(spec) {
+		fields = append(fields, field{setting.Name, word(setting.Text)})
 	}
 	return present(append(fields,
 		field{"labels", labelsCell(spec)}, field{"buckets", bucketsCell(spec)}, field{"retain", durationCell(spec.GetRetain())},
 		field{"data from (UTC)", moment(summary.GetStart(), time.UTC)}, field{"data until (UTC)", moment(summary.GetEnd(), time.UTC)},
 		field{"cells", count(summary.GetCells())}, field{"memory", size(summary.GetMemoryBytes())})...)
-}
-
-func optionCell(option protoreflect.FieldDescriptor, value protoreflect.Value) cell {
-	switch option.Kind() {
-	case protoreflect.EnumKind:
-		return word(printable.Enum(protoreflect.ValueOfString(string(option.Enum().Values().ByNumber(value.Enum()).Name()))))
-	case protoreflect.MessageKind:
-		duration, _ := value.Message().Interface().(*durationpb.Duration)
-		return durationCell(duration)
-	default:
-		return word(value.String())
-	}
 }
 
 func originTable(summary *summaryv1.Summary) *table {
@@ -78,16 +60,16 @@ func originTable(summary *summaryv1.Summary) *table {
 
 // metricsOf suggests metrics that a kind has, the most telling first.
 func metricsOf(spec *summaryv1.Spec) []string {
-	switch {
-	case hasQuantiles(spec):
+	switch kind := kinds.Of(spec); {
+	case kind.Has(kinds.AnswersQuantiles):
 		return []string{"p99", "median", "p90", "p99.9", "count", "mean", "sum", "min", "max", "last"}
-	case hasTopList(spec):
-		return []string{"count"}
-	case spec.GetDistinct() != nil:
+	case kind.Has(kinds.AnswersDistinct):
 		return []string{"distinct", "count", "count/distinct"}
-	case spec.GetMedian() != nil:
+	case kind.Has(kinds.AnswersMedian):
 		return []string{"median", "count"}
-	default:
+	case kind.Has(kinds.AnswersStats):
 		return []string{"mean", "count", "sum", "min", "max", "last"}
+	default:
+		return []string{"count"}
 	}
 }
