@@ -6,12 +6,14 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	_ "google.golang.org/grpc/encoding/gzip" // Clients may compress. The limit on a message holds for it unpacked.
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
 	"google.golang.org/grpc/reflection"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/wire"
 	"github.com/summaryd/summaryd/service/internal/cluster"
 )
 
@@ -38,7 +40,7 @@ var pings = keepalive.ServerParameters{Time: 30 * time.Second, Timeout: 20 * tim
 func (s *Service) newServer(guard guard, logger *slog.Logger) *grpc.Server {
 	calls := newInterceptor(logger, s.meters)
 	server := grpc.NewServer(slices.Concat([]grpc.ServerOption{
-		grpc.ForceServerCodecV2(newCodec()),
+		grpc.ForceServerCodecV2(wire.Codec()),
 		grpc.MaxRecvMsgSize(maxRequestBytes),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval, PermitWithoutStream: true}),
 		grpc.KeepaliveParams(pings),
@@ -64,7 +66,7 @@ func (s *Service) newServer(guard guard, logger *slog.Logger) *grpc.Server {
 
 func (s *Service) register(server *grpc.Server) {
 	metered := meteredBackend{s.backend, s.meters}
-	summaryv1.RegisterSummaryServiceServer(server, &summaryServer{backend: metered, clock: s.catalog.Clock, accept: s.catalog.CheckSnapshot})
+	server.RegisterService(summaryService(), &summaryServer{backend: metered, clock: s.catalog.Clock, accept: s.catalog.CheckSnapshot})
 	summaryv1.RegisterClusterServiceServer(server, &clusterServer{backend: s.backend})
 	summaryv1.RegisterAdminServiceServer(server, &adminServer{backend: s.backend})
 	peerv1.RegisterPeerServiceServer(server, s.backend.Cluster().Server())

@@ -5,8 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+
+	"google.golang.org/grpc"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/wire"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/query"
@@ -24,8 +28,27 @@ type pendingUpdate struct {
 	err      error
 }
 
-func (s *summaryServer) Update(ctx context.Context, request *summaryv1.UpdateRequest) (*summaryv1.UpdateResponse, error) {
-	return s.await(ctx, s.submit(ctx, request, s.backend.NewSender()))
+// summaryService describes SummaryService with handleUpdate in place of the generated handler, which
+// would decode the batch.
+func summaryService() *grpc.ServiceDesc {
+	service := summaryv1.SummaryService_ServiceDesc
+	service.Methods = slices.Clone(service.Methods)
+	at := slices.IndexFunc(service.Methods, func(method grpc.MethodDesc) bool { return method.MethodName == "Update" })
+	service.Methods[at].Handler = handleUpdate
+	return &service
+}
+
+//nolint:revive // gRPC fixes the order of the arguments.
+func handleUpdate(server any, ctx context.Context, decode func(any) error, intercept grpc.UnaryServerInterceptor) (any, error) {
+	var update wire.Update
+	if err := decode(&update); err != nil {
+		return nil, err
+	}
+	s := server.(*summaryServer)
+	info := &grpc.UnaryServerInfo{Server: s, FullMethod: summaryv1.SummaryService_Update_FullMethodName}
+	return intercept(ctx, &update, info, func(ctx context.Context, _ any) (any, error) {
+		return s.await(ctx, s.submit(ctx, update, s.backend.NewSender()))
+	})
 }
 
 func (s *summaryServer) UpdateStream(stream summaryv1.SummaryService_UpdateStreamServer) error {
@@ -50,14 +73,15 @@ func (s *summaryServer) submitAll(ctx context.Context, stream summaryv1.SummaryS
 	defer close(pending)
 	send := s.backend.NewSender()
 	for {
-		request, err := stream.Recv()
+		var received wire.StreamUpdate
+		err := stream.RecvMsg(&received)
 		if errors.Is(err, io.EOF) {
 			return
 		}
 		update := pendingUpdate{err: err}
 		if err == nil {
 			update.err = fault.Catch(func() error {
-				update = s.submit(ctx, request.GetUpdate(), send)
+				update = s.submit(ctx, wire.Update(received), send)
 				return update.err
 			})
 		}
@@ -72,9 +96,10 @@ func (s *summaryServer) submitAll(ctx context.Context, stream summaryv1.SummaryS
 	}
 }
 
-func (s *summaryServer) submit(ctx context.Context, request *summaryv1.UpdateRequest, send state.Sender) pendingUpdate {
+func (s *summaryServer) submit(ctx context.Context, received wire.Update, send state.Sender) pendingUpdate {
+	request := received.Request
 	update := state.Update{
-		Name: request.GetName(), Spec: request.GetSpec(), Batch: encodedBatch(request), RequestID: request.GetRequestId(),
+		Name: request.GetName(), Spec: request.GetSpec(), Batch: received.Batch, RequestID: request.GetRequestId(),
 		Source: model.Source{Producer: request.GetProducer(), File: request.GetFile()},
 		Offset: request.GetOffset(), Cursor: request.GetCursor(), Run: request.GetRun(),
 	}

@@ -23,3 +23,15 @@ const (
 
 // TextTag starts an item, and a label value too, since both are field 2.
 const TextTag = byte(ItemsField)<<3 | byte(protowire.BytesType)
+
+// AppendField appends a field that holds a text, a message or packed numbers.
+func AppendField(data []byte, number protowire.Number, payload []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(data, number, protowire.BytesType), payload)
+}
+
+// payload undoes AppendField, for the valid field that data starts with.
+func payload(data []byte) []byte {
+	_, _, tagSize := protowire.ConsumeTag(data)
+	content, _ := protowire.ConsumeBytes(data[tagSize:])
+	return content
+}

@@ -10,26 +10,12 @@ import (
 	"unsafe"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/summaryd/summaryd/internal/wire"
 )
 
 // This file reads summary.v1.Batch in place. The generated decoder allocates each string, which
 // costs several times more than counting it.
-
-const (
-	valuesField protowire.Number = 1 + iota
-	itemsField
-	weightsField
-	timesField
-	binsField
-	labelsField
-	rowsField
-
-	labelNameField   = 1
-	labelValuesField = 2
-
-	// Items and label values are both field 2, so their tags are the same byte.
-	textTag = byte(itemsField)<<3 | byte(protowire.BytesType)
-)
 
 var (
 	errMalformed   = errors.New("it is not a valid protobuf message")
@@ -71,17 +57,17 @@ func (c *columns) decode(message []byte) error {
 		packed := wireType == protowire.BytesType
 		doubles, varints := packed || wireType == protowire.Fixed64Type, packed || wireType == protowire.VarintType
 		switch {
-		case number == valuesField && doubles:
+		case number == wire.ValuesField && doubles:
 			c.values, err = appendDoubles(c.values, payload)
-		case number == binsField && doubles:
+		case number == wire.BinsField && doubles:
 			c.bins, err = appendDoubles(c.bins, payload)
-		case number == weightsField && varints:
+		case number == wire.WeightsField && varints:
 			c.weights, err = appendVarints(c.weights, payload)
-		case number == timesField && varints:
+		case number == wire.TimesField && varints:
 			c.times, err = appendVarints(c.times, payload)
-		case number == labelsField && packed:
+		case number == wire.LabelsField && packed:
 			err = c.decodeLabel(payload)
-		case number == rowsField && wireType == protowire.VarintType:
+		case number == wire.RowsField && wireType == protowire.VarintType:
 			rows, _ := protowire.ConsumeVarint(payload)
 			c.rows = uint32(rows)
 		}
@@ -95,7 +81,7 @@ func (c *columns) decodeLabel(message []byte) error {
 	}
 	var column labelColumn
 	err := eachField(message, &column.values, func(number protowire.Number, wireType protowire.Type, payload []byte) error {
-		if number == labelNameField && wireType == protowire.BytesType {
+		if number == wire.LabelNameField && wireType == protowire.BytesType {
 			if column.name = stringOf(payload); !utf8.ValidString(column.name) {
 				return fmt.Errorf("the label name %.60q is not valid UTF-8", column.name)
 			}
@@ -123,7 +109,7 @@ func eachField(message []byte, t *texts, visit func(protowire.Number, protowire.
 		if payload = payload[:length]; wireType == protowire.BytesType {
 			payload, _ = protowire.ConsumeBytes(payload)
 		}
-		if number == labelValuesField && wireType == protowire.BytesType {
+		if number == wire.LabelValuesField && wireType == protowire.BytesType {
 			t.spans = append(t.spans, textSpan{uint32(at - len(payload)), uint32(at)})
 			t.hasLong = true
 		} else if err := visit(number, wireType, payload); err != nil {
@@ -188,7 +174,7 @@ func (t *texts) at(row int) string {
 // where it ends.
 func (t *texts) appendShort(message []byte, at int) int {
 	spans := t.spans
-	for at+1 < len(message) && message[at] == textTag && message[at+1] < 0x80 && len(spans) <= MaxRows {
+	for at+1 < len(message) && message[at] == wire.TextTag && message[at+1] < 0x80 && len(spans) <= MaxRows {
 		end := at + 2 + int(message[at+1])
 		if end > len(message) {
 			break

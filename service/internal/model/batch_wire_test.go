@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/wire"
 )
 
 // TestMain fixes the seed. Flags on the command line are parsed later, and so override it.
@@ -112,7 +113,7 @@ var looseField = rapid.Custom(func(t *rapid.T) []byte {
 		protowire.AppendFixed64(tag(protowire.Fixed64Type), value),
 		protowire.AppendFixed32(tag(protowire.Fixed32Type), uint32(value)),
 		protowire.AppendBytes(tag(protowire.BytesType), drawFew(t, rapid.Byte(), "bytes")),
-		protowire.AppendGroup(tag(protowire.StartGroupType), number, []byte{textTag, 1, 'x'}),
+		protowire.AppendGroup(tag(protowire.StartGroupType), number, []byte{wire.TextTag, 1, 'x'}),
 	}).Draw(t, "field")
 })
 

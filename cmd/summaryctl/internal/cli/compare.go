@@ -102,7 +102,7 @@ func (a *app) readStream(ctx context.Context, path string, input *inputFlags) (*
 		result.Skipped.Add(batch.Skipped)
 		result.Doubts.Add(batch.Doubts)
 		if refused == nil {
-			if refused = stream.Append(batch.Message()); refused != nil {
+			if refused = stream.Append([]byte(batch.Message().ProtoReflect().GetUnknown())); refused != nil {
 				stop()
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/wire"
 	"github.com/summaryd/summaryd/internal/workload"
 )
 
@@ -46,14 +47,10 @@ func (s Shape) Streams(yield func(*Stream) bool) {
 	}
 }
 
-// Append adds the rows of a batch, which may be encoded already, but for those of weight 0.
-func (s *Stream) Append(encoded *summaryv1.Batch) error {
-	wire, err := proto.Marshal(encoded)
-	if err != nil {
-		return err
-	}
+// Append adds the rows of a batch, but for those of weight 0.
+func (s *Stream) Append(encoded wire.Batch) error {
 	var batch summaryv1.Batch
-	if err := proto.Unmarshal(wire, &batch); err != nil {
+	if err := proto.Unmarshal(encoded, &batch); err != nil {
 		return err
 	}
 	if len(s.Items)+len(batch.GetItems()) > MaxRows {

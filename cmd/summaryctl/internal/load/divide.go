@@ -1,36 +1,30 @@
 package load
 
 import (
-	"fmt"
 	"strconv"
 
-	"google.golang.org/protobuf/proto"
-
-	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/rows"
+	"github.com/summaryd/summaryd/internal/wire"
 )
 
 // send gives each node its rows of a batch.
-func (r *reader) send(file *openFile, batch *rows.Batch) error {
+func (r *reader) send(file *openFile, batch *rows.Batch) {
 	shares := len(r.Servers())
-	var whole summaryv1.Batch
+	encoded := wire.Batch(batch.Message().ProtoReflect().GetUnknown())
+	hands := []wire.Batch{encoded}
 	if shares > 1 {
-		// The reader's batches hold their columns already encoded.
-		if err := proto.Unmarshal(batch.Message().ProtoReflect().GetUnknown(), &whole); err != nil {
-			return fmt.Errorf("divide the rows of %s: %w", file.name, err)
-		}
+		hands = encoded.Deal(0, batch.Rows, shares)
 	}
 	// cut returns the rows of the batch from the first on, one in each turn.
 	cut := func(first int) *parcel {
 		p := r.newParcel()
 		p.file, p.batch = file.name, batch
 		p.first, p.step = first, shares
-		p.rows = max(0, (batch.Rows-first+shares-1)/shares)
-		switch {
-		case shares == 1:
-			p.request.Batch = batch.Message()
-		case p.rows > 0:
-			p.request.Batch = cutBatch(&whole, p)
+		p.rows = wire.Share(first, batch.Rows, shares)
+		if first < shares {
+			p.update.Batch = hands[first]
+		} else { // The node has counted the start of its share.
+			p.update.Batch = encoded.Deal(first, batch.Rows, shares)[0]
 		}
 		return p
 	}
@@ -40,12 +34,11 @@ func (r *reader) send(file *openFile, batch *rows.Batch) error {
 		for first := range min(shares, batch.Rows) {
 			p := cut(first)
 			p.node = (int(r.turn) + first) % shares
-			p.request.RequestId = r.idPrefix + strconv.Itoa(r.made)
+			p.update.Request.RequestId = r.idPrefix + strconv.Itoa(r.made)
 			r.parcels <- p
 		}
 	}
 	r.turn = uint32((int(r.turn) + batch.Rows) % shares)
-	return nil
 }
 
 // sendShares moves a place over a batch. A share that is ahead gets only the rows that it lacks.
@@ -66,38 +59,11 @@ func (r *reader) sendShares(p *place, batch *rows.Batch, cut func(first int) *pa
 
 // stamp numbers a parcel's rows in a share, and gives it the cursor that holds once they are counted.
 func (r *reader) stamp(rows *parcel, p *place, s *share, c cursor) *parcel {
-	request := rows.request
+	request := rows.update.Request
 	request.Producer, request.File, request.Run = r.producer.name, p.file(s), r.run
 	request.Offset, request.Cursor = s.offset, c.encode()
 	rows.node = s.node
 	s.offset += uint64(rows.rows)
 	s.stored = c
 	return rows
-}
-
-func cutBatch(whole *summaryv1.Batch, p *parcel) *summaryv1.Batch {
-	part := &summaryv1.Batch{
-		Rows:        uint32(p.rows),
-		Values:      cutColumn(whole.GetValues(), p),
-		Items:       cutColumn(whole.GetItems(), p),
-		Weights:     cutColumn(whole.GetWeights(), p),
-		TimesUnixMs: cutColumn(whole.GetTimesUnixMs(), p),
-		Bins:        cutColumn(whole.GetBins(), p),
-	}
-	for _, label := range whole.GetLabels() {
-		part.Labels = append(part.Labels, &summaryv1.LabelColumn{Name: label.GetName(), Values: cutColumn(label.GetValues(), p)})
-	}
-	return part
-}
-
-// cutColumn keeps a column that is absent, or whose one element applies to all rows.
-func cutColumn[T any](column []T, p *parcel) []T {
-	if len(column) <= 1 {
-		return column
-	}
-	part := make([]T, p.rows)
-	for row := range part {
-		part[row] = column[p.first+row*p.step]
-	}
-	return part
 }

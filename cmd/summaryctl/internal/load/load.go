@@ -14,6 +14,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/rows"
+	"github.com/summaryd/summaryd/internal/wire"
 )
 
 const defaultPatience = 30 * time.Second
@@ -122,9 +123,9 @@ func serialize(notef func(string, ...any)) func(string, ...any) {
 
 // parcel is a request and where its rows came from.
 type parcel struct {
-	request *summaryv1.UpdateRequest
-	file    string
-	batch   *rows.Batch
+	update wire.StreamUpdate
+	file   string
+	batch  *rows.Batch
 	// The request holds this many rows of the batch: the first, and others at that step.
 	first, step, rows int
 	// node is its index among those that share the load.

@@ -10,6 +10,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/rows"
+	"github.com/summaryd/summaryd/internal/wire"
 )
 
 // reader turns a job's files into parcels.
@@ -188,9 +189,7 @@ func (r *reader) read(ctx context.Context, file *openFile) error {
 		switch {
 		case batch.Rows > 0:
 			counted = true
-			if err := r.send(file, batch); err != nil {
-				stop(err)
-			}
+			r.send(file, batch)
 		// While every row is skipped the place stays, so that the right flags can still count them.
 		case counted && file.place != nil && batch.End != file.place.Mark:
 			file.place.Mark, file.place.Unended = batch.End, batch.Unended
@@ -224,5 +223,5 @@ func (r *reader) finish(file *openFile, err error) {
 // newParcel returns a parcel that has no rows yet.
 func (r *reader) newParcel() *parcel {
 	r.made++
-	return &parcel{request: &summaryv1.UpdateRequest{Name: r.Name, Spec: r.Create}}
+	return &parcel{update: wire.StreamUpdate{Request: &summaryv1.UpdateRequest{Name: r.Name, Spec: r.Create}}}
 }

@@ -11,11 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/reflect/protoreflect"
-	"google.golang.org/protobuf/testing/protocmp"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
@@ -176,26 +173,5 @@ func TestUnevenScatterResumesOnlyWithItsFlags(t *testing.T) {
 	d.load("f")
 	if counts, sum := held(t, job); !slices.Equal(counts, []uint64{2, 2}) || sum != 10 {
 		t.Errorf("the nodes hold %v with sum %v", counts, sum)
-	}
-}
-
-func TestCutBatchKeepsEveryColumn(t *testing.T) {
-	got := cutBatch(&summaryv1.Batch{
-		Rows: 3, Values: []float64{1, 2, 3}, Items: []string{"a", "b", "c"}, Weights: []uint64{4, 5, 6},
-		TimesUnixMs: []int64{7, 8, 9}, Bins: []float64{10, 11, 12},
-		Labels: []*summaryv1.LabelColumn{{Name: "each", Values: []string{"x", "y", "z"}}, {Name: "all", Values: []string{"w"}}},
-	}, &parcel{first: 0, step: 2, rows: 2})
-	want := &summaryv1.Batch{
-		Rows: 2, Values: []float64{1, 3}, Items: []string{"a", "c"}, Weights: []uint64{4, 6},
-		TimesUnixMs: []int64{7, 9}, Bins: []float64{10, 12},
-		Labels: []*summaryv1.LabelColumn{{Name: "each", Values: []string{"x", "z"}}, {Name: "all", Values: []string{"w"}}},
-	}
-	if diff := cmp.Diff(want, got, protocmp.Transform()); diff != "" {
-		t.Errorf("(-want +got):\n%s", diff)
-	}
-	unset := got.ProtoReflect().Descriptor().Fields().Len()
-	got.ProtoReflect().Range(func(protoreflect.FieldDescriptor, protoreflect.Value) bool { unset--; return true })
-	if unset > 0 {
-		t.Errorf("Batch has %d fields that cutBatch drops", unset)
 	}
 }

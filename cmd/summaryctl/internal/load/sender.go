@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/wire"
 )
 
 const (
@@ -96,7 +97,7 @@ func (s *sender) stream(ctx context.Context) error {
 	defer cancel(nil)
 	watchdog := time.AfterFunc(max(time.Until(s.deadline), s.Patience/10), func() { cancel(errSilent) })
 	defer watchdog.Stop()
-	stream, err := s.Client.UpdateStream(ctx, grpc.ForceCodecV2(newCodec()))
+	stream, err := s.Client.UpdateStream(ctx, grpc.ForceCodecV2(wire.Codec()))
 	if err == nil {
 		err = s.exchange(stream, watchdog)
 	}
@@ -121,7 +122,7 @@ func (s *sender) exchange(stream summaryv1.SummaryService_UpdateStreamClient, wa
 		for ; sent < len(s.waiting); sent++ {
 			s.waiting[sent].sends++
 			// After io.EOF the receiver has the real error.
-			err := stream.Send(&summaryv1.UpdateStreamRequest{Update: s.waiting[sent].request})
+			err := stream.SendMsg(&s.waiting[sent].update)
 			if err != nil && !errors.Is(err, io.EOF) {
 				return err
 			}
