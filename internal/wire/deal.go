@@ -1,6 +1,10 @@
 package wire
 
-import "google.golang.org/protobuf/encoding/protowire"
+import (
+	"encoding/binary"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
 
 // Deal divides the rows of a batch among n batches, one to each in turn, starting at row from. It copies
 // their bytes as they are. A batch that gets no row is nil.
@@ -52,7 +56,7 @@ func (d *dealer) dealField(data []byte) []byte {
 		_, _, nameSize := protowire.ConsumeField(label)
 		d.split(label[:nameSize], label[nameSize:], textSize)
 	case ValuesField, BinsField:
-		d.split(nil, payload(data), doubleSize)
+		d.splitDoubles(payload(data))
 	default:
 		d.split(nil, payload(data), varintSize)
 	}
@@ -89,17 +93,28 @@ func (d *dealer) split(head, data []byte, sizeOf func([]byte) int) []byte {
 	return data
 }
 
+// splitDoubles is split for elements of one size, which it need not walk to find.
+func (d *dealer) splitDoubles(data []byte) {
+	const size = 8
+	for i, part := range d.parts {
+		part = part[:0]
+		first := size * (d.from + i)
+		if len(data) == size {
+			first = 0
+		}
+		for at := first; at < len(data); at += size * len(d.parts) {
+			part = binary.LittleEndian.AppendUint64(part, binary.LittleEndian.Uint64(data[at:]))
+		}
+		d.parts[i] = part
+	}
+}
+
 func textSize(data []byte) int {
 	if len(data) == 0 || data[0] != TextTag {
 		return -1
 	}
 	_, size := protowire.ConsumeBytes(data[1:])
 	return 1 + size
-}
-
-func doubleSize(data []byte) int {
-	_, size := protowire.ConsumeFixed64(data)
-	return size
 }
 
 func varintSize(data []byte) int {
