@@ -66,6 +66,23 @@ linters:
           deny:
             - pkg: github.com/summaryd/summaryd/service
               desc: imports point down
+        rows:
+          files: ["${config-path}/internal/rows/**", "!$test"]
+          deny:
+            - pkg: os
+              desc: rows knows no file
+            - pkg: io/fs
+              desc: rows knows no file
+            - pkg: path/filepath
+              desc: rows knows no file
+            - pkg: compress
+              desc: its callers unpack
+            - pkg: github.com/klauspost/compress
+              desc: its callers unpack
+            - pkg: flag
+              desc: rows knows no flag
+            - pkg: github.com/spf13
+              desc: rows knows no flag
         below-internal:
           files: ["${config-path}/{storage,summaries}/**", "!$test"]
           deny:

@@ -17,6 +17,8 @@ require (
 	google.golang.org/grpc v1.85.0
 )
 
+require github.com/itchyny/timefmt-go v0.1.9
+
 require (
 	codeberg.org/go-fonts/liberation v0.5.0
 	codeberg.org/go-latex/latex v0.2.0 // indirect

@@ -2,17 +2,30 @@ package rows
 
 import (
 	"bytes"
-	"errors"
+	"strings"
 )
+
+// AccessLog is the common or combined log format.
+const AccessLog Format = "access-log"
 
 var (
 	accessLogColumns = []string{"client", "time", "method", "path", "target", "status", "bytes", "referrer", "agent"}
 
-	errNotAccessLog = errors.New(`it is not an access-log line (CLIENT - USER [TIME] "REQUEST" STATUS BYTES); ` +
-		"for another kind of file use --format")
+	errNotAccessLog = optionErrorf(`it is not an access-log line (CLIENT - USER [TIME] "REQUEST" STATUS BYTES); ` +
+		"for another kind of file use {format}")
 )
 
-// accessLogSyntax is the common and combined log formats. Escapes stay as the server wrote them.
+func init() {
+	formats[AccessLog] = func(r *Reader, _ []byte) error {
+		r.layout = &layout{
+			syntax: accessLogSyntax{}, names: accessLogColumns, least: len(accessLogColumns), most: len(accessLogColumns),
+			offer: optionErrorf("an access log has %s; for another kind of file use {format}", strings.Join(accessLogColumns, ", ")),
+		}
+		return r.readError(r.layout.bind(r.plan.wants(defaults{time: "time"})))
+	}
+}
+
+// accessLogSyntax leaves escapes as the server wrote them.
 type accessLogSyntax struct{ lineSyntax }
 
 func (accessLogSyntax) split(text []byte, r *record) (int, error) {

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/wire"
 )
 
 // Batch is the rows of one block of a file, or of a part of it. It may have none.
@@ -16,20 +16,14 @@ type Batch struct {
 	End Mark
 	// Unended is set if the row at End has no line end.
 	Unended bool
+	// Encoded is nil if there are no rows.
+	Encoded wire.Batch
 
-	wire []byte
 	// jumps lists the rows that are not on the line after the row before.
 	jumps []rowLine
 }
 
 type rowLine struct{ row, line int }
-
-// Message returns the batch for sending. Its columns are already encoded, so its getters see none.
-func (b *Batch) Message() *summaryv1.Batch {
-	message := new(summaryv1.Batch)
-	message.ProtoReflect().SetUnknown(b.wire)
-	return message
-}
 
 // Line returns the line on which a row starts. Rows count from 0, and the batch must have one.
 func (b *Batch) Line(row int) int {
@@ -101,6 +95,3 @@ func (f *Finding) add(other Finding) {
 	}
 	f.Rows += other.Rows
 }
-
-// RowError is a bad row, which Options.SkipBad would skip. It names the file, the line and the cause.
-type RowError struct{ error }

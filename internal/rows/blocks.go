@@ -17,6 +17,24 @@ const (
 
 var errLongRecord = fmt.Errorf("the row is over the limit of %d MiB; check that the file is text with line ends", maxRecord>>20)
 
+// Source fills a buffer with UTF-8 text. It stops short at an error, or when it would wait long for more.
+type Source interface {
+	Fill(ctx context.Context, buffer []byte) (int, error)
+}
+
+// ReadySource is the Source of text that is all there, so that reading it never waits long.
+type ReadySource struct{ Text io.Reader }
+
+// Fill implements Source.
+func (s ReadySource) Fill(ctx context.Context, buffer []byte) (filled int, err error) {
+	for err = ctx.Err(); err == nil && filled < len(buffer); {
+		var n int
+		n, err = s.Text.Read(buffer[filled:])
+		filled += n
+	}
+	return filled, err
+}
+
 // block is whole records.
 type block struct {
 	text []byte
@@ -26,7 +44,7 @@ type block struct {
 
 // blockReader cuts a source into blocks. In them every line but a file's last ends with LF or CRLF.
 type blockReader struct {
-	source   source
+	source   Source
 	syntax   syntax
 	size     int
 	holdBack bool
@@ -44,7 +62,7 @@ func (r *blockReader) read(ctx context.Context) {
 	old := len(r.pending.text)
 	text := slices.Grow(r.pending.text, r.size)
 	var n int
-	n, r.err = r.source.fill(ctx, text[old:old+r.size])
+	n, r.err = r.source.Fill(ctx, text[old:old+r.size])
 	r.pending.text = text[:old+n]
 	replaceLoneCRs(r.pending.text[max(old-1, 0):])
 }

@@ -2,9 +2,7 @@ package rows
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
-	"math/bits"
 )
 
 var errBadQuote = errors.New(`a field opens with a quote but does not end with one; write a quote inside a field as ""`)
@@ -12,7 +10,8 @@ var errBadQuote = errors.New(`a field opens with a quote but does not end with o
 // delimited is CSV as in RFC 4180, with any delimiter. A quote is special only at a field's start.
 //
 // A record with a broken quoted field ends on the line where that field opens, so that one stray
-// quote cannot swallow the rows after it.
+// quote cannot swallow the rows after it. Package csv can neither do that nor allow spaces after a
+// closing quote, and BenchmarkSplit shows what it would cost.
 type delimited struct{ delimiter byte }
 
 // forgivesQuotes reports whether a broken quoted field is plain text. Most programs that write tabs
@@ -76,9 +75,6 @@ func (d delimited) closeQuote(text []byte) (closing, end int) {
 }
 
 func (d delimited) split(text []byte, r *record) (int, error) {
-	if length := d.splitPlain(text, r); length > 0 {
-		return length, nil
-	}
 	r.reset()
 	line, length := firstLine(text)
 	for at := 0; ; at++ {
@@ -110,36 +106,6 @@ func (d delimited) split(text []byte, r *record) (int, error) {
 		r.fields = append(r.fields, line[at:at+gap])
 		at += gap
 	}
-}
-
-// splitPlain looks at eight bytes at a time, which for short fields beats a search for each. It
-// returns 0 at a field that starts with a quote or a space, and at the last bytes of the text.
-func (d delimited) splitPlain(text []byte, r *record) int {
-	delimiters, lineEnds := everyByte*uint64(d.delimiter), everyByte*uint64('\n')
-	r.reset()
-	fields, start := r.fields, 0
-	for at := 0; at+8 <= len(text); at += 8 {
-		word := binary.LittleEndian.Uint64(text[at:])
-		for ends := zeroBytes(word^delimiters) | zeroBytes(word^lineEnds); ends != 0; ends &= ends - 1 {
-			if first := text[start]; first == '"' || first == ' ' {
-				return 0
-			}
-			end := at + bits.TrailingZeros64(ends)/8
-			if fields, start = append(fields, text[start:end]), end+1; text[end] == '\n' {
-				r.fields = fields
-				return start
-			}
-		}
-	}
-	return 0
-}
-
-const everyByte = 0x0101010101010101
-
-// zeroBytes returns the top bit of each byte of word that is zero.
-func zeroBytes(word uint64) uint64 {
-	const lowBits = 0x7F7F7F7F7F7F7F7F
-	return ^((word&lowBits + lowBits) | word | lowBits)
 }
 
 // appendQuoted adds the field that lay between two quotes.

@@ -10,23 +10,8 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 	"google.golang.org/protobuf/encoding/protowire"
-)
 
-// The field numbers of summary.v1.Batch and summary.v1.LabelColumn.
-const (
-	valuesField protowire.Number = 1 + iota
-	itemsField
-	weightsField
-	timesField
-	binsField
-	labelsField
-	rowsField
-
-	labelNameField   protowire.Number = 1
-	labelValuesField protowire.Number = 2
-
-	// Items and label values have the same field number.
-	textTag = byte(itemsField)<<3 | byte(protowire.BytesType)
+	"github.com/summaryd/summaryd/internal/wire"
 )
 
 const (
@@ -36,11 +21,12 @@ const (
 	fullBatch = 640 << 10
 )
 
-var errNotUTF8 = errors.New("is not valid UTF-8; give the file's --encoding, such as windows-1252")
+var errNotUTF8 = optionErrorf("is not valid UTF-8; give the file's {encoding}, such as windows-1252")
 
 // These two skip a row without making it bad.
 var (
-	errMissingNumber = errors.New("the number is missing")
+	// ErrMissingNumber is the error for a field such as "" or "null".
+	ErrMissingNumber = errors.New("the number is missing")
 	errEmptyItem     = errors.New("the item is empty")
 )
 
@@ -49,7 +35,7 @@ var errOutsideRange = errors.New("the row is outside the range")
 
 // encoder turns blocks into batches, one at a time, and reuses its memory.
 type encoder struct {
-	file    *File
+	reader  *Reader
 	record  record
 	plain   plainRows
 	columns []wireColumn
@@ -79,12 +65,12 @@ type wireColumn struct {
 	rowStart int
 }
 
-func newEncoder(f *File) *encoder {
-	e := &encoder{file: f, times: timeReader{format: f.plan.TimeFormat, decimal: f.decimal, zone: f.plan.Zone}, done: make(chan *Batch, 1)}
-	for _, c := range f.layout.columns {
+func newEncoder(r *Reader) *encoder {
+	e := &encoder{reader: r, times: timeReader{format: r.plan.TimeFormat, decimal: r.decimal, zone: r.plan.Zone}, done: make(chan *Batch, 1)}
+	for _, c := range r.layout.columns {
 		encoded := wireColumn{column: c}
-		if f.plan.placesInBins(c.role) {
-			encoded.binWidth = f.plan.spec.GetBin()
+		if r.plan.placesInBins(c.role) {
+			encoded.binWidth = r.plan.spec.GetBin()
 		}
 		e.columns = append(e.columns, encoded)
 	}
@@ -94,11 +80,11 @@ func newEncoder(f *File) *encoder {
 // encode reads a block up to its end, a bad row, or a full batch.
 func (e *encoder) encode(b block) *Batch {
 	// An escape in JSON can stand for any character.
-	e.size, e.stopped, e.ascii = 0, nil, e.file.layout.format != JSONLines && isASCII(b.text)
+	e.size, e.stopped, e.ascii = 0, nil, !e.reader.layout.hasEscapes && isASCII(b.text)
 	for i := range e.columns {
 		e.columns[i].wire = e.columns[i].wire[:0]
 	}
-	batch, layout := new(Batch), e.file.layout
+	batch, layout := new(Batch), e.reader.layout
 	line, used := b.line, 0
 	ignoresBlanks, sortsRows := layout.ignoresBlanks(), layout.hasTotals || layout.repeatsHeader
 	e.plain.index(b.text, layout.syntax)
@@ -129,14 +115,14 @@ func (e *encoder) encode(b block) *Batch {
 		}
 		line, used = line+1+e.record.innerLines, used+length
 	}
-	e.used, e.rest, batch.wire = b.text[:used], block{b.text[used:], line}, e.join(batch.Rows)
+	e.used, e.rest, batch.Encoded = b.text[:used], block{b.text[used:], line}, e.join(batch.Rows)
 	batch.Doubts.RepeatedClocks, e.times.repeated = e.times.repeated, 0
 	return batch
 }
 
 // setAside counts a row that is not plain data, and reports whether it is left out.
 func (e *encoder) setAside(batch *Batch, kind rowKind, line int) bool {
-	switch here := (Finding{1, e.file.name, line}); kind {
+	switch here := (Finding{1, e.reader.name, line}); kind {
 	case headerRow:
 		batch.Skipped.Header++
 	case totalsRow:
@@ -153,15 +139,15 @@ func (e *encoder) skip(skipped *Skipped, line int, cause error) error {
 	switch {
 	case errors.Is(cause, errOutsideRange):
 		skipped.Filtered++
-	case errors.Is(cause, errMissingNumber):
+	case errors.Is(cause, ErrMissingNumber):
 		skipped.MissingNumber++
 	case errors.Is(cause, errEmptyItem):
 		skipped.EmptyItem++
-	case !e.file.plan.SkipBad:
-		return &RowError{e.file.lineError(line, cause)}
+	case !e.reader.plan.SkipBad:
+		return &RowError{e.reader.lineError(line, cause)}
 	default:
 		if skipped.Bad++; skipped.FirstBad == nil {
-			skipped.FirstBad = e.file.lineError(line, cause)
+			skipped.FirstBad = e.reader.lineError(line, cause)
 		}
 	}
 	return nil
@@ -169,7 +155,7 @@ func (e *encoder) skip(skipped *Skipped, line int, cause error) error {
 
 // appendRow adds the record to every column, or to none.
 func (e *encoder) appendRow() error {
-	layout := e.file.layout
+	layout := e.reader.layout
 	if len(e.record.fields) != layout.least {
 		if err := layout.checkWidth(&e.record); err != nil {
 			return err
@@ -185,7 +171,7 @@ func (e *encoder) appendRow() error {
 		}
 		if err := e.appendField(c, field); err != nil {
 			e.dropRow(i + 1)
-			if errors.Is(err, errOutsideRange) || errors.Is(err, errMissingNumber) || errors.Is(err, errEmptyItem) {
+			if errors.Is(err, errOutsideRange) || errors.Is(err, ErrMissingNumber) || errors.Is(err, errEmptyItem) {
 				return err
 			}
 			if !utf8.Valid(field) {
@@ -213,20 +199,20 @@ func (e *encoder) appendField(c *wireColumn, field []byte) error {
 	case itemRole, labelRole:
 		return e.appendText(c, field)
 	case weightRole:
-		weight, err := e.file.decimal.parseWeight(field)
+		weight, err := e.reader.decimal.parseWeight(field)
 		c.wire = binary.AppendUvarint(c.wire, weight)
 		return err
 	case timeRole:
 		ms, err := e.times.parse(field)
-		if err == nil && e.file.plan.Times.excludes(ms) {
+		if err == nil && e.reader.plan.Times.excludes(ms) {
 			return errOutsideRange
 		}
 		c.wire = binary.AppendUvarint(c.wire, uint64(ms))
 		return err
 	default:
-		number, err := e.file.decimal.parseNumber(field)
+		number, err := e.reader.decimal.ParseNumber(field)
 		if c.binWidth != 0 && err == nil {
-			if e.file.plan.Bins.excludes(number) {
+			if e.reader.plan.Bins.excludes(number) {
 				return errOutsideRange
 			}
 			err = checkBin(number, c.binWidth)
@@ -242,8 +228,8 @@ func (e *encoder) appendText(c *wireColumn, text []byte) error {
 			return errNotUTF8
 		}
 		// A decoder writes this character for bytes that mean nothing to it.
-		if e.file.plan.Encoding != nil && bytes.Contains(text, []byte("\ufffd")) {
-			return errors.New("has bytes that are not valid in that --encoding; give the file's own")
+		if e.reader.plan.Encoding != nil && bytes.Contains(text, []byte("\ufffd")) {
+			return optionErrorf("has bytes that are not valid in that {encoding}; give the file's own")
 		}
 		if norm.NFC.QuickSpan(text) < len(text) {
 			e.normalized = norm.NFC.Append(e.normalized[:0], text...)
@@ -256,7 +242,7 @@ func (e *encoder) appendText(c *wireColumn, text []byte) error {
 	case len(text) > maxText:
 		return fmt.Errorf("starts a text of %d bytes; the limit is %d", len(text), maxText)
 	}
-	c.wire = append(binary.AppendUvarint(append(c.wire, textTag), uint64(len(text))), text...)
+	c.wire = append(binary.AppendUvarint(append(c.wire, wire.TextTag), uint64(len(text))), text...)
 	return nil
 }
 
@@ -274,7 +260,7 @@ func isASCII(text []byte) bool {
 	return all&0x8080808080808080 == 0
 }
 
-var packedFields = [...]protowire.Number{valueRole: valuesField, weightRole: weightsField, timeRole: timesField, binRole: binsField}
+var packedFields = [...]protowire.Number{valueRole: wire.ValuesField, weightRole: wire.WeightsField, timeRole: wire.TimesField, binRole: wire.BinsField}
 
 // join returns the columns as one summary.v1.Batch, in new memory.
 func (e *encoder) join(rows int) []byte {
@@ -286,33 +272,29 @@ func (e *encoder) join(rows int) []byte {
 	for _, c := range e.columns {
 		size += framing + len(c.wire)
 	}
-	wire := protowire.AppendTag(make([]byte, 0, size), rowsField, protowire.VarintType)
-	wire = protowire.AppendVarint(wire, uint64(rows))
-	for _, name := range e.file.plan.spec.GetLabels() {
-		if text, set := e.file.plan.Set[name]; set {
-			wire = appendLabel(wire, name, appendBytes(nil, labelValuesField, norm.NFC.Bytes([]byte(text))))
+	encoded := protowire.AppendTag(make([]byte, 0, size), wire.RowsField, protowire.VarintType)
+	encoded = protowire.AppendVarint(encoded, uint64(rows))
+	for _, name := range e.reader.plan.spec.GetLabels() {
+		if text, set := e.reader.plan.Set[name]; set {
+			encoded = appendLabel(encoded, name, wire.AppendField(nil, wire.LabelValuesField, norm.NFC.Bytes([]byte(text))))
 		}
 	}
 	for _, c := range e.columns {
 		switch c.role {
 		case itemRole:
-			wire = append(wire, c.wire...)
+			encoded = append(encoded, c.wire...)
 		case labelRole:
-			wire = appendLabel(wire, c.label, c.wire)
+			encoded = appendLabel(encoded, c.label, c.wire)
 		default:
-			wire = appendBytes(wire, packedFields[c.role], c.wire)
+			encoded = wire.AppendField(encoded, packedFields[c.role], c.wire)
 		}
 	}
-	return wire
+	return encoded
 }
 
-func appendBytes(wire []byte, field protowire.Number, payload []byte) []byte {
-	return protowire.AppendBytes(protowire.AppendTag(wire, field, protowire.BytesType), payload)
-}
-
-func appendLabel(wire []byte, name string, values []byte) []byte {
-	head := appendBytes(nil, labelNameField, []byte(name))
-	wire = protowire.AppendTag(wire, labelsField, protowire.BytesType)
-	wire = protowire.AppendVarint(wire, uint64(len(head)+len(values)))
-	return append(append(wire, head...), values...)
+func appendLabel(encoded []byte, name string, values []byte) []byte {
+	head := wire.AppendField(nil, wire.LabelNameField, []byte(name))
+	encoded = protowire.AppendTag(encoded, wire.LabelsField, protowire.BytesType)
+	encoded = protowire.AppendVarint(encoded, uint64(len(head)+len(values)))
+	return append(append(encoded, head...), values...)
 }

@@ -3,49 +3,33 @@ package rows
 import (
 	"bytes"
 	"fmt"
-	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 )
 
 // Format is the way that a file lays out its rows.
 type Format string
 
-// The formats.
-const (
-	Lines     Format = "lines"
-	CSV       Format = "csv"
-	TSV       Format = "tsv"
-	JSONLines Format = "jsonl"
-	AccessLog Format = "access-log"
-)
+// formats has a function for each, which finds the layout from the first whole lines of an input.
+// A format's own file adds it.
+var formats = map[Format]func(r *Reader, start []byte) error{}
+
+// Formats lists the formats' names, for a message.
+func Formats() string {
+	var names []string
+	for format := range formats {
+		names = append(names, string(format))
+	}
+	slices.Sort(names)
+	return strings.Join(names, ", ")
+}
 
 // ParseFormat returns the format of the given name.
 func ParseFormat(name string) (Format, error) {
-	switch format := Format(name); format {
-	case Lines, CSV, TSV, JSONLines, AccessLog:
-		return format, nil
-	default:
-		return "", fmt.Errorf("the formats are %s, %s, %s, %s and %s", Lines, CSV, TSV, JSONLines, AccessLog)
+	if formats[Format(name)] == nil {
+		return "", fmt.Errorf("the formats are %s", Formats())
 	}
-}
-
-// laterSuffixes matches what rotation and packing add to a name: access.log.1, access.log-20240131.gz.
-var laterSuffixes = regexp.MustCompile(`([-._0-9]|\.gz|\.zstd?)+$`)
-
-func formatOf(path string) Format {
-	switch filepath.Ext(laterSuffixes.ReplaceAllString(strings.ToLower(path), "")) {
-	case ".csv":
-		return CSV
-	case ".tsv":
-		return TSV
-	case ".jsonl", ".ndjson", ".json":
-		return JSONLines
-	case ".log":
-		return AccessLog
-	default:
-		return Lines
-	}
+	return Format(name), nil
 }
 
 // syntax cuts text into records, and records into fields. It keeps no state.
@@ -97,15 +81,4 @@ func trim(field []byte) []byte {
 func isTrimmed(field []byte) bool {
 	n := len(field)
 	return n > 0 && int8(field[0]) > ' ' && int8(field[n-1]) > ' '
-}
-
-// lineSyntax takes each line as one field.
-type lineSyntax struct{}
-
-func (lineSyntax) whole(text []byte) int { return len(text) }
-
-func (lineSyntax) split(text []byte, r *record) (int, error) {
-	line, length := firstLine(text)
-	r.fields = append(r.fields[:0], line)
-	return length, nil
 }

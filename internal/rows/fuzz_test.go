@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,18 +24,18 @@ func FuzzNumber(f *testing.F) {
 	unmarked := strings.NewReplacer(",", "", " ", "", "'", "", "\u00a0", "", "\u202f", "", "\u2009", "", "’", "", "−", "-")
 	swapped := strings.NewReplacer(",", ".", ".", ",")
 	f.Fuzz(func(t *testing.T, text string) {
-		got, err := DecimalPoint.parseNumber([]byte(text))
-		if want, wantErr := strconv.ParseFloat(unmarked.Replace(text), 64); err == nil && (got != want || wantErr != nil || math.Abs(got) > maxNumber) {
+		got, err := DecimalPoint.ParseNumber([]byte(text))
+		if want, wantErr := strconv.ParseFloat(unmarked.Replace(text), 64); err == nil && (got != want || wantErr != nil || math.Abs(got) > MaxNumber) {
 			t.Fatalf("got %v, want %v, %v", got, want, wantErr)
 		}
-		if mirrored, mirroredErr := DecimalComma.parseNumber([]byte(swapped.Replace(text))); mirrored != got || (err == nil) != (mirroredErr == nil) {
+		if mirrored, mirroredErr := DecimalComma.ParseNumber([]byte(swapped.Replace(text))); mirrored != got || (err == nil) != (mirroredErr == nil) {
 			t.Fatalf("got %v, %v, but %v, %v with the marks swapped", got, err, mirrored, mirroredErr)
 		}
 		if weight, err := DecimalPoint.parseWeight([]byte(text)); err == nil && (float64(weight) != got || weight > math.MaxInt64) {
 			t.Fatalf("the number %v is the weight %d", got, weight)
 		}
-		sure, err := doubtedPoint.parseNumber([]byte(text))
-		if other, otherErr := DecimalComma.parseNumber([]byte(text)); err == nil && (sure != got || otherErr == nil && other != sure) {
+		sure, err := doubtedPoint.ParseNumber([]byte(text))
+		if other, otherErr := DecimalComma.ParseNumber([]byte(text)); err == nil && (sure != got || otherErr == nil && other != sure) {
 			t.Fatalf("guessed %v; it may be %v or %v", sure, got, other)
 		}
 	})
@@ -54,14 +55,18 @@ func FuzzTime(f *testing.F) {
 		if err == nil && (ms < minTimeMs || ms >= endTimeMs) {
 			t.Fatalf("%d is out of range", ms)
 		}
-		// The fast way reads only what the slow ways do, and reads it alike.
-		fast, iso, named := timeScanner{rest: []byte(text)}, timeScanner{rest: []byte(text)}, timeScanner{rest: []byte(text)}
-		iso.yearFirst()
-		named.withMonthName()
-		if fast.fixedWidth() && (!iso.matched() || iso.stamp != fast.stamp) && (!named.matched() || named.stamp != fast.stamp) {
-			t.Fatalf("got %+v by position, but %+v and %+v by scanning", fast, iso, named)
-		}
 		// Package time allows offsets of 24 hours and 60 minutes.
+		oddOffset := regexp.MustCompile(`(24:?\d*|60)$`).MatchString(text)
+		// The common layouts read only what rewriting does, and read it alike.
+		var fields timeFields
+		parts, ok := fields.addKnownForm(text)
+		rewritten, rewrittenErr := fields.parse()
+		for _, common := range commonLayouts {
+			direct, err := time.Parse(common.layout, text)
+			if err == nil && !oddOffset && (!ok || rewrittenErr != nil || parts != common.parts || !rewritten.Equal(direct)) {
+				t.Fatalf("got %v by %s, but %v, %v from %+v", direct, common.layout, rewritten, rewrittenErr, fields)
+			}
+		}
 		if want, wantErr := time.Parse(time.RFC3339, text); format == "" && wantErr == nil && !errors.Is(err, errTimeRange) &&
 			!strings.HasSuffix(text, ":60") && !strings.Contains(text[len(text)-5:], "24:") && (err != nil || ms != want.UnixMilli()) {
 			t.Fatalf("got %d, %v; want %d", ms, err, want.UnixMilli())

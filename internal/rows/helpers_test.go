@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"path"
 	"strings"
 	"testing"
 
@@ -37,8 +38,18 @@ type outcome struct {
 	err     error
 }
 
-func openText(t testing.TB, name, text string, plan *Plan, size int) (*File, error) {
-	return open(t.Context(), name, fileSource{decode(strings.NewReader(text), plan.Encoding)}, plan, size)
+func openText(t testing.TB, name, text string, plan *Plan, size int) (*Reader, error) {
+	byExtension := map[string]Format{"": Lines, ".txt": Lines, ".csv": CSV, ".tsv": TSV, ".jsonl": JSONLines, ".log": AccessLog}
+	source := ReadySource{Decode(strings.NewReader(text), plan.Encoding)}
+	return newReader(t.Context(), name, source, byExtension[path.Ext(name)], plan, size)
+}
+
+// withFlags returns an error's message as a command line would word it.
+func withFlags(err error) string {
+	if err == nil {
+		return ""
+	}
+	return Message(err, "--")
 }
 
 func readText(t testing.TB, name, text string, plan *Plan, size int) outcome {
@@ -50,15 +61,11 @@ func readText(t testing.TB, name, text string, plan *Plan, size int) outcome {
 	return readRest(t, file)
 }
 
-func readRest(t testing.TB, file *File) outcome {
+func readRest(t testing.TB, file *Reader) outcome {
 	t.Helper()
 	got := outcome{Batch: new(summaryv1.Batch), labels: map[string][]string{}}
 	got.err = file.Batches(t.Context(), func(batch *Batch) {
-		wire, err := proto.Marshal(batch.Message())
-		if err == nil {
-			err = proto.UnmarshalOptions{Merge: true}.Unmarshal(wire, got.Batch)
-		}
-		if err != nil {
+		if err := (proto.UnmarshalOptions{Merge: true}).Unmarshal(batch.Encoded, got.Batch); err != nil {
 			t.Error(err)
 		}
 		for row := range batch.Rows {

@@ -13,6 +13,11 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// JSONLines has one JSON value a line.
+const JSONLines Format = "jsonl"
+
+func init() { formats[JSONLines] = (*Reader).readJSONLayout }
+
 var (
 	errNotJSON      = errors.New("the line is not valid JSON; each line must be one whole value")
 	errJSONDocument = errors.New("it is one JSON document, not JSON lines; jq -c '.[]' makes a line of each element")
@@ -142,7 +147,10 @@ func (l *pathList) add(value gjson.Result, prefix string) {
 
 // readJSONLayout finds the wanted paths in the first lines, so that a mistyped one does not pass
 // for a missing value in every row.
-func (f *File) readJSONLayout(text []byte) error {
+func (r *Reader) readJSONLayout(text []byte) error {
+	if !hasRow(text) {
+		return nil
+	}
 	list, number := pathList{index: map[string]int{}}, 0
 	var firstBad error
 	for line := range bytes.Lines(text) {
@@ -153,28 +161,29 @@ func (f *File) readJSONLayout(text []byte) error {
 		if err == nil {
 			list.add(row, "")
 		} else if firstBad == nil {
-			if firstBad = f.lineError(number, err); errors.Is(err, errJSONDocument) && len(list.paths) == 0 {
+			if firstBad = r.lineError(number, err); errors.Is(err, errJSONDocument) && len(list.paths) == 0 {
 				return firstBad
 			}
 		}
 	}
-	if len(list.paths) == 0 && firstBad != nil && !f.plan.SkipBad {
+	if len(list.paths) == 0 && firstBad != nil && !r.plan.SkipBad {
 		return firstBad
 	}
-	first := layout{format: JSONLines, names: append([]string{}, list.paths...), least: len(list.paths)}
+	first := layout{names: append([]string{}, list.paths...), least: len(list.paths)}
+	first.offer = first.listNames("the first lines have %s ({skip-bad} lets a path be missing from them)")
 	syntax := new(jsonSyntax)
-	l := &layout{format: JSONLines, syntax: syntax, names: []string{}}
-	for i, w := range f.plan.wants(JSONLines) {
+	l := &layout{syntax: syntax, names: []string{}, wholeLines: true, hasEscapes: true}
+	for i, w := range r.plan.wants(defaults{}) {
 		path := w.column
 		if field, err := first.find(w); err == nil {
 			path = first.names[field]
 			first.columns = append(first.columns, column{w, field})
-		} else if !f.plan.SkipBad || path == "" {
-			return f.readError(err)
+		} else if !r.plan.SkipBad || path == "" {
+			return r.readError(err)
 		}
-		syntax.paths = append(syntax.paths, jsonPath{path, f.plan.isNumber(w.role) && f.plan.Decimal == DecimalComma})
+		syntax.paths = append(syntax.paths, jsonPath{path, r.plan.isNumber(w.role) && r.plan.Decimal == DecimalComma})
 		l.names, l.columns = append(l.names, path), append(l.columns, column{w, i})
 	}
-	l.least, l.most, f.layout = len(l.names)+1, len(l.names)+1, l
-	return f.readError(f.plan.checkUnusedTimes(&first, list.samples))
+	l.least, l.most, r.layout = len(l.names)+1, len(l.names)+1, l
+	return r.readError(r.plan.checkUnusedTimes(&first, list.samples))
 }

@@ -14,7 +14,6 @@ import (
 
 // layout is where a file keeps the columns that a plan wants.
 type layout struct {
-	format Format
 	syntax syntax
 	// names is nil where columns go by number.
 	names []string
@@ -23,6 +22,12 @@ type layout struct {
 	columns     []column
 	// A table of several columns may have rows that are not data.
 	hasTotals, repeatsHeader bool
+	// wholeLines is set if a field with no name is the whole line.
+	wholeLines bool
+	// hasEscapes is set if ASCII text can stand for any character.
+	hasEscapes bool
+	// offer says which columns there are, when a wanted one is not found.
+	offer error
 }
 
 // column is a wanted column and its place in a record.
@@ -46,20 +51,21 @@ func (l *layout) bind(wants []want) error {
 
 func (l *layout) find(w want) (int, error) {
 	if w.column == "" && w.role == timeRole {
-		return 0, fmt.Errorf("a range keeps rows by their own times, so choose a column with %s; %s", w.flag, l.offer())
+		return 0, optionErrorf("a range keeps rows by their own times, so choose a column with %s; %s", w.option, l.offer)
 	}
 	if w.column == "" {
 		if l.least == 1 {
 			return 0, nil
 		}
-		return 0, fmt.Errorf("choose a column with %s; %s", w.flag, l.offer())
+		return 0, optionErrorf("choose a column with %s; %s", w.option, l.offer)
 	}
 	switch matches := l.matches(w.column); len(matches) {
 	case 0:
-		if _, err := strconv.Atoi(w.column); err == nil && l.names != nil && (l.format == CSV || l.format == TSV) {
-			return 0, fmt.Errorf("there is no column %q for %s, and numbers need --no-header; %s", w.column, w.flag, l.offer())
+		_, isTable := l.syntax.(delimited)
+		if _, err := strconv.Atoi(w.column); err == nil && l.names != nil && isTable {
+			return 0, optionErrorf("there is no column %q for %s, and numbers need {no-header}; %s", w.column, w.option, l.offer)
 		}
-		return 0, fmt.Errorf("there is no column %q for %s; %s", w.column, w.flag, l.offer())
+		return 0, optionErrorf("there is no column %q for %s; %s", w.column, w.option, l.offer)
 	case 1:
 		return matches[0], nil
 	default:
@@ -99,38 +105,26 @@ func foldName(name string) string {
 	}, norm.NFC.String(name))
 }
 
-// offer says which columns there are.
-func (l *layout) offer() string {
+// listNames puts the names into a message.
+func (l *layout) listNames(format string) error {
 	const longestList = 50
-	switch {
-	case l.format == Lines:
-		return "the file is read as one value or item a line; if it has columns, use --format csv, tsv, jsonl or access-log"
-	case l.format == AccessLog:
-		return "an access log has " + strings.Join(l.names, ", ") + "; for another kind of file use --format"
-	case l.names == nil:
-		return fmt.Sprintf("with --no-header, the columns are 1 to %d", l.most)
-	}
 	var quoted []string
-	for _, name := range l.names[:min(l.least, longestList)] {
+	for _, name := range l.names[:min(len(l.names), l.least, longestList)] {
 		quoted = append(quoted, fmt.Sprintf("%.60q", name))
 	}
 	if l.least > longestList {
 		quoted = append(quoted, "...")
 	}
-	switch list := strings.Join(quoted, ", "); {
-	case !utf8.ValidString(strings.Join(l.names, " ")):
-		return "the header " + errNotUTF8.Error()
-	case l.format == JSONLines:
-		return "the first lines have " + cmp.Or(list, "none") + " (--skip-bad lets a path be missing from them)"
-	default:
-		return "the header has " + list
+	if !utf8.ValidString(strings.Join(l.names, " ")) {
+		return optionErrorf("the header %s", errNotUTF8)
 	}
+	return optionErrorf(format, cmp.Or(strings.Join(quoted, ", "), "none"))
 }
 
 // describe names a field at the start of a message.
 func (l *layout) describe(field int) string {
 	switch {
-	case l.format == Lines || l.format == JSONLines && l.names[field] == "":
+	case l.wholeLines && (l.names == nil || l.names[field] == ""):
 		return ""
 	case l.names == nil:
 		return fmt.Sprintf("column %d: ", field+1)
@@ -162,8 +156,8 @@ func (l *layout) checkWidth(r *record) error {
 		return fmt.Errorf("the row has only %d of the %d fields of %s", len(r.fields), l.least, model)
 	}
 	if l.most == 1 {
-		return fmt.Errorf("the row has %d fields, but %s has 1; for commas in numbers give --decimal-comma or --decimal-point, "+
-			"and for whole lines --format lines", r.filled(), model)
+		return optionErrorf("the row has %d fields, but %s has 1; for commas in numbers give {decimal-comma} or {decimal-point}, "+
+			"and for whole lines {format} lines", r.filled(), model)
 	}
-	return fmt.Errorf("the row has %d fields, but %s has %d; quote a field that holds the delimiter, or give --delimiter", r.filled(), model, l.most)
+	return optionErrorf("the row has %d fields, but %s has %d; quote a field that holds the delimiter, or give {delimiter}", r.filled(), model, l.most)
 }

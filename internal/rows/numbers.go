@@ -10,8 +10,11 @@ import (
 )
 
 const (
-	maxNumber = 1e100
+	// MaxNumber bounds the size of a number.
+	MaxNumber = 1e100
 	maxBin    = 1e15
+
+	lowerCaseBit = 'a' - 'A'
 )
 
 // Decimal says which mark starts the decimals of a number. The other may part its thousands.
@@ -28,9 +31,9 @@ const (
 
 var (
 	errNotNumber     = errors.New("is not a number")
-	errNumberComma   = errors.New("is not a number; for decimal commas use --decimal-comma")
-	errNumberPoint   = errors.New("is not a number with --decimal-comma, under which a point only parts thousands")
-	errDoubtfulMark  = errors.New("has a mark that may start decimals or part thousands; give --decimal-point or --decimal-comma")
+	errNumberComma   = optionErrorf("is not a number; for decimal commas use {decimal-comma}")
+	errNumberPoint   = optionErrorf("is not a number with {decimal-comma}, under which a point only parts thousands")
+	errDoubtfulMark  = optionErrorf("has a mark that may start decimals or part thousands; give {decimal-point} or {decimal-comma}")
 	errNumberAndText = errors.New("is not a number; write it in the digits 0-9, with any sign in front and no unit or other text")
 	errHugeNumber    = errors.New("is out of range; a number must be finite, up to 1e100 in size")
 	errNoBin         = errors.New("has no bin; it must be within 1e15 bin widths of 0")
@@ -48,28 +51,21 @@ func (d Decimal) marks() (decimals, thousands byte) {
 	return '.', ','
 }
 
-func (d Decimal) parseNumber(text []byte) (float64, error) {
-	point, _ := d.marks()
-	if d == doubtedPoint && isDoubtful(text, '.') {
-		return 0, errDoubtfulMark
-	}
-	if number, ok := parseShortDecimal(text, point); ok {
-		return number, nil
-	}
-	if isMissing(text) {
-		return 0, errMissingNumber
-	}
+// ParseNumber reads a trimmed field. The error for one that stands for no number is ErrMissingNumber.
+func (d Decimal) ParseNumber(text []byte) (float64, error) {
 	var buffer [32]byte
 	plain, ok := d.appendPlain(buffer[:0], text)
-	if !ok {
+	switch {
+	case !ok && isMissing(text):
+		return 0, ErrMissingNumber
+	case !ok:
 		return 0, d.explain(text)
-	}
-	if d != DecimalPoint && d != DecimalComma && isDoubtful(text, ',') {
+	case d == doubtedPoint && isDoubtful(text, '.'), d != DecimalPoint && d != DecimalComma && isDoubtful(text, ','):
 		return 0, errDoubtfulMark
 	}
 	// The only error left is a size that comes back as infinity.
 	number, _ := strconv.ParseFloat(string(plain), 64)
-	if math.Abs(number) > maxNumber {
+	if math.Abs(number) > MaxNumber {
 		return 0, errHugeNumber
 	}
 	return number, nil
@@ -93,6 +89,17 @@ func isLeadingGroup(digits []byte) bool {
 	return len(digits) >= 1 && len(digits) <= 3 && digits[0] != '0' && allDigits(digits)
 }
 
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+func countDigits(text []byte) (n int) {
+	for n < len(text) && isDigit(text[n]) {
+		n++
+	}
+	return n
+}
+
+func allDigits(text []byte) bool { return countDigits(text) == len(text) }
+
 func cutSign(text []byte) (negative bool, rest []byte) {
 	if len(text) > 0 && (text[0] == '-' || text[0] == '+') {
 		return text[0] == '-', text[1:]
@@ -111,7 +118,8 @@ func (d Decimal) appendPlain(plain, text []byte) ([]byte, bool) {
 	digits := countDigits(text)
 	plain = append(plain, text[:digits]...)
 	grouped := isLeadingGroup(text[:digits])
-	if text = text[digits:]; grouped {
+	text = text[digits:]
+	if grouped && len(text) >= len(",234") {
 		mark := d.thousandsMark(text)
 		for n := len(mark); n > 0 && bytes.HasPrefix(text, mark) && countDigits(text[n:]) == 3; text = text[n+3:] {
 			plain = append(plain, text[n:n+3]...)
@@ -167,32 +175,9 @@ func (d Decimal) explain(text []byte) error {
 	}
 }
 
-// parseShortDecimal reads up to 15 digits with a point. Their integer and its power of ten are then
-// exact, so the quotient is rounded correctly.
-func parseShortDecimal(text []byte, point byte) (float64, bool) {
-	const maxDigits = 15
-	sign := 1.0
-	if len(text) > 0 && text[0] == '-' {
-		sign, text = -1, text[1:]
-	}
-	var integer int64
-	digits, decimals := len(text), 0
-	for i, c := range text {
-		switch {
-		case c >= '0' && c <= '9':
-			integer = integer*10 + int64(c-'0')
-		case c == point && digits == len(text):
-			digits, decimals = digits-1, len(text)-i-1
-		default:
-			return 0, false
-		}
-	}
-	return sign * float64(integer) / math.Pow10(decimals), digits > 0 && digits <= maxDigits
-}
-
 // parseWeight also takes 3.0 and 1e6, as long as a float64 holds every whole number that large.
 func (d Decimal) parseWeight(text []byte) (uint64, error) {
-	number, err := d.parseNumber(text)
+	number, err := d.ParseNumber(text)
 	switch {
 	case err != nil:
 		return 0, err

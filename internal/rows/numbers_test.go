@@ -17,7 +17,7 @@ func TestNumbersMatchStrconv(t *testing.T) {
 		text[random.IntN(len(text))] = ".-0"[random.IntN(3)]
 		text[random.IntN(len(text))] = '.'
 		want, wantErr := strconv.ParseFloat(string(text), 64)
-		if got, err := Decimal(0).parseNumber(text); got != want || (err == nil) != (wantErr == nil) {
+		if got, err := Decimal(0).ParseNumber(text); got != want || (err == nil) != (wantErr == nil) {
 			t.Fatalf("%s: got %v, %v; want %v, %v", text, got, err, want, wantErr)
 		}
 	}
@@ -34,7 +34,7 @@ func TestNumbersWithMarks(t *testing.T) {
 		doubtedPoint: {"0.234": 0.234, "1234.567": 1234.567, "1.23": 1.23},
 	} {
 		for text, want := range cases {
-			if got, err := decimal.parseNumber([]byte(text)); got != want || err != nil {
+			if got, err := decimal.ParseNumber([]byte(text)); got != want || err != nil {
 				t.Errorf("%q with mark %q: got %v, %v; want %v", text, decimal, got, err, want)
 			}
 		}
@@ -44,7 +44,7 @@ func TestNumbersWithMarks(t *testing.T) {
 func TestWhatIsNoNumber(t *testing.T) {
 	for decimal, cases := range map[Decimal]map[error][]string{
 		0: {
-			errMissingNumber: {"", "-", "NULL", "N/A", "NaN"},
+			ErrMissingNumber: {"", "-", "NULL", "N/A", "NaN"},
 			errHugeNumber:    {"Inf", "-Infinity", "-1e101", "1e999"},
 			errDoubtfulMark:  {"1,234", "-123,456"},
 			errNumberComma:   {"1,5", "0,234", "1234,567", "1.234,5", "1.234.567", "1 234,567"},
@@ -56,7 +56,7 @@ func TestWhatIsNoNumber(t *testing.T) {
 	} {
 		for want, texts := range cases {
 			for _, text := range texts {
-				if got, err := decimal.parseNumber([]byte(text)); !errors.Is(err, want) {
+				if got, err := decimal.ParseNumber([]byte(text)); !errors.Is(err, want) {
 					t.Errorf("%q with mark %q: got %v, %v; want %v", text, decimal, got, err, want)
 				}
 			}

@@ -6,10 +6,14 @@ import (
 	"math/bits"
 	"slices"
 	"unicode/utf8"
+
+	"github.com/summaryd/summaryd/internal/wire"
 )
 
+const everyByte = 0x0101010101010101
+
 // plainRows is an index of a block in which no quote is special, so that every delimiter and line
-// end ends a field. Finding them all at once costs far less than a search for each.
+// end ends a field. Finding them all at once costs far less than a search for each: see BenchmarkSplit.
 type plainRows struct {
 	text []byte
 	// ends holds the place of each field's end. Those before next have been passed.
@@ -73,7 +77,7 @@ func endsInWord(text []byte, delimiters uint64) uint64 {
 // appendPlainRows adds the rows from start on, up to one that needs more thought: one that is bad,
 // skipped, or perhaps not data. It returns where it stopped.
 func (e *encoder) appendPlainRows(start int) (end, rows int) {
-	p, l := &e.plain, e.file.layout
+	p, l := &e.plain, e.reader.layout
 	for p.next < len(p.ends) && int(p.ends[p.next]) < start {
 		p.next++
 	}
@@ -129,7 +133,7 @@ func (e *encoder) appendPlainRow(start int, ends []uint32) bool {
 		c.rowStart = len(c.wire)
 		// The length of a short text is one byte.
 		if n := len(field); e.ascii && (c.role == itemRole || c.role == labelRole) && n > 0 && n < 0x80 {
-			c.wire = append(append(c.wire, textTag, byte(n)), field...)
+			c.wire = append(append(c.wire, wire.TextTag, byte(n)), field...)
 		} else if e.appendField(c, field) != nil {
 			e.dropRow(i + 1)
 			e.times.repeated = repeatedClocks

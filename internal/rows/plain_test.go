@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
@@ -84,7 +82,7 @@ func TestShortRowsMakeNoHugeBatch(t *testing.T) {
 		}
 		read := 0
 		err = file.Batches(t.Context(), func(batch *Batch) {
-			size, line := proto.Size(batch.Message()), batch.Line(0)
+			size, line := len(batch.Encoded), batch.Line(0)
 			if size > limit || line != read+1 || batch.End.Length != uint64(2*(read+batch.Rows)-1) {
 				t.Errorf("%s: after %d rows, %d bytes from line %d to %+v", name, read, size, line, batch.End)
 			}

@@ -3,56 +3,71 @@ package rows
 import (
 	"bytes"
 	"cmp"
-	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 )
 
+// The formats of tables.
+const (
+	CSV Format = "csv"
+	TSV Format = "tsv"
+)
+
+func init() {
+	for _, format := range []Format{CSV, TSV} {
+		formats[format] = func(r *Reader, start []byte) error { return r.readError(r.readTableLayout(start, format)) }
+	}
+}
+
 var quotedText = regexp.MustCompile(`"[^"]*"`)
 
-func (f *File) readTableLayout(text []byte, format Format) error {
-	delimiters, err := f.plan.delimiters(text, format)
+func (r *Reader) readTableLayout(text []byte, format Format) error {
+	if !hasRow(text) {
+		return nil
+	}
+	delimiters, err := r.plan.delimiters(text, format)
 	if err != nil {
 		return err
 	}
-	start := f.plan.findTable(text, format, delimiters)
+	start := r.plan.findTable(text, format, delimiters)
 	if start.least == 0 {
-		return errors.New("its first lines hold no row with a field in it; check the quotes and --format")
+		return optionErrorf("its first lines hold no row with a field in it; check the quotes and {format}")
 	}
 	l := &start.layout
-	if f.plan.NoHeader {
+	l.offer = l.listNames("the header has %s")
+	if r.plan.NoHeader {
 		l.least = l.most
-	} else if err := f.passHeader(text, &start); err != nil {
+		l.offer = optionErrorf("with {no-header}, the columns are 1 to %d", l.most)
+	} else if err := r.passHeader(text, &start); err != nil {
 		return err
 	}
-	if err := l.bind(f.plan.wants(format)); err != nil {
+	if err := l.bind(r.plan.wants(defaults{})); err != nil {
 		return err
 	}
-	f.layout, f.blocks.syntax = l, l.syntax
-	if err := f.plan.checkUnusedTimes(l, l.sampleTable(f.blocks.wholeRecords())); err != nil {
+	r.layout, r.blocks.syntax = l, l.syntax
+	if err := r.plan.checkUnusedTimes(l, l.sampleTable(r.blocks.wholeRecords())); err != nil {
 		return err
 	}
-	l.repeatsHeader = !f.plan.NoHeader && l.least > 1
-	if l.hasTotals = !f.plan.KeepTotals && l.least > 1; l.hasTotals {
-		f.blocks.settled = l.beforeTotals
+	l.repeatsHeader = !r.plan.NoHeader && l.least > 1
+	if l.hasTotals = !r.plan.KeepTotals && l.least > 1; l.hasTotals {
+		r.blocks.settled = l.beforeTotals
 	}
-	// Semicolons part the fields in the lands where a point parts thousands.
-	if f.decimal == 0 && l.syntax == (delimited{';'}) && l.least > 1 && !f.showsDecimalPoint(f.blocks.wholeRecords()) {
-		f.decimal = doubtedPoint
+	// Locales that separate fields with semicolons often write 1.234 for 1234.
+	if r.decimal == 0 && l.syntax == (delimited{';'}) && l.least > 1 && !r.showsDecimalPoint(r.blocks.wholeRecords()) {
+		r.decimal = doubtedPoint
 	}
 	return nil
 }
 
-func (f *File) passHeader(text []byte, header *tableStart) error {
+func (r *Reader) passHeader(text []byte, header *tableStart) error {
 	isName := func(name string) bool { return !DecimalPoint.reads([]byte(name)) && !DecimalComma.reads([]byte(name)) }
 	if header.found == 0 && !slices.ContainsFunc(header.names[:header.least], isName) {
-		return fmt.Errorf("its first row has numbers such as %.60q, not names; if it has no header, give --no-header", header.names[0])
+		return optionErrorf("its first row has numbers such as %.60q, not names; if it has no header, give {no-header}", header.names[0])
 	}
 	if above := text[:header.from]; hasRow(above) {
-		f.titleLines = countLines(above)
+		r.titleLines = countLines(above)
 	}
-	f.blocks.discard(header.to)
+	r.blocks.discard(header.to)
 	return nil
 }
 
@@ -73,12 +88,12 @@ func (l *layout) sampleTable(text []byte) []sample {
 }
 
 // showsDecimalPoint reports whether a number in text, such as 2.5, can be read only with one.
-func (f *File) showsDecimalPoint(text []byte) bool {
-	for r := new(record); len(text) > 0; {
-		length, err := f.layout.syntax.split(text, r)
-		for _, c := range f.layout.columns {
-			if err == nil && c.field < len(r.fields) && f.plan.isNumber(c.role) {
-				if field := trim(r.fields[c.field]); DecimalPoint.reads(field) && !DecimalComma.reads(field) {
+func (r *Reader) showsDecimalPoint(text []byte) bool {
+	for row := new(record); len(text) > 0; {
+		length, err := r.layout.syntax.split(text, row)
+		for _, c := range r.layout.columns {
+			if err == nil && c.field < len(row.fields) && r.plan.isNumber(c.role) {
+				if field := trim(row.fields[c.field]); DecimalPoint.reads(field) && !DecimalComma.reads(field) {
 					return true
 				}
 			}
@@ -102,7 +117,7 @@ type tableStart struct {
 // titles. If none does, it is the row that comes nearest.
 func (p *Plan) findTable(text []byte, format Format, delimiters []byte) (best tableStart) {
 	const maxTitleLines = 30
-	wants := p.wants(format)
+	wants := p.wants(defaults{})
 	for from, line := 0, 0; from < len(text) && line <= maxTitleLines; line++ {
 		row := p.readTableStart(text, from, format, delimiters, wants)
 		if best.least == 0 || row.found > best.found || row.found == best.found && best.isPaddedTitle() && row.least > 1 {
@@ -125,7 +140,7 @@ func (p *Plan) readTableStart(text []byte, from int, format Format, delimiters [
 	var rows []tableStart
 	for i, delimiter := range delimiters {
 		var r record
-		row := tableStart{layout: layout{format: format, syntax: delimited{delimiter}}, from: from}
+		row := tableStart{layout: layout{syntax: delimited{delimiter}}, from: from}
 		length, err := row.syntax.split(text[from:], &r)
 		if err == nil {
 			row.to, row.least, row.most = from+length, r.filled(), len(r.fields)
@@ -190,6 +205,6 @@ func (p *Plan) delimiterOfRow(text []byte) ([]byte, error) {
 	case 1:
 		return found, nil
 	default:
-		return nil, fmt.Errorf("its first row has both %q and %q, and no header tells which parts the fields; give --delimiter", found[0], found[1])
+		return nil, optionErrorf("its first row has both %q and %q, and no header tells which parts the fields; give {delimiter}", found[0], found[1])
 	}
 }

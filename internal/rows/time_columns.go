@@ -1,7 +1,6 @@
 package rows
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -68,7 +67,7 @@ func isNumeral(field string) bool {
 // their own. The samples are in the order of the layout's fields.
 func (p *Plan) checkUnusedTimes(l *layout, samples []sample) error {
 	if p.Time == TimeOfArrival && slices.Contains(l.names, TimeOfArrival) {
-		return fmt.Errorf("--time now is the time of arrival, but a column is named %q too; for the column give --time NOW", TimeOfArrival)
+		return optionErrorf("{time} now is the time of arrival, but a column is named %q too; for the column give {time} NOW", TimeOfArrival)
 	}
 	if p.Time != "" || !p.hasTimeBuckets() {
 		return nil
@@ -80,8 +79,8 @@ func (p *Plan) checkUnusedTimes(l *layout, samples []sample) error {
 		}
 		isCounted := slices.ContainsFunc(l.columns, func(c column) bool { return c.field == field && c.role != labelRole })
 		if name != "" && !isCounted && s.holdsTimes(name) {
-			return fmt.Errorf("the summary has time buckets, and column %.60q looks like times; "+
-				"give --time %s to place the rows by it, or --time now to place them at their arrival", name, asArgument(name))
+			return optionErrorf("the summary has time buckets, and column %.60q looks like times; "+
+				"give {time} %s to place the rows by it, or {time} now to place them at their arrival", name, asArgument(name))
 		}
 	}
 	return nil

@@ -38,7 +38,7 @@ func TestBucketsRefuseAnUnusedColumnOfTimes(t *testing.T) {
 		switch err := read(hourly, "").err; {
 		case c.flag == "" && err != nil:
 			t.Errorf("%q: %v", c.text, err)
-		case c.flag != "" && (err == nil || !strings.Contains(err.Error(), c.flag+" ") || !strings.Contains(err.Error(), "--time now")):
+		case c.flag != "" && (err == nil || !strings.Contains(withFlags(err), c.flag+" ") || !strings.Contains(withFlags(err), "--time now")):
 			t.Errorf("%q: the error is %v; want it to name %s and --time now", c.text, err, c.flag)
 		}
 		for _, got := range []outcome{read(hourly, TimeOfArrival), read(statsSpec(), "")} {

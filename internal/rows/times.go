@@ -3,6 +3,7 @@ package rows
 import (
 	"errors"
 	"math"
+	"strconv"
 	"time"
 )
 
@@ -14,11 +15,11 @@ var (
 	// In the years 1990 to 2100 the size of a Unix time tells its unit.
 	minUnixMs, endUnixMs = yearStartMs(1990), yearStartMs(2101)
 
-	errNotTime      = errors.New("is not a time in a known form, such as 2024-01-31T09:30:00Z; give its form with --time-format")
+	errNotTime      = optionErrorf("is not a time in a known form, such as 2024-01-31T09:30:00Z; give its form with {time-format}")
 	errNoSuchTime   = errors.New("is not on the calendar or the clock")
 	errTimeRange    = errors.New("is not in the years 100 to 9899")
-	errNotUnixTime  = errors.New("is not a Unix time of 1990 to 2100; give --time-format unix, unix-ms, excel or a pattern such as '%Y%m%d'")
-	errSkippedClock = errors.New("does not exist in that --zone, whose clocks went forward past it; check --zone")
+	errNotUnixTime  = optionErrorf("is not a Unix time of 1990 to 2100; give {time-format} unix, unix-ms, excel or a pattern such as '%%Y%%m%%d'")
+	errSkippedClock = optionErrorf("does not exist in that {zone}, whose clocks went forward past it; check {zone}")
 	errNotExcelTime = errors.New("is not an Excel time, which is a number of days from 61")
 )
 
@@ -36,9 +37,8 @@ type timeReader struct {
 	// Neighbouring rows often have the same time. This is the last that could be read in only one way.
 	lastText []byte
 	lastMs   int64
-	// The month of the last time, and its start in wall-clock seconds.
-	month      int
-	monthStart int64
+	// layout is the index of the common layout that fitted last.
+	layout int
 	// The zone has one offset all through this span of wall-clock seconds.
 	steadyFrom, steadyTo, steadyOffset int64
 }
@@ -66,38 +66,13 @@ func (r *timeReader) parseAnew(text []byte) (ms int64, err error) {
 	case excelDays:
 		ms, err = r.parseExcel(text)
 	default:
-		s := timeScanner{rest: text}
-		if s.pattern(string(r.format)); !s.matched() {
-			return 0, r.format.mismatch()
-		}
-		ms, err = r.place(&s.stamp)
+		ms, err = r.parsePattern(string(text))
 	}
 	if err == nil && (ms < minTimeMs || ms >= endTimeMs) {
 		return 0, errTimeRange
 	}
 	return ms, err
 }
-
-func (r *timeReader) parseKnownForm(text []byte) (int64, error) {
-	s := timeScanner{rest: text}
-	if s.fixedWidth() {
-		return r.place(&s.stamp)
-	}
-	s = timeScanner{rest: text}
-	if s.yearFirst(); s.matched() {
-		return r.place(&s.stamp)
-	}
-	if whole, fraction := cutAt(text, '.'); len(whole) > 0 && allDigits(whole) && allDigits(fraction) {
-		return parseUnixBySize(whole, fraction)
-	}
-	s = timeScanner{rest: text}
-	if s.withMonthName(); s.matched() {
-		return r.place(&s.stamp)
-	}
-	return 0, explainTime(text)
-}
-
-func allDigits(text []byte) bool { return countDigits(text) == len(text) }
 
 // parseUnixBySize reads seconds, milliseconds, microseconds or nanoseconds. They have 9 or 10
 // digits, 12 or 13, and so on, so the milliseconds are the first 12 or 13 digits.
@@ -106,14 +81,8 @@ func parseUnixBySize(whole, fraction []byte) (int64, error) {
 	if len(whole) < fewestDigits || len(whole) > mostDigits {
 		return 0, errNotUnixTime
 	}
-	var ms int64
-	for i := range 12 + len(whole)%3 {
-		if ms *= 10; i < len(whole) {
-			ms += int64(whole[i] - '0')
-		} else if i-len(whole) < len(fraction) {
-			ms += int64(fraction[i-len(whole)] - '0')
-		}
-	}
+	digits := string(whole) + string(fraction) + "000"
+	ms, _ := strconv.ParseInt(digits[:12+len(whole)%3], 10, 64)
 	if ms < minUnixMs || ms >= endUnixMs {
 		return 0, errNotUnixTime
 	}
@@ -125,7 +94,7 @@ func (r *timeReader) parseNumber(text []byte) (float64, error) {
 	if isMissing(text) {
 		return 0, errNotNumber
 	}
-	return r.decimal.parseNumber(text)
+	return r.decimal.ParseNumber(text)
 }
 
 func (r *timeReader) parseUnix(text []byte, unitMs float64) (int64, error) {
@@ -153,21 +122,22 @@ func (r *timeReader) parseExcel(text []byte) (int64, error) {
 	return seconds * 1000, err
 }
 
-// place returns the moment that a stamp stands for.
-func (r *timeReader) place(s *stamp) (int64, error) {
-	if !s.valid() {
-		return 0, errNoSuchTime
+// timeParts says how much of a time was written.
+type timeParts int
+
+const (
+	dateOnly timeParts = iota
+	withClock
+	withOffset
+)
+
+// place returns the moment that t stands for. One with no offset was read as if in UTC.
+func (r *timeReader) place(t time.Time, parts timeParts) (int64, error) {
+	if parts == withOffset {
+		return t.UnixMilli(), nil
 	}
-	if month := s.year*12 + s.month; month != r.month {
-		r.month, r.monthStart = month, time.Date(s.year, time.Month(s.month), 1, 0, 0, 0, 0, time.UTC).Unix()
-	}
-	// Unix time has no leap second.
-	wall := r.monthStart + int64((s.day-1)*secondsPerDay+(s.hour*60+s.minute)*60+min(s.second, 59))
-	if s.hasOffset {
-		return (wall-int64(s.offset))*1000 + int64(s.ms), nil
-	}
-	seconds, err := r.inZone(wall, s.hasClock)
-	return seconds*1000 + int64(s.ms), err
+	seconds, err := r.inZone(t.Unix(), parts == withClock)
+	return seconds*1000 + int64(t.Nanosecond()/1e6), err
 }
 
 // inZone returns the first moment at which the zone's clocks showed wall, which counts seconds as

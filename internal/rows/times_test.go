@@ -86,7 +86,7 @@ func TestWhatIsNoTime(t *testing.T) {
 		{"%Y-%j", "not on the calendar", []string{"2023-366"}},
 	} {
 		for _, text := range c.texts {
-			if ms, err := timeReaderFor(t, c.format, "Europe/Berlin").parse([]byte(text)); !strings.Contains(fmt.Sprint(err), c.want) {
+			if ms, err := timeReaderFor(t, c.format, "Europe/Berlin").parse([]byte(text)); !strings.Contains(withFlags(err), c.want) {
 				t.Errorf("%q: got %d, %v; want %s", text, ms, err, c.want)
 			}
 		}

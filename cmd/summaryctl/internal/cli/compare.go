@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/compare"
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -74,8 +75,8 @@ OPTIONS are the flags that give a summary the same sketch.`,
 }
 
 // readStream reads the items of a file into memory.
-func (a *app) readStream(ctx context.Context, path string, input *inputFlags) (*compare.Stream, error) {
-	plan, err := input.plan(&summaryv1.Spec{Kind: &summaryv1.Spec_Hybrid{}})
+func (a *app) readStream(ctx context.Context, path string, flags *inputFlags) (*compare.Stream, error) {
+	plan, err := flags.plan(&summaryv1.Spec{Kind: &summaryv1.Spec_Hybrid{}})
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +91,7 @@ func (a *app) readStream(ctx context.Context, path string, input *inputFlags) (*
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	file, err := rows.Open(ctx, name, text, plan)
+	file, err := input.Open(ctx, name, text, plan)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +103,7 @@ func (a *app) readStream(ctx context.Context, path string, input *inputFlags) (*
 		result.Skipped.Add(batch.Skipped)
 		result.Doubts.Add(batch.Doubts)
 		if refused == nil {
-			if refused = stream.Append([]byte(batch.Message().ProtoReflect().GetUnknown())); refused != nil {
+			if refused = stream.Append(batch.Encoded); refused != nil {
 				stop()
 			}
 		}

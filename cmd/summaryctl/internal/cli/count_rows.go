@@ -20,7 +20,7 @@ type valueCheck struct {
 	valueless bool
 }
 
-func (c *valueCheck) check(ctx context.Context, file *rows.File) error {
+func (c *valueCheck) check(ctx context.Context, file *rows.Reader) error {
 	switch {
 	case c.countRows && file.ReadsValues():
 		return errors.New("--count-rows is for a stats or outlier summary, and for rows with columns; a file of lines gives values")

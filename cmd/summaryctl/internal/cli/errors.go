@@ -13,6 +13,7 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	"github.com/summaryd/summaryd/internal/printable"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 const (
@@ -53,7 +54,7 @@ func (a *app) report(command *cobra.Command, err error) int {
 func (a *app) explain(err error) string {
 	call, ok := errors.AsType[callError](err)
 	if !ok {
-		return strings.Replace(err.Error(), context.Canceled.Error(), "interrupted", 1)
+		return strings.Replace(withFlags(err), context.Canceled.Error(), "interrupted", 1)
 	}
 	plain := call.GRPCStatus().Message()
 	_, atNode := errors.AsType[*load.NodeError](err)
@@ -72,6 +73,9 @@ func (a *app) explain(err error) string {
 	}
 	return strings.Replace(err.Error(), call.Error(), plain, 1)
 }
+
+// withFlags returns err's message, in which the options of the reader of rows are flags.
+func withFlags(err error) string { return rows.Message(err, "--") }
 
 // innermostCause cuts gRPC's account of a failed connection down to its end, such as
 // "connection refused".

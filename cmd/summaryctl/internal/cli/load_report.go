@@ -12,6 +12,10 @@ import (
 // reportLoad notes the rows of a load that were left out, and returns its error, if any, with the
 // number that were counted.
 func (a *app) reportLoad(result load.Result, err error) error {
+	var firstBad string
+	if result.Skipped.FirstBad != nil {
+		firstBad = withFlags(result.Skipped.FirstBad)
+	}
 	for _, group := range []struct {
 		rows uint64
 		why  string
@@ -20,7 +24,7 @@ func (a *app) reportLoad(result load.Result, err error) error {
 		{result.Skipped.EmptyItem, "with an empty item"},
 		{result.Skipped.Header, "repeating the header"},
 		{result.Skipped.Totals.Rows, "of totals, " + placeText(result.Skipped.Totals) + " (--keep-totals counts such rows)"},
-		{result.Skipped.Bad, fmt.Sprint("as bad, starting with ", result.Skipped.FirstBad)},
+		{result.Skipped.Bad, "as bad, starting with " + firstBad},
 		{result.Totals.GetExpired(), "older than the summary retains"},
 	} {
 		if group.rows > 0 {

@@ -2,32 +2,25 @@ package deltajob
 
 import (
 	"bufio"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 const (
 	maxLineBytes = 1 << 20
-	maxValue     = 1e100
 	// A time this large is milliseconds from 1973 on, not seconds from the year 5138 on.
 	leastMillis = 1e11
 	// mostMillis is in the year 8307, which leaves a window room to end before 9999.
 	mostMillis = 2e14
 )
-
-var missingWords = []string{"", "-", "null", "n/a", "nan", `\n`}
 
 // readPath reads a file, or all under a directory but those whose names Hadoop hides.
 func (j *job) readPath(ctx context.Context, path string) error {
@@ -54,13 +47,7 @@ func (j *job) readFile(ctx context.Context, path string) error {
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { file.Close() })() // This ends a read that waits on a pipe.
-	var text io.Reader = file
-	if filepath.Ext(path) == ".gz" {
-		if text, err = gzip.NewReader(file); err != nil {
-			return fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	line, err := j.readLines(transform.NewReader(text, unicode.BOMOverride(transform.Nop)))
+	line, err := j.readLines(rows.Decode(input.Unpack(file), nil))
 	switch {
 	case ctx.Err() != nil:
 		return errInterrupted
@@ -104,8 +91,8 @@ func (f fields) seconds(column int) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	number, ok := parseDecimal(text)
-	if !ok || number < 0 || number > mostMillis {
+	number, err := parseNumber(text)
+	if err != nil || number < 0 || number > mostMillis {
 		return 0, fmt.Errorf("column %d: %.60q is not a Unix time in seconds or milliseconds; the input must have no header", column, text)
 	}
 	if number >= leastMillis {
@@ -120,15 +107,16 @@ func (f fields) value(column int) (float64, bool, error) {
 	if err != nil {
 		return 0, false, err
 	}
-	number, ok := parseDecimal(text)
-	if !ok && !slices.Contains(missingWords, strings.ToLower(strings.TrimSpace(text))) {
-		return 0, false, fmt.Errorf("column %d: %.60q is not a number, up to %g in size", column, text, maxValue)
+	number, err := parseNumber(text)
+	switch {
+	case errors.Is(err, rows.ErrMissingNumber), strings.EqualFold(strings.TrimSpace(text), `\N`): // Hive writes \N.
+		return 0, false, nil
+	case err != nil:
+		return 0, false, fmt.Errorf("column %d: %.60q is not a number, up to %g in size", column, text, rows.MaxNumber)
 	}
-	return number, ok, nil
+	return number, true, nil
 }
 
-// parseDecimal leaves out Go's own forms, such as 0x1p4 and 1_000.
-func parseDecimal(text string) (float64, bool) {
-	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	return number, err == nil && math.Abs(number) <= maxValue && !strings.ContainsAny(text, "xX_")
+func parseNumber(text string) (float64, error) {
+	return rows.Decimal(0).ParseNumber([]byte(strings.TrimSpace(text)))
 }

@@ -10,10 +10,9 @@ import (
 // send gives each node its rows of a batch.
 func (r *reader) send(file *openFile, batch *rows.Batch) {
 	shares := len(r.Servers())
-	encoded := wire.Batch(batch.Message().ProtoReflect().GetUnknown())
-	hands := []wire.Batch{encoded}
+	hands := []wire.Batch{batch.Encoded}
 	if shares > 1 {
-		hands = encoded.Deal(0, batch.Rows, shares)
+		hands = batch.Encoded.Deal(0, batch.Rows, shares)
 	}
 	// cut returns the rows of the batch from the first on, one in each turn.
 	cut := func(first int) *parcel {
@@ -24,7 +23,7 @@ func (r *reader) send(file *openFile, batch *rows.Batch) {
 		if first < shares {
 			p.update.Batch = hands[first]
 		} else { // The node has counted the start of its share.
-			p.update.Batch = encoded.Deal(first, batch.Rows, shares)[0]
+			p.update.Batch = batch.Encoded.Deal(first, batch.Rows, shares)[0]
 		}
 		return p
 	}

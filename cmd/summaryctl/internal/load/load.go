@@ -46,7 +46,7 @@ type Job struct {
 	// Reading is the flags that say how the text is written, and so which rows are bad.
 	Reading string
 	// CheckFile, if set, may refuse a file whose header has been read.
-	CheckFile func(context.Context, *rows.File) error
+	CheckFile func(context.Context, *rows.Reader) error
 	// Patience is how long to go on without an acknowledgement. Zero is 30 seconds.
 	Patience time.Duration
 	// Notef tells the user of something that does not stop the load. It is called by one goroutine

@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/rows"
 	"github.com/summaryd/summaryd/internal/wire"
@@ -35,7 +36,7 @@ type reader struct {
 
 // openFile is an input and what it reads.
 type openFile struct {
-	*rows.File
+	*input.File
 	name  string
 	bytes io.Reader
 	// opened is nil for standard input.
@@ -121,7 +122,7 @@ func (r *reader) load(ctx context.Context, path string) error {
 		r.Notef("%s: the header is on line %d; the text above it is not counted.", file.name, titles+1)
 	}
 	if r.CheckFile != nil {
-		if err := r.CheckFile(ctx, file.File); err != nil {
+		if err := r.CheckFile(ctx, file.Reader); err != nil {
 			return fmt.Errorf("%s: %w", file.name, err)
 		}
 	}
@@ -144,7 +145,7 @@ func (r *reader) open(ctx context.Context, path string) (_ *openFile, err error)
 			return nil, err
 		}
 	}
-	if file.File, err = rows.Open(ctx, file.name, file.bytes, r.Plan); err != nil {
+	if file.File, err = input.Open(ctx, file.name, file.bytes, r.Plan); err != nil {
 		file.close()
 		return nil, err
 	}
@@ -171,16 +172,14 @@ func (r *reader) rewind(ctx context.Context, file *openFile) (err error) {
 		return err
 	}
 	file.Close()
-	file.File, err = rows.Open(ctx, file.name, file.bytes, r.Plan)
+	file.File, err = input.Open(ctx, file.name, file.bytes, r.Plan)
 	return err
 }
 
 // read sends the rest of a file.
 func (r *reader) read(ctx context.Context, file *openFile) error {
-	reading, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
 	counted := false
-	err := file.Batches(reading, func(batch *rows.Batch) {
+	err := file.Batches(ctx, func(batch *rows.Batch) {
 		r.skipped.Add(batch.Skipped)
 		r.doubts.Add(batch.Doubts)
 		if r.Progress != nil {
@@ -195,9 +194,6 @@ func (r *reader) read(ctx context.Context, file *openFile) error {
 			file.place.Mark, file.place.Unended = batch.End, batch.Unended
 		}
 	})
-	if ctx.Err() == nil && reading.Err() != nil {
-		return context.Cause(reading)
-	}
 	r.finish(file, err)
 	return err
 }

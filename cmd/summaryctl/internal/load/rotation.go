@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	"github.com/summaryd/summaryd/internal/rows"
 )
 
@@ -90,7 +91,7 @@ func (r *reader) compareFile(ctx context.Context, file *diskFile, as string, p *
 		return rows.Differs
 	}
 	defer opened.Close()
-	text, err := rows.Open(ctx, as, opened, r.Plan)
+	text, err := input.Open(ctx, as, opened, r.Plan)
 	if err != nil {
 		return rows.Differs
 	}

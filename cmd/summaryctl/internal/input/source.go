@@ -1,13 +1,10 @@
-package rows
+package input
 
 import (
 	"cmp"
 	"context"
 	"io"
-	"io/fs"
 	"time"
-
-	"golang.org/x/text/encoding"
 )
 
 const (
@@ -20,36 +17,6 @@ const (
 	lastChunks = 4
 	lastWait   = 50 * time.Millisecond
 )
-
-// source fills a buffer with UTF-8 text. It stops short at an error, or when a pipe is slow.
-type source interface {
-	fill(ctx context.Context, buffer []byte) (int, error)
-	close()
-}
-
-func newSource(r io.Reader, from encoding.Encoding) source {
-	if file, ok := r.(fs.File); ok {
-		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-			return fileSource{decode(r, from)}
-		}
-	}
-	pipe := &pipeSource{chunks: make(chan []byte), closed: make(chan struct{})}
-	go func() { pipe.pump(decode(r, from)) }()
-	return pipe
-}
-
-type fileSource struct{ text io.Reader }
-
-func (s fileSource) fill(ctx context.Context, buffer []byte) (filled int, err error) {
-	for err = ctx.Err(); err == nil && filled < len(buffer); {
-		var n int
-		n, err = s.text.Read(buffer[filled:])
-		filled += n
-	}
-	return filled, err
-}
-
-func (fileSource) close() {}
 
 // pipeSource reads in a goroutine of its own, because a read cannot be given a time limit.
 type pipeSource struct {
@@ -76,7 +43,7 @@ func (s *pipeSource) pump(text io.Reader) {
 	}
 }
 
-func (s *pipeSource) fill(ctx context.Context, buffer []byte) (int, error) {
+func (s *pipeSource) Fill(ctx context.Context, buffer []byte) (int, error) {
 	var due <-chan time.Time
 	for filled := 0; ; {
 		n := copy(buffer[filled:], s.rest)
@@ -116,5 +83,3 @@ func (s *pipeSource) takeLate() (taken bool) {
 	}
 	return taken
 }
-
-func (s *pipeSource) close() { close(s.closed) }

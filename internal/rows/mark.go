@@ -80,14 +80,14 @@ type Start []byte
 
 // Start returns the first rows, which are empty if the file has none yet. Call it before Compare,
 // Resume and Batches.
-func (f *File) Start(ctx context.Context) (Start, error) {
+func (r *Reader) Start(ctx context.Context) (Start, error) {
 	const longest = 64 << 10
-	text, err := f.blocks.peek(ctx, hasRow)
+	text, err := r.blocks.peek(ctx, hasRow)
 	if errors.Is(err, io.EOF) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, f.readError(err)
+		return nil, r.readError(err)
 	}
 	blanks := len(text) - len(bytes.TrimLeftFunc(text, unicode.IsSpace))
 	_, first := firstLine(text[blanks:])
@@ -101,30 +101,30 @@ func (s Start) FirstRow() uint64 {
 }
 
 // Compare passes over the text up to a mark. It may be called again with a mark that is no shorter.
-func (f *File) Compare(ctx context.Context, mark Mark) (Match, error) {
-	r := &f.blocks
-	for f.taken.length < mark.Length && (len(r.pending.text) > 0 || r.err == nil) {
+func (r *Reader) Compare(ctx context.Context, mark Mark) (Match, error) {
+	blocks := &r.blocks
+	for r.taken.length < mark.Length && (len(blocks.pending.text) > 0 || blocks.err == nil) {
 		// A CR at the end may yet turn into LF.
-		settled := r.pending.text
-		if r.err == nil {
+		settled := blocks.pending.text
+		if blocks.err == nil {
 			settled = bytes.TrimSuffix(settled, []byte{'\r'})
 		}
-		f.pass(int(min(uint64(len(settled)), mark.Length-f.taken.length)))
-		if f.taken.length < mark.Length && r.err == nil {
-			r.read(ctx)
+		r.pass(int(min(uint64(len(settled)), mark.Length-r.taken.length)))
+		if r.taken.length < mark.Length && blocks.err == nil {
+			blocks.read(ctx)
 		}
 	}
-	if f.Passed() != mark {
-		if r.atEnd() {
+	if r.Passed() != mark {
+		if blocks.atEnd() {
 			return Differs, nil
 		}
-		return Differs, f.readError(r.err)
+		return Differs, r.readError(blocks.err)
 	}
-	_, err := r.peek(ctx, func(whole []byte) bool { return hasRow(r.ready(whole)) })
-	restOfRow, _ := firstLine(r.pending.text)
+	_, err := blocks.peek(ctx, func(whole []byte) bool { return hasRow(blocks.ready(whole)) })
+	restOfRow, _ := firstLine(blocks.pending.text)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
-		return Differs, f.readError(err)
+		return Differs, r.readError(err)
 	case hasRow(restOfRow):
 		return RowGrew, nil
 	case err != nil:
@@ -135,29 +135,29 @@ func (f *File) Compare(ctx context.Context, mark Mark) (Match, error) {
 }
 
 // Resume is Compare, after which Batches goes on from the line after the mark.
-func (f *File) Resume(ctx context.Context, mark Mark) (Match, error) {
-	match, err := f.Compare(ctx, mark)
+func (r *Reader) Resume(ctx context.Context, mark Mark) (Match, error) {
+	match, err := r.Compare(ctx, mark)
 	if match != Differs {
-		_, length := firstLine(f.blocks.pending.text)
-		f.taken.mark = mark
-		f.taken.advance(f.blocks.pending.text[:length])
-		f.blocks.discard(length)
+		_, length := firstLine(r.blocks.pending.text)
+		r.taken.mark = mark
+		r.taken.advance(r.blocks.pending.text[:length])
+		r.blocks.discard(length)
 	}
 	return match, err
 }
 
 // End returns the mark of the last row that has been taken, and whether that row had no line end.
-func (f *File) End() (mark Mark, unended bool) {
-	return f.taken.mark, f.taken.length == f.taken.mark.Length
+func (r *Reader) End() (mark Mark, unended bool) {
+	return r.taken.mark, r.taken.length == r.taken.mark.Length
 }
 
 // Passed returns the mark of all the text that has been taken.
-func (f *File) Passed() Mark { return Mark{f.taken.length, f.taken.hash.Sum64()} }
+func (r *Reader) Passed() Mark { return Mark{r.taken.length, r.taken.hash.Sum64()} }
 
 // Line returns the number of the next line.
-func (f *File) Line() int { return f.blocks.pending.line }
+func (r *Reader) Line() int { return r.blocks.pending.line }
 
-func (f *File) pass(n int) {
-	f.taken.write(f.blocks.pending.text[:n])
-	f.blocks.discard(n)
+func (r *Reader) pass(n int) {
+	r.taken.write(r.blocks.pending.text[:n])
+	r.blocks.discard(n)
 }

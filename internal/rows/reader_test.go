@@ -1,17 +1,16 @@
 package rows
 
 import (
-	"context"
+	"bytes"
 	"encoding/csv"
-	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
@@ -89,7 +88,7 @@ func TestFormsOfOneTable(t *testing.T) {
 		"header's spelling":  "Who, THE_MS \na,1.5\nb,2\n",
 		"titles":             "Report, May\n\nsep=;\nwho;the ms\na;15e-1\nb;+2.\n",
 	} {
-		for _, path := range []string{"F.CSV", "f.tsv"} {
+		for _, path := range []string{"f.csv", "f.tsv"} {
 			got := readText(t, path, text, mustPlan(t, quantileSpec(), Options{Value: "the ms"}), blockSize)
 			if got.err != nil || !slices.Equal(got.GetValues(), []float64{1.5, 2}) || got.skipped != (Skipped{}) {
 				t.Errorf("%s in %s: got %v, skipped %v, error %v", name, path, got.GetValues(), got.skipped, got.err)
@@ -164,7 +163,7 @@ func TestAccessLog(t *testing.T) {
 		`"GET /a HTTP/1.1" 200`:                                          "",
 		`"GET /a HT`:                                                     "",
 	} {
-		got := readText(t, "access.log.1", start+rest+"\r\n", plan, blockSize)
+		got := readText(t, "access.log", start+rest+"\r\n", plan, blockSize)
 		var fields []string
 		for _, name := range accessLogColumns[2:] {
 			fields = append(fields, got.labels[name]...)
@@ -179,51 +178,6 @@ func TestAccessLog(t *testing.T) {
 	if got := readText(t, "a.log", "example.com:80 "+start+`"GET /" 200 1`, plan, blockSize); got.err == nil {
 		t.Errorf("a virtual host was taken for the client: %q", got.GetItems())
 	}
-}
-
-func TestSlowPipeIsSentWithinASecond(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		reader, writer := io.Pipe()
-		go func() {
-			for _, text := range []string{"1\n", "2\n3", "4\n"} {
-				fmt.Fprint(writer, text)
-				time.Sleep(time.Minute)
-			}
-			writer.Close()
-		}()
-		start, batches := time.Now(), 0
-		file, err := Open(t.Context(), "stdin", reader, mustPlan(t, quantileSpec(), Options{}))
-		if err != nil {
-			t.Fatal(err)
-		}
-		err = file.Batches(t.Context(), func(batch *Batch) {
-			if late := time.Since(start) - time.Duration(batches)*time.Minute; late > time.Second || batch.Rows != 1 {
-				t.Errorf("batch %d has %d rows, %v after they were written", batches, batch.Rows, late)
-			}
-			batches++
-		})
-		if err != nil || batches != 3 {
-			t.Errorf("got %d batches, error %v", batches, err)
-		}
-	})
-}
-
-func TestInterruptionTakesWhatThePipeHolds(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		reader, writer := io.Pipe()
-		defer writer.Close()
-		ctx, interrupt := context.WithCancel(t.Context())
-		interrupt()
-		go fmt.Fprint(writer, "1\n2\n3")
-		file, err := Open(ctx, "stdin", reader, mustPlan(t, quantileSpec(), Options{}))
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer file.Close()
-		if got := readRest(t, file); !slices.Equal(got.GetValues(), []float64{1, 2}) || !errors.Is(got.err, context.Canceled) {
-			t.Errorf("got %v, error %v", got.GetValues(), got.err)
-		}
-	})
 }
 
 func sampleFiles(rows int) map[string]string {
@@ -282,4 +236,46 @@ func BenchmarkRead(b *testing.B) {
 			b.ReportMetric(float64(b.N*rows)/b.Elapsed().Seconds(), "rows/s")
 		})
 	}
+}
+
+// BenchmarkSplit shows why tables are split by hand. Each way encodes one column of one block.
+func BenchmarkSplit(b *testing.B) {
+	text := sampleFiles(5000)["f.csv"]
+	open := func(b *testing.B) (*Reader, *encoder) {
+		r, err := openText(b, "f.csv", text, mustPlan(b, hybridSpec(), Options{Item: "target"}), blockSize)
+		if err != nil {
+			b.Fatal(err)
+		}
+		b.SetBytes(int64(len(r.blocks.pending.text)))
+		return r, newEncoder(r)
+	}
+	b.Run("indexed", func(b *testing.B) {
+		r, e := open(b)
+		for b.Loop() {
+			e.encode(r.blocks.pending)
+		}
+	})
+	b.Run("by-row", func(b *testing.B) {
+		r, e := open(b)
+		r.layout.syntax = unindexed{r.layout.syntax}
+		for b.Loop() {
+			e.encode(r.blocks.pending)
+		}
+	})
+	b.Run("encoding-csv", func(b *testing.B) {
+		r, _ := open(b)
+		var encoded []byte
+		for b.Loop() {
+			table := csv.NewReader(bytes.NewReader(r.blocks.pending.text))
+			table.ReuseRecord = true
+			encoded = encoded[:0]
+			for {
+				fields, err := table.Read()
+				if err != nil {
+					break
+				}
+				encoded = protowire.AppendString(encoded, fields[1])
+			}
+		}
+	})
 }

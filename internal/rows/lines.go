@@ -1,0 +1,25 @@
+package rows
+
+// Lines has one value or item a line.
+const Lines Format = "lines"
+
+func init() {
+	formats[Lines] = func(r *Reader, _ []byte) error {
+		r.layout = &layout{
+			syntax: lineSyntax{}, least: 1, most: 1, wholeLines: true,
+			offer: optionErrorf("the file is read as one value or item a line; if it has columns, use {format} csv, tsv, jsonl or access-log"),
+		}
+		return r.readError(r.layout.bind(r.plan.wants(defaults{value: true})))
+	}
+}
+
+// lineSyntax takes each line as one field.
+type lineSyntax struct{}
+
+func (lineSyntax) whole(text []byte) int { return len(text) }
+
+func (lineSyntax) split(text []byte, r *record) (int, error) {
+	line, length := firstLine(text)
+	r.fields = append(r.fields[:0], line)
+	return length, nil
+}
