@@ -9,7 +9,7 @@ import (
 
 // Answer draws the answer to a query: a quantile curve, top lists or, for the other kinds, a bar
 // for each result. Times are written in the zone. A curve has a point for each quantile in the
-// reply; see Curve.
+// reply; see WithCurves.
 func Answer(title string, reply *summaryv1.QueryResponse, zone *time.Location) *Chart {
 	c, a := &Chart{title: title}, newAnswer(reply, zone)
 	switch {

@@ -2,18 +2,32 @@ package chart
 
 import (
 	"cmp"
+	"context"
 	"image/color"
 	"math"
 	"slices"
 
 	"gonum.org/v1/plot/vg"
 
+	"google.golang.org/protobuf/proto"
+
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
-// MaxCurves bounds the cost of asking for whole curves. More results are drawn through the quantiles
+// maxCurves bounds the cost of asking for whole curves. More results are drawn through the quantiles
 // that they have.
-const MaxCurves = 1000
+const maxCurves = 1000
+
+// WithCurves asks a query again for whole curves, if its reply has quantiles. Else it returns that reply.
+func WithCurves(ctx context.Context, client summaryv1.SummaryServiceClient, request *summaryv1.QueryRequest, reply *summaryv1.QueryResponse) (*summaryv1.QueryResponse, error) {
+	hasQuantiles := func(r *summaryv1.Result) bool { return len(r.GetQuantiles()) > 0 }
+	if len(reply.GetResults()) > maxCurves || !slices.ContainsFunc(reply.GetResults(), hasQuantiles) {
+		return reply, nil
+	}
+	dense := proto.CloneOf(request)
+	dense.Quantiles = Curve()
+	return client.Query(ctx, dense)
+}
 
 // Curve returns the quantiles to ask for, so that Answer draws a smooth curve.
 func Curve() []float64 {

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
@@ -32,36 +34,28 @@ func parseFigure(text string) *summaryv1.Figure {
 			return &summaryv1.Figure{Statistic: summaryv1.Statistic_STATISTIC_QUANTILE, Quantile: q}
 		}
 	}
-	statistic := enumNamed[summaryv1.Statistic](summaryv1.Statistic_value, "STATISTIC_", text)
-	if statistic == 0 || statistic == summaryv1.Statistic_STATISTIC_QUANTILE {
+	statistic, err := Enum[summaryv1.Statistic](text)
+	if err != nil || statistic == summaryv1.Statistic_STATISTIC_QUANTILE {
 		return nil
 	}
 	return &summaryv1.Figure{Statistic: statistic}
 }
 
-// Quantiles reads numbers from 0 to 1. Its error quotes the one that is wrong.
-func Quantiles(texts []string) ([]float64, error) {
-	quantiles := make([]float64, len(texts))
-	for i, text := range texts {
-		q, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		if err != nil || !(q >= 0 && q <= 1) {
-			return nil, fmt.Errorf("%q is not a number from 0 to 1; the 99th percentile is 0.99", text)
+// Enum reads the last word of the name of a protobuf enum's value. The first value has no word.
+func Enum[E interface {
+	~int32
+	protoreflect.Enum
+}](word string) (E, error) {
+	values := E(0).Descriptor().Values()
+	var words []string
+	for i := 1; i < values.Len(); i++ {
+		name := string(values.Get(i).Name())
+		name = name[strings.LastIndexByte(name, '_')+1:]
+		if strings.EqualFold(name, word) {
+			return E(values.Get(i).Number()), nil
 		}
-		quantiles[i] = q
+		words = append(words, strings.ToLower(name))
 	}
-	return quantiles, nil
-}
-
-// Gaps reads a policy for gaps.
-func Gaps(text string) (summaryv1.Gaps, error) {
-	gaps := enumNamed[summaryv1.Gaps](summaryv1.Gaps_value, "GAPS_", text)
-	if gaps == 0 {
-		return 0, errors.New("use skip, zero, interpolate or previous")
-	}
-	return gaps, nil
-}
-
-// enumNamed returns the value of a protobuf enum that a word stands for, or 0 if there is none.
-func enumNamed[E ~int32](values map[string]int32, prefix, word string) E {
-	return E(values[prefix+strings.ToUpper(word)])
+	last := len(words) - 1
+	return 0, fmt.Errorf("use %s or %s", strings.Join(words[:last], ", "), words[last])
 }

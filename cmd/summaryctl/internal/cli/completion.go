@@ -12,22 +12,17 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/kinds"
 	"github.com/summaryd/summaryd/internal/printable"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 // completionTimeout keeps a silent server from hanging the shell.
 const completionTimeout = 2 * time.Second
 
-// flagWords are the values to offer for a flag, in any command that has it.
+// flagWords are the values to offer for a flag that is not a question's, in any command that has it.
 var flagWords = map[string][]string{
 	"kind":        kinds.Names(),
 	"format":      {"lines", "csv", "tsv", "jsonl", "access-log"},
 	"time-format": {"unix", "unix-ms", "excel"},
-	"interval":    {"hour", "day", "week", "month", "quarter", "year"},
-	"metric":      {"count", "sum", "min", "max", "mean", "last", "median", "p90", "p99", "p99.9", "distinct"},
-	"gaps":        {"skip", "zero", "interpolate", "previous"},
-	"measure":     {"count", "sum", "mean"},
-	"direction":   {"up", "down", "both"},
-	"baseline":    {"overall", "previous", "ago:1d", "ago:7d", "trailing:1h", "trailing:24h"},
 }
 
 // addCompletion teaches the shell each command's arguments, from their names in its usage line,
@@ -69,8 +64,14 @@ func (a *app) flagCompletion(flag *pflag.Flag) cobra.CompletionFunc {
 	case placeholder == "FILE":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	}
+	words := flagWords[flag.Name]
+	for _, option := range question.Options(question.All) {
+		if option.Name == flag.Name {
+			words = option.Words
+		}
+	}
 	return func(_ *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		return starting(typed, flagWords[flag.Name]), cobra.ShellCompDirectiveNoFileComp
+		return starting(typed, words), cobra.ShellCompDirectiveNoFileComp
 	}
 }
 

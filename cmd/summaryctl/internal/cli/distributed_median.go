@@ -6,6 +6,7 @@ import (
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/printable"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 func init() { register(newDistributedMedianCommand) }
@@ -23,28 +24,24 @@ answer fails the command, unless --allow-partial is given.`,
   summaryctl distributed-median latency --quantiles 0.5,0.99 --by region --last 1h`,
 		Args: arguments("NAME"),
 	}
-	quantiles := command.Flags().StringSlice("quantiles", nil, "report the quantiles in `LIST`, each from 0 to 1 (default 0.5)")
-	cells := addSelectFlags(command)
-	command.RunE = func(command *cobra.Command, args []string) (err error) {
-		request := &summaryv1.DistributedMedianRequest{Name: args[0]}
-		if request.Selection, err = cells.build(); err != nil {
-			return err
-		}
-		request.Local = !request.GetSelection().GetCluster()
-		if request.Quantiles, err = parseQuantiles(*quantiles); err != nil {
+	flags := addQuestionFlags(command, question.Median|question.Selection)
+	command.RunE = func(command *cobra.Command, args []string) error {
+		q, err := flags.build(args[0])
+		if err != nil {
 			return err
 		}
 		client, err := a.connectExisting()
 		if err != nil {
 			return err
 		}
+		request := &summaryv1.DistributedMedianRequest{Name: args[0], Selection: q.Selection, Quantiles: q.Query.Quantiles, Local: !q.Selection.Cluster}
 		reply, err := client.DistributedMedian(command.Context(), request)
 		if err != nil {
 			return err
 		}
 		a.notef("Took %s and %s.", printable.Plural(uint64(reply.GetRounds()), "round"), render.Bytes(reply.GetBytesReceived()))
 		answer := &summaryv1.QueryResponse{Results: reply.GetResults(), Unreachable: reply.GetUnreachable()}
-		return a.print(reply, a.answerTables(&summaryv1.QueryRequest{Selection: request.GetSelection()}, answer)...)
+		return a.print(reply, a.answerTables(q.Query, answer)...)
 	}
 	return command
 }

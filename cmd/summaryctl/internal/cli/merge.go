@@ -11,6 +11,7 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 const snapshotChunkBytes = 256 << 10
@@ -32,7 +33,7 @@ is ignored. So it is safe to merge a snapshot twice, or an old one after a new o
 		Args: arguments("NAME", "[FILE...]"),
 	}
 	fromPeers := command.Flags().Bool("from-peers", false, "merge the summary of this name on the server's peers")
-	allowPartial := command.Flags().Bool("allow-partial", false, allowPartialHelp)
+	allowPartial := command.Flags().Bool("allow-partial", false, question.AllowPartialUsage)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		switch name, paths := args[0], args[1:]; {
 		case *fromPeers && len(paths) > 0:

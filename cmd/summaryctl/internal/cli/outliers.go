@@ -8,6 +8,7 @@ import (
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 func init() { register(newOutliersCommand) }
@@ -30,11 +31,11 @@ hold only where the summary has nothing else. Lengths must be multiples of its b
   summaryctl outliers hits --last 2h --exit-code`,
 		Args: arguments("NAME"),
 	}
-	rule, cells := addRuleFlags(command.Flags(), ""), addSelectFlags(command)
+	flags := addQuestionFlags(command, question.Rule|question.Selection)
 	exitCode := command.Flags().Bool("exit-code", false, "exit with status 3 if there are any outliers, and 1 if no window could be judged")
 	plot := addPlotFlag(command, "the episodes, on the series of the measure,")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		selection, err := cells.build()
+		q, err := flags.build(args[0])
 		if err != nil {
 			return err
 		}
@@ -42,7 +43,8 @@ hold only where the summary has nothing else. Lengths must be multiples of its b
 		if err != nil {
 			return err
 		}
-		request := &summaryv1.QueryOutliersRequest{Name: args[0], Selection: selection, Rule: rule.build(), EpisodesOnly: !a.json}
+		request := q.Outliers
+		request.EpisodesOnly = !a.json
 		reply, err := client.QueryOutliers(command.Context(), request)
 		if err != nil {
 			return err

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"google.golang.org/protobuf/proto"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
@@ -89,23 +88,9 @@ func (f *plotFlag) query(ctx context.Context, client summaryv1.SummaryServiceCli
 		return nil, err
 	}
 	return answer, f.draw(func(zone *time.Location) (*chart.Chart, error) {
-		if !wantsCurves(answer) {
-			return chart.Answer(title, answer, zone), nil
-		}
-		dense := proto.CloneOf(request)
-		dense.Quantiles = chart.Curve()
-		curves, err := client.Query(ctx, dense)
-		return chart.Answer(title, curves, zone), err
+		drawn, err := chart.WithCurves(ctx, client, request, answer)
+		return chart.Answer(title, drawn, zone), err
 	})
-}
-
-func wantsCurves(answer *summaryv1.QueryResponse) bool {
-	for _, result := range answer.GetResults() {
-		if len(result.GetQuantiles()) > 0 {
-			return len(answer.GetResults()) <= chart.MaxCurves
-		}
-	}
-	return false
 }
 
 // inputTitle names some input files in a chart or a table.

@@ -1,6 +1,10 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/summaryd/summaryd/internal/question"
+)
 
 func init() { register(newQueryCommand) }
 
@@ -23,10 +27,10 @@ The answer covers the server's peers too, unless --local, and counts no row twic
   summaryctl query urls --allow-partial`,
 		Args: arguments("NAME"),
 	}
-	ask, cells := addAskFlags(command), addSelectFlags(command)
+	flags := addQuestionFlags(command, question.Query|question.Selection)
 	plot := addPlotFlag(command, "the answer")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		request, err := ask.build(args[0], cells)
+		q, err := flags.build(args[0])
 		if err != nil {
 			return err
 		}
@@ -34,11 +38,11 @@ The answer covers the server's peers too, unless --local, and counts no row twic
 		if err != nil {
 			return err
 		}
-		answer, err := plot.query(command.Context(), client, args[0], request)
+		answer, err := plot.query(command.Context(), client, args[0], q.Query)
 		if err != nil {
 			return err
 		}
-		return a.printAnswer(request, answer)
+		return a.printAnswer(q.Query, answer)
 	}
 	return command
 }

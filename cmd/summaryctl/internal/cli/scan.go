@@ -8,6 +8,7 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 // scanName is the name of the summary that scan makes and throws away.
@@ -30,20 +31,20 @@ with or without buckets.
 		Args: arguments("KIND", "[FILE...]"),
 	}
 	rows, specFlags := addInputFlags(command), addSpecFlags(command)
-	ask, cells, plot := addAskFlags(command), addLocalSelectFlags(command), addPlotFlag(command, "the answer")
+	ask, plot := addQuestionFlags(command, question.Query|question.Cells), addPlotFlag(command, "the answer")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		spec, err := specFlags.build(args[0])
 		if err != nil {
 			return err
 		}
-		query, err := ask.build(scanName, cells)
+		q, err := ask.build(scanName)
 		if err != nil {
 			return err
 		}
 		if err := rows.parse(); err != nil {
 			return err
 		}
-		cut, err := newScanRange(query.GetSelection(), time.Now())
+		cut, err := newScanRange(q.Selection, time.Now())
 		if err != nil {
 			return err
 		}
@@ -55,7 +56,7 @@ with or without buckets.
 		if job.Paths, err = inputPaths(args[1:]); err != nil {
 			return err
 		}
-		return a.scan(command.Context(), job, spec, query, cut, plot)
+		return a.scan(command.Context(), job, spec, q.Query, cut, plot)
 	}
 	return command
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 func init() { register(newSeriesCommand) }
@@ -30,10 +31,10 @@ in which the data starts or ends is marked partial.`,
   summaryctl series sent --counter --per 1s --last 1h`,
 		Args: arguments("NAME"),
 	}
-	flags := addSeriesFlags(command)
+	flags := addQuestionFlags(command, question.Series|question.Selection)
 	plot := addPlotFlag(command, "the series")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		request, err := flags.build(args[0])
+		q, err := flags.build(args[0])
 		if err != nil {
 			return err
 		}
@@ -41,12 +42,12 @@ in which the data starts or ends is marked partial.`,
 		if err != nil {
 			return err
 		}
-		reply, err := client.QuerySeries(command.Context(), request)
+		reply, err := client.QuerySeries(command.Context(), q.Series)
 		if err != nil {
 			return err
 		}
 		if err := plot.draw(func(zone *time.Location) (*chart.Chart, error) {
-			return chart.Series(args[0], request, reply, zone), nil
+			return chart.Series(args[0], q.Series, reply, zone), nil
 		}); err != nil {
 			return err
 		}
@@ -54,7 +55,7 @@ in which the data starts or ends is marked partial.`,
 		if !slices.ContainsFunc(reply.GetSeries(), func(s *summaryv1.Series) bool { return len(s.GetPoints()) > 0 }) {
 			a.notef("No rows match.")
 		}
-		return a.print(reply, render.Series(request, reply))
+		return a.print(reply, render.Series(q.Series, reply))
 	}
 	return command
 }

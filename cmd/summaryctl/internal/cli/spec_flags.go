@@ -10,6 +10,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/kinds"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 // kindsHelp is for the help of each command that takes a kind.
@@ -26,7 +27,7 @@ type specFlags struct {
 	all *pflag.FlagSet
 	// options holds, by flag name, the value for the field of that name in a kind's options.
 	options        map[string]func() protoreflect.Value
-	rule           *ruleFlags
+	rule           *questionFlags
 	labels         []string
 	bucket, retain durationFlag
 	bin            float64
@@ -45,7 +46,7 @@ func addSpecFlags(command *cobra.Command) *specFlags {
 			f.addOption(option.Name, kind.OptionField(option.Name).Kind())
 		}
 	}
-	f.rule = addRuleFlags(f.all, "outlier: ")
+	f.rule = addOptions(f.all, question.Rule, "outlier: ")
 	command.Flags().SortFlags = false
 	command.Flags().AddFlagSet(f.all)
 	return f
@@ -86,8 +87,12 @@ func (f *specFlags) setKind(spec *summaryv1.Spec, kindName string) error {
 	if kind == nil {
 		return usagef("there is no kind %q; the kinds are %s", kindName, strings.Join(kinds.Names(), ", "))
 	}
+	q, err := f.rule.build("")
+	if err != nil {
+		return err
+	}
 	if given := givenFlags(f.rule.all); kind.Has(kinds.Judges) {
-		spec.Kind = &summaryv1.Spec_Outlier{Outlier: f.rule.build()}
+		spec.Kind = &summaryv1.Spec_Outlier{Outlier: q.Outliers.Rule}
 	} else if len(given) > 0 {
 		return usagef("--%s is not an option of kind %s", given[0], kind.Name)
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/printable"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 func init() { register(newUpdateCommand) }
@@ -20,8 +21,7 @@ func init() { register(newUpdateCommand) }
 type updateFlags struct {
 	rows           *inputFlags
 	spec           *specFlags
-	ask            *askFlags
-	cells          *selectFlags
+	ask            *questionFlags
 	kind, producer string
 	final, show    bool
 	scatter        bool
@@ -57,7 +57,7 @@ With --scatter, the rows are dealt evenly over the server and its peers.
 	flags.StringVar(&f.kind, "kind", "", "create the summary as `KIND` if it is missing; if not, its spec must match")
 	f.spec = addSpecFlags(command)
 	flags.BoolVar(&f.show, "show", false, "print the answer after the update, as query does")
-	f.ask, f.cells = addAskFlags(command), addSelectFlags(command)
+	f.ask = addQuestionFlags(command, question.Query|question.Selection)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if err := f.checkScatter(a.dataDir != ""); err != nil {
 			return err
@@ -71,7 +71,7 @@ With --scatter, the rows are dealt evenly over the server and its peers.
 }
 
 func (f *updateFlags) check(hasProducer bool) error {
-	switch specFlags, queryFlags := f.spec.given(), append(f.ask.given(), f.cells.given()...); {
+	switch specFlags, queryFlags := f.spec.given(), givenFlags(f.ask.all); {
 	case f.kind == "" && len(specFlags) > 0:
 		return usagef("--%s is part of a spec, so it needs --kind; a summary that exists needs neither", specFlags[0])
 	case !f.show && len(queryFlags) > 0:
@@ -103,14 +103,14 @@ func (f *updateFlags) checkScatter(hasDataDir bool) error {
 		return usagef("give --scatter or --producer, not both; a scattered load goes on where it left off without one")
 	case hasDataDir:
 		return usagef("--scatter needs a server; a data directory has no peers")
-	case f.cells.allowPartial:
+	case f.ask.all.Lookup("allow-partial").Value.String() == "true":
 		return usagef("--scatter needs every node, so it takes no --allow-partial")
 	}
 	return nil
 }
 
 func (a *app) update(ctx context.Context, name string, files []string, f *updateFlags) error {
-	query, err := f.ask.build(name, f.cells)
+	q, err := f.ask.build(name)
 	if err != nil {
 		return err
 	}
@@ -147,10 +147,10 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 	if !f.show {
 		return a.print(result.Totals)
 	}
-	if result.Totals.Answer, err = job.Client.Query(ctx, query); err != nil {
+	if result.Totals.Answer, err = job.Client.Query(ctx, q.Query); err != nil {
 		return fmt.Errorf("the rows are counted, but --show failed: %w", err)
 	}
-	return a.print(result.Totals, a.answerTables(query, result.Totals.GetAnswer())...)
+	return a.print(result.Totals, a.answerTables(q.Query, result.Totals.GetAnswer())...)
 }
 
 // prepareUpdate connects, and plans the reading for the spec of --kind or of the summary.

@@ -12,7 +12,7 @@ const barWidth = 24
 // bar is solid as far as an item's low, and shaded on to its high. A full one stands for most,
 // which is 0 for no bar.
 func bar(item *summaryv1.ItemCount, most uint64) Cell {
-	if most == 0 {
+	if item == nil || most == 0 {
 		return Cell{}
 	}
 	columns := func(n uint64) int { return int(math.Round(barWidth * (float64(n) / float64(most)))) }

@@ -2,22 +2,21 @@ package dashboard
 
 import (
 	"context"
-	"math"
 	"slices"
 	"strconv"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
+	"github.com/summaryd/summaryd/internal/figures"
+	"github.com/summaryd/summaryd/internal/kinds"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 var tableQuantiles = []float64{0.25, 0.5, 0.75, 0.9, 0.95, 0.99, 0.999}
 
-func (p *summaryPage) showAnswer(ctx context.Context, client summaryv1.SummaryServiceClient) error {
-	request, curved := p.params.Query(p.Name), hasQuantiles(p.summary.GetSpec())
-	if err := p.params.Err(); err != nil {
-		return err
-	}
-	if curved && len(request.Quantiles) == 0 {
+func (p *summaryPage) showAnswer(ctx context.Context, client summaryv1.SummaryServiceClient, q *question.Question) error {
+	request := q.Query
+	if kinds.Of(p.summary.GetSpec()).Has(kinds.AnswersQuantiles) && len(request.Quantiles) == 0 {
 		request.Quantiles = tableQuantiles
 	}
 	reply, err := client.Query(ctx, request)
@@ -26,82 +25,71 @@ func (p *summaryPage) showAnswer(ctx context.Context, client summaryv1.SummarySe
 	}
 	p.Unreachable = reply.GetUnreachable()
 	p.tabulateAnswer(request.GetSelection().GetBy(), reply.GetResults())
-	if curved && len(reply.GetResults()) <= chart.MaxCurves {
-		request.Quantiles = chart.Curve()
-		if reply, err = client.Query(ctx, request); err != nil {
-			return err
-		}
+	reply, err = chart.WithCurves(ctx, client, request, reply)
+	if err != nil {
+		return err
 	}
 	return p.draw(chart.Answer(p.Name, reply, p.zone))
 }
 
 func (p *summaryPage) tabulateAnswer(by []string, results []*summaryv1.Result) {
-	columns := func(title string, names ...string) *table { return newTable(title, slices.Concat(by, names)...) }
-	quantiles := columns("Quantiles", "Quantile", "Value", "Low", "High")
-	top := columns("Top items", "Item", "Estimate", "Low", "High", "Certain")
-	counted := columns("Counted items", "Item", "Estimate", "Low", "High")
-	groups := columns("Groups")
-	for _, f := range figures(&summaryv1.Result{}) {
+	// What was asked for by name comes first.
+	for _, list := range slices.Backward(figures.Lists) {
+		t := newTable(list.Title, slices.Concat(by, list.Titles)...)
+		for _, result := range results {
+			about := p.labelCells(by, result.GetLabels())
+			for _, row := range list.Rows(result) {
+				t.add(about, figureCells(row.Values()...)...)
+			}
+		}
+		p.addTables(t)
+	}
+	groups := newTable("Groups", by...)
+	for _, f := range figureFields(&summaryv1.Result{}) {
 		groups.Header = append(groups.Header, word(f.Name))
 	}
 	for _, result := range results {
-		about := p.labelCells(by, result.GetLabels())
-		for _, q := range result.GetQuantiles() {
-			name := "p" + strconv.FormatFloat(100*q.GetQuantile(), 'g', 15, 64)
-			quantiles.add(about, word(name), number(q.GetValue()), number(q.GetLow()), number(q.GetHigh()))
-		}
-		for _, item := range result.GetTop() {
-			certain := cell{Text: "no", Class: "faint"}
-			if item.GetCertain() {
-				certain = word("yes")
-			}
-			top.add(about, append(itemCells(item), certain)...)
-		}
-		for _, item := range result.GetFrequencies() {
-			counted.add(about, itemCells(item)...)
-		}
 		if len(by) == 0 {
-			p.Figures = present(figures(result)...)
+			p.Figures = present(figureFields(result)...)
 			continue
 		}
-		for _, f := range figures(result) {
-			about = append(about, f.Value)
+		row := p.labelCells(by, result.GetLabels())
+		for _, f := range figureFields(result) {
+			row = append(row, f.Value)
 		}
-		groups.add(about)
+		groups.add(row)
 	}
-	p.addTables(counted, top, quantiles, groups)
+	p.addTables(groups)
 }
 
-func itemCells(item *summaryv1.ItemCount) []cell {
-	return []cell{text(item.GetItem()), count(item.GetEstimate()), count(item.GetLow()), count(item.GetHigh())}
+// figureFields returns the same fields for any result. Those that it lacks have no value.
+func figureFields(result *summaryv1.Result) (fields []field) {
+	for _, figure := range figures.All {
+		if figure.Title != "" {
+			fields = append(fields, field{figure.Title, figureCells(figure.Of(result))[0]})
+		}
+	}
+	return fields
 }
 
-// figures returns the same fields for any result. Those that it lacks have no value.
-func figures(result *summaryv1.Result) []field {
-	ifSet := func(set bool, c cell) cell {
-		if !set {
-			return cell{}
+func figureCells(values ...figures.Value) []cell {
+	cells := make([]cell, len(values))
+	for i, value := range values {
+		switch value.Type {
+		case figures.Text:
+			cells[i] = text(value.Text)
+		case figures.YesNo:
+			cells[i] = word(value.Text)
+			if value.Text == "no" {
+				cells[i].Class = "faint"
+			}
+		case figures.Count:
+			cells[i] = count(value.Count)
+		case figures.Number, figures.Exact:
+			cells[i] = number(value.Number)
+		case figures.Rank:
+			cells[i] = word("p" + strconv.FormatFloat(100*value.Number, 'g', 15, 64))
 		}
-		return c
 	}
-	stats, median := result.GetStats(), result.GetMedian()
-	bounded := median != nil && median.Low != nil
-	running := median != nil && !bounded
-	return []field{
-		{"Count", count(result.GetCount())},
-		{"Distinct", ifSet(result.GetDistinct() != nil, count(result.GetDistinct().GetEstimate()))},
-		{"Unlisted at most", optional(result.UnlistedHigh, count)},
-		{"Reliability", optional(result.Reliability, number)},
-		{"Median", ifSet(bounded, number(median.GetEstimate()))},
-		{"At least", ifSet(bounded, number(median.GetLow()))},
-		{"At most", ifSet(bounded, number(median.GetHigh()))},
-		{"Running estimate", ifSet(running, number(median.GetEstimate()))},
-		{"Current", ifSet(median != nil, number(median.GetCurrent()))},
-		{"Balance", ifSet(running, number(median.GetBalance()))},
-		{"Mean", ifSet(stats != nil, number(stats.GetMean()))},
-		{"Std. deviation", ifSet(stats != nil, number(math.Sqrt(stats.GetVariance())))},
-		{"Min", ifSet(stats != nil, number(stats.GetMin()))},
-		{"Max", ifSet(stats != nil, number(stats.GetMax()))},
-		{"Sum", ifSet(stats != nil, number(stats.GetSum()))},
-	}
+	return cells
 }

@@ -5,6 +5,7 @@ import (
 	"net/url"
 
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 // localQuery makes a page ask only this node.
@@ -13,7 +14,7 @@ const localQuery = "?cluster=false"
 // coversPeers reads the parameter cluster, which on a page is true unless it says otherwise.
 func coversPeers(values url.Values) (bool, error) {
 	params := web.NewParams(url.Values{"cluster": values["cluster"]}.Encode())
-	covers := params.Text("cluster") == "" || params.Bool("cluster")
+	covers := params.Text("cluster") == "" || params.Question("", question.Nodes).Selection.Cluster
 	return covers, params.Err()
 }
 

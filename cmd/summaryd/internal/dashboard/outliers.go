@@ -2,31 +2,17 @@ package dashboard
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"strconv"
 
-	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
 	"github.com/summaryd/summaryd/internal/printable"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
-func parseRatio(text string) (*float64, error) {
-	ratio, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		return nil, errors.New("use a number from 1 up")
-	}
-	return &ratio, nil
-}
-
-func (p *summaryPage) showOutliers(ctx context.Context, client summaryv1.SummaryServiceClient) error {
-	request := &summaryv1.QueryOutliersRequest{
-		Name: p.Name, Selection: p.params.Selection(), Rule: &summaryv1.OutlierRule{Ratio: web.Parse(p.params, "ratio", parseRatio)}, EpisodesOnly: true,
-	}
-	if err := p.params.Err(); err != nil {
-		return err
-	}
+func (p *summaryPage) showOutliers(ctx context.Context, client summaryv1.SummaryServiceClient, q *question.Question) error {
+	request := q.Outliers
+	request.EpisodesOnly = true
 	reply, err := client.QueryOutliers(ctx, request)
 	if err != nil {
 		return err

@@ -6,22 +6,13 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
 	"github.com/summaryd/summaryd/internal/printable"
+	"github.com/summaryd/summaryd/internal/question"
 )
-
-// lastSuggestions returns the usual ranges up to now that are at least a bucket long.
-func lastSuggestions(bucket time.Duration) (texts []string) {
-	for _, length := range []time.Duration{15 * time.Minute, time.Hour, day, 7 * day, 30 * day} {
-		if length >= bucket {
-			texts = append(texts, printable.Duration(length))
-		}
-	}
-	return texts
-}
 
 // widenRange rewrites a link's range as whole buckets. The view of outliers takes any range, and
 // the others refuse a short one that cuts a bucket.
 func widenRange(values url.Values, bucket time.Duration) {
-	selection := web.NewParams(values.Encode()).Selection()
+	selection := web.NewParams(values.Encode()).Question("", question.Cells).Selection
 	if last := selection.GetLast(); last != nil && last.AsDuration() < bucket {
 		values.Set("last", printable.Duration(bucket))
 	}

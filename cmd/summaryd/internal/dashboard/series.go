@@ -7,17 +7,22 @@ import (
 	"strings"
 	"time"
 
-	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
 	"github.com/summaryd/summaryd/internal/notation"
 	"github.com/summaryd/summaryd/internal/printable"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 const (
 	// fittingPoints is the most that a series has unless the reader chooses its interval.
 	fittingPoints = 400
 	day           = 24 * time.Hour
+	// counterChoice is the value of derivative that stands for the option counter.
+	counterChoice = "counter"
 )
 
 var roundIntervals = []time.Duration{
@@ -27,10 +32,15 @@ var roundIntervals = []time.Duration{
 // calendarUnits stand in for the round intervals that are about as long.
 var calendarUnits = map[time.Duration]string{7 * day: "week", 30 * day: "month", 90 * day: "quarter", 365 * day: "year"}
 
-func (p *summaryPage) showSeries(ctx context.Context, client summaryv1.SummaryServiceClient) error {
-	request, err := p.seriesRequest()
-	if err != nil {
-		return err
+func (p *summaryPage) showSeries(ctx context.Context, client summaryv1.SummaryServiceClient, q *question.Question) error {
+	request := q.Series
+	request.Counter = p.values.Get("derivative") == counterChoice
+	if text := fittingInterval(p.summary, q.Selection); text != "" && request.Interval.Length == nil {
+		fitting, err := notation.Interval(text)
+		if err != nil {
+			return status.Errorf(codes.InvalidArgument, "interval: %v", err)
+		}
+		request.Interval.Length = fitting.Length
 	}
 	guessed := len(request.Metrics) == 0 && !request.Counter
 	if guessed {
@@ -56,34 +66,13 @@ func defaultMetric(spec *summaryv1.Spec) string {
 	if spec.GetBin() != 0 {
 		return "count"
 	}
-	return metricsOf(spec)[0]
+	return question.Metrics(spec)[0]
 }
 
 func hasValues(reply *summaryv1.QuerySeriesResponse) bool {
 	return slices.ContainsFunc(reply.GetSeries(), func(series *summaryv1.Series) bool {
 		return slices.ContainsFunc(series.GetPoints(), func(point *summaryv1.Point) bool { return point.Value != nil && !point.GetFilled() })
 	})
-}
-
-func (p *summaryPage) seriesRequest() (*summaryv1.QuerySeriesRequest, error) {
-	request := &summaryv1.QuerySeriesRequest{Name: p.Name, Selection: p.params.Selection(), Gaps: web.Parse(p.params, "gaps", notation.Gaps)}
-	for _, text := range p.params.List("metric") {
-		metric, err := notation.Metric(text)
-		p.params.Check("metric", err)
-		request.Metrics = append(request.Metrics, metric)
-	}
-	if request.Counter = p.params.Text("derivative") == "counter"; !request.Counter {
-		request.Derivative = *cmp.Or(p.params.Whole("derivative"), new(uint32))
-	}
-	web.Parse(p.params, "per", notation.ParseLength).SetPer(request)
-	var length notation.Length
-	if text := cmp.Or(p.params.Text("interval"), fittingInterval(p.summary, request.Selection)); text != "" {
-		var err error
-		length, err = notation.ParseInterval(text)
-		p.params.Check("interval", err)
-	}
-	request.Interval = length.Interval(p.zone.String())
-	return request, p.params.Err()
 }
 
 // fittingInterval returns a round interval that gives a readable number of points, or "" for one bucket.

@@ -13,10 +13,6 @@ import (
 
 func kindName(spec *summaryv1.Spec) string { return kinds.Of(spec).Name }
 
-func hasQuantiles(spec *summaryv1.Spec) bool { return kinds.Of(spec).Has(kinds.AnswersQuantiles) }
-
-func hasTopList(spec *summaryv1.Spec) bool { return kinds.Of(spec).Has(kinds.AnswersTop) }
-
 func labelsCell(spec *summaryv1.Spec) cell { return word(strings.Join(spec.GetLabels(), ", ")) }
 
 func durationCell(d *durationpb.Duration) cell {
@@ -56,20 +52,4 @@ func originTable(summary *summaryv1.Summary) *table {
 		t.add(nil, cell{Text: origin.GetId(), Class: "id"}, word(source), count(origin.GetCount()), count(origin.GetCells()), count(origin.GetVersion()))
 	}
 	return t.finish()
-}
-
-// metricsOf suggests metrics that a kind has, the most telling first.
-func metricsOf(spec *summaryv1.Spec) []string {
-	switch kind := kinds.Of(spec); {
-	case kind.Has(kinds.AnswersQuantiles):
-		return []string{"p99", "median", "p90", "p99.9", "count", "mean", "sum", "min", "max", "last"}
-	case kind.Has(kinds.AnswersDistinct):
-		return []string{"distinct", "count", "count/distinct"}
-	case kind.Has(kinds.AnswersMedian):
-		return []string{"median", "count"}
-	case kind.Has(kinds.AnswersStats):
-		return []string{"mean", "count", "sum", "min", "max", "last"}
-	default:
-		return []string{"count"}
-	}
 }

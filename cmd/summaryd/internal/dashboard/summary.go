@@ -18,6 +18,8 @@ import (
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
+	"github.com/summaryd/summaryd/internal/kinds"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 // The values of the parameter view.
@@ -30,8 +32,15 @@ const (
 // wherePrefix starts the parameter of a label's filter, since a form cannot join a name to a value.
 const wherePrefix = "where."
 
-// selectionParams are those that one view hands on to the next, beside the filters.
-var selectionParams = []string{"by", "last", "from", "to", "zone", "cluster", "allow_partial"}
+// views has the options of each view, beside those of the selection, and what shows its answer.
+var views = map[string]struct {
+	scope question.Scope
+	show  func(*summaryPage, context.Context, summaryv1.SummaryServiceClient, *question.Question) error
+}{
+	answerView:   {question.Query, (*summaryPage).showAnswer},
+	seriesView:   {question.Series, (*summaryPage).showSeries},
+	outliersView: {question.Rule, (*summaryPage).showOutliers},
+}
 
 type tab struct {
 	Name, Link string
@@ -77,40 +86,52 @@ func (d *dashboard) summary(ctx context.Context, r *http.Request) (page, error) 
 	if !cluster {
 		p.Share = shareText(reply.GetNodesCovered(), reply.GetNodesKnown())
 	}
-	switch p.View {
-	case answerView:
-		err = p.showAnswer(ctx, d.summaries)
-	case seriesView:
-		err = p.showSeries(ctx, d.summaries)
-	case outliersView:
-		err = p.showOutliers(ctx, d.summaries)
-	default:
-		err = status.Errorf(codes.InvalidArgument, "view %.220q: use answer, series or outliers", p.View)
-	}
-	p.Problem, p.Controls = status.Convert(err).Message(), p.controls()
+	err = p.show(ctx, d.summaries)
+	p.Problem = status.Convert(err).Message()
 	return p, err
 }
 
+func (p *summaryPage) show(ctx context.Context, client summaryv1.SummaryServiceClient) error {
+	view, known := views[p.View]
+	p.Controls = p.controls(view.scope | question.Selection)
+	if !known {
+		return status.Errorf(codes.InvalidArgument, "view %.220q: use answer, series or outliers", p.View)
+	}
+	q := p.params.Question(p.Name, view.scope|question.Selection)
+	if err := p.params.Err(); err != nil {
+		return err
+	}
+	p.zone = q.Zone
+	return view.show(p, ctx, client, q)
+}
+
 func newSummaryPage(summary *summaryv1.Summary, values url.Values, cluster bool) *summaryPage {
-	question := withConditions(values)
-	question.Set("cluster", strconv.FormatBool(cluster))
-	views := viewsOf(summary.GetSpec())
+	offered := viewsOf(summary.GetSpec())
+	asked := withConditions(values)
+	asked.Set("cluster", strconv.FormatBool(cluster))
+	if cmp.Or(values.Get("view"), offered[0]) == seriesView && slices.Equal(values["derivative"], []string{counterChoice}) {
+		asked.Del("derivative")
+	}
 	p := &summaryPage{
 		Name: summary.GetName(), Kind: kindName(summary.GetSpec()), Spec: specFields(summary), Origins: originTable(summary),
-		summary: summary, values: values, params: web.NewParams(question.Encode()),
+		summary: summary, values: values, params: web.NewParams(asked.Encode()),
 	}
-	p.View, p.zone = cmp.Or(p.params.Text("view"), views[0]), p.params.Zone()
-	for _, view := range views {
+	p.View = cmp.Or(p.params.Text("view"), offered[0])
+	for _, view := range offered {
 		kept := maps.Clone(values)
-		maps.DeleteFunc(kept, func(name string, _ []string) bool {
-			return !slices.Contains(selectionParams, name) && !strings.HasPrefix(name, wherePrefix)
-		})
+		maps.DeleteFunc(kept, func(name string, _ []string) bool { return !selects(name) })
 		if p.View == outliersView && view != outliersView && summary.GetSpec().GetBucket() != nil {
 			widenRange(kept, summary.GetSpec().GetBucket().AsDuration())
 		}
 		p.Tabs = append(p.Tabs, tab{Name: view, Link: link(kept, "view", view), Current: view == p.View})
 	}
 	return p
+}
+
+// selects says whether a parameter is part of the selection, which one view hands on to the next.
+func selects(param string) bool {
+	name, _, _ := strings.Cut(param, ".")
+	return slices.ContainsFunc(question.Options(question.Selection), func(o question.Option) bool { return web.ParamName(o) == name })
 }
 
 // viewsOf returns the views of a summary, the one that suits it best first.
@@ -120,7 +141,7 @@ func viewsOf(spec *summaryv1.Spec) []string {
 		return []string{outliersView, seriesView, answerView}
 	case spec.GetBuckets() == nil:
 		return []string{answerView}
-	case hasQuantiles(spec) || hasTopList(spec):
+	case kinds.Of(spec).Has(kinds.AnswersQuantiles | kinds.AnswersTop):
 		return []string{answerView, seriesView}
 	default:
 		return []string{seriesView, answerView}

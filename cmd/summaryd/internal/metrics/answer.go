@@ -14,6 +14,8 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/figures"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 // maxSeries is the most that one answer may have. More is refused, since an answer that was cut
@@ -28,7 +30,7 @@ var (
 )
 
 func answerGauges(ctx context.Context, client summaryv1.SummaryServiceClient, name string, params *web.Params) (*gauges, error) {
-	request := params.Query(name)
+	request := params.Question(name, question.Query|question.Selection).Query
 	if err := params.Err(); err != nil {
 		return nil, err
 	}
@@ -101,38 +103,24 @@ func with(labels prometheus.Labels, name, value string) prometheus.Labels {
 
 // addResult leaves out a figure that the result lacks: no value is not 0.
 func (g *gauges) addResult(labels prometheus.Labels, result *summaryv1.Result) {
-	g.set("answer_count", "The total weight of the selected rows.", labels, float64(result.GetCount()))
-	for _, q := range result.GetQuantiles() {
-		g.addBounded("quantile", "a quantile", with(labels, "quantile", strconv.FormatFloat(q.GetQuantile(), 'g', -1, 64)), q.GetValue(), q.GetLow(), q.GetHigh())
+	for _, figure := range figures.All {
+		if value := figure.Of(result); figure.Metric != "" && value.Type != figures.None {
+			g.set("answer_"+figure.Metric, figure.Help, labels, value.Number)
+		}
 	}
-	for _, item := range slices.Concat(result.GetTop(), result.GetFrequencies()) {
-		g.addBounded("item", "an item's weight", with(labels, "item", item.GetItem()), float64(item.GetEstimate()), float64(item.GetLow()), float64(item.GetHigh()))
-	}
-	if result.UnlistedHigh != nil {
-		g.set("answer_unlisted_high", "No item missing from the top list weighs more.", labels, float64(result.GetUnlistedHigh()))
-	}
-	if result.Reliability != nil {
-		g.set("answer_reliability", "1 for a clean hybrid sketch, falling to 0 as it fills.", labels, result.GetReliability())
-	}
-	if median := result.GetMedian(); median != nil && median.Low != nil {
-		g.addBounded("median", "the median", labels, median.GetEstimate(), median.GetLow(), median.GetHigh())
-	} else if median != nil {
-		g.set("answer_median", "The estimate of the median.", labels, median.GetEstimate())
-	}
-	if distinct := result.GetDistinct(); distinct != nil {
-		g.set("answer_distinct", "The number of different items, to about 1%.", labels, float64(distinct.GetEstimate()))
-	}
-	if s := result.GetStats(); s != nil {
-		for name, value := range map[string]float64{
-			"sum": s.GetSum(), "min": s.GetMin(), "max": s.GetMax(), "mean": s.GetMean(), "variance": s.GetVariance(), "last": s.GetLast(),
-		} {
-			g.set("answer_"+name, "The "+name+" of the selected values.", labels, value)
+	for _, list := range figures.Lists {
+		for _, row := range list.Rows(result) {
+			keyed := with(labels, list.Label, labelValue(row.Key))
+			g.set("answer_"+list.Metric, "The estimate of "+list.What+".", keyed, row.Estimate.Number)
+			g.set("answer_"+list.Metric+"_low", "The lower bound of "+list.What+".", keyed, row.Low.Number)
+			g.set("answer_"+list.Metric+"_high", "The upper bound of "+list.What+".", keyed, row.High.Number)
 		}
 	}
 }
 
-func (g *gauges) addBounded(name, what string, labels prometheus.Labels, value, low, high float64) {
-	g.set("answer_"+name, "The estimate of "+what+".", labels, value)
-	g.set("answer_"+name+"_low", "The lower bound of "+what+".", labels, low)
-	g.set("answer_"+name+"_high", "The upper bound of "+what+".", labels, high)
+func labelValue(key figures.Value) string {
+	if key.Type == figures.Text {
+		return key.Text
+	}
+	return strconv.FormatFloat(key.Number, 'g', -1, 64)
 }

@@ -5,17 +5,13 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/durationpb"
 
-	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/internal/notation"
+	"github.com/summaryd/summaryd/internal/question"
 )
 
 // Name returns the summary that a request's path names, as text that protobuf can carry.
@@ -83,69 +79,28 @@ func (p *Params) Check(name string, err error) {
 	}
 }
 
-// Parse returns a parameter's value, or the zero value if it is not given.
-func Parse[T any](p *Params, name string, parse func(string) (T, error)) (value T) {
-	if text := p.Text(name); text != "" {
-		var err error
-		if value, err = parse(text); err != nil {
-			p.failf("%s %.220q: %v", name, text, err)
-		}
-	}
-	return value
-}
+// ParamName returns what a URL calls an option.
+func ParamName(option question.Option) string { return strings.ReplaceAll(option.Name, "-", "_") }
 
-// Bool reads true or false.
-func (p *Params) Bool(name string) bool {
-	text := p.Text(name)
-	yes, err := strconv.ParseBool(text)
-	if text != "" && err != nil {
-		p.failf("%s %.220q: use true or false", name, text)
-	}
-	return yes
-}
-
-// Whole reads a whole number. It is nil if the parameter is not given.
-func (p *Params) Whole(name string) *uint32 {
-	text := p.Text(name)
-	if text == "" {
-		return nil
-	}
-	n, err := strconv.ParseUint(text, 10, 32)
+// Question reads the options of a scope, about the named summary.
+func (p *Params) Question(summary string, scope question.Scope) *question.Question {
+	q, err := question.Parse(summary, scope, p.given)
 	if err != nil {
-		p.failf("%s %.220q: use a whole number, such as 2", name, text)
+		p.failf("%v", err)
 	}
-	return new(uint32(n))
+	return q
 }
 
-// Zone reads the zone of times that have no offset.
-func (p *Params) Zone() *time.Location {
-	name := p.Text("zone")
-	zone, err := time.LoadLocation(name)
-	if err != nil {
-		p.failf("zone %.220q is not a known zone; give a name such as Europe/Berlin, or UTC", name)
-		return time.UTC
+func (p *Params) given(option question.Option) (name string, values []string) {
+	name = ParamName(option)
+	switch {
+	case option.Control == nil:
+		return name, nil
+	case option.Form == question.List:
+		return name, p.List(name)
+	case option.Form == question.Repeated || p.Text(name) != "":
+		return name, p.All(name)
+	default:
+		return name, nil
 	}
-	return zone
-}
-
-// Selection reads the parameters that pick and group cells.
-func (p *Params) Selection() *summaryv1.Selection {
-	where, err := notation.Filters(p.All("where"))
-	p.Check("where", err)
-	from, to, zone := Parse(p, "from", notation.ParseBound), Parse(p, "to", notation.ParseBound), p.Zone()
-	selection := &summaryv1.Selection{
-		Where: where, By: p.List("by"), From: from.In(zone), To: to.In(zone), FromBin: from.Bin, ToBin: to.Bin,
-		Cluster: p.Bool("cluster"), AllowPartial: p.Bool("allow_partial"),
-	}
-	if last := Parse(p, "last", notation.Duration); last > 0 {
-		selection.Last = durationpb.New(last)
-	}
-	return selection
-}
-
-// Query reads a query of the named summary.
-func (p *Params) Query(name string) *summaryv1.QueryRequest {
-	quantiles, err := notation.Quantiles(p.List("quantiles"))
-	p.Check("quantiles", err)
-	return &summaryv1.QueryRequest{Name: name, Selection: p.Selection(), Quantiles: quantiles, Top: p.Whole("top"), CountOf: p.All("count_of")}
 }

@@ -2,36 +2,14 @@ package notation
 
 import (
 	"errors"
-	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
-
-	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
 var boundLayouts = []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly}
-
-// Filters reads conditions of the form LABEL=VALUE. It makes one filter a label, since two filters on
-// one label would pass nothing. Its error quotes the condition that is wrong.
-func Filters(conditions []string) ([]*summaryv1.LabelFilter, error) {
-	var filters []*summaryv1.LabelFilter
-	for _, condition := range conditions {
-		name, value, ok := strings.Cut(condition, "=")
-		if !ok || name == "" {
-			return nil, fmt.Errorf("%q is not LABEL=VALUE, such as status=500", condition)
-		}
-		i := slices.IndexFunc(filters, func(f *summaryv1.LabelFilter) bool { return f.GetName() == name })
-		if i < 0 {
-			i, filters = len(filters), append(filters, &summaryv1.LabelFilter{Name: name})
-		}
-		filters[i].Values = append(filters[i].Values, value)
-	}
-	return filters, nil
-}
 
 // Bound is one end of a range: a time, or a number for a summary with bins. The zero value is none.
 type Bound struct {

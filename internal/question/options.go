@@ -1,0 +1,163 @@
+package question
+
+import (
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/kinds"
+	"github.com/summaryd/summaryd/internal/notation"
+)
+
+const intervalChoices = "hour, day, week, month, quarter, year, or a multiple of the bucket or bin"
+
+var calendarUnits = []string{"hour", "day", "week", "month", "quarter", "year"}
+
+// table has every option. Whether options fit a summary, and each other, is for the service to say.
+var table = []Option{
+	{
+		Name: "quantiles", Of: Query, Form: List, set: addQuantile,
+		Usage:   "report the quantiles in `LIST`, each from 0 to 1 (default 0.5,0.9,0.99)",
+		Control: forKinds(kinds.AnswersQuantiles, Control{Label: "Quantiles", Placeholder: "e.g. 0.5, 0.99", Long: true}),
+	},
+	{
+		Name: "quantiles", Of: Median, Form: List, set: addQuantile,
+		Usage: "report the quantiles in `LIST`, each from 0 to 1 (default 0.5)",
+	},
+	{
+		Name: "top", Of: Query,
+		Usage:   "list the `N` most frequent items (default 10)",
+		Control: forKinds(kinds.AnswersTop, Control{Label: "Top", Placeholder: "10"}),
+		set:     parsed(whole, func(q *Question, n uint32) { q.Query.Top = &n }),
+	},
+	{
+		Name: "count-of", Of: Query, Form: Repeated,
+		Usage:   "report the count of `ITEM`, listed or not (repeatable)",
+		Control: forKinds(kinds.AnswersTop, Control{Label: "Count of", Placeholder: "an item"}),
+		set:     parsed(verbatim, func(q *Question, item string) { q.Query.CountOf = append(q.Query.CountOf, item) }),
+	},
+	{
+		Name: "interval", Of: Query, Words: calendarUnits,
+		Usage: "give an answer for each `I`: " + intervalChoices,
+		set:   parsed(notation.Interval, func(q *Question, i *summaryv1.Interval) { q.Query.Interval = i }),
+	},
+
+	{
+		Name: "metric", Of: Series, Form: List, Control: metricControl,
+		Words: []string{"count", "sum", "min", "max", "mean", "last", "median", "p90", "p99", "p99.9", "distinct"},
+		Usage: "report the metrics in `LIST` (default count; with --derivative, mean where there are values)",
+		set:   parsed(notation.Metric, func(q *Question, m *summaryv1.Metric) { q.Series.Metrics = append(q.Series.Metrics, m) }),
+	},
+	{
+		Name: "interval", Of: Series, Words: calendarUnits, Control: intervalControl,
+		Usage: "give a point for each `I`: " + intervalChoices,
+		set:   parsed(notation.Interval, func(q *Question, i *summaryv1.Interval) { q.Series.Interval = i }),
+	},
+	{
+		Name: "derivative", Of: Series,
+		Usage:   "take each value less the one before, `N` times over",
+		Control: always(Control{Label: "Derivative", Menu: []Choice{{"", "none"}, {"1", "first"}, {"2", "second"}, {Value: "counter"}}}),
+		set:     parsed(whole, func(q *Question, n uint32) { q.Series.Derivative = n }),
+	},
+	{
+		Name: "per", Of: Series, set: parsed(notation.Length, setPer),
+		Usage:   "make each step a rate in the unit `D`, such as 1s or, with bins, a number",
+		Control: always(Control{Label: "Per", Placeholder: "point"}),
+	},
+	{
+		Name: "gaps", Of: Series, Words: []string{"skip", "zero", "interpolate", "previous"},
+		Usage:   "fill gaps by `POLICY`: skip, zero, interpolate or previous (default skip)",
+		Control: always(Control{Label: "Gaps", Menu: []Choice{{"", "skip"}, {Value: "zero"}, {Value: "interpolate"}, {Value: "previous"}}}),
+		set:     parsed(notation.Enum[summaryv1.Gaps], func(q *Question, gaps summaryv1.Gaps) { q.Series.Gaps = gaps }),
+	},
+	{
+		Name: "counter", Of: Series, Form: Switch,
+		Usage: "report the steps of the last value, read as a counter that may be reset",
+		set:   parsed(boolean, func(q *Question, yes bool) { q.Series.Counter = yes }),
+	},
+
+	{
+		Name: "window", Of: Rule,
+		Usage: "the length `D` of a window, such as 1h",
+		set:   parsed(duration, func(q *Question, d *durationpb.Duration) { q.Outliers.Rule.Window = d }),
+	},
+	{
+		Name: "slide", Of: Rule,
+		Usage: "the time `D` between the starts of windows (default: the window)",
+		set:   parsed(duration, func(q *Question, d *durationpb.Duration) { q.Outliers.Rule.Slide = d }),
+	},
+	{
+		Name: "measure", Of: Rule, Words: []string{"count", "sum", "mean"},
+		Usage: "the `NAME` of what is judged: count, sum or mean (default: mean if there are values, else count)",
+		set:   parsed(notation.Enum[summaryv1.Measure], func(q *Question, m summaryv1.Measure) { q.Outliers.Rule.Measure = m }),
+	},
+	{
+		Name: "baseline", Of: Rule, set: parsed(baseline, setBaseline),
+		Words: []string{"overall", "previous", "ago:1d", "ago:7d", "trailing:1h", "trailing:24h"},
+		Usage: "the baseline's `NAME`: " + baselineChoices + " (default overall)",
+	},
+	{
+		Name: "ratio", Of: Rule, Control: ratioControl,
+		Usage: "the measure must differ by more than the factor `X` (default 3)",
+		set:   parsed(number, func(q *Question, x float64) { q.Outliers.Rule.Ratio = &x }),
+	},
+	{
+		Name: "direction", Of: Rule, Words: []string{"up", "down", "both"},
+		Usage: "the direction's `NAME`: up, down or both (default up)",
+		set:   parsed(notation.Enum[summaryv1.Direction], func(q *Question, d summaryv1.Direction) { q.Outliers.Rule.Direction = d }),
+	},
+	{
+		Name: "min-count", Of: Rule,
+		Usage: "a window needs `N` rows; 0 judges empty ones too (default 1)",
+		set:   parsed(whole, func(q *Question, n uint32) { q.Outliers.Rule.MinCount = &n }),
+	},
+	{
+		Name: "floor", Of: Rule,
+		Usage: "for a rise, a baseline under `X` is treated as X (default: 1 for count)",
+		set:   parsed(number, func(q *Question, x float64) { q.Outliers.Rule.Floor = &x }),
+	},
+
+	{
+		Name: "where", Of: Cells, Form: Repeated, set: addFilter,
+		Usage:   "keep only rows with `LABEL=VALUE` (repeatable; one label twice means either)",
+		Control: always(Control{Group: Only, EachLabel: true, Placeholder: "any"}),
+	},
+	{
+		Name: "by", Of: Cells, Form: List,
+		Usage:   "give an answer for each value of `LABEL` (repeatable)",
+		Control: always(Control{Group: GroupBy, EachLabel: true}),
+		set:     parsed(verbatim, func(q *Question, label string) { q.Selection.By = append(q.Selection.By, label) }),
+	},
+	{
+		Name: "from", Of: Cells, Control: boundControl("From", "first"),
+		Usage: "start at the time `T` (RFC 3339, or a date or time in --zone) or, with bins, that number",
+		set:   parsed(notation.ParseBound, func(q *Question, b notation.Bound) { q.from = b }),
+	},
+	{
+		Name: "to", Of: Cells, Control: boundControl("To", "last"),
+		Usage: "stop before the time or number `T`",
+		set:   parsed(notation.ParseBound, func(q *Question, b notation.Bound) { q.to = b }),
+	},
+	{
+		Name: "last", Of: Cells, Control: lastControl,
+		Usage: "cover the time `D` up to now, such as 15m or 7d",
+		set:   parsed(duration, func(q *Question, d *durationpb.Duration) { q.Selection.Last = d }),
+	},
+	{
+		Name: "zone", Of: Cells, Control: zoneControl, set: setZone,
+		Usage: "take dates, and times with no offset, to be in `ZONE`, such as Europe/Berlin (default UTC)",
+	},
+	{
+		// summaryctl has the opposite default, and its own --local.
+		Name: "cluster", Of: Nodes, Form: Switch,
+		Control: always(Control{Group: Peers, Label: "this node only", Negated: true}),
+		set:     parsed(boolean, func(q *Question, yes bool) { q.Selection.Cluster = yes }),
+	},
+	{
+		Name: "allow-partial", Of: Nodes, Form: Switch, Usage: AllowPartialUsage,
+		Control: always(Control{Group: Peers, Label: "allow partial"}),
+		set:     parsed(boolean, func(q *Question, yes bool) { q.Selection.AllowPartial = yes }),
+	},
+}
+
+// AllowPartialUsage is the help of --allow-partial, which merge has too.
+const AllowPartialUsage = "leave out the peers or partitions that do not answer, with a warning, instead of failing"

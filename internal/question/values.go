@@ -1,0 +1,125 @@
+package question
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/notation"
+)
+
+const baselineChoices = "overall, previous, ago:D or trailing:D"
+
+// parsed is the setter that reads a value and stores it.
+func parsed[T any](parse func(string) (T, error), store func(*Question, T)) setter {
+	return func(q *Question, text string) error {
+		value, err := parse(text)
+		if err != nil {
+			return fmt.Errorf("%.220q: %w", text, err)
+		}
+		store(q, value)
+		return nil
+	}
+}
+
+func verbatim(text string) (string, error) { return text, nil }
+
+func boolean(text string) (bool, error) {
+	yes, err := strconv.ParseBool(text)
+	if err != nil {
+		return false, errors.New("use true or false")
+	}
+	return yes, nil
+}
+
+func whole(text string) (uint32, error) {
+	n, err := strconv.ParseUint(text, 10, 32)
+	if err != nil {
+		return 0, errors.New("use a whole number, such as 2")
+	}
+	return uint32(n), nil
+}
+
+func number(text string) (float64, error) {
+	x, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return 0, errors.New("use a number, such as 2.5")
+	}
+	return x, nil
+}
+
+func duration(text string) (*durationpb.Duration, error) {
+	d, err := notation.Duration(text)
+	return durationpb.New(d), err
+}
+
+// baseline reads a name and, for some, a colon and a duration.
+func baseline(text string) (*summaryv1.OutlierRule, error) {
+	name, lookback, hasLookback := strings.Cut(text, ":")
+	kind, err := notation.Enum[summaryv1.Baseline](name)
+	rule := &summaryv1.OutlierRule{Baseline: kind}
+	looksBack := kind == summaryv1.Baseline_BASELINE_AGO || kind == summaryv1.Baseline_BASELINE_TRAILING
+	switch {
+	case err != nil:
+		err = errors.New("use " + baselineChoices)
+	case looksBack && hasLookback:
+		rule.Lookback, err = duration(lookback)
+	case looksBack:
+		err = errors.New("say how far back, such as " + name + ":24h")
+	case hasLookback:
+		err = errors.New(name + " takes no duration")
+	}
+	return rule, err
+}
+
+func setBaseline(q *Question, rule *summaryv1.OutlierRule) {
+	q.Outliers.Rule.Baseline = rule.GetBaseline()
+	q.Outliers.Rule.Lookback = rule.GetLookback()
+}
+
+func setPer(q *Question, unit *summaryv1.Interval) {
+	if unit.GetDuration() != nil {
+		q.Series.PerUnit = &summaryv1.QuerySeriesRequest_Per{Per: unit.GetDuration()}
+	} else {
+		q.Series.PerUnit = &summaryv1.QuerySeriesRequest_PerBin{PerBin: unit.GetBin()}
+	}
+}
+
+func setZone(q *Question, name string) error {
+	zone, err := time.LoadLocation(name)
+	if err != nil {
+		return fmt.Errorf("%.220q is not a known zone; give a name such as Europe/Berlin, or UTC", name)
+	}
+	q.Zone = zone
+	return nil
+}
+
+func addQuantile(q *Question, text string) error {
+	x, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if err != nil || !(x >= 0 && x <= 1) {
+		return fmt.Errorf("%.220q is not a number from 0 to 1; the 99th percentile is 0.99", text)
+	}
+	q.Query.Quantiles = append(q.Query.Quantiles, x)
+	return nil
+}
+
+// addFilter keeps one filter a label, since two filters on one label would pass nothing.
+func addFilter(q *Question, condition string) error {
+	name, value, ok := strings.Cut(condition, "=")
+	if !ok || name == "" {
+		return fmt.Errorf("%.220q is not LABEL=VALUE, such as status=500", condition)
+	}
+	s := q.Selection
+	if i := slices.IndexFunc(s.Where, func(f *summaryv1.LabelFilter) bool { return f.GetName() == name }); i >= 0 {
+		s.Where[i].Values = append(s.Where[i].Values, value)
+	} else {
+		s.Where = append(s.Where, &summaryv1.LabelFilter{Name: name, Values: []string{value}})
+	}
+	return nil
+}
