@@ -87,6 +87,17 @@ func TestPackedInputIsReadWholeOrRefused(t *testing.T) {
 	}
 }
 
+func TestInputIsReadAsUpdateReadsIt(t *testing.T) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	fmt.Fprint(w, "0;bob;1,234.5\n0;bob;\\N\n0;bob;NULL\n")
+	must(t, w.Close())
+	got, err := run(t, everyWindow(t, ";"), file(t, "rows", packed.String()))
+	if want := "bob" + firstSecond + "1234.5\t1234.5\n"; err != nil || got["a"] != want {
+		t.Errorf("got %q and %v, want %q", got, err, want)
+	}
+}
+
 func TestAUsersJobRunsAsItIs(t *testing.T) {
 	const config, day = "../../../../../shared/timeseries-delta.properties", 1735689600
 	if _, err := os.Stat(config); err != nil {
