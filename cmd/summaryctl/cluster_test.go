@@ -62,7 +62,8 @@ func testFleetMedian(t *testing.T, summaryd servertest.Binary) {
 	for i, file := range files {
 		output(t, summaryctl(t, nodes[i], "update", "n", file, "--kind", "exact", "--value", "value"))
 	}
-	listsTwice := summaryd.Start(t, "--peer", nodes[0].Addr, "--peer", nodes[0].Addr, "--peer", nodes[1].Addr, "--peer", alias(nodes[1].Addr))
+	listsTwice := summaryd.Start(t, "--peer", nodes[0].Addr, "--peer", nodes[0].Addr, "--peer", nodes[1].Addr, "--peer", alias(nodes[1].Addr),
+		"--peer", nodes[2].Addr)
 	checkAll := func() {
 		t.Helper()
 		for _, node := range append(nodes, listsTwice) {
