@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/internal/transport"
 )
@@ -77,7 +78,7 @@ func (f *accessFlags) dialOptions(addr string) ([]grpc.DialOption, error) {
 // explain returns plain words for a call that failed over a token or TLS, and otherwise "".
 func (f *accessFlags) explain(call callError) string {
 	message := call.GRPCStatus().Message()
-	switch reasonOf(call) {
+	switch load.ErrorInfo(call).GetReason() {
 	case "TOKEN_MISSING":
 		return "the server needs a token; put yours in " + tokenVariable
 	case "TOKEN_INVALID":

@@ -8,15 +8,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
-func init() { register(newBackupCommand) }
-
 func newBackupCommand(a *app) *cobra.Command {
-	var output *destination
 	command := &cobra.Command{
 		Use:   "backup -o FILE",
 		Short: "Copy all summaries as of one moment, while writers go on",
@@ -29,40 +25,29 @@ FILE, but replaces an earlier backup only with --force.`,
 		Example: `  summaryctl backup -o monday.backup
   summaryctl backup -o - | gzip > monday.backup.gz`,
 		Args: arguments(),
-		RunE: func(command *cobra.Command, _ []string) error {
-			if err := a.checkBinaryOutput(output.path); err != nil {
+	}
+	output := a.addOutputFlags(command, backupFile)
+	command.RunE = a.connected(func(ctx context.Context, client *connection, _ []string) error {
+		var got backupReceipt
+		if output.path == "-" {
+			return errors.Join(got.download(ctx, client, a.stdout), got.incomplete())
+		}
+		err := output.write(func(w io.Writer) error {
+			if err := got.download(ctx, client, w); err != nil {
 				return err
 			}
-			return a.backup(command.Context(), output)
-		},
-	}
-	output = addOutputFlags(command.Flags(), backupFile)
-	return command
-}
-
-func (a *app) backup(ctx context.Context, output *destination) error {
-	client, err := a.connectExisting()
-	if err != nil {
-		return err
-	}
-	var got backupReceipt
-	if output.path == "-" {
-		return errors.Join(got.download(ctx, client, a.stdout), got.incomplete())
-	}
-	err = output.write(func(w io.Writer) error {
-		if err := got.download(ctx, client, w); err != nil {
+			return got.checkReplaces(output)
+		})
+		if err != nil {
 			return err
 		}
-		return got.checkReplaces(output)
+		a.notef("Wrote %s (%d bytes).", output.path, got.bytes)
+		if err := got.incomplete(); err != nil {
+			return err
+		}
+		return a.printFields(map[string]any{"bytes": got.bytes})
 	})
-	if err != nil {
-		return err
-	}
-	a.notef("Wrote %s (%d bytes).", output.path, got.bytes)
-	if err := got.incomplete(); err != nil {
-		return err
-	}
-	return a.print(&structpb.Struct{Fields: map[string]*structpb.Value{"bytes": structpb.NewNumberValue(float64(got.bytes))}})
+	return command
 }
 
 // backupReceipt is what is known of a backup beside its bytes.
@@ -76,10 +61,10 @@ func (r *backupReceipt) download(ctx context.Context, client *connection, w io.W
 	if err != nil {
 		return err
 	}
-	r.bytes, err = copyChunks(w, func() ([]byte, error) {
+	r.bytes, err = copyChunks(w, func() (*summaryv1.BackupResponse, error) {
 		piece, err := stream.Recv()
 		r.damaged = append(r.damaged, piece.GetDamaged()...)
-		return piece.GetChunk(), err
+		return piece, err
 	})
 	return err
 }

@@ -12,8 +12,6 @@ import (
 	"github.com/summaryd/summaryd/storage"
 )
 
-func init() { register(newCheckCommand) }
-
 func newCheckCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "check --data DIR",

@@ -20,8 +20,6 @@ import (
 	"github.com/summaryd/summaryd/internal/rows"
 )
 
-func init() { register(newCompareCommand) }
-
 func newCompareCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "compare [FILE]",
@@ -62,14 +60,11 @@ OPTIONS are the flags that give a summary the same sketch.`,
 			}
 			results = append(results, more...)
 		}
-		about = fmt.Sprintf("Top %d in %s · %s", f.options.Top, f.memory.text, about)
+		about = fmt.Sprintf("Top %d in %s · %s", f.options.Top, f.memory, about)
 		if err := f.plot.draw(func(*time.Location) (*chart.Chart, error) { return compare.Chart(results, about), nil }); err != nil {
 			return err
 		}
-		if a.json {
-			return render.WriteComparison(a.stdout, results)
-		}
-		return a.printTables(render.Comparison(results))
+		return a.printFields(map[string]any{"results": results}, render.Comparison(results))
 	}
 	return command
 }

@@ -15,7 +15,7 @@ import (
 // compareFlags are the flags of compare.
 type compareFlags struct {
 	options compare.Options
-	memory  sizeFlag
+	memory  string
 	noTime  bool
 	plot    *plotFlag
 
@@ -29,9 +29,9 @@ type compareFlags struct {
 var unusedInput = []string{"value", "time", "time-format", "zone", "bin-by", "label-from", "set"}
 
 func addCompareFlags(command *cobra.Command) *compareFlags {
-	f, flags := &compareFlags{memory: sizeFlag{"64KiB", 64 << 10}}, command.Flags()
+	f, flags := &compareFlags{memory: "64KiB", options: compare.Options{Memory: 64 << 10}}, command.Flags()
 	flags.SortFlags = false
-	flags.Var(&f.memory, "memory", "give each sketch at most this much memory, up to 8MiB")
+	flags.Func("memory", "give each sketch at most `SIZE` of memory, up to 8MiB (default 64KiB)", f.setMemory)
 	flags.IntVar(&f.options.Top, "top", 100, "score the list of the `N` most frequent items")
 	flags.IntVar(&f.options.Shards, "shards", 16, "also merge from `N` shards; 1 for none")
 	flags.BoolVar(&f.noTime, "no-time", false, "leave out the time of an update, so that every run gives the same result")
@@ -56,7 +56,7 @@ func addCompareFlags(command *cobra.Command) *compareFlags {
 }
 
 func (f *compareFlags) check(hasFile bool) error {
-	f.options.Memory, f.options.Timed = f.memory.bytes, !f.noTime
+	f.options.Timed = !f.noTime
 	if given := givenFlags(f.generated); hasFile && len(given) > 0 {
 		return usagef("--%s shapes the generated streams, so it takes no FILE", given[0])
 	}
@@ -80,21 +80,11 @@ func (f *compareFlags) check(hasFile bool) error {
 	return f.rows.parse()
 }
 
-// sizeFlag is the value of --memory.
-type sizeFlag struct {
-	text  string
-	bytes int
-}
-
-func (f *sizeFlag) Type() string { return "SIZE" }
-
-func (f *sizeFlag) String() string { return f.text }
-
-func (f *sizeFlag) Set(text string) error {
+func (f *compareFlags) setMemory(text string) error {
 	bytes, err := humanize.ParseBytes(text)
 	if err != nil || bytes < 1<<10 || bytes > compare.MaxMemory {
 		return errors.New("give a size from 1KiB to 8MiB, such as 64KiB")
 	}
-	*f = sizeFlag{text, int(bytes)}
+	f.memory, f.options.Memory = text, int(bytes)
 	return nil
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,8 +17,11 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/keepalive"
 
+	"github.com/spf13/cobra"
+
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service"
 )
 
 const (
@@ -46,7 +50,7 @@ type connection struct {
 // connect reaches the service that --addr or --data names. It makes the directory if need be.
 func (a *app) connect() (*connection, error) {
 	if a.dataDir != "" {
-		return a.connectToDirectory()
+		return a.embed(service.Config{DataDir: a.dataDir})
 	}
 	addr := cmp.Or(a.addr, defaultAddr)
 	if _, _, err := net.SplitHostPort(addr); err != nil || strings.Contains(addr, "/") {
@@ -95,4 +99,17 @@ func (a *app) close() (err error) {
 		err = errors.Join(err, closer.Close())
 	}
 	return err
+}
+
+type runFunc = func(*cobra.Command, []string) error
+
+// connected returns the RunE of a command that works on a server or a directory that exists.
+func (a *app) connected(run func(ctx context.Context, client *connection, args []string) error) runFunc {
+	return func(command *cobra.Command, args []string) error {
+		client, err := a.connectExisting()
+		if err != nil {
+			return err
+		}
+		return run(command.Context(), client, args)
+	}
 }

@@ -6,8 +6,6 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
-func init() { register(newCreateCommand) }
-
 func newCreateCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "create NAME KIND",

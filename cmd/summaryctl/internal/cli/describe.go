@@ -1,13 +1,13 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
-
-func init() { register(newDescribeCommand) }
 
 func newDescribeCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
@@ -22,23 +22,14 @@ whose snapshot was merged in.`,
   summaryctl describe urls --local`,
 		Args: arguments("NAME"),
 	}
-	var nodes nodeFlags
-	nodes.addTo(command.Flags())
-	command.RunE = func(command *cobra.Command, args []string) error {
-		cluster, err := nodes.coversPeers()
-		if err != nil {
-			return err
-		}
-		client, err := a.connectExisting()
-		if err != nil {
-			return err
-		}
-		reply, err := client.GetSummary(command.Context(), &summaryv1.GetSummaryRequest{Name: args[0], Cluster: cluster})
+	a.addNodeFlags(command.Flags())
+	command.RunE = a.connected(func(ctx context.Context, client *connection, args []string) error {
+		reply, err := client.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: args[0], Cluster: a.cluster})
 		if err != nil {
 			return err
 		}
 		a.warnPartial("description", reply.GetUnreachable())
 		return a.print(reply, render.Description(reply.GetSummary())...)
-	}
+	})
 	return command
 }

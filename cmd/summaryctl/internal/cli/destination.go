@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 )
 
 // fileType is a sort of file that a command writes.
@@ -46,11 +46,22 @@ type destination struct {
 	force    bool
 }
 
-// addOutputFlags gives a command -o and --force.
-func addOutputFlags(flags *pflag.FlagSet, writes fileType) *destination {
+// addOutputFlags gives a command -o and --force. It takes the command's PreRunE, to check them.
+func (a *app) addOutputFlags(command *cobra.Command, writes fileType) *destination {
 	d := &destination{fileType: writes}
-	flags.StringVarP(&d.path, "output", "o", "", "write to `FILE`, or to standard output for -")
-	flags.BoolVar(&d.force, "force", false, "replace FILE even if it is not "+writes.name)
+	command.Flags().StringVarP(&d.path, "output", "o", "", "write to `FILE`, or to standard output for -")
+	command.Flags().BoolVar(&d.force, "force", false, "replace FILE even if it is not "+writes.name)
+	command.PreRunE = func(*cobra.Command, []string) error {
+		switch {
+		case d.path == "":
+			return usagef("say where to write with -o FILE, or -o - for standard output")
+		case d.path == "-" && a.json:
+			return usagef("-o - and --json both write to standard output; give -o FILE")
+		case d.path == "-" && onTerminal(a.stdout):
+			return usagef("the output is binary and standard output is a terminal; give -o FILE, or a pipe")
+		}
+		return nil
+	}
 	return d
 }
 

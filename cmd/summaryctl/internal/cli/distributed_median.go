@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
@@ -8,8 +10,6 @@ import (
 	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/internal/question"
 )
-
-func init() { register(newDistributedMedianCommand) }
 
 func newDistributedMedianCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
@@ -24,24 +24,16 @@ answer fails the command, unless --allow-partial is given.`,
   summaryctl distributed-median latency --quantiles 0.5,0.99 --by region --last 1h`,
 		Args: arguments("NAME"),
 	}
-	flags := addQuestionFlags(command, question.Median|question.Selection)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		q, err := flags.build(args[0])
-		if err != nil {
-			return err
-		}
-		client, err := a.connectExisting()
-		if err != nil {
-			return err
-		}
-		request := &summaryv1.DistributedMedianRequest{Name: args[0], Selection: q.Selection, Quantiles: q.Query.Quantiles, Local: !q.Selection.Cluster}
-		reply, err := client.DistributedMedian(command.Context(), request)
+	flags := a.addQuestionFlags(command, question.Median|question.Selection)
+	command.RunE = a.ask(flags, func(ctx context.Context, client *connection, q *question.Question) error {
+		request := &summaryv1.DistributedMedianRequest{Name: q.Query.Name, Selection: q.Selection, Quantiles: q.Query.Quantiles, Local: !q.Selection.Cluster}
+		reply, err := client.DistributedMedian(ctx, request)
 		if err != nil {
 			return err
 		}
 		a.notef("Took %s and %s.", printable.Plural(uint64(reply.GetRounds()), "round"), render.Bytes(reply.GetBytesReceived()))
 		answer := &summaryv1.QueryResponse{Results: reply.GetResults(), Unreachable: reply.GetUnreachable()}
 		return a.print(reply, a.answerTables(q.Query, answer)...)
-	}
+	})
 	return command
 }

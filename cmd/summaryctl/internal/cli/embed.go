@@ -9,23 +9,13 @@ import (
 	"github.com/summaryd/summaryd/storage"
 )
 
-// connectToDirectory runs the service in this process, on the directory that --data names.
-func (a *app) connectToDirectory() (*connection, error) {
-	client, err := a.embed(service.Config{DataDir: a.dataDir})
-	if errors.Is(err, storage.ErrLocked) {
-		return nil, fmt.Errorf("%s is in use by a server or another summaryctl; reach a server with --addr in place of --data", a.dataDir)
-	}
-	return client, err
-}
-
-// connectInMemory runs the service in this process, keeping nothing.
-func (a *app) connectInMemory() (*connection, error) {
-	return a.embed(service.Config{InMemory: true})
-}
-
+// embed runs the service in this process.
 func (a *app) embed(config service.Config) (*connection, error) {
 	config.Logger = slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelError}))
 	embedded, err := service.Open(config)
+	if errors.Is(err, storage.ErrLocked) {
+		return nil, fmt.Errorf("%s is in use by a server or another summaryctl; reach a server with --addr in place of --data", config.DataDir)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
@@ -61,7 +60,7 @@ func (a *app) explain(err error) string {
 	switch code := status.Code(call); {
 	case a.access.explain(call) != "":
 		plain = a.access.explain(call)
-	case reasonOf(call) != "":
+	case load.ErrorInfo(call).GetReason() != "":
 	case code == codes.Canceled:
 		plain = "interrupted"
 	case code == codes.Unavailable && atNode:
@@ -82,15 +81,4 @@ func withFlags(err error) string { return rows.Message(err, "--") }
 func innermostCause(message string) string {
 	parts := strings.Split(message, ": ")
 	return strings.Trim(parts[len(parts)-1], `"`)
-}
-
-// reasonOf returns the ErrorInfo reason of a call that the service refused, such as
-// "SUMMARY_NOT_FOUND". It is "" for any other error.
-func reasonOf(err error) string {
-	for _, detail := range status.Convert(err).Details() {
-		if info, ok := detail.(*errdetails.ErrorInfo); ok {
-			return info.GetReason()
-		}
-	}
-	return ""
 }

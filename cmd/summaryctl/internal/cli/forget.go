@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
-
-func init() { register(newForgetCommand) }
 
 func newForgetCommand(a *app) *cobra.Command {
 	return &cobra.Command{
@@ -16,18 +16,14 @@ func newForgetCommand(a *app) *cobra.Command {
 lists the origins. Merging a snapshot that holds the origin brings its rows back.`,
 		Example: "  summaryctl forget urls 5f0c6e1d9a8b4c7e2d3f1a0b9c8d7e6f",
 		Args:    arguments("NAME", "ORIGIN"),
-		RunE: func(command *cobra.Command, args []string) error {
+		RunE: a.connected(func(ctx context.Context, client *connection, args []string) error {
 			name, origin := args[0], args[1]
-			client, err := a.connectExisting()
-			if err != nil {
-				return err
-			}
-			reply, err := client.ForgetOrigin(command.Context(), &summaryv1.ForgetOriginRequest{Name: name, Origin: origin})
+			reply, err := client.ForgetOrigin(ctx, &summaryv1.ForgetOriginRequest{Name: name, Origin: origin})
 			if err != nil {
 				return err
 			}
 			a.notef("Dropped origin %s from %s.", origin, name)
 			return a.print(reply)
-		},
+		}),
 	}
 }

@@ -75,8 +75,13 @@ func (f *inputFlags) parse() (err error) {
 	case f.decimalComma:
 		f.options.Decimal = rows.DecimalComma
 	}
-	if err := f.parseTimes(); err != nil {
-		return err
+	if f.options.Zone, err = time.LoadLocation(f.zone); err != nil {
+		return usagef("--zone %q is not a known zone; give a name such as Europe/Berlin, or UTC", f.zone)
+	}
+	if f.timeFormat != "" {
+		if f.options.TimeFormat, err = rows.ParseTimeFormat(f.timeFormat); err != nil {
+			return usagef("--time-format %q: %w", f.timeFormat, err)
+		}
 	}
 	switch d := f.delimiter; {
 	case d == "tab" || d == `\t`:
@@ -91,18 +96,6 @@ func (f *inputFlags) parse() (err error) {
 	}
 	f.options.Set, err = parsePairs("--set", "NAME=TEXT", f.set)
 	return err
-}
-
-func (f *inputFlags) parseTimes() (err error) {
-	if f.options.Zone, err = time.LoadLocation(f.zone); err != nil {
-		return usagef("--zone %q is not a known zone; give a name such as Europe/Berlin, or UTC", f.zone)
-	}
-	if f.timeFormat != "" {
-		if f.options.TimeFormat, err = rows.ParseTimeFormat(f.timeFormat); err != nil {
-			return usagef("--time-format %q: %w", f.timeFormat, err)
-		}
-	}
-	return nil
 }
 
 func parsePairs(flag, form string, pairs []string) (map[string]string, error) {

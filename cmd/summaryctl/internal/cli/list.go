@@ -13,8 +13,6 @@ import (
 // listPageSize is the most that a server gives, since each page waits anew for a peer that hangs.
 const listPageSize = 1000
 
-func init() { register(newListCommand) }
-
 func newListCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "list",
@@ -26,24 +24,15 @@ answer are left out, and named on standard error.`,
   summaryctl list --json | jq -r '.summaries[].name'`,
 		Args: arguments(),
 	}
-	var nodes nodeFlags
-	nodes.addTo(command.Flags())
-	command.RunE = func(command *cobra.Command, _ []string) error {
-		cluster, err := nodes.coversPeers()
-		if err != nil {
-			return err
-		}
-		client, err := a.connectExisting()
-		if err != nil {
-			return err
-		}
-		list, err := listAll(command.Context(), client, cluster)
+	a.addNodeFlags(command.Flags())
+	command.RunE = a.connected(func(ctx context.Context, client *connection, _ []string) error {
+		list, err := listAll(ctx, client, a.cluster)
 		if err != nil {
 			return err
 		}
 		a.noteGaps(list)
 		return a.print(list, render.Summaries(list.GetSummaries()))
-	}
+	})
 	return command
 }
 

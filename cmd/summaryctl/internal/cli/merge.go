@@ -16,8 +16,6 @@ import (
 
 const snapshotChunkBytes = 256 << 10
 
-func init() { register(newMergeCommand) }
-
 func newMergeCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "merge NAME (FILE... | --from-peers)",
@@ -117,18 +115,11 @@ func checkSnapshotPaths(paths []string) error {
 }
 
 func (a *app) mergeFile(ctx context.Context, client *connection, name, path string) (*summaryv1.MergeResponse, error) {
-	if path == "-" {
-		return uploadSnapshot(ctx, client, name, a.stdin)
-	}
-	file, err := os.Open(path)
+	snapshot, err := a.open(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	return uploadSnapshot(ctx, client, name, file)
-}
-
-func uploadSnapshot(ctx context.Context, client *connection, name string, snapshot io.Reader) (*summaryv1.MergeResponse, error) {
+	defer snapshot.Close()
 	// After a failed read the call is cancelled, because closing the stream would ask to commit.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,8 +11,6 @@ import (
 	"github.com/summaryd/summaryd/internal/chart"
 	"github.com/summaryd/summaryd/internal/question"
 )
-
-func init() { register(newOutliersCommand) }
 
 func newOutliersCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
@@ -31,26 +30,18 @@ hold only where the summary has nothing else. Lengths must be multiples of its b
   summaryctl outliers hits --last 2h --exit-code`,
 		Args: arguments("NAME"),
 	}
-	flags := addQuestionFlags(command, question.Rule|question.Selection)
+	flags := a.addQuestionFlags(command, question.Rule|question.Selection)
 	exitCode := command.Flags().Bool("exit-code", false, "exit with status 3 if there are any outliers, and 1 if no window could be judged")
 	plot := addPlotFlag(command, "the episodes, on the series of the measure,")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		q, err := flags.build(args[0])
-		if err != nil {
-			return err
-		}
-		client, err := a.connectExisting()
-		if err != nil {
-			return err
-		}
+	command.RunE = a.ask(flags, func(ctx context.Context, client *connection, q *question.Question) error {
 		request := q.Outliers
 		request.EpisodesOnly = !a.json
-		reply, err := client.QueryOutliers(command.Context(), request)
+		reply, err := client.QueryOutliers(ctx, request)
 		if err != nil {
 			return err
 		}
 		source := func(series *summaryv1.QuerySeriesRequest) (*summaryv1.QuerySeriesResponse, error) {
-			return client.QuerySeries(command.Context(), series)
+			return client.QuerySeries(ctx, series)
 		}
 		if err := plot.draw(func(zone *time.Location) (*chart.Chart, error) { return chart.Outliers(request, reply, source, zone) }); err != nil {
 			return err
@@ -61,7 +52,7 @@ hold only where the summary has nothing else. Lengths must be multiples of its b
 		a.warnPartial("answer", reply.GetUnreachable())
 		a.notef("%s", render.Verdict(reply))
 		return a.print(reply, render.Episodes(reply))
-	}
+	})
 	return command
 }
 

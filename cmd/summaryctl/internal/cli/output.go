@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"os"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -20,21 +19,19 @@ func (a *app) print(reply proto.Message, tables ...*render.Table) error {
 	return a.printTables(tables...)
 }
 
+// printFields is print for a result that is no reply of the service.
+func (a *app) printFields(fields map[string]any, tables ...*render.Table) error {
+	if a.json {
+		return render.WriteFields(a.stdout, fields)
+	}
+	return a.printTables(tables...)
+}
+
 func (a *app) printTables(tables ...*render.Table) error {
 	if a.csv {
-		return render.WriteCSV(a.stdout, a.printsToTerminal(), tables...)
+		return render.WriteCSV(a.stdout, onTerminal(a.stdout), tables...)
 	}
 	return render.WriteTables(a.stdout, tables...)
-}
-
-func (a *app) printsToTerminal() bool {
-	file, _ := a.stdout.(*os.File)
-	return onTerminal(file)
-}
-
-// printAnswer writes the answer to a query as a command's result.
-func (a *app) printAnswer(request *summaryv1.QueryRequest, answer *summaryv1.QueryResponse) error {
-	return a.print(answer, a.answerTables(request, answer)...)
 }
 
 // answerTables lays out the answer to a query, and notes what the tables cannot show.

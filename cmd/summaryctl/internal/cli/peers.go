@@ -2,14 +2,13 @@ package cli
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/spf13/cobra"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
-
-func init() { register(newPeersCommand) }
 
 func newPeersCommand(a *app) *cobra.Command {
 	return &cobra.Command{
@@ -22,12 +21,8 @@ On NATS a second table has each partition's readers, and how many messages each 
 		Example: `  summaryctl peers
   summaryctl peers --json | jq -r '.peers[] | select(.reachable | not) | .address'`,
 		Args: arguments(),
-		RunE: func(command *cobra.Command, _ []string) error {
-			client, err := a.connectExisting()
-			if err != nil {
-				return err
-			}
-			reply, err := client.ListPeers(command.Context(), &summaryv1.ListPeersRequest{})
+		RunE: a.connected(func(ctx context.Context, client *connection, _ []string) error {
+			reply, err := client.ListPeers(ctx, &summaryv1.ListPeersRequest{})
 			if err != nil {
 				return err
 			}
@@ -41,6 +36,6 @@ On NATS a second table has each partition's readers, and how many messages each 
 				}
 			}
 			return a.print(reply, render.Peers(a.dialed, reply.GetPeers()), render.Partitions(a.dialed, reply))
-		},
+		}),
 	}
 }

@@ -33,7 +33,7 @@ type plotFlag struct {
 // PreRunE, to refuse a file before the work is done.
 func addPlotFlag(command *cobra.Command, what string) *plotFlag {
 	f := &plotFlag{flags: command.Flags()}
-	f.flags.Var(f, "plot", "also draw "+what+" in `FILE`, which ends in .svg or .png")
+	f.flags.Func("plot", "also draw "+what+" in `FILE`, which ends in .svg or .png", f.set)
 	f.flags.BoolVar(&f.file.force, "force", false, "let --plot replace a file that is not a chart")
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if f.file.path == "" {
@@ -44,12 +44,8 @@ func addPlotFlag(command *cobra.Command, what string) *plotFlag {
 	return f
 }
 
-func (f *plotFlag) Type() string { return "FILE" }
-
-func (f *plotFlag) String() string { return f.file.path }
-
-// Set finds a mistyped name before the work is done.
-func (f *plotFlag) Set(path string) error {
+// set finds a mistyped name before the work is done.
+func (f *plotFlag) set(path string) error {
 	format, known := chart.FormatOf(path)
 	if !known {
 		return errors.New("the name must end in .svg or .png")

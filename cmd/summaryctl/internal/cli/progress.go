@@ -21,9 +21,7 @@ const progressDelay = time.Second
 // load runs a job. A long one shows its progress, if standard error is a terminal that the rows
 // are not being typed into.
 func (a *app) load(ctx context.Context, job load.Job) (load.Result, error) {
-	stderr, _ := a.stderr.(*os.File)
-	stdin, _ := a.stdin.(*os.File)
-	if typed := slices.Contains(job.Paths, "-") && onTerminal(stdin); onTerminal(stderr) && !typed {
+	if typed := slices.Contains(job.Paths, "-") && onTerminal(a.stdin); onTerminal(a.stderr) && !typed {
 		p := &progressLine{terminal: a.stderr, start: time.Now(), note: job.Notef}
 		job.Progress, job.Notef = p.show, p.notef
 		defer p.clear()
@@ -31,7 +29,10 @@ func (a *app) load(ctx context.Context, job load.Job) (load.Result, error) {
 	return load.Run(ctx, job)
 }
 
-func onTerminal(file *os.File) bool { return file != nil && term.IsTerminal(int(file.Fd())) }
+func onTerminal(stream any) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
 
 // progressLine is a bar on the last line of a terminal. It makes way for notes.
 type progressLine struct {

@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"github.com/summaryd/summaryd/internal/question"
 )
-
-func init() { register(newQueryCommand) }
 
 func newQueryCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
@@ -27,22 +27,14 @@ The answer covers the server's peers too, unless --local, and counts no row twic
   summaryctl query urls --allow-partial`,
 		Args: arguments("NAME"),
 	}
-	flags := addQuestionFlags(command, question.Query|question.Selection)
+	flags := a.addQuestionFlags(command, question.Query|question.Selection)
 	plot := addPlotFlag(command, "the answer")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		q, err := flags.build(args[0])
+	command.RunE = a.ask(flags, func(ctx context.Context, client *connection, q *question.Question) error {
+		answer, err := plot.query(ctx, client, q.Query.Name, q.Query)
 		if err != nil {
 			return err
 		}
-		client, err := a.connectExisting()
-		if err != nil {
-			return err
-		}
-		answer, err := plot.query(command.Context(), client, args[0], q.Query)
-		if err != nil {
-			return err
-		}
-		return a.printAnswer(q.Query, answer)
-	}
+		return a.print(answer, a.answerTables(q.Query, answer)...)
+	})
 	return command
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -12,14 +14,18 @@ type questionFlags struct {
 	scope question.Scope
 	// all are those that were added to the command's flags.
 	all, command *pflag.FlagSet
-	nodes        nodeFlags
 }
 
 // addQuestionFlags gives a command the flags of a scope. A command that reads rows adds its INPUT
 // flags first: their --zone then serves the question too.
-func addQuestionFlags(command *cobra.Command, scope question.Scope) *questionFlags {
+func (a *app) addQuestionFlags(command *cobra.Command, scope question.Scope) *questionFlags {
 	command.Flags().SortFlags = false
-	return addOptions(command.Flags(), scope, "")
+	f := addOptions(command.Flags(), scope, "")
+	if scope&question.Nodes != 0 {
+		a.addNodeFlags(f.all)
+		command.Flags().AddFlagSet(f.all)
+	}
+	return f
 }
 
 // addOptions adds the flags of a scope to a set, each with a prefix to its usage.
@@ -39,9 +45,7 @@ func addOptions(to *pflag.FlagSet, scope question.Scope, prefix string) *questio
 			f.all.String(option.Name, "", usage)
 		}
 	}
-	if scope&question.Nodes != 0 {
-		f.nodes.addTo(f.all)
-	}
+
 	to.AddFlagSet(f.all)
 	return f
 }
@@ -60,8 +64,7 @@ func (f *questionFlags) build(name string) (*question.Question, error) {
 	case given("per") && !q.Series.Counter && q.Series.Derivative == 0:
 		return nil, usagef("--per is the unit of a derivative, so it needs --derivative or --counter")
 	}
-	q.Selection.Cluster, err = f.nodes.coversPeers()
-	return q, err
+	return q, nil
 }
 
 func (f *questionFlags) values(option question.Option) (name string, values []string) {
@@ -73,4 +76,26 @@ func (f *questionFlags) values(option question.Option) (name string, values []st
 		return "--" + option.Name, list.GetSlice()
 	}
 	return "--" + option.Name, []string{value.String()}
+}
+
+func (a *app) addNodeFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&a.local, "local", false, "cover only the node that is asked, not its peers (on NATS, no node has rows of its own)")
+	flags.BoolVar(&a.cluster, "cluster", true, "cover the server's peers too")
+	flags.Lookup("cluster").Hidden = true
+}
+
+// ask returns the RunE of a command that puts its flags' question to the summary that it names.
+func (a *app) ask(flags *questionFlags, run func(context.Context, *connection, *question.Question) error) runFunc {
+	return func(command *cobra.Command, args []string) error {
+		q, err := flags.build(args[0])
+		if err != nil {
+			return err
+		}
+		client, err := a.connectExisting()
+		if err != nil {
+			return err
+		}
+		q.Selection.Cluster = a.cluster
+		return run(command.Context(), client, q)
+	}
 }

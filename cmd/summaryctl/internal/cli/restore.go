@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -12,8 +11,6 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service"
 )
-
-func init() { register(newRestoreCommand) }
 
 func newRestoreCommand(a *app) *cobra.Command {
 	return &cobra.Command{
@@ -42,15 +39,11 @@ where they were. A node with peers first fetches what they hold of its rows.`,
 }
 
 func (a *app) restore(ctx context.Context, path string) ([]*summaryv1.Summary, error) {
-	backup := a.stdin
-	if path != "-" {
-		file, err := os.Open(path)
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		backup = file
+	backup, err := a.open(path)
+	if err != nil {
+		return nil, err
 	}
+	defer backup.Close()
 	// The pipe lets an interrupt end a read that is waiting.
 	in, out := io.Pipe()
 	defer in.Close()

@@ -23,6 +23,8 @@ type app struct {
 	json    bool
 	csv     bool
 	bars    bool
+	// local and cluster say which nodes a read covers.
+	local, cluster bool
 
 	// started is set once cobra has accepted the command line. Any error before that is wrong usage.
 	started bool
@@ -33,11 +35,13 @@ type app struct {
 	closers []io.Closer
 }
 
-var commands []func(*app) *cobra.Command
-
-// register adds a command to summaryctl. The command's file calls it from init. The command must
-// use RunE; its context ends on SIGINT or SIGTERM.
-func register(newCommand func(*app) *cobra.Command) { commands = append(commands, newCommand) }
+// commands must use RunE. Their contexts end on SIGINT or SIGTERM.
+var commands = []func(*app) *cobra.Command{
+	newBackupCommand, newCheckCommand, newCompareCommand, newCreateCommand, newDeleteCommand,
+	newDescribeCommand, newDistributedMedianCommand, newForgetCommand, newListCommand, newMergeCommand,
+	newOutliersCommand, newPeersCommand, newQueryCommand, newRestoreCommand, newScanCommand,
+	newSerializeCommand, newSeriesCommand, newTimeseriesDeltaCommand, newUpdateCommand,
+}
 
 // Run runs one command line and returns its exit status. Results go to stdout, all else to stderr.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -97,6 +101,8 @@ func (a *app) start(command *cobra.Command, _ []string) error {
 		return errors.New("give --addr for a server or --data for a directory, not both")
 	case a.json && a.csv:
 		return errors.New("give --json or --csv, not both")
+	case a.local && a.cluster && flags.Changed("cluster"):
+		return errors.New("give --local or --cluster, not both")
 	// An unset shell variable must not send the command to the default server.
 	case flags.Changed("addr") && a.addr == "":
 		return errors.New("--addr is empty; give HOST:PORT")
@@ -107,8 +113,9 @@ func (a *app) start(command *cobra.Command, _ []string) error {
 		a.addr = os.Getenv("SUMMARYD_ADDR")
 	}
 	if !flags.Changed("bars") {
-		a.bars = a.printsToTerminal()
+		a.bars = onTerminal(a.stdout)
 	}
+	a.cluster = a.cluster && !a.local
 	a.started = true
 	return nil
 }

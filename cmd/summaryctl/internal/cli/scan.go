@@ -9,12 +9,11 @@ import (
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/question"
+	"github.com/summaryd/summaryd/service"
 )
 
 // scanName is the name of the summary that scan makes and throws away.
 const scanName = "scan"
-
-func init() { register(newScanCommand) }
 
 func newScanCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
@@ -31,7 +30,7 @@ with or without buckets.
 		Args: arguments("KIND", "[FILE...]"),
 	}
 	rows, specFlags := addInputFlags(command), addSpecFlags(command)
-	ask, plot := addQuestionFlags(command, question.Query|question.Cells), addPlotFlag(command, "the answer")
+	ask, plot := a.addQuestionFlags(command, question.Query|question.Cells), addPlotFlag(command, "the answer")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		spec, err := specFlags.build(args[0])
 		if err != nil {
@@ -62,7 +61,7 @@ with or without buckets.
 }
 
 func (a *app) scan(ctx context.Context, job load.Job, spec *summaryv1.Spec, query *summaryv1.QueryRequest, cut scanRange, plot *plotFlag) (err error) {
-	if job.Client, err = a.connectInMemory(); err != nil {
+	if job.Client, err = a.embed(service.Config{InMemory: true}); err != nil {
 		return err
 	}
 	created, err := job.Client.CreateSummary(ctx, &summaryv1.CreateSummaryRequest{Name: scanName, Spec: spec})
@@ -82,5 +81,5 @@ func (a *app) scan(ctx context.Context, job load.Job, spec *summaryv1.Spec, quer
 	if err != nil {
 		return err
 	}
-	return a.printAnswer(query, answer)
+	return a.print(answer, a.answerTables(query, answer)...)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -11,8 +12,6 @@ import (
 	"github.com/summaryd/summaryd/internal/chart"
 	"github.com/summaryd/summaryd/internal/question"
 )
-
-func init() { register(newSeriesCommand) }
 
 func newSeriesCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
@@ -31,23 +30,15 @@ in which the data starts or ends is marked partial.`,
   summaryctl series sent --counter --per 1s --last 1h`,
 		Args: arguments("NAME"),
 	}
-	flags := addQuestionFlags(command, question.Series|question.Selection)
+	flags := a.addQuestionFlags(command, question.Series|question.Selection)
 	plot := addPlotFlag(command, "the series")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		q, err := flags.build(args[0])
-		if err != nil {
-			return err
-		}
-		client, err := a.connectExisting()
-		if err != nil {
-			return err
-		}
-		reply, err := client.QuerySeries(command.Context(), q.Series)
+	command.RunE = a.ask(flags, func(ctx context.Context, client *connection, q *question.Question) error {
+		reply, err := client.QuerySeries(ctx, q.Series)
 		if err != nil {
 			return err
 		}
 		if err := plot.draw(func(zone *time.Location) (*chart.Chart, error) {
-			return chart.Series(args[0], q.Series, reply, zone), nil
+			return chart.Series(q.Series.Name, q.Series, reply, zone), nil
 		}); err != nil {
 			return err
 		}
@@ -56,6 +47,6 @@ in which the data starts or ends is marked partial.`,
 			a.notef("No rows match.")
 		}
 		return a.print(reply, render.Series(q.Series, reply))
-	}
+	})
 	return command
 }

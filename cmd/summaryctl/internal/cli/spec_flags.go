@@ -7,9 +7,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/kinds"
+	"github.com/summaryd/summaryd/internal/notation"
 	"github.com/summaryd/summaryd/internal/question"
 )
 
@@ -29,7 +31,7 @@ type specFlags struct {
 	options        map[string]func() protoreflect.Value
 	rule           *questionFlags
 	labels         []string
-	bucket, retain durationFlag
+	bucket, retain *durationpb.Duration
 	bin            float64
 }
 
@@ -38,9 +40,9 @@ func addSpecFlags(command *cobra.Command) *specFlags {
 	f := &specFlags{all: pflag.NewFlagSet("spec", pflag.ContinueOnError), options: map[string]func() protoreflect.Value{}}
 	f.all.SortFlags = false
 	f.all.StringSliceVar(&f.labels, "label", nil, "keep rows apart by the label `NAME` (repeatable)")
-	f.all.Var(&f.bucket, "bucket", "keep rows apart in time buckets of this width, such as 5m or 1d")
+	f.all.Func("bucket", "keep rows apart in time buckets of width `D`, such as 5m or 1d", setDuration(&f.bucket))
 	f.all.Float64Var(&f.bin, "bin", 0, "keep rows apart in numeric bins of width `W`")
-	f.all.Var(&f.retain, "retain", "drop time buckets older than this, such as 7d (default: keep all)")
+	f.all.Func("retain", "drop time buckets older than `D`, such as 7d (default: keep all)", setDuration(&f.retain))
 	for _, kind := range kinds.All {
 		for _, option := range kind.Options {
 			f.addOption(option.Name, kind.OptionField(option.Name).Kind())
@@ -50,6 +52,14 @@ func addSpecFlags(command *cobra.Command) *specFlags {
 	command.Flags().SortFlags = false
 	command.Flags().AddFlagSet(f.all)
 	return f
+}
+
+func setDuration(to **durationpb.Duration) func(string) error {
+	return func(text string) error {
+		duration, err := notation.Duration(text)
+		*to = durationpb.New(duration)
+		return err
+	}
 }
 
 // addOption adds the flag of an option, unless another kind has brought it.
@@ -65,17 +75,14 @@ func (f *specFlags) addOption(name string, fieldType protoreflect.Kind) {
 	}
 }
 
-// given returns the names of the SPEC flags on the command line, without their dashes.
-func (f *specFlags) given() []string { return givenFlags(f.all) }
-
 // build returns the spec for a kind. Options not given are left for the service to fill in.
 func (f *specFlags) build(kind string) (*summaryv1.Spec, error) {
-	spec := &summaryv1.Spec{Labels: f.labels, Retain: f.retain.value}
+	spec := &summaryv1.Spec{Labels: f.labels, Retain: f.retain}
 	switch timed, binned := f.all.Changed("bucket"), f.all.Changed("bin"); {
 	case timed && binned:
 		return nil, usagef("give --bucket for time buckets or --bin for numeric bins, not both")
 	case timed:
-		spec.Buckets = &summaryv1.Spec_Bucket{Bucket: f.bucket.value}
+		spec.Buckets = &summaryv1.Spec_Bucket{Bucket: f.bucket}
 	case binned:
 		spec.Buckets = &summaryv1.Spec_Bin{Bin: f.bin}
 	}
@@ -97,7 +104,7 @@ func (f *specFlags) setKind(spec *summaryv1.Spec, kindName string) error {
 		return usagef("--%s is not an option of kind %s", given[0], kind.Name)
 	}
 	options := spec.ProtoReflect().Mutable(kind.Field()).Message()
-	for _, name := range f.given() {
+	for _, name := range givenFlags(f.all) {
 		value, isOption := f.options[name]
 		if !isOption {
 			continue

@@ -2,14 +2,11 @@ package cli
 
 import (
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/deltajob"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	"github.com/summaryd/summaryd/internal/printable"
 )
-
-func init() { register(newTimeseriesDeltaCommand) }
 
 func newTimeseriesDeltaCommand(a *app) *cobra.Command {
 	return &cobra.Command{
@@ -64,9 +61,5 @@ func (a *app) printReports(reports []deltajob.Report) error {
 			a.notef("Rows that %s skipped for a missing number: %d.", r.Alias, r.Skipped)
 		}
 	}
-	document, err := structpb.NewStruct(map[string]any{"aliases": aliases})
-	if err != nil {
-		return err
-	}
-	return a.print(document, table)
+	return a.printFields(map[string]any{"aliases": aliases}, table)
 }

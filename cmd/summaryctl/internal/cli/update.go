@@ -15,8 +15,6 @@ import (
 	"github.com/summaryd/summaryd/internal/question"
 )
 
-func init() { register(newUpdateCommand) }
-
 // updateFlags are the flags of update.
 type updateFlags struct {
 	rows           *inputFlags
@@ -57,12 +55,9 @@ With --scatter, the rows are dealt evenly over the server and its peers.
 	flags.StringVar(&f.kind, "kind", "", "create the summary as `KIND` if it is missing; if not, its spec must match")
 	f.spec = addSpecFlags(command)
 	flags.BoolVar(&f.show, "show", false, "print the answer after the update, as query does")
-	f.ask = addQuestionFlags(command, question.Query|question.Selection)
+	f.ask = a.addQuestionFlags(command, question.Query|question.Selection)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if err := f.checkScatter(a.dataDir != ""); err != nil {
-			return err
-		}
-		if err := f.check(flags.Changed("producer")); err != nil {
+		if err := f.check(flags.Changed("producer"), a.dataDir != ""); err != nil {
 			return err
 		}
 		return a.update(command.Context(), args[0], args[1:], f)
@@ -70,8 +65,14 @@ With --scatter, the rows are dealt evenly over the server and its peers.
 	return command
 }
 
-func (f *updateFlags) check(hasProducer bool) error {
-	switch specFlags, queryFlags := f.spec.given(), givenFlags(f.ask.all); {
+func (f *updateFlags) check(hasProducer, hasDataDir bool) error {
+	switch specFlags, queryFlags := givenFlags(f.spec.all), givenFlags(f.ask.all); {
+	case f.scatter && f.producer != "":
+		return usagef("give --scatter or --producer, not both; a scattered load goes on where it left off without one")
+	case f.scatter && hasDataDir:
+		return usagef("--scatter needs a server; a data directory has no peers")
+	case f.scatter && f.ask.all.Lookup("allow-partial").Value.String() == "true":
+		return usagef("--scatter needs every node, so it takes no --allow-partial")
 	case f.kind == "" && len(specFlags) > 0:
 		return usagef("--%s is part of a spec, so it needs --kind; a summary that exists needs neither", specFlags[0])
 	case !f.show && len(queryFlags) > 0:
@@ -96,24 +97,12 @@ func (f *updateFlags) reading() string {
 	return fmt.Sprintln(rows.format, rows.delimiter, rows.encoding, rows.zone, rows.timeFormat, rows.options.Decimal, rows.options.KeepTotals)
 }
 
-func (f *updateFlags) checkScatter(hasDataDir bool) error {
-	switch {
-	case !f.scatter:
-	case f.producer != "":
-		return usagef("give --scatter or --producer, not both; a scattered load goes on where it left off without one")
-	case hasDataDir:
-		return usagef("--scatter needs a server; a data directory has no peers")
-	case f.ask.all.Lookup("allow-partial").Value.String() == "true":
-		return usagef("--scatter needs every node, so it takes no --allow-partial")
-	}
-	return nil
-}
-
 func (a *app) update(ctx context.Context, name string, files []string, f *updateFlags) error {
 	q, err := f.ask.build(name)
 	if err != nil {
 		return err
 	}
+	q.Selection.Cluster = a.cluster
 	job := load.Job{
 		Name: name, Stdin: a.stdin, Notef: a.notef,
 		Remember: true, Producer: f.producer, Again: f.again, Resume: f.resume, Reading: f.reading(),

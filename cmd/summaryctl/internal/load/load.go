@@ -82,9 +82,7 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	deliver := send
 	if len(job.Nodes) > 0 {
 		r.Nodes, r.turn = orderNodes(job.Nodes)
-		deliver = func(ctx context.Context, job Job, parcels <-chan *parcel) (Result, error) {
-			return scatter(ctx, job, r.Nodes, parcels)
-		}
+		deliver = scatter
 	}
 	readErr := make(chan error)
 	go func() {

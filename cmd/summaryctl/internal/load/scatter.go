@@ -59,7 +59,8 @@ type lane struct {
 
 // scatter sends each parcel to its node. Once one fails it passes on no more, and the others finish
 // what they were given.
-func scatter(ctx context.Context, job Job, nodes []Node, parcels <-chan *parcel) (Result, error) {
+func scatter(ctx context.Context, job Job, parcels <-chan *parcel) (Result, error) {
+	nodes, _ := orderNodes(job.Nodes)
 	result := Result{Totals: new(summaryv1.UpdateResponse)}
 	// Waiting for a parcel keeps a mistyped file or column from leaving a summary on every node.
 	first, more := <-parcels

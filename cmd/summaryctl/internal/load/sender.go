@@ -34,32 +34,25 @@ var (
 // new stream if the old one breaks. Ids or offsets let the server drop what it already has.
 type sender struct {
 	Job
+	Result
 	parcels <-chan *parcel
 	waiting []*parcel
 	// deadline is when to give up, unless an acknowledgement comes first.
 	deadline time.Time
 	retrying bool
-
-	totals  *summaryv1.UpdateResponse
-	inDoubt uint64
 }
 
-// send delivers the parcels to the job's client.
+// send delivers the parcels to the job's client. It holds a stream only while parcels are waiting, so
+// an idle load does not mind a restart.
 func send(ctx context.Context, job Job, parcels <-chan *parcel) (Result, error) {
-	s := &sender{Job: job, parcels: parcels, totals: new(summaryv1.UpdateResponse)}
-	err := s.run(ctx)
-	return Result{Totals: s.totals, InDoubt: s.inDoubt}, err
-}
-
-// run holds a stream only while parcels are waiting, so an idle load does not mind a restart.
-func (s *sender) run(ctx context.Context) error {
-	for p := range s.parcels {
+	s := &sender{Job: job, parcels: parcels, Result: Result{Totals: new(summaryv1.UpdateResponse)}}
+	for p := range parcels {
 		s.waiting, s.deadline = append(s.waiting, p), time.Now().Add(s.Patience)
 		if err := s.deliver(ctx); err != nil {
-			return err
+			return s.Result, err
 		}
 	}
-	return nil
+	return s.Result, nil
 }
 
 func (s *sender) deliver(ctx context.Context) error {
@@ -69,7 +62,7 @@ func (s *sender) deliver(ctx context.Context) error {
 		case err == nil:
 			return nil
 		case status.Code(err) != codes.Unavailable && !errors.Is(err, errSilent),
-			errorInfo(err).GetReason() == "PEER_UNREACHABLE":
+			ErrorInfo(err).GetReason() == "PEER_UNREACHABLE":
 			return s.refusal(err)
 		case ctx.Err() != nil || time.Now().After(s.deadline):
 			s.doubt(0)
@@ -86,7 +79,7 @@ func (s *sender) deliver(ctx context.Context) error {
 func (s *sender) doubt(sends int) {
 	for _, p := range s.waiting {
 		if p.sends > sends {
-			s.inDoubt += uint64(p.rows)
+			s.InDoubt += uint64(p.rows)
 		}
 	}
 }
@@ -171,15 +164,15 @@ func receive(stream summaryv1.SummaryService_UpdateStreamClient, replies chan<- 
 
 func (s *sender) acknowledge(ack *summaryv1.UpdateResponse) {
 	// A resent batch is a repeat when only its first acknowledgement was lost.
-	s.totals.Accepted += ack.GetAccepted() + ack.GetRepeated()
-	s.totals.Expired += ack.GetExpired()
-	s.totals.Created = s.totals.GetCreated() || ack.GetCreated()
+	s.Totals.Accepted += ack.GetAccepted() + ack.GetRepeated()
+	s.Totals.Expired += ack.GetExpired()
+	s.Totals.Created = s.Totals.GetCreated() || ack.GetCreated()
 	s.waiting, s.deadline, s.retrying = s.waiting[1:], time.Now().Add(s.Patience), false
 }
 
 // refusal places the server's refusal of the oldest parcel in its file.
 func (s *sender) refusal(err error) error {
-	info := errorInfo(err)
+	info := ErrorInfo(err)
 	if info == nil || info.GetReason() == "STORAGE_FAILED" {
 		s.doubt(0)
 		return err
@@ -195,14 +188,15 @@ func (s *sender) refusal(err error) error {
 			return fmt.Errorf("%s:%d: %s; this node counted no row from line %d on", p.file, p.line(row-1), cause, p.line(0))
 		}
 		return fmt.Errorf("%s:%d: %s; no row from line %d on was counted", p.file, p.line(row-1), cause, p.line(0))
-	case s.totals.GetAccepted() > 0 && p.rows > 0:
+	case s.Totals.GetAccepted() > 0 && p.rows > 0:
 		return fmt.Errorf("%s, from line %d on: %w", p.file, p.line(0), err)
 	default:
 		return err
 	}
 }
 
-func errorInfo(err error) *errdetails.ErrorInfo {
+// ErrorInfo returns the details of a call that the service refused, and nil for any other error.
+func ErrorInfo(err error) *errdetails.ErrorInfo {
 	for _, detail := range status.Convert(err).Details() {
 		if info, ok := detail.(*errdetails.ErrorInfo); ok {
 			return info

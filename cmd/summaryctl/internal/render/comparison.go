@@ -1,9 +1,7 @@
 package render
 
 import (
-	"encoding/json"
 	"fmt"
-	"io"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/compare"
 )
@@ -18,13 +16,4 @@ func Comparison(results []compare.Result) *Table {
 			bytesCell(uint64(r.MemoryBytes)), Text(r.Options))
 	}
 	return table
-}
-
-// WriteComparison writes the results of compare as JSON.
-func WriteComparison(w io.Writer, results []compare.Result) error {
-	document, err := json.Marshal(map[string][]compare.Result{"results": results})
-	if err != nil {
-		return fmt.Errorf("encode the results as JSON: %w", err)
-	}
-	return writeIndented(w, document)
 }

@@ -22,6 +22,15 @@ func WriteJSON(w io.Writer, reply proto.Message) error {
 	return writeIndented(w, loose)
 }
 
+// WriteFields writes an object as JSON.
+func WriteFields(w io.Writer, fields map[string]any) error {
+	document, err := json.Marshal(fields)
+	if err != nil {
+		return fmt.Errorf("encode the results as JSON: %w", err)
+	}
+	return writeIndented(w, document)
+}
+
 // writeIndented gives JSON one layout, where protojson varies its white space on purpose. It also
 // escapes the control characters that JSON allows as they are, which changes no value.
 func writeIndented(w io.Writer, document []byte) error {

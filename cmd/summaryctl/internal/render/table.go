@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rivo/uniseg"
+
 	"github.com/summaryd/summaryd/internal/printable"
 )
 
@@ -75,12 +77,12 @@ func (t *Table) alignedColumn(column int) []string {
 	}
 	widest := 0
 	for _, text := range texts {
-		if width := displayWidth(text); width <= maxPadded {
+		if width := uniseg.StringWidth(text); width <= maxPadded {
 			widest = max(widest, width)
 		}
 	}
 	for i, text := range texts {
-		padding := strings.Repeat(" ", max(0, widest-displayWidth(text)))
+		padding := strings.Repeat(" ", max(0, widest-uniseg.StringWidth(text)))
 		if numeric {
 			texts[i] = padding + text
 		} else {
