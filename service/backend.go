@@ -27,7 +27,7 @@ type backend interface {
 	Peers(ctx context.Context) *summaryv1.ListPeersResponse
 
 	MemoryBytes() int64
-	Cells() int
+	Sizes() map[string]model.Size
 	Cluster() *cluster.Cluster
 	Close()
 }

@@ -46,12 +46,15 @@ func startRestored(t tester, backup []byte, peers ...string) *node {
 	return startWith(t, service.Config{DataDir: dir, Peers: peers})
 }
 
-// spoil changes a text wherever it stands in the file of a stopped node.
+// spoil changes a text wherever it stands in the files of a stopped node.
 func (n *node) spoil(text string) {
-	path := filepath.Join(n.config.DataDir, "summaryd.db")
-	data, err := os.ReadFile(path)
+	paths, err := filepath.Glob(filepath.Join(n.config.DataDir, "*"))
 	must(n.t, err)
-	must(n.t, os.WriteFile(path, bytes.ReplaceAll(data, []byte(text), []byte(strings.Repeat("?", len(text)))), 0o600))
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		must(n.t, err)
+		must(n.t, os.WriteFile(path, bytes.ReplaceAll(data, []byte(text), []byte(strings.Repeat("?", len(text)))), 0o600))
+	}
 }
 
 func TestARestoreHasEveryKindAsItWas(t *testing.T) {
@@ -133,6 +136,7 @@ func TestCheckRefusesWhatOpenRefuses(t *testing.T) {
 	for _, text := range []string{"only-in-the-log", "kid"} { // The second is the key of the node's id.
 		n := start(t)
 		n.update("s", `spec{hybrid{}} batch{items:"only-in-the-log"}`)
+		n.update("s", `batch{items:"the last record would pass for a torn one"}`)
 		n.config = n.copyData()
 		n.spoil(text)
 		_, checked := service.Check(n.config.DataDir)

@@ -21,12 +21,29 @@ func openStore(config Config) (catalog.Store, error) {
 		return nil, errors.New("set one of DataDir and InMemory")
 	}
 	if config.InMemory {
-		return catalog.Discard, nil
+		return nil, nil
 	}
 	if err := makeDirectory(config.DataDir); err != nil {
 		return nil, err
 	}
-	return storage.Open(filepath.Join(config.DataDir, dataFile))
+	return openFile(filepath.Join(config.DataDir, dataFile))
+}
+
+func openFile(path string) (catalog.Store, error) {
+	db, err := storage.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return catalog.NewDirectory(db, path), nil
+}
+
+// findFile returns the path of the data file, which must be there.
+func findFile(dataDir string) (string, error) {
+	path := filepath.Join(dataDir, dataFile)
+	if _, err := os.Stat(path); err != nil {
+		return "", fmt.Errorf("%s is not a data directory: %w", dataDir, err)
+	}
+	return path, nil
 }
 
 func makeDirectory(dataDir string) error {
@@ -39,20 +56,37 @@ func makeDirectory(dataDir string) error {
 // Check reads all of a data directory that no service is using, and describes its summaries. One that
 // is damaged says so in its Damage. Damage to what they share is an error. Check changes nothing.
 func Check(dataDir string) ([]*summaryv1.Summary, error) {
-	path := filepath.Join(dataDir, dataFile)
-	if _, err := os.Stat(path); err != nil {
-		return nil, fmt.Errorf("%s is not a data directory: %w", dataDir, err)
+	path, err := findFile(dataDir)
+	if err != nil {
+		return nil, err
 	}
 	store, err := storage.OpenReadOnly(path)
 	if err != nil {
 		return nil, err
 	}
-	summaries, err := catalog.Inspect(store)
+	summaries, err := catalog.Inspect(catalog.NewDirectory(store, path))
 	// The file's own check could only repeat the damage of a summary, without its name.
 	if err == nil && !slices.ContainsFunc(summaries, func(s *summaryv1.Summary) bool { return s.GetDamage() != "" }) {
 		err = store.Check()
 	}
 	return summaries, errors.Join(err, store.Close())
+}
+
+// Compact rewrites a data directory that no service is using, so that its file has no unused space and no
+// bytes of what was deleted. It keeps the origins and producers. It needs room for the new file beside the old.
+func Compact(dataDir string) error {
+	path, err := findFile(dataDir)
+	if err != nil {
+		return err
+	}
+	store, err := openFile(path)
+	if err != nil {
+		return err
+	}
+	if err := catalog.Clean(store); err != nil {
+		return err
+	}
+	return storage.Compact(path)
 }
 
 // Restore makes a data directory from what AdminService.Backup sent, and describes its summaries.
@@ -80,7 +114,7 @@ func Restore(backup io.Reader, dataDir string) ([]*summaryv1.Summary, error) {
 }
 
 func restoreFile(backup io.Reader, path string) (summaries []*summaryv1.Summary, err error) {
-	store, err := storage.Open(path)
+	store, err := openFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -131,7 +131,7 @@ func wantLog(t *testing.T, dir string) {
 	db, err := storage.Open(filepath.Join(dir, "summaryd.db"))
 	must(t, err)
 	records := 0
-	must(t, errors.Join(db.ScanLog(func([]byte) error { records++; return nil }), db.Close()))
+	must(t, errors.Join(db.ScanOldLog(func([]byte) error { records++; return nil }), db.Close()))
 	if records == 0 {
 		t.Fatal("the data file has no log to replay")
 	}

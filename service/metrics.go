@@ -11,10 +11,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/state"
-	"github.com/summaryd/summaryd/storage"
 )
 
 // Metrics returns the service's own metrics, for a Prometheus registry. Collecting them asks no
@@ -26,7 +24,12 @@ func (s *Service) Metrics() prometheus.Collector {
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "summaryd_memory_bytes", Help: "About how much memory this node's cells take."},
 			func() float64 { return float64(s.backend.MemoryBytes()) }),
 		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "summaryd_cells", Help: "How many cells this node holds."},
-			func() float64 { return float64(s.backend.Cells()) }),
+			func() (cells float64) {
+				for _, size := range s.backend.Sizes() {
+					cells += float64(size.Cells)
+				}
+				return cells
+			}),
 	}
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		for _, collector := range all {
@@ -56,7 +59,7 @@ func newMeters(config Config) *meters {
 			Name: "summaryd_refusals_total", Help: "Calls of summary.v1 that failed, by their reason.",
 		}, []string{"reason"}),
 		updateSeconds: latency("summaryd_update_seconds", "Time from a batch's arrival until it is stored and applied."),
-		commitSeconds: latency("summaryd_commit_seconds", "Time of a transaction in the data directory."),
+		commitSeconds: latency("summaryd_commit_seconds", "Time to append a record to the log, and sync it."),
 		memoryLimit:   prometheus.NewGauge(prometheus.GaugeOpts{Name: "summaryd_memory_limit_bytes", Help: "The memory budget, or 0 for none."}),
 	}
 	m.accepted, m.repeated, m.expired = m.rows.WithLabelValues("accepted"), m.rows.WithLabelValues("repeated"), m.rows.WithLabelValues("expired")
@@ -81,16 +84,6 @@ func (m *meters) refusal(method string, err error) error {
 		}
 	}
 	return err
-}
-
-type meteredStore struct {
-	catalog.Store
-	meters *meters
-}
-
-func (s meteredStore) Write(fn func(storage.Writer) error) error {
-	defer prometheus.NewTimer(s.meters.commitSeconds).ObserveDuration()
-	return s.Store.Write(fn)
 }
 
 type meteredBackend struct {

@@ -96,8 +96,8 @@ func Open(config Config) (*Service, error) {
 	}
 	checks := health.NewServer()
 	summaries, err := catalog.Open(catalog.Config{
-		Store: meteredStore{store, meters}, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), MaxMemory: config.MaxMemory, Logger: logger, Clock: clock.System,
-		OnHalt: checks.Shutdown,
+		Store: store, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), MaxMemory: config.MaxMemory, Logger: logger, Clock: clock.System,
+		OnHalt: checks.Shutdown, OnCommit: func(took time.Duration) { meters.commitSeconds.Observe(took.Seconds()) },
 	})
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)

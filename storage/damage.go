@@ -11,8 +11,12 @@ var (
 	ErrLocked = errors.New("the file is in use by another process; stop that process or use another file")
 	// ErrDamaged means that the file does not hold what was written to it.
 	ErrDamaged = errors.New("the stored data is damaged")
-	// ErrUncertain means that a commit failed so late that the disk may hold it or not. Every later
-	// write fails with it too, until the file is opened again.
+	// ErrNotFound means that a table has no such key.
+	ErrNotFound = errors.New("no such entry")
+	// ErrNoLog means that a directory has no segment of a log.
+	ErrNoLog = errors.New("there is no log")
+	// ErrUncertain means that a commit or an append failed so late that the disk may hold it or not.
+	// Every later one fails with it too, until the file or the log is opened again.
 	ErrUncertain = errors.New("the disk failed at the end of a commit")
 )
 
@@ -37,16 +41,17 @@ func (db *DB) forgetDamage(tables []string) {
 
 // A guard turns the panics and memory faults with which bbolt meets a damaged page into ErrDamaged.
 type guard struct {
-	inCaller bool // a panic now is the caller's own, and must reach them
+	inCaller bool // a panic now, unless it is a fault, is the caller's own and must reach them
 }
 
 func (g *guard) run(fn func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if g.inCaller {
-			return
+		cause := recover()
+		if _, isFault := cause.(interface{ Addr() uintptr }); cause != nil && g.inCaller && !isFault {
+			panic(cause)
 		}
-		if cause := recover(); cause != nil {
+		if cause != nil {
 			err = damaged("a page cannot be read (%v)", cause)
 		}
 	}()

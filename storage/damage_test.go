@@ -21,9 +21,9 @@ func sample(t *testing.T) ([]byte, contents) {
 		for i := range 200 {
 			err = errors.Join(err,
 				w.Put("cells", fmt.Appendf(nil, "key-%03d", i), fmt.Appendf(nil, "value-%03d", i)),
-				w.Append(fmt.Appendf(nil, "record-%03d", i)))
+				appendOld(w, fmt.Appendf(nil, "record-%03d", i)))
 		}
-		return errors.Join(err, w.Append(bytes.Repeat([]byte("large"), 2000)))
+		return errors.Join(err, appendOld(w, bytes.Repeat([]byte("large"), 2000)))
 	}))
 	held, err := readAll(db)
 	must(t, err)
@@ -32,6 +32,25 @@ func sample(t *testing.T) ([]byte, contents) {
 	data, err := os.ReadFile(path)
 	must(t, err)
 	return data[:used], held
+}
+
+// appendOld adds a record to a log of format 1.
+func appendOld(w Writer, record []byte) error {
+	log, err := w.(*writer).tx.CreateBucketIfNotExists([]byte(oldLogBucket))
+	if err != nil {
+		return err
+	}
+	key := numberKey(log.Sequence() + 1)
+	holder, err := log.CreateBucket(key)
+	if err != nil {
+		return err
+	}
+	return errors.Join(holder.Put([]byte(recordKey), seal([]byte(oldLogBucket), key, record)), log.SetSequence(log.Sequence()+1))
+}
+
+func setVersion(tx *bolt.Tx, version byte) error {
+	name, key := []byte(formatBucket), []byte(formatKey)
+	return tx.Bucket(name).Put(key, seal(name, key, []byte{0, 0, 0, version}))
 }
 
 func fileOf(t *testing.T, data []byte) string {
@@ -85,13 +104,14 @@ func TestChangedBytesAreNoticed(t *testing.T) {
 
 func TestLostEntriesAreNoticed(t *testing.T) {
 	data, _ := sample(t)
-	cells, records := []byte(tablePrefix+"cells"), []byte(logBucket)
+	cells, records := []byte(tablePrefix+"cells"), []byte(oldLogBucket)
 	for text, lose := range map[string]func(*bolt.Tx) error{
 		"200 entries were written but 199": func(tx *bolt.Tx) error { return tx.Bucket(cells).Delete([]byte("kkey-050")) },
-		"201 entries were written but 200": func(tx *bolt.Tx) error { return tx.Bucket(records).DeleteBucket(logKey(201)) },
-		"record 1 is missing":              func(tx *bolt.Tx) error { return tx.Bucket(records).DeleteBucket(logKey(1)) },
+		"record 201 is missing":            func(tx *bolt.Tx) error { return tx.Bucket(records).DeleteBucket(numberKey(201)) },
+		"record 1 is missing":              func(tx *bolt.Tx) error { return tx.Bucket(records).DeleteBucket(numberKey(1)) },
 		"listed but missing":               func(tx *bolt.Tx) error { return tx.DeleteBucket(cells) },
-		"the log is missing":               func(tx *bolt.Tx) error { return tx.DeleteBucket(records) },
+		"the log is missing":               func(tx *bolt.Tx) error { return errors.Join(tx.DeleteBucket(records), setVersion(tx, 1)) },
+		"more than the 200 records":        func(tx *bolt.Tx) error { return tx.Bucket(records).SetSequence(200) },
 		"list of tables is missing":        func(tx *bolt.Tx) error { return tx.DeleteBucket([]byte(listBucket)) },
 	} {
 		path := fileOf(t, data)
@@ -140,10 +160,7 @@ func TestAWriteToADamagedPageFails(t *testing.T) {
 func TestOtherFilesAreRefusedUnchanged(t *testing.T) {
 	data, _ := sample(t)
 	newer, foreign := fileOf(t, data), newPath(t)
-	edit(t, newer, func(tx *bolt.Tx) error {
-		name, key := []byte(formatBucket), []byte(formatKey)
-		return tx.Bucket(name).Put(key, seal(name, key, []byte{0, 0, 0, 3}))
-	})
+	edit(t, newer, func(tx *bolt.Tx) error { return setVersion(tx, 3) })
 	edit(t, foreign, func(tx *bolt.Tx) error {
 		_, err := tx.CreateBucket([]byte("theirs"))
 		return err
@@ -167,10 +184,7 @@ func TestOtherFilesAreRefusedUnchanged(t *testing.T) {
 func TestOnlyAWriteRaisesTheFormatsVersion(t *testing.T) {
 	data, _ := sample(t)
 	path := fileOf(t, data)
-	edit(t, path, func(tx *bolt.Tx) error {
-		name, key := []byte(formatBucket), []byte(formatKey)
-		return tx.Bucket(name).Put(key, seal(name, key, []byte{0, 0, 0, 1}))
-	})
+	edit(t, path, func(tx *bolt.Tx) error { return setVersion(tx, 1) })
 	must(t, readFile(path))
 	for _, want := range []uint32{1, 2} {
 		db, err := Open(path)
@@ -178,6 +192,32 @@ func TestOnlyAWriteRaisesTheFormatsVersion(t *testing.T) {
 		if db.version != want {
 			t.Errorf("the version is %d, want %d", db.version, want)
 		}
-		must(t, errors.Join(db.Write(Writer.ClearLog), db.Close()))
+		must(t, errors.Join(db.Write(Writer.DropOldLog), db.Close()))
 	}
+}
+
+func TestTheOldLogIsDroppedWhole(t *testing.T) {
+	data, want := sample(t)
+	db := openAt(t, fileOf(t, data))
+	must(t, errors.Join(db.Write(Writer.DropOldLog), want.DropOldLog(), db.Check()))
+	wantContents(t, db, want)
+}
+
+func TestADamagedValueFailsOnlyItsOwnReads(t *testing.T) {
+	path := newPath(t)
+	db := openAt(t, path)
+	must(t, errors.Join(db.Write(putBlocks(0, 20)), db.Close()))
+	data, err := os.ReadFile(path)
+	must(t, err)
+	data[bytes.Index(data, block(0))+100]++
+	data[bytes.Index(data, block(9))-1]++ // its key
+	db = openAt(t, fileOf(t, data))
+	for number := range 20 {
+		got, err := get(db, "blocks", numberKey(uint64(number)))
+		switch damaged := number == 0 || number == 9; {
+		case damaged && !errors.Is(err, ErrDamaged), !damaged && !bytes.Equal(got, block(number)):
+			t.Errorf("block %d: got %d bytes and %v", number, len(got), err)
+		}
+	}
+	must(t, db.Free(deleteBlocks(0, 1, 1)))
 }

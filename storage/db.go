@@ -1,9 +1,9 @@
-// Package storage keeps tables of bytes and one log of records in a single bbolt file.
+// Package storage keeps tables of bytes in a bbolt file, and a log of records in files beside it.
 //
 // A write is on disk, whole, when it returns. Every entry has a checksum and every table a count,
 // so a scan reports a changed or lost entry as ErrDamaged instead of returning wrong data.
 //
-// Caveats: the file reuses freed space but never shrinks. Damage shows only when an operation meets
+// Caveats: the file reuses freed space but shrinks only in Compact. Damage shows only when an operation meets
 // it, or in Check. Making a file takes a file system with hard links.
 package storage
 
@@ -21,14 +21,13 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-const (
-	lockTimeout = time.Second
-	growthStep  = 4 << 20
-)
+const lockTimeout = time.Second
 
 // DB is an open file. Its methods may be called concurrently; writes take turns.
 type DB struct {
-	bolt *bolt.DB
+	bolt     *bolt.DB
+	file     *os.File // bbolt's own
+	resident resident
 	// commit is a field so that a test can make it fail.
 	commit func(*bolt.Tx) error
 
@@ -38,7 +37,8 @@ type DB struct {
 
 	writing sync.Mutex
 	// These are guarded by writing.
-	arena     arena
+	changes   changes
+	allocated int64 // the offset up to which the file is known to have disk blocks
 	uncertain error
 	// version is the file's format. The first write raises it, so that reading changes nothing.
 	version uint32
@@ -77,11 +77,11 @@ func openWritable(path string) (*DB, error) {
 	if err := db.bolt.Close(); err != nil {
 		return nil, err
 	}
-	db.bolt, err = openBolt(path, false)
-	if err != nil {
+	if err := db.openBolt(path, false); err != nil {
 		return nil, err
 	}
-	db.bolt.AllocSize = growthStep
+	db.bolt.AllocSize = 0             // commitWithRoom grows the file.
+	_ = os.Remove(path + draftSuffix) // A compaction that was killed leaves it.
 	return db, nil
 }
 
@@ -90,12 +90,11 @@ func openVerified(path string) (*DB, error) {
 		// bbolt would take it for a new file, and hide the loss of all that it held.
 		return nil, damaged("the file is empty (remove it to start with no data)")
 	}
-	file, err := openBolt(path, true)
-	if err != nil {
+	db := &DB{commit: (*bolt.Tx).Commit}
+	if err := db.openBolt(path, true); err != nil {
 		return nil, err
 	}
-	db := &DB{bolt: file, commit: (*bolt.Tx).Commit}
-	err = db.view(func(tx *bolt.Tx, _ *guard) (err error) {
+	err := db.view(func(tx *bolt.Tx, _ *guard) (err error) {
 		db.corrupt, err = verify(tx)
 		if err == nil {
 			db.version, err = readVersion(tx)
@@ -129,7 +128,7 @@ func create(path string) error {
 	return nil // Another process was first.
 }
 
-func openBolt(path string, readOnly bool) (*bolt.DB, error) {
+func (db *DB) openBolt(path string, readOnly bool) error {
 	var file *os.File
 	// The list of free pages stays in the file: without it, bbolt rebuilds the list in a goroutine
 	// of its own, where a damaged page would end the process.
@@ -138,20 +137,37 @@ func openBolt(path string, readOnly bool) (*bolt.DB, error) {
 		ReadOnly:        readOnly,
 		InitialMmapSize: initialMapSize,
 		NoStatistics:    true,
+		FreelistType:    bolt.FreelistMapType, // The array is searched from its start for each allocation.
 		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
 			file, err = os.OpenFile(name, flag, mode)
 			return file, err
 		},
 	}
-	var db *bolt.DB
 	err := new(guard).run(func() (err error) {
-		db, err = bolt.Open(path, 0o600, options)
+		db.bolt, err = bolt.Open(path, 0o600, options)
 		return explainOpen(err)
 	})
 	if err != nil && file != nil {
 		abandon(file) // after a panic, bbolt has not closed it
 	}
-	return db, err
+	if err != nil {
+		return err
+	}
+	db.file = file
+	if isAt(file, path) {
+		return nil
+	}
+	// Compact replaced the file while this waited for its lock.
+	if err := db.bolt.Close(); err != nil {
+		return err
+	}
+	return db.openBolt(path, readOnly)
+}
+
+func isAt(file *os.File, path string) bool {
+	opened, openedErr := file.Stat()
+	named, namedErr := os.Stat(path)
+	return openedErr == nil && namedErr == nil && os.SameFile(opened, named)
 }
 
 // explainOpen blames the contents of the file for whatever the system did not refuse.
@@ -168,7 +184,7 @@ func explainOpen(err error) error {
 	}
 }
 
-// Close waits for running writes and scans, then releases the file.
+// Close waits for running transactions, then releases the file.
 func (db *DB) Close() error { return db.bolt.Close() }
 
 // Move renames a closed file, and returns once the new name is on disk. It never replaces a file, which

@@ -14,7 +14,7 @@ import (
 //	summaryd    "format" -> the format version, 4 bytes big endian
 //	tables      NAME -> nothing, for each table, so that the loss of a whole table shows
 //	table/NAME  KEY -> VALUE
-//	log         number, 8 bytes big endian, from 1 -> a bucket with "r" -> the record
+//	log         only in format 1: number, 8 bytes big endian, from 1 -> a bucket with "r" -> the record
 //	spoiled     number -> a bucket with a dropped table whose pages are too damaged to be freed
 //
 // The keys of the tables and of their list follow one tag byte, as bbolt has no empty key. Each
@@ -25,7 +25,7 @@ const (
 	formatBucket     = "summaryd"
 	listBucket       = "tables"
 	tablePrefix      = "table/"
-	logBucket        = "log"
+	oldLogBucket     = "log"
 	quarantineBucket = "spoiled"
 
 	formatKey = "format"
@@ -67,10 +67,10 @@ func unseal(bucket, key, stored []byte) ([]byte, bool) {
 
 func taggedKey(key []byte) []byte { return append([]byte{keyTag}, key...) }
 
-func logKey(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }
+func numberKey(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }
 
 func writeFormat(tx *bolt.Tx) error {
-	for _, name := range []string{formatBucket, listBucket, logBucket} {
+	for _, name := range []string{formatBucket, listBucket} {
 		if _, err := tx.CreateBucket([]byte(name)); err != nil {
 			return err
 		}

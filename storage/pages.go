@@ -77,6 +77,15 @@ func (p page) isNode(slack uint64) bool {
 	return uint64(len(p))-size < slack && (p.flags() == leafPage || (p.flags() == branchPage && p.count() > 0))
 }
 
+// freeList returns the page numbers on a list of free pages, 8 bytes each, and their count.
+func (p page) freeList() (list []byte, count uint64) {
+	list = p[pageHeaderSize:]
+	if p.count() == 0xffff { // The real count comes first.
+		return list[8:], native.Uint64(list)
+	}
+	return list, uint64(p.count())
+}
+
 // pages is bbolt's memory map, valid until a transaction ends or begins to commit.
 type pages struct {
 	data []byte

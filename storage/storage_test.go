@@ -70,12 +70,7 @@ func (c *contents) DeletePrefix(table string, prefix []byte) error {
 
 func (c *contents) DropTable(table string) error { delete(c.Tables, table); return nil }
 
-func (c *contents) Append(record ...[]byte) error {
-	c.Log = append(c.Log, string(slices.Concat(record...)))
-	return nil
-}
-
-func (c *contents) ClearLog() error { c.Log = nil; return nil }
+func (c *contents) DropOldLog() error { c.Log = nil; return nil }
 
 func readAll(db *DB) (contents, error) {
 	c := contents{Tables: map[string]map[string]string{}}
@@ -91,8 +86,19 @@ func readAll(db *DB) (contents, error) {
 			return c, fmt.Errorf("tables %q or keys %q are not sorted", names, keys)
 		}
 	}
-	err = errors.Join(err, db.ScanLog(func(record []byte) error { return c.Append(record) }))
+	err = errors.Join(err, db.ScanOldLog(func(record []byte) error {
+		c.Log = append(c.Log, string(record))
+		return nil
+	}))
 	return c, err
+}
+
+func get(db *DB, table string, key []byte) (value []byte, _ error) {
+	err := db.Get(table, key, func(stored []byte) error {
+		value = slices.Clone(stored)
+		return nil
+	})
+	return value, err
 }
 
 func wantContents(t *testing.T, db *DB, want contents) {
@@ -109,14 +115,12 @@ func randomChanges(w Writer, seed uint64) error {
 	random := rand.New(rand.NewPCG(seed, 0))
 	var err error
 	for range random.IntN(200) {
-		table := []string{"", "a", "ab", logBucket}[random.IntN(4)]
+		table := []string{"", "a", "ab", oldLogBucket}[random.IntN(4)]
 		key := fmt.Appendf(nil, "%03d", random.IntN(1000))[:random.IntN(4)]
 		value := bytes.Repeat([]byte{byte(random.Uint32())}, random.IntN(2<<random.IntN(14)))
 		switch n := random.IntN(200); {
-		case n < 110:
-			err = errors.Join(err, w.Put(table, key, value))
 		case n < 165:
-			err = errors.Join(err, w.Append(key, nil, value))
+			err = errors.Join(err, w.Put(table, key, value))
 		case n < 190:
 			err = errors.Join(err, w.Delete(table, key))
 		case n < 198:
@@ -124,7 +128,7 @@ func randomChanges(w Writer, seed uint64) error {
 		case n < 199:
 			err = errors.Join(err, w.DropTable(table))
 		default:
-			err = errors.Join(err, w.ClearLog())
+			err = errors.Join(err, w.DropOldLog())
 		}
 	}
 	return err
@@ -150,6 +154,13 @@ func TestFollowsModelAcrossRollbacksAndReopening(t *testing.T) {
 			db = openAt(t, path)
 		}
 		wantContents(t, db, model)
+		for number := range 30 {
+			key := fmt.Sprintf("%03d", number*int(seed)%1000)[:1+number%3]
+			want, exists := model.Tables["a"][key]
+			if got, err := get(db, "a", []byte(key)); string(got) != want || (err == nil) != exists || (!exists && !errors.Is(err, ErrNotFound)) {
+				t.Fatalf("Get of %q gave %d bytes and %v, want %d bytes", key, len(got), err, len(want))
+			}
+		}
 		checkPages(t, db)
 	}
 }
@@ -170,12 +181,12 @@ func TestAnIgnoredFailureStillUndoesTheWrite(t *testing.T) {
 func TestTheCallersPanicIsNotTakenForDamage(t *testing.T) {
 	db := openAt(t, newPath(t))
 	for name, call := range map[string]func() error{
-		"Write":   func() error { return db.Write(func(Writer) error { panic("mine") }) },
-		"Scan":    func() error { return db.Scan("t", func(_, _ []byte) error { panic("mine") }) },
-		"ScanLog": func() error { return db.ScanLog(func([]byte) error { panic("mine") }) },
+		"Write": func() error { return db.Write(func(Writer) error { panic("mine") }) },
+		"Scan":  func() error { return db.Scan("t", func(_, _ []byte) error { panic("mine") }) },
+		"Get":   func() error { return db.Get("t", nil, func([]byte) error { panic("mine") }) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			must(t, db.Write(func(w Writer) error { return errors.Join(w.Put("t", nil, nil), w.Append()) }))
+			must(t, db.Write(func(w Writer) error { return w.Put("t", nil, nil) }))
 			defer func() {
 				if cause := recover(); cause != "mine" {
 					t.Errorf("recovered %v, want the caller's panic", cause)
@@ -212,58 +223,63 @@ func usedBytes(t *testing.T, db *DB) int64 {
 	return tx.Size()
 }
 
+const blockSize = 30_000
+
+// block returns a value whose size and bytes follow from its number.
+func block(number int) []byte {
+	return bytes.Repeat(fmt.Appendf(nil, "%09d;", number), (blockSize/2+number*7919%blockSize)/10)
+}
+
+func putBlocks(from, to int) func(Writer) error {
+	return func(w Writer) (err error) {
+		for number := from; number < to; number++ {
+			err = errors.Join(err, w.Put("blocks", numberKey(uint64(number)), block(number)))
+		}
+		return err
+	}
+}
+
+func deleteBlocks(from, to, step int) func(Writer) error {
+	return func(w Writer) (err error) {
+		for number := from; number < to; number += step {
+			err = errors.Join(err, w.Delete("blocks", numberKey(uint64(number))))
+		}
+		return err
+	}
+}
+
 func TestTheFileStopsGrowing(t *testing.T) {
-	const logLimit = 1 << 20
+	const blocks = 30
 	db := openAt(t, newPath(t))
 	db.bolt.NoSync = true // syncing has no bearing on which pages are used
-	random := rand.New(rand.NewPCG(1, 2))
-	record := make([]byte, logLimit/4)
 	for round := range 100 {
-		for logged := 0; logged < logLimit; {
-			size := random.IntN(len(record) >> random.IntN(12))
-			must(t, db.Write(func(w Writer) error { return w.Append(record[:size]) }))
-			logged += size
-		}
-		must(t, db.Write(func(w Writer) error {
-			return errors.Join(w.Put("cells", []byte{byte(round % 8)}, record[:5000]), w.ClearLog())
-		}))
+		must(t, db.Write(putBlocks(round*blocks, (round+1)*blocks)))
+		must(t, db.Write(deleteBlocks((round-1)*blocks, round*blocks, 1)))
 	}
-	if used := usedBytes(t, db); used > 3*logLimit {
-		t.Errorf("100 logs of about %d bytes took %d", logLimit, used)
+	if used := usedBytes(t, db); used > 4*blocks*blockSize {
+		t.Errorf("at most %d bytes of values took %d", 2*blocks*blockSize, used)
 	}
 	checkPages(t, db)
 }
 
-func TestAnAppendLeavesEarlierLargeRecordsAlone(t *testing.T) {
+func TestAScanMayWriteAndKeepWhatItReads(t *testing.T) {
+	const blocks = 4 * scanBatchSize / blockSize
 	db := openAt(t, newPath(t))
-	record := make([]byte, 1<<20)
-	for range 10 {
-		must(t, db.Write(func(w Writer) error {
-			tx := w.(*writer).tx
-			tx.OnCommit(func() {
-				stats := tx.Stats()
-				if written := stats.GetPageAlloc(); written > int64(len(record)+8*os.Getpagesize()) {
-					t.Errorf("a record of %d bytes wrote %d", len(record), written)
-				}
-			})
-			return w.Append(record)
-		}))
+	db.bolt.NoSync = true
+	must(t, db.Write(putBlocks(0, blocks)))
+	var kept []entry
+	must(t, db.Scan("blocks", func(key, value []byte) error {
+		kept = append(kept, entry{key: key, value: value})
+		return db.Write(func(w Writer) error { return w.Put("last", nil, value) })
+	}))
+	// A scan that held a transaction would keep the pages of each write from being used again.
+	if used := usedBytes(t, db); len(kept) != blocks || used > blocks*blockSize*5/4 {
+		t.Errorf("read %d of %d entries, and the file grew to %d bytes", len(kept), blocks, used)
 	}
-}
-
-// BenchmarkAppend commits one record at a time, and clears the log at 64 MiB.
-func BenchmarkAppend(b *testing.B) {
-	for _, size := range []int{100, 16 << 10, 256 << 10, 4 << 20} {
-		b.Run(fmt.Sprint(size), func(b *testing.B) {
-			db, record := openAt(b, newPath(b)), make([]byte, size)
-			b.SetBytes(int64(size))
-			b.ReportAllocs()
-			for i := 1; b.Loop(); i++ {
-				must(b, db.Write(func(w Writer) error { return w.Append(record) }))
-				if i%(64<<20/size) == 0 {
-					must(b, db.Write(Writer.ClearLog))
-				}
-			}
-		})
+	must(t, db.Close())
+	for number, e := range kept {
+		if !bytes.Equal(e.key, numberKey(uint64(number))) || !bytes.Equal(e.value, block(number)) {
+			t.Fatalf("entry %d differs", number)
+		}
 	}
 }

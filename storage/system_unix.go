@@ -26,3 +26,24 @@ func syncDirectory(path string) error {
 	defer directory.Close()
 	return directory.Sync()
 }
+
+// replace puts a file in the place of an open one, with the same owner. The old one stays locked.
+func replace(old *DB, with string) error {
+	info, err := old.file.Stat()
+	if err != nil {
+		return err
+	}
+	if owner, ok := info.Sys().(*syscall.Stat_t); ok && int(owner.Uid) != os.Geteuid() {
+		if err := os.Chown(with, int(owner.Uid), int(owner.Gid)); err != nil {
+			return err
+		}
+	}
+	return os.Rename(with, old.file.Name())
+}
+
+// fileSizeLimit returns the offset from which the process may write to no file.
+func fileSizeLimit() int64 {
+	limit := syscall.Rlimit{Cur: math.MaxInt64}
+	_ = syscall.Getrlimit(syscall.RLIMIT_FSIZE, &limit) // It fails only for an unknown resource.
+	return int64(min(limit.Cur, math.MaxInt64))
+}

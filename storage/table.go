@@ -14,28 +14,29 @@ const fillShare = 0.9
 
 // A table is a bucket of counted, checksummed entries, within one transaction.
 type table struct {
-	name   []byte // of the bucket
-	bucket *bolt.Bucket
+	name    []byte // of the bucket
+	bucket  *bolt.Bucket
+	changes *changes // nil in a transaction that only reads
 }
 
 // tableList returns the table whose keys are the names of all others.
-func tableList(tx *bolt.Tx) (*table, error) {
+func tableList(tx *bolt.Tx, c *changes) (*table, error) {
 	name := []byte(listBucket)
 	bucket := tx.Bucket(name)
 	if bucket == nil {
 		return nil, damaged("the list of tables is missing")
 	}
-	return &table{name: name, bucket: bucket}, nil
+	return &table{name: name, bucket: bucket, changes: c}, nil
 }
 
 // findTable returns nil for a table that does not exist.
-func findTable(tx *bolt.Tx, name string) (*table, error) {
+func findTable(tx *bolt.Tx, name string, c *changes) (*table, error) {
 	bucketName := []byte(tablePrefix + name)
 	if bucket := tx.Bucket(bucketName); bucket != nil {
 		bucket.FillPercent = fillShare
-		return &table{name: bucketName, bucket: bucket}, nil
+		return &table{name: bucketName, bucket: bucket, changes: c}, nil
 	}
-	list, err := tableList(tx)
+	list, err := tableList(tx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -45,22 +46,26 @@ func findTable(tx *bolt.Tx, name string) (*table, error) {
 	return nil, nil
 }
 
-func createTable(tx *bolt.Tx, name string, arena *arena) (*table, error) {
-	list, err := tableList(tx)
+func findOrCreateTable(tx *bolt.Tx, name string, c *changes) (*table, error) {
+	if t, err := findTable(tx, name, c); t != nil || err != nil {
+		return t, err
+	}
+	list, err := tableList(tx, c)
 	if err != nil {
 		return nil, err
 	}
-	if err := list.put([]byte(name), nil, arena); err != nil {
+	if err := list.put([]byte(name), nil); err != nil {
 		return nil, err
 	}
-	bucketName := []byte(tablePrefix + name)
-	bucket, err := tx.CreateBucket(bucketName)
-	return &table{name: bucketName, bucket: bucket}, err
+	if _, err := tx.CreateBucket([]byte(tablePrefix + name)); err != nil {
+		return nil, err
+	}
+	return findTable(tx, name, c)
 }
 
 // dropTable works on a damaged table too, whether its bucket is corrupt or missing.
-func dropTable(tx *bolt.Tx, name string, corrupt bool) error {
-	list, err := tableList(tx)
+func dropTable(tx *bolt.Tx, name string, corrupt bool, c *changes) error {
+	list, err := tableList(tx, c)
 	if err != nil {
 		return err
 	}
@@ -69,14 +74,17 @@ func dropTable(tx *bolt.Tx, name string, corrupt bool) error {
 	}
 	bucketName := []byte(tablePrefix + name)
 	t := &table{name: bucketName, bucket: tx.Bucket(bucketName)}
-	switch {
-	case t.bucket == nil:
+	if t.bucket == nil {
 		return nil
-	case corrupt || new(guard).run(t.verifyAll) != nil:
-		return quarantine(tx, bucketName)
-	default:
-		return tx.DeleteBucket(bucketName)
 	}
+	defer keepReleasing(tx)()
+	verify := func() error {
+		return t.walk(func(p page) (from, to int) { return 0, p.count() }, t.verifyOwner)
+	}
+	if corrupt || new(guard).run(verify) != nil {
+		return quarantine(tx, bucketName)
+	}
+	return tx.DeleteBucket(bucketName)
 }
 
 // quarantine moves a bucket out of the way without reading it. Deleting it could free another's pages.
@@ -89,61 +97,73 @@ func quarantine(tx *bolt.Tx, bucketName []byte) error {
 	if err != nil {
 		return err
 	}
-	holder, err := all.CreateBucket(logKey(number))
+	holder, err := all.CreateBucket(numberKey(number))
 	if err != nil {
 		return err
 	}
 	return tx.MoveBucket(bucketName, nil, holder)
 }
 
-// verify checks the nodes under the children that pick chooses in each branch.
-func (t *table) verify(pick func(branch page) (from, to int)) error {
+// A route chooses the children of a branch to go on with.
+type route func(branch page) (from, to int)
+
+// near leads to a key, and to so many neighbours on each side of it.
+func near(key []byte, neighbours int) route {
+	return func(p page) (from, to int) {
+		i := p.search(key)
+		return i - neighbours, i + neighbours + 1
+	}
+}
+
+// walk verifies the committed nodes along a route, and calls visit with each.
+func (t *table) walk(along route, visit func(id uint64, p page) error) error {
 	if t.bucket.Root() == 0 {
 		return nil // It is new, or lies within a page that Open has verified.
 	}
-	return pagesOf(t.bucket.Tx()).walk(uint64(t.bucket.Root()), nil, 0, func(id uint64, p page) (from, to int, err error) {
+	return pagesOf(t.bucket.Tx()).walk(uint64(t.bucket.Root()), nil, 0, func(id uint64, p page) (from, to int, _ error) {
 		if p.flags() == branchPage {
-			from, to = pick(p)
-		} else if !t.owns(p) {
-			err = damaged("page %d does not match its checksums", id)
+			from, to = along(p)
+			return from, to, visit(id, p)
 		}
-		return from, to, err
+		for i := range p.count() {
+			if p.isBucket(i) {
+				return 0, 0, damaged("page %d is corrupt", id)
+			}
+		}
+		return 0, 0, visit(id, p)
 	})
 }
 
-func (t *table) verifyAll() error {
-	return t.verify(func(p page) (from, to int) { return 0, p.count() })
-}
-
-// verifyNear checks the path to a key, and so many neighbours on each side of it.
-func (t *table) verifyNear(key []byte, neighbours int) error {
-	return t.verify(func(p page) (from, to int) {
-		i := p.search(key)
-		return i - neighbours, i + neighbours + 1
+// touch verifies the nodes that a change may rewrite, and so free.
+func (t *table) touch(along route) error {
+	return t.walk(along, func(id uint64, p page) error {
+		if t.changes.verified[id] {
+			return nil
+		}
+		t.changes.touch(t.bucket.Tx(), id, p)
+		return t.verifyOwner(id, p)
 	})
 }
 
-// owns reports whether a leaf is the table's. A checksum covers the table's name, so one that matches shows it.
-func (t *table) owns(leaf page) bool {
-	owned := leaf.count() == 0
-	for i := range leaf.count() {
-		if leaf.isBucket(i) {
-			return false
-		}
-		if !owned {
-			key, stored := leaf.entry(i)
-			_, owned = unseal(t.name, key, stored)
+// verifyOwner refuses another table's leaf. A checksum covers the table's name, so one that matches is proof.
+func (t *table) verifyOwner(id uint64, p page) error {
+	if p.flags() == branchPage || p.count() == 0 {
+		return nil
+	}
+	for i := range p.count() {
+		if _, err := t.unseal(p.entry(i)); err == nil {
+			return nil
 		}
 	}
-	return owned
+	return damaged("no entry of page %d matches its checksum", id)
 }
 
-func (t *table) put(key, value []byte, arena *arena) error {
+func (t *table) put(key, value []byte) error {
 	if len(key) > maxKeySize {
 		return fmt.Errorf("a key of %d bytes is over the limit of %d", len(key), maxKeySize)
 	}
 	key = taggedKey(key)
-	if err := t.verifyNear(key, 0); err != nil {
+	if err := t.touch(near(key, 0)); err != nil {
 		return err
 	}
 	if t.bucket.Get(key) == nil {
@@ -151,13 +171,14 @@ func (t *table) put(key, value []byte, arena *arena) error {
 			return err
 		}
 	}
-	return t.bucket.Put(key, seal(t.name, key, arena.join(value)))
+	t.changes.bytes += int64(elementSize + len(key) + len(value) + checksumSize)
+	return t.bucket.Put(key, seal(t.name, key, t.changes.hold(value)))
 }
 
 func (t *table) delete(key []byte) error {
 	key = taggedKey(key)
 	// bbolt may merge the leaf with a neighbour.
-	if err := t.verifyNear(key, 1); err != nil {
+	if err := t.touch(near(key, 1)); err != nil {
 		return err
 	}
 	if t.bucket.Get(key) == nil {
@@ -168,7 +189,7 @@ func (t *table) delete(key []byte) error {
 
 func (t *table) deletePrefix(prefix []byte) error {
 	prefix = taggedKey(prefix)
-	err := t.verify(func(p page) (from, to int) {
+	err := t.touch(func(p page) (from, to int) {
 		last := sort.Search(p.count(), func(i int) bool {
 			return bytes.Compare(p.key(i), prefix) > 0 && !bytes.HasPrefix(p.key(i), prefix)
 		})
@@ -196,35 +217,4 @@ func (t *table) deleteStored(key []byte) error {
 		return err
 	}
 	return t.bucket.SetSequence(t.bucket.Sequence() - 1)
-}
-
-func (t *table) scan(fn func(key, value []byte) error) error {
-	if err := t.verifyAll(); err != nil {
-		return err
-	}
-	var count uint64
-	var previous []byte
-	cursor := t.bucket.Cursor()
-	for key, stored := cursor.First(); key != nil; key, stored = cursor.Next() {
-		count++
-		value, ok := unseal(t.name, key, stored)
-		if !ok {
-			return damaged("entry %d does not match its checksum", count)
-		}
-		if bytes.Compare(previous, key) >= 0 {
-			return damaged("entry %d is out of order", count)
-		}
-		if err := fn(key[1:], value); err != nil {
-			return err
-		}
-		previous = key
-	}
-	return checkCount(t.bucket, count)
-}
-
-func checkCount(bucket *bolt.Bucket, found uint64) error {
-	if written := bucket.Sequence(); found != written {
-		return damaged("%d entries were written but %d found", written, found)
-	}
-	return nil
 }

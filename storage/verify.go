@@ -35,6 +35,7 @@ func verify(tx *bolt.Tx) (corrupt map[string]error, err error) {
 	if info.Size() < tx.Size() {
 		return nil, damaged("the file is cut short, at %d of %d bytes", info.Size(), tx.Size())
 	}
+	defer keepReleasing(tx)()
 	v := verifier{pages: pagesOf(tx), corrupt: map[string]error{}}
 	v.free, v.used = make([]bool, v.count()), make([]bool, v.count())
 	freeList, err := v.headers(tx.ID())
@@ -73,10 +74,7 @@ func (v *verifier) readFreeList(id uint64) bool {
 	if p == nil || p.flags() != freeListPage {
 		return false
 	}
-	list, count := p[pageHeaderSize:], uint64(p.count())
-	if count == 0xffff { // The real count comes first.
-		list, count = list[8:], native.Uint64(list)
-	}
+	list, count := p.freeList()
 	for i := range v.span(p) {
 		v.free[id+i] = true
 	}
@@ -181,7 +179,7 @@ func (db *DB) Check() error {
 	for _, name := range names {
 		err = cmp.Or(err, db.Scan(name, func(_, _ []byte) error { return nil }))
 	}
-	if err := cmp.Or(err, db.ScanLog(func([]byte) error { return nil })); err != nil {
+	if err := cmp.Or(err, db.ScanOldLog(func([]byte) error { return nil })); err != nil {
 		return err
 	}
 	// Tx.Check comes last, and never sees a quarantined table: a fault in its goroutine would be fatal.
@@ -189,6 +187,7 @@ func (db *DB) Check() error {
 		if tx.Bucket([]byte(quarantineBucket)) != nil {
 			return nil
 		}
+		defer keepReleasing(tx)()
 		for problem := range tx.Check() {
 			err = cmp.Or(err, fmt.Errorf("check pages: %w", damaged("%v", problem)))
 		}

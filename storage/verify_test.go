@@ -42,7 +42,7 @@ func newAged(t *testing.T) aged {
 				key, value := fmt.Appendf(nil, "key-%04d", i), fmt.Appendf(nil, "version-%d", version)
 				err = errors.Join(err, w.Put("a", key, value), w.Put("b", key, value))
 			}
-			return errors.Join(err, w.Put("small", nil, []byte{byte(version)}), w.Append(bytes.Repeat([]byte{1}, 2000*version)))
+			return errors.Join(err, w.Put("small", nil, []byte{byte(version)}), appendOld(w, bytes.Repeat([]byte{1}, 2000*version)))
 		}))
 		held, err := readAll(db)
 		must(t, err)
@@ -88,7 +88,7 @@ func TestACopiedHeaderOpensItsCommit(t *testing.T) {
 		copy(data[(1-kept)*pageSize:], data[kept*pageSize:][:pageSize])
 		db := openAt(t, fileOf(t, data))
 		wantContents(t, db, want)
-		must(t, db.Write(func(w Writer) error { return w.ClearLog() }))
+		must(t, db.Write(func(w Writer) error { return w.DropOldLog() }))
 		checkPages(t, db)
 	}
 }
@@ -139,6 +139,9 @@ func TestAFlippedBitIsNoticedOrHarmless(t *testing.T) {
 		data[at] ^= 1 << random.IntN(8)
 		must(t, os.WriteFile(path, data, 0o600))
 		checked := checkFile(path)
+		if err := getAll(path, a.held); err != nil {
+			t.Errorf("byte %d: %v", at, err)
+		}
 		got, err := writeAndRead(path)
 		switch {
 		case err != nil && !strings.Contains(err.Error(), "restore from a backup"):
@@ -149,6 +152,58 @@ func TestAFlippedBitIsNoticedOrHarmless(t *testing.T) {
 			t.Errorf("byte %d: the contents changed unnoticed", at)
 		}
 	}
+}
+
+// getAll returns an error if Get gives a wrong value, or any error but ErrDamaged.
+func getAll(path string, want contents) error {
+	db, err := OpenReadOnly(path)
+	if err != nil {
+		return nil
+	}
+	defer db.Close()
+	for table, entries := range want.Tables {
+		for key, value := range entries {
+			if got, err := get(db, table, []byte(key)); string(got) != value && !errors.Is(err, ErrDamaged) {
+				return fmt.Errorf("%s of table %s gave %q and %w", key, table, got, err)
+			}
+		}
+	}
+	return nil
+}
+
+// bbolt would free every page that the leaf claims, until memory ran out.
+func TestALeafThatClaimsTooManyPagesIsNotRewritten(t *testing.T) {
+	a := newAged(t)
+	leaf := page(a.data[a.roots["a"]*pageSize:]).child(1)
+	native.PutUint32(a.data[int(leaf)*pageSize+12:], 1<<31)
+	key := page(a.data[int(leaf)*pageSize:]).key(0)[1:]
+	db := openAt(t, fileOf(t, a.data))
+	for name, change := range map[string]func(Writer) error{
+		"Put":                func(w Writer) error { return w.Put("a", key, nil) },
+		"Delete beside it":   func(w Writer) error { return w.Delete("a", []byte("key-0000")) },
+		"DeletePrefix of it": func(w Writer) error { return w.DeletePrefix("a", key) },
+	} {
+		if err := db.Write(change); !errors.Is(err, ErrDamaged) {
+			t.Errorf("%s gave %v", name, err)
+		}
+	}
+	must(t, errors.Join(db.Write(func(w Writer) error { return w.DropTable("a") }), db.Check()))
+}
+
+func TestAFreeListThatNamesPartOfAValueIsRefused(t *testing.T) {
+	path := newPath(t)
+	db := openAt(t, path)
+	must(t, db.Write(putBlocks(0, 20)))
+	var data []byte
+	must(t, db.bolt.View(func(tx *bolt.Tx) error {
+		f := pagesOf(tx)
+		freeList, err := f.headers(tx.ID())
+		data = slices.Clone(f.data)
+		leaf := f.at(uint64(tx.Bucket([]byte(tablePrefix + "blocks")).Root())).child(3)
+		native.PutUint64(data[freeList*f.size+pageHeaderSize:], leaf+2)
+		return err
+	}))
+	wantDamage(t, fileOf(t, data), "both used and free")
 }
 
 func checkFile(path string) error {
@@ -199,7 +254,9 @@ func writeAndRead(path string) (contents, error) {
 func TestOnlyACommitThatShowsStopsLaterWrites(t *testing.T) {
 	path := newPath(t)
 	db := openAt(t, path)
-	write := func(record string) error { return db.Write(func(w Writer) error { return w.Append([]byte(record)) }) }
+	write := func(record string) error {
+		return db.Write(func(w Writer) error { return w.Put("t", []byte(record), nil) })
+	}
 	db.commit = func(*bolt.Tx) error { return syscall.ENOSPC }
 	if err := write("refused"); !errors.Is(err, syscall.ENOSPC) || errors.Is(err, ErrUncertain) {
 		t.Errorf("an early failure gave %v", err)
@@ -213,7 +270,7 @@ func TestOnlyACommitThatShowsStopsLaterWrites(t *testing.T) {
 	must(t, db.Close())
 	db = openAt(t, path)
 	must(t, write("resumed"))
-	wantContents(t, db, contents{Tables: map[string]map[string]string{}, Log: []string{"uncertain", "resumed"}})
+	wantContents(t, db, contents{Tables: map[string]map[string]string{"t": {"uncertain": "", "resumed": ""}}})
 }
 
 func TestMoveReplacesNothing(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 )
 
 // Writer is one transaction. It is valid only during the function that Write gave it to, and in
-// one goroutine. Slices passed to it must stay unchanged until Write returns. Once a method has
+// one goroutine. It copies what it is given. Once a method has
 // failed, so does the transaction.
 type Writer interface {
 	// Put sets an entry, making the table if it is missing. A key has 0 to 32,767 bytes. Put many
@@ -21,18 +21,23 @@ type Writer interface {
 	DeletePrefix(table string, prefix []byte) error
 	// DropTable removes a table, if it exists, even a damaged one.
 	DropTable(table string) error
-	// Append adds one record, the concatenation of the parts, to the end of the log.
-	Append(record ...[]byte) error
-	// ClearLog removes every record of the log.
-	ClearLog() error
+	// DropOldLog removes the log of format 1, if it exists.
+	DropOldLog() error
 }
 
 // Write runs fn and commits what it did, all or nothing, returning once that is on disk. An error
 // from fn undoes it all and is returned as it is. After any error but ErrUncertain, nothing has changed.
-func (db *DB) Write(fn func(Writer) error) error {
+// On a full disk it uses pages that deletes have freed, but leaves a reserve for Free.
+func (db *DB) Write(fn func(Writer) error) error { return db.write(fn, false) }
+
+// Free is Write for a transaction that frees space: it may use the reserve, of 1 MiB or more. A delete
+// rewrites the entries that share a page with it, so if many scattered ones do not fit, try fewer.
+func (db *DB) Free(fn func(Writer) error) error { return db.write(fn, true) }
+
+func (db *DB) write(fn func(Writer) error, useReserve bool) error {
 	db.writing.Lock()
 	defer db.writing.Unlock()
-	defer db.arena.reset()
+	defer db.changes.reset()
 	if db.uncertain != nil {
 		return db.uncertain
 	}
@@ -56,7 +61,7 @@ func (db *DB) Write(fn func(Writer) error) error {
 				return err
 			}
 		}
-		return db.commit(w.tx)
+		return db.commitWithRoom(w.tx, db.changes.bytes, useReserve)
 	})
 	switch {
 	case err == nil:
@@ -92,22 +97,15 @@ type writer struct {
 }
 
 func (w *writer) Put(name string, key, value []byte) error {
-	return w.changeTable(name, func(t *table) (err error) {
-		if t == nil {
-			if t, err = createTable(w.tx, name, &w.db.arena); err != nil {
-				return err
-			}
-		}
-		return t.put(key, value, &w.db.arena)
-	})
+	return w.changeTable(name, findOrCreateTable, func(t *table) error { return t.put(key, value) })
 }
 
 func (w *writer) Delete(name string, key []byte) error {
-	return w.changeExisting(name, func(t *table) error { return t.delete(key) })
+	return w.changeTable(name, findTable, func(t *table) error { return t.delete(key) })
 }
 
 func (w *writer) DeletePrefix(name string, prefix []byte) error {
-	return w.changeExisting(name, func(t *table) error { return t.deletePrefix(prefix) })
+	return w.changeTable(name, findTable, func(t *table) error { return t.deletePrefix(prefix) })
 }
 
 func (w *writer) DropTable(name string) error {
@@ -116,7 +114,7 @@ func (w *writer) DropTable(name string) error {
 		if corrupt {
 			w.dropped = append(w.dropped, name)
 		}
-		return dropTable(w.tx, name, corrupt)
+		return dropTable(w.tx, name, corrupt, &w.db.changes)
 	})
 }
 
@@ -127,29 +125,21 @@ func (w *writer) damageOf(name string) error {
 	return w.db.damageOf(name)
 }
 
-func (w *writer) Append(record ...[]byte) error {
-	return w.changeLog(func(l log) error { return l.append(w.db.arena.join(record...)) })
-}
-
-func (w *writer) ClearLog() error { return w.changeLog(log.clear) }
-
-func (w *writer) changeExisting(name string, change func(*table) error) error {
-	return w.changeTable(name, func(t *table) error {
-		if t == nil {
-			return nil
-		}
-		return change(t)
+func (w *writer) DropOldLog() error {
+	return w.attempt(oldLogBucket, func() error {
+		defer keepReleasing(w.tx)()
+		return dropOldLog(w.tx)
 	})
 }
 
-// changeTable gives change nil for a missing table.
-func (w *writer) changeTable(name string, change func(*table) error) error {
+// changeTable does nothing if find returns no table.
+func (w *writer) changeTable(name string, find func(*bolt.Tx, string, *changes) (*table, error), change func(*table) error) error {
 	return w.attempt(name, func() error {
 		if err := w.damageOf(name); err != nil {
 			return err
 		}
-		t, err := findTable(w.tx, name)
-		if err != nil {
+		t, err := find(w.tx, name, &w.db.changes)
+		if t == nil {
 			return err
 		}
 		return change(t)
@@ -162,23 +152,6 @@ func (w *writer) attempt(table string, change func() error) error {
 	}
 	if err := new(guard).run(change); err != nil {
 		w.err = fmt.Errorf("write table %q: %w", table, err)
-	}
-	return w.err
-}
-
-func (w *writer) changeLog(change func(log) error) error {
-	if w.err != nil {
-		return w.err
-	}
-	err := new(guard).run(func() error {
-		l, err := findLog(w.tx)
-		if err != nil {
-			return err
-		}
-		return change(l)
-	})
-	if err != nil {
-		w.err = fmt.Errorf("write log: %w", err)
 	}
 	return w.err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/summaryd/summaryd/summaries/internal/codec"
 	"github.com/summaryd/summaryd/summaries/internal/number"
@@ -43,21 +44,49 @@ func (s *Sketch) UnmarshalBinary(data []byte) error {
 	return nil
 }
 
-func decode(data []byte) (*Sketch, error) {
+// AbsorbBinary merges an encoded sketch into s, as if its rows came after those of s. It is far quicker
+// than decoding it, and trusts its bins to fit its minimum and maximum. An error changes nothing.
+func (s *Sketch) AbsorbBinary(data []byte) error {
+	var (
+		other Sketch
+		few   [64]bin
+	)
+	bins, err := other.read(data, few[:0])
+	if err == nil {
+		err = cmp.Or(other.checkWeights(bins), s.checkMerge(&other))
+	}
+	if err != nil {
+		return fmt.Errorf("absorb quantile sketch: %w", err)
+	}
+	for _, b := range bins {
+		s.bins.add(b.key, b.weight)
+	}
+	return s.stats.Absorb(&other.stats)
+}
+
+// read sets the options and the stats of an encoded sketch, and appends its bins.
+func (s *Sketch) read(data []byte, bins []bin) ([]bin, error) {
 	r := codec.NewReader(data, kind)
-	options := Options{Accuracy: r.Float("accuracy")}
+	s.options = Options{Accuracy: r.Float("accuracy")}
 	figures := r.Bytes("stats", r.Len("length of the stats", math.MaxInt32))
-	bins := readBins(r)
+	bins = readBins(r, bins)
 	if err := r.Finish(); err != nil {
 		return nil, err
 	}
-	s, err := New(options)
+	return bins, s.stats.UnmarshalBinary(figures)
+}
+
+func decode(data []byte) (*Sketch, error) {
+	var read Sketch
+	bins, err := read.read(data, nil)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.stats.UnmarshalBinary(figures); err != nil {
+	s, err := New(read.options)
+	if err != nil {
 		return nil, err
 	}
+	s.stats = read.stats
 	if err := cmp.Or(s.checkWeights(bins), s.checkKeys(bins)); err != nil {
 		return nil, err
 	}
@@ -68,8 +97,9 @@ func decode(data []byte) (*Sketch, error) {
 	return s, nil
 }
 
-func readBins(r *codec.Reader) []bin {
-	bins := make([]bin, r.Len("number of bins", math.MaxInt32))
+func readBins(r *codec.Reader, room []bin) []bin {
+	count := r.Len("number of bins", math.MaxInt32)
+	bins := slices.Grow(room, count)[:count]
 	key := int32(-keyLimit)
 	for i := range bins {
 		distance := r.Uint("distance between bins", uint64(keyLimit-1-key))

@@ -48,7 +48,7 @@ func (o Options) Validate() error {
 }
 
 // Sketch is a DDSketch with exact stats beside it. Make one with New or UnmarshalBinary.
-// Only Add, AddNumbered and UnmarshalBinary change it; the other methods may be called concurrently.
+// Only Add, AddNumbered, AbsorbBinary and UnmarshalBinary change it; the other methods may be called concurrently.
 type Sketch struct {
 	options Options
 	scale   scale
@@ -106,6 +106,14 @@ func Merge(inputs ...*Sketch) (*Sketch, error) {
 }
 
 func (s *Sketch) absorb(other *Sketch) error {
+	if err := s.checkMerge(other); err != nil {
+		return err
+	}
+	s.bins.absorb(&other.bins)
+	return s.stats.Absorb(&other.stats)
+}
+
+func (s *Sketch) checkMerge(other *Sketch) error {
 	if s.options != other.options {
 		return fmt.Errorf("cannot merge accuracy %v with %v; the options must be equal",
 			s.options.Accuracy, other.options.Accuracy)
@@ -113,8 +121,7 @@ func (s *Sketch) absorb(other *Sketch) error {
 	if other.Count() > MaxWeight-s.Count() {
 		return errFull
 	}
-	s.bins.absorb(&other.bins)
-	return s.stats.Absorb(&other.stats)
+	return nil
 }
 
 // Options returns the options that the sketch was made with.

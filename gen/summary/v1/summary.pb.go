@@ -33,7 +33,7 @@ type Summary struct {
 	Count uint64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
 	// How many cells it holds, over all origins.
 	Cells uint64 `protobuf:"varint,4,opt,name=cells,proto3" json:"cells,omitempty"`
-	// About how much memory those take.
+	// About how much memory it takes: its cells that are in use, and its producers.
 	MemoryBytes uint64 `protobuf:"varint,5,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
 	// The start of its first time bucket.
 	Start *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=start,proto3" json:"start,omitempty"`
@@ -45,7 +45,9 @@ type Summary struct {
 	Damage string `protobuf:"bytes,9,opt,name=damage,proto3" json:"damage,omitempty"`
 	// In a list of the cluster: why the nodes' rows cannot be counted together, if they cannot. Such a
 	// summary has only a name.
-	Conflict      string `protobuf:"bytes,10,opt,name=conflict,proto3" json:"conflict,omitempty"`
+	Conflict string `protobuf:"bytes,10,opt,name=conflict,proto3" json:"conflict,omitempty"`
+	// How much of the data file its cells take, as of the last checkpoint.
+	DiskBytes     uint64 `protobuf:"varint,11,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -148,6 +150,13 @@ func (x *Summary) GetConflict() string {
 		return x.Conflict
 	}
 	return ""
+}
+
+func (x *Summary) GetDiskBytes() uint64 {
+	if x != nil {
+		return x.DiskBytes
+	}
+	return 0
 }
 
 // Origin describes one contribution to a summary: the rows written to one summary on one node.
@@ -704,7 +713,7 @@ var File_summary_v1_summary_proto protoreflect.FileDescriptor
 const file_summary_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18summary/v1/summary.proto\x12\n" +
-	"summary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15summary/v1/spec.proto\"\xd4\x02\n" +
+	"summary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15summary/v1/spec.proto\"\xf3\x02\n" +
 	"\aSummary\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\x14\n" +
@@ -716,7 +725,9 @@ const file_summary_v1_summary_proto_rawDesc = "" +
 	"\aorigins\x18\b \x03(\v2\x12.summary.v1.OriginR\aorigins\x12\x16\n" +
 	"\x06damage\x18\t \x01(\tR\x06damage\x12\x1a\n" +
 	"\bconflict\x18\n" +
-	" \x01(\tR\bconflict\"p\n" +
+	" \x01(\tR\bconflict\x12\x1d\n" +
+	"\n" +
+	"disk_bytes\x18\v \x01(\x04R\tdiskBytes\"p\n" +
 	"\x06Origin\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"context"
 	"maps"
 	"slices"
 
@@ -58,20 +57,18 @@ func (b behind) put(w storage.Writer, before behind) error {
 	return nil
 }
 
-// storeBehind runs a transaction that also changes which names are behind.
-func (c *Catalog) storeBehind(next behind, fn func(storage.Writer) error) error {
-	err := c.store(func(w storage.Writer) error {
-		if err := fn(w); err != nil {
-			return err
-		}
-		return next.put(w, c.behind)
-	})
-	if err == nil {
-		c.lock.Lock()
-		defer c.lock.Unlock()
-		c.behind = next
+// changeBehind changes which names are behind. It calls commit for a transaction that includes put.
+func (c *Catalog) changeBehind(change func(behind) behind, commit func(put func(storage.Writer) error) error) error {
+	c.changingBehind.Lock()
+	defer c.changingBehind.Unlock()
+	next := change(c.behind)
+	if err := commit(func(w storage.Writer) error { return next.put(w, c.behind) }); err != nil {
+		return err
 	}
-	return err
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	c.behind = next
+	return nil
 }
 
 // Behind reports whether the peers must be asked for a summary's earlier origins before a producer goes on.
@@ -85,28 +82,22 @@ func (c *Catalog) Behind(name string) bool {
 func (c *Catalog) AllBehind() bool { return c.Behind(anyName) }
 
 // CaughtUp notes that the peers have been asked for a summary.
-func (c *Catalog) CaughtUp(ctx context.Context, name string) error {
+func (c *Catalog) CaughtUp(name string) error {
 	if !c.Behind(name) {
 		return nil
 	}
-	return c.changeBehind(ctx, func() behind { return c.behind.with(name, false) })
+	return c.changeBehind(func(b behind) behind { return b.with(name, false) }, c.db().Write)
 }
 
 // OnlyBehind notes that the peers have no summaries but those of the given names.
-func (c *Catalog) OnlyBehind(ctx context.Context, names []string) error {
-	return c.changeBehind(ctx, func() behind {
+func (c *Catalog) OnlyBehind(names []string) error {
+	return c.changeBehind(func(b behind) behind {
 		next := behind{}
-		for _, name := range slices.AppendSeq(slices.Clone(names), maps.Keys(c.behind)) {
-			if name != anyName && c.behind.has(name) {
+		for _, name := range slices.AppendSeq(slices.Clone(names), maps.Keys(b)) {
+			if name != anyName && b.has(name) {
 				next[name] = true
 			}
 		}
 		return next
-	})
-}
-
-func (c *Catalog) changeBehind(ctx context.Context, next func() behind) error {
-	return c.change(ctx, func() error {
-		return c.storeBehind(next(), func(storage.Writer) error { return nil })
-	})
+	}, c.db().Write)
 }

@@ -1,8 +1,12 @@
-// Package catalog is the backend of one node: it runs the state machine on a log and a store of its own.
+// Package catalog is the backend of one node: it runs the state machine on a log and a data file of its own.
 //
-// Every change takes its turn in one queue. The committer admits batches, logs all that are waiting
-// in one commit, and passes them to the applier, which applies and acknowledges them while the next
-// commit is under way. Any other change runs in the committer once the applier is idle.
+// A writer checks its batch, waits for room, and brings its stored cells back into memory. The committer
+// admits the batches in one order and logs all that are waiting in one record. Each summary then applies
+// its own, in that order. A checkpoint freezes every summary at one place in the log, and writes in the
+// background. Merges, forgets and deletes prepare aside, and count from one small transaction on.
+//
+// Locks are taken in this order: a summary's editing, its gate, the catalog's checkpointing, and then
+// any of the rest, which are held only for a moment.
 package catalog
 
 import (
@@ -12,17 +16,19 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
+	"time"
 
-	"golang.org/x/sync/semaphore"
-
+	"github.com/summaryd/summaryd/service/internal/blocks"
 	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/state"
 )
 
-// Config is what a catalog runs on. Every field but MaxMemory and OnHalt is required.
+// Config is what a catalog runs on. Logger, Clock and MaxCells are required.
 type Config struct {
+	// Store is nil for a catalog that keeps nothing on disk.
 	Store Store
-	// MaxCells is the most cells that one summary may hold.
+	// MaxCells is the most cells that one summary may hold in memory.
 	MaxCells int
 	// MaxMemory is the most bytes that the summaries may take together.
 	MaxMemory int64
@@ -30,6 +36,8 @@ type Config struct {
 	Clock     clock.Source
 	// OnHalt is called once, if a commit of unknown outcome ends all writing.
 	OnHalt func()
+	// OnCommit is given the time that each record took to log.
+	OnCommit func(time.Duration)
 }
 
 // Catalog is a set of named summaries. Its methods may be called concurrently.
@@ -37,70 +45,94 @@ type Catalog struct {
 	*state.Machine
 	*clock.Clock
 	config Config
+	store  Store
+	blocks *blocks.Store
 	nodeID string
 
-	// Only the committer changes these, so it reads them without the lock.
-	lock sync.RWMutex
-	// damaged has the cause for each summary that could not be loaded.
-	damaged map[string]error
+	lock      sync.RWMutex
+	summaries map[string]*summary
+	// damaged has each summary that could not be loaded.
+	damaged map[string]damage
 	behind  behind
+	// changingBehind is held while behind is being stored.
+	changingBehind sync.Mutex
 
-	// intake is held for reading while a job is queued, so that Close can close the queue.
-	intake sync.RWMutex
-	closed bool
-	queue  chan job
-	// room bounds the bytes between Submit and acknowledgement.
-	room    *semaphore.Weighted
-	stopped chan error
+	// halted refuses every change after a commit of unknown outcome.
+	halted atomic.Pointer[error]
 
 	committer
+	checkpointer
+	room
+
+	stop    context.CancelFunc
+	running sync.WaitGroup
+	close   func() error
 }
 
-// Open loads the store's checkpoints, replays its log and starts taking writes. The catalog takes
-// over the store, even if Open fails.
+// Open loads the store, replays its log and starts taking writes. The catalog takes over the store,
+// even if Open fails.
 func Open(config Config) (*Catalog, error) {
 	c := newCatalog(config)
-	upgrades, err := c.load()
+	err := c.load(true)
 	if err == nil {
-		err = c.completeStore(upgrades)
+		err = c.identify()
 	}
 	if err != nil {
-		return nil, errors.Join(err, config.Store.Close())
+		return nil, errors.Join(err, c.closeFiles())
 	}
+	var ctx context.Context
+	ctx, c.stop = context.WithCancel(context.Background())
+	c.close = sync.OnceValue(c.shutDown)
 	go c.commitLoop()
-	go c.applyLoop()
+	c.running.Go(func() { c.checkpointLoop(ctx) })
+	c.running.Go(func() { c.collectLoop(ctx) })
 	return c, nil
 }
 
 func newCatalog(config Config) *Catalog {
-	return &Catalog{
-		Machine: state.New(state.Config{MaxCells: config.MaxCells, MaxMemory: config.MaxMemory, Run: randomID()}), Clock: clock.New(config.Clock),
-		config: config, damaged: map[string]error{}, behind: behind{},
-		queue: make(chan job, queueLength), room: semaphore.NewWeighted(maxWaitingBytes), stopped: make(chan error),
-		committer: committer{committed: make(chan []*write, 1), leastFullLog: minLogBytes},
+	c := &Catalog{
+		Machine: state.New(state.Config{MaxCells: config.MaxCells, MaxMemory: config.MaxMemory, HasDisk: config.Store != nil, Run: randomID()}),
+		Clock:   clock.New(config.Clock), config: config, store: config.Store,
+		summaries: map[string]*summary{}, damaged: map[string]damage{}, behind: behind{},
 	}
+	if c.store == nil {
+		c.store = noDisk{}
+	}
+	c.queue = make(chan job, queueLength)
+	c.due = make(chan struct{}, 1)
+	c.room.init(config.MaxMemory)
+	c.lastCheckpoint.Store(new(time.Now()))
+	return c
 }
 
-// Close finishes the waiting writes, takes a checkpoint and closes the store.
-func (c *Catalog) Close() error {
+// Close finishes the waiting writes, takes a checkpoint and closes the store. After that the data file
+// alone holds everything.
+func (c *Catalog) Close() error { return c.close() }
+
+func (c *Catalog) shutDown() error {
 	c.intake.Lock()
-	defer c.intake.Unlock()
-	if c.closed {
-		return nil
-	}
 	c.closed = true
+	c.intake.Unlock()
+	c.stop()
+	c.running.Wait()
+	err := c.checkpoint(last)
+	c.checkpointing.Lock()
+	defer c.checkpointing.Unlock()
+	c.stopped = true
 	close(c.queue)
-	return errors.Join(<-c.stopped, c.config.Store.Close())
+	if err == nil && c.log != nil {
+		err = c.log.Remove()
+		c.log = nil
+	}
+	c.collect(context.Background())
+	return errors.Join(err, c.closeFiles())
 }
 
-// Backup returns the catalog as it is after every update submitted so far.
-func (c *Catalog) Backup(ctx context.Context) (image *state.Image, err error) {
-	err = c.exclusive(ctx, func() error {
-		image = c.Image(c.Now().TrustedMs)
-		image.Damaged = c.damagedNames()
-		return nil
-	})
-	return image, err
+func (c *Catalog) closeFiles() (err error) {
+	if c.log != nil {
+		err = c.log.Close()
+	}
+	return errors.Join(err, c.store.Close())
 }
 
 func randomID() uint64 {

@@ -33,7 +33,7 @@ type rig struct {
 }
 
 type fillableStore struct {
-	*storage.DB
+	Store
 	full       *atomic.Bool
 	unreadable string
 }
@@ -42,14 +42,52 @@ func (s fillableStore) Scan(table string, fn func(key, value []byte) error) erro
 	if table == s.unreadable {
 		return errors.New("input/output error")
 	}
-	return s.DB.Scan(table, fn)
+	return s.Store.Scan(table, fn)
 }
+
+var errFull = errors.New("no space left on device")
 
 func (s fillableStore) Write(fn func(storage.Writer) error) error {
 	if s.full.Load() {
-		return errors.New("no space left on device")
+		return errFull
 	}
-	return s.DB.Write(fn)
+	return s.Store.Write(fn)
+}
+
+func (s fillableStore) Free(fn func(storage.Writer) error) error { return s.Write(fn) }
+
+func (s fillableStore) OpenLog(from uint64, replay func([]byte) error) (Log, error) {
+	return hookLog(s.append)(s.Store.OpenLog(from, replay))
+}
+
+func (s fillableStore) CreateLog(from uint64) (Log, error) {
+	return hookLog(s.append)(s.Store.CreateLog(from))
+}
+
+func (s fillableStore) append(do func() error) error {
+	if s.full.Load() {
+		return errFull
+	}
+	return do()
+}
+
+// hookedLog passes each append through a function.
+type hookedLog struct {
+	Log
+	hook func(do func() error) error
+}
+
+func (l hookedLog) Append(parts ...[]byte) error {
+	return l.hook(func() error { return l.Log.Append(parts...) })
+}
+
+func hookLog(hook func(do func() error) error) func(Log, error) (Log, error) {
+	return func(log Log, err error) (Log, error) {
+		if err != nil {
+			return nil, err
+		}
+		return hookedLog{log, hook}, nil
+	}
 }
 
 func newRig(t *testing.T) *rig {
@@ -71,7 +109,7 @@ func (r *rig) open() {
 	db, err := storage.Open(r.path)
 	r.check(err)
 	r.Catalog, err = Open(Config{
-		Store: fillableStore{db, &r.full, r.unreadable}, MaxCells: 100, Logger: slog.New(slog.DiscardHandler),
+		Store: fillableStore{NewDirectory(db, r.path), &r.full, r.unreadable}, MaxCells: 100, Logger: slog.New(slog.DiscardHandler),
 		Clock: func() (int64, int64) { return r.nowMs.Load() + r.leapMs.Load(), r.nowMs.Load() },
 	})
 	r.check(err)
@@ -110,9 +148,9 @@ func (r *rig) send(update state.Update, rows uint32) error {
 
 func (r *rig) wantCount(want uint64) {
 	r.t.Helper()
-	s, err := r.Find("s")
+	description, err := r.Describe("s")
 	r.check(err)
-	if got := s.Describe(r.Now().TrustedMs).GetCount(); got != want {
+	if got := description.GetCount(); got != want {
 		r.t.Fatalf("count is %d, want %d", got, want)
 	}
 }
@@ -195,7 +233,7 @@ func TestALeapOfTheClockLosesNothing(t *testing.T) {
 		r.wantCount(1)
 		r.pass(30 * time.Minute)
 		r.check(r.send(byID, 10))
-		r.check(r.exclusive(r.t.Context(), r.checkpoint))
+		r.check(r.checkpoint(routine))
 		r.pass(29 * time.Minute)
 		r.check(r.send(state.Update{Spec: spec}, 100))
 		r.leapMs.Store(0)
@@ -305,12 +343,8 @@ func TestTheLogOfASmallSummaryStaysShort(t *testing.T) {
 	for range batches {
 		r.check(submit(t, r.Catalog, state.Update{Name: "s", Spec: statsSpec, Batch: encode(t, &summaryv1.Batch{Values: values})}))
 	}
-	stored := 0
-	r.check(r.exclusive(t.Context(), func() error {
-		return r.config.Store.ScanLog(func(record []byte) error { stored += len(record); return nil })
-	}))
-	if stored > minLogBytes {
-		t.Errorf("the log has %d bytes, want at most %d", stored, minLogBytes)
+	if unsaved := r.LogBytes(); unsaved > 2*minLogBytes+8*int64(len(values))+2*recordOverhead {
+		t.Errorf("the log has %d bytes that no checkpoint covers", unsaved)
 	}
 	r.restart(true)
 	r.wantCount(uint64(batches * len(values)))

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"maps"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -52,16 +54,16 @@ const (
 
 // failingStore fails one operation on a real file: a call within a transaction, or a commit.
 type failingStore struct {
-	*storage.DB
+	Store
 	how failure
 	// left counts down to the operation that fails.
-	left *int
+	left *atomic.Int64
 }
 
 var errInjected = errors.New("the disk is out of order")
 
 func (s failingStore) step() error {
-	if *s.left--; *s.left != 0 {
+	if s.left.Add(-1) != 0 {
 		return nil
 	}
 	if s.how == refused {
@@ -72,9 +74,9 @@ func (s failingStore) step() error {
 
 func (s failingStore) Write(fn func(storage.Writer) error) error {
 	if s.how == uncertainKept {
-		return errors.Join(s.DB.Write(fn), s.step())
+		return errors.Join(s.Store.Write(fn), s.step())
 	}
-	return s.DB.Write(func(w storage.Writer) error {
+	return s.Store.Write(func(w storage.Writer) error {
 		if s.how == refused {
 			w = failingWriter{w, s.step}
 		}
@@ -83,6 +85,31 @@ func (s failingStore) Write(fn func(storage.Writer) error) error {
 		}
 		return s.step()
 	})
+}
+
+func (s failingStore) Free(fn func(storage.Writer) error) error { return s.Write(fn) }
+
+func (s failingStore) OpenLog(from uint64, replay func([]byte) error) (Log, error) {
+	return hookLog(s.append)(s.Store.OpenLog(from, replay))
+}
+
+func (s failingStore) CreateLog(from uint64) (Log, error) {
+	if s.how == refused {
+		if err := s.step(); err != nil {
+			return nil, err
+		}
+	}
+	return hookLog(s.append)(s.Store.CreateLog(from))
+}
+
+func (s failingStore) append(do func() error) error {
+	if s.how == uncertainKept {
+		return errors.Join(do(), s.step())
+	}
+	if err := s.step(); err != nil {
+		return err
+	}
+	return do()
 }
 
 type failingWriter struct {
@@ -106,11 +133,7 @@ func (f failingWriter) DropTable(table string) error {
 	return errors.Join(f.w.DropTable(table), f.step())
 }
 
-func (f failingWriter) Append(record ...[]byte) error {
-	return errors.Join(f.w.Append(record...), f.step())
-}
-
-func (f failingWriter) ClearLog() error { return errors.Join(f.w.ClearLog(), f.step()) }
+func (f failingWriter) DropOldLog() error { return errors.Join(f.w.DropOldLog(), f.step()) }
 
 var exactSpec = &summaryv1.Spec{Kind: &summaryv1.Spec_Exact{Exact: &summaryv1.ExactOptions{}}}
 
@@ -121,13 +144,17 @@ func sendValues(t testing.TB, c *Catalog, update state.Update, values ...float64
 
 // snapshotOf returns a snapshot of a new origin, and that origin.
 func snapshotOf(t testing.TB, values ...float64) ([]byte, model.Origin) {
-	c, err := Open(configOn(Discard))
+	c, err := Open(configOn(nil))
 	must(t, err)
 	must(t, errors.Join(sendValues(t, c, state.Update{Name: "s"}, values...), c.Close()))
+	s := c.summaries["s"].Summary
+	return serialize(t, c, s).Bytes(), s.Own.Origin
+}
+
+func serialize(t testing.TB, c *Catalog, s *state.Summary) *bytes.Buffer {
 	var snapshot bytes.Buffer
-	s := c.List()[0]
-	must(t, model.WriteSnapshot(t.Context(), &snapshot, c.View(s, model.Everything)))
-	return snapshot.Bytes(), s.Own.Origin
+	must(t, c.View(s, model.Everything, func(view *model.View) error { return model.WriteSnapshot(t.Context(), &snapshot, view) }))
+	return &snapshot
 }
 
 func mergeSnapshot(t testing.TB, c *Catalog, name string, in io.Reader) error {
@@ -145,9 +172,11 @@ func sums(t testing.TB, c *Catalog) map[string]float64 {
 		s, err := c.Find(name)
 		must(t, err)
 		all[name] = 0
-		must(t, c.View(s, model.Everything).Each(t.Context(), func(cell model.Cell) error {
-			all[name] += cell.Head().Totals().Sum
-			return nil
+		must(t, c.View(s, model.Everything, func(view *model.View) error {
+			return view.Each(t.Context(), func(cell model.Cell) error {
+				all[name] += cell.Head().Totals().Sum
+				return nil
+			})
 		}))
 	}
 	return all
@@ -171,7 +200,7 @@ func everyKindOfChange(t *testing.T) []step {
 	send := func(update state.Update, values ...float64) func(*Catalog) error {
 		return func(c *Catalog) error { return sendValues(t, c, update, values...) }
 	}
-	checkpoint := func(c *Catalog) error { return c.exclusive(ctx, c.checkpoint) }
+	checkpoint := func(c *Catalog) error { return c.checkpoint(routine) }
 	unless := func(done fault.Reason, err error) error {
 		if fault.ReasonOf(err) == done {
 			return nil
@@ -212,14 +241,14 @@ func TestEveryStorageOperationFailsInTurn(t *testing.T) {
 func failOperation(t *testing.T, how failure, operation int) bool {
 	var (
 		c           *Catalog
-		left, halts int
+		left, halts atomic.Int64
 	)
 	path := filepath.Join(t.TempDir(), "db")
 	open := func() {
 		db, err := storage.Open(path)
 		must(t, err)
-		config := configOn(failingStore{db, how, &left})
-		config.OnHalt = func() { halts++ }
+		config := configOn(failingStore{NewDirectory(db, path), how, &left})
+		config.OnHalt = func() { halts.Add(1) }
 		c, err = Open(config)
 		must(t, err)
 	}
@@ -230,7 +259,7 @@ func failOperation(t *testing.T, how failure, operation int) bool {
 		}
 	}
 	open()
-	left = operation
+	left.Store(int64(operation))
 	steps, before := everyKindOfChange(t), map[string]float64{}
 	for _, s := range steps {
 		if err := s.run(c); err != nil {
@@ -239,19 +268,24 @@ func failOperation(t *testing.T, how failure, operation int) bool {
 			}
 			wantSums("after the failure", before)
 			if how != refused {
-				wantHalted(t, c, steps, halts)
+				wantHalted(t, c, steps, int(halts.Load()))
 				_ = c.Close() // Its checkpoint is refused too.
 				open()
-				wantSums("after a restart", map[failure]map[string]float64{uncertainKept: s.sums, uncertainLost: before}[how])
+				// What was kept may be only a step on the way, such as the note that there is a log.
+				if how == uncertainLost || !maps.Equal(sums(t, c), s.sums) {
+					wantSums("after a restart", before)
+				}
 			}
 			must(t, s.run(c))
 		}
 		wantSums("after a step", s.sums)
 		before = s.sums
 	}
-	reached := left <= 0
-	left = 0
-	must(t, c.Close())
+	reached := left.Swap(0) <= 0
+	// The failure may have met the deletion of garbage, after the last step.
+	if err := c.Close(); c.haltedBy() == nil {
+		must(t, err)
+	}
 	open()
 	wantSums("at the end", before)
 	must(t, c.Close())
@@ -267,21 +301,22 @@ func wantHalted(t *testing.T, c *Catalog, steps []step, halts int) {
 	}
 }
 
-// stalledStore is a disk on which each write waits for a turn.
+// stalledStore is a disk on which each record waits for a turn.
 type stalledStore struct {
-	Store
+	noDisk
 	turns chan struct{}
 }
 
-func (s stalledStore) Write(func(storage.Writer) error) error {
-	<-s.turns
-	return nil
+func (s stalledStore) CreateLog(uint64) (Log, error) {
+	return hookedLog{noDisk{}, func(func() error) error {
+		<-s.turns
+		return nil
+	}}, nil
 }
 
 func TestAFastWriterIsSlowed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		disk := stalledStore{Discard, make(chan struct{}, 1)}
-		disk.turns <- struct{}{} // for the node's id
+		disk := stalledStore{noDisk{}, make(chan struct{}, 1)}
 		c, err := Open(configOn(disk))
 		must(t, err)
 		update := state.Update{Name: "s", Spec: statsSpec, Batch: encode(t, &summaryv1.Batch{Values: make([]float64, 1<<17)})}
@@ -301,14 +336,14 @@ func TestAFastWriterIsSlowed(t *testing.T) {
 		}
 		close(disk.turns)
 		must(t, c.Close())
-		if got, want := c.List()[0].Describe(0).GetCount(), uint64(taken)<<17; got != want {
+		if got, want := c.Entry("s").GetCount(), uint64(taken)<<17; got != want {
 			t.Errorf("the count is %d, want %d", got, want)
 		}
 	})
 }
 
 func TestSummariesAreLimited(t *testing.T) {
-	c, err := Open(configOn(Discard))
+	c, err := Open(configOn(nil))
 	must(t, err)
 	defer c.Close()
 	spec, err := model.NewSpec(exactSpec)

@@ -7,6 +7,8 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"google.golang.org/protobuf/encoding/prototext"
@@ -64,14 +66,14 @@ func submit(t testing.TB, c *Catalog, update state.Update) error {
 // eachSample calls fn with a catalog for each spec, which has rows in summary "s".
 func eachSample(t testing.TB, fn func(c *Catalog, s *state.Summary, rows []byte)) {
 	for _, text := range fuzzSpecs {
-		c, given := openOn(t, Discard), &summaryv1.Spec{}
+		c, given := openOn(t, nil), &summaryv1.Spec{}
 		must(t, prototext.Unmarshal([]byte(text), given))
 		spec, err := model.NewSpec(given)
 		must(t, err)
 		rows := rowsFor(t, spec)
 		must(t, submit(t, c, state.Update{Name: "s", Spec: given, Batch: rows, Source: model.Source{Producer: "p"}}))
 		must(t, submit(t, c, state.Update{Name: "s", Batch: rows, RequestID: "r"}))
-		fn(c, c.List()[0], rows)
+		fn(c, c.summaries["s"].Summary, rows)
 	}
 }
 
@@ -97,14 +99,15 @@ func exercise(t *testing.T, c *Catalog, s *state.Summary) {
 		for _, by := range [][]string{nil, s.Spec.Labels} {
 			q, err := query.New(s.Spec, &summaryv1.QueryRequest{Selection: &summaryv1.Selection{By: by}}, 0)
 			must(t, err)
-			answer, err := q.Answer(t.Context(), c.View(s, q.Cells()))
-			must(t, err)
-			_, err = proto.Marshal(answer)
-			must(t, err)
+			must(t, c.View(s, q.Cells(), func(view *model.View) error {
+				answer, err := q.Answer(t.Context(), view)
+				if err == nil {
+					_, err = proto.Marshal(answer)
+				}
+				return err
+			}))
 		}
-		var snapshot bytes.Buffer
-		must(t, model.WriteSnapshot(t.Context(), &snapshot, model.ViewOf(s.Spec, s.Parts(model.Everything, 0))))
-		if err := mergeSnapshot(t, c, s.Name, &snapshot); err != nil {
+		if err := mergeSnapshot(t, c, s.Name, serialize(t, c, s)); err != nil {
 			t.Fatalf("its own snapshot is refused: %v", err)
 		}
 		mayRefuse(t, submit(t, c, state.Update{Name: s.Name, Batch: rowsFor(t, s.Spec), RequestID: "fuzz"}))
@@ -118,60 +121,78 @@ func FuzzBatch(f *testing.F) {
 		specs = append(specs, s.Spec.Proto())
 	})
 	f.Fuzz(func(t *testing.T, spec uint8, batch []byte) {
-		c := openOn(t, Discard)
+		c := openOn(t, nil)
 		if !mayRefuse(t, submit(t, c, state.Update{Name: "s", Spec: specs[int(spec)%len(specs)], Batch: batch})) {
-			exercise(t, c, c.List()[0])
+			exercise(t, c, c.summaries["s"].Summary)
 		}
 	})
 }
 
-func snapshotBody(t testing.TB, s *state.Summary) []byte {
-	var snapshot bytes.Buffer
-	must(t, model.WriteSnapshot(t.Context(), &snapshot, model.ViewOf(s.Spec, s.Parts(model.Everything, 0))))
-	return unsealed(&snapshot)
-}
-
 func mergeAndExercise(t *testing.T, body []byte) (accepted bool) {
-	c, err := Open(configOn(Discard))
+	c, err := Open(configOn(nil))
 	must(t, err)
 	defer c.Close()
 	if mayRefuse(t, mergeSnapshot(t, c, "s", sealed(body))) {
 		return false
 	}
-	exercise(t, c, c.List()[0])
+	exercise(t, c, c.summaries["s"].Summary)
 	return true
 }
 
 func FuzzSnapshot(f *testing.F) {
-	eachSample(f, func(_ *Catalog, s *state.Summary, _ []byte) { f.Add(snapshotBody(f, s)) })
+	eachSample(f, func(c *Catalog, s *state.Summary, _ []byte) { f.Add(unsealed(serialize(f, c, s))) })
 	f.Fuzz(func(t *testing.T, body []byte) { mergeAndExercise(t, body) })
 }
 
-// memoryStore keeps what is put, which is all that a restore does. It is far quicker than a file.
+// memoryStore keeps its tables in maps, and no log. It is far quicker than a file.
 type memoryStore struct {
-	Store
-	storage.Writer
+	noDisk
+	lock   sync.Mutex
 	tables map[string]map[string][]byte
 }
 
-func (m memoryStore) Write(fn func(storage.Writer) error) error { return fn(m) }
+func (m *memoryStore) Write(fn func(storage.Writer) error) error {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	return fn(m)
+}
 
-func (m memoryStore) Put(table string, key, value []byte) error {
+func (m *memoryStore) Free(fn func(storage.Writer) error) error { return m.Write(fn) }
+
+func (m *memoryStore) Put(table string, key, value []byte) error {
 	if m.tables[table] == nil {
 		m.tables[table] = map[string][]byte{}
 	}
-	m.tables[table][string(key)] = value
+	m.tables[table][string(key)] = slices.Clone(value)
 	return nil
 }
 
-func (memoryStore) Delete(string, []byte) error       { return nil }
-func (memoryStore) DeletePrefix(string, []byte) error { return nil }
-func (memoryStore) Append(...[]byte) error            { return nil }
-func (memoryStore) ClearLog() error                   { return nil }
+func (m *memoryStore) Delete(table string, key []byte) error {
+	delete(m.tables[table], string(key))
+	return nil
+}
 
-func (m memoryStore) Tables() ([]string, error) { return slices.Sorted(maps.Keys(m.tables)), nil }
+func (m *memoryStore) DeletePrefix(table string, prefix []byte) error {
+	maps.DeleteFunc(m.tables[table], func(key string, _ []byte) bool { return strings.HasPrefix(key, string(prefix)) })
+	return nil
+}
 
-func (m memoryStore) Scan(table string, fn func(key, value []byte) error) error {
+func (m *memoryStore) DropTable(table string) error { return m.DeletePrefix(table, nil) }
+
+func (m *memoryStore) DropOldLog() error { return nil }
+
+func (m *memoryStore) Tables() ([]string, error) { return slices.Sorted(maps.Keys(m.tables)), nil }
+
+func (m *memoryStore) Get(table string, key []byte, fn func([]byte) error) error {
+	m.lock.Lock()
+	defer m.lock.Unlock()
+	if value, found := m.tables[table][string(key)]; found {
+		return fn(value)
+	}
+	return storage.ErrNotFound
+}
+
+func (m *memoryStore) Scan(table string, fn func(key, value []byte) error) error {
 	for _, key := range slices.Sorted(maps.Keys(m.tables[table])) {
 		if err := fn([]byte(key), m.tables[table][key]); err != nil {
 			return err
@@ -189,7 +210,7 @@ func FuzzBackup(f *testing.F) {
 		f.Add(unsealed(&backup))
 	})
 	f.Fuzz(func(t *testing.T, body []byte) {
-		store := memoryStore{Store: Discard, tables: map[string]map[string][]byte{}}
+		store := &memoryStore{tables: map[string]map[string][]byte{}}
 		if mayRefuse(t, Restore(sealed(body), store)) {
 			return
 		}
@@ -197,16 +218,16 @@ func FuzzBackup(f *testing.F) {
 			return
 		}
 		c := openOn(t, store)
-		for _, s := range c.List() {
-			exercise(t, c, s)
+		for _, s := range c.durableSummaries() {
+			exercise(t, c, s.Summary)
 		}
 	})
 }
 
 // Each byte of each sample is changed in turn, under a right checksum.
 func TestAChangedSnapshotIsRefusedOrUsable(t *testing.T) {
-	eachSample(t, func(_ *Catalog, s *state.Summary, _ []byte) {
-		body, refusals := snapshotBody(t, s), 0
+	eachSample(t, func(c *Catalog, s *state.Summary, _ []byte) {
+		body, refusals := unsealed(serialize(t, c, s)), 0
 		for at := range body {
 			changed := slices.Clone(body)
 			changed[at] += []byte{1, 0x40, 0xff}[at%3]

@@ -31,6 +31,7 @@ func (h *held) release() {
 
 // scan calls replay with each stored entry, in order.
 func (h *held) scan(store Store, replay func(*storev1.LogEntry) error) error {
+	h.stored = 0
 	return store.Scan(heldTable, func(_, value []byte) error {
 		entry := &storev1.LogEntry{}
 		if err := proto.Unmarshal(value, entry); err != nil {

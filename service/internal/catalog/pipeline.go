@@ -4,47 +4,49 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
+	"sync/atomic"
 
 	"github.com/summaryd/summaryd/service/internal/fault"
-	"github.com/summaryd/summaryd/service/internal/state"
-	"github.com/summaryd/summaryd/storage"
 )
 
 const (
-	queueLength     = 1024
-	maxWaitingBytes = 64 << 20
-	// maxGroupBytes ends a group even though more is waiting, so that the applier is kept busy.
+	queueLength = 1024
+	// maxGroupBytes ends a group even though more is waiting, so that the summaries are kept busy.
 	maxGroupBytes = 4 << 20
 )
 
-// job is a turn in the queue: a write, or a function that runs on its own.
+// job is a turn in the queue: a write, or a function that runs between two records of the log.
 type job struct {
-	write     *write
-	exclusive func()
+	write   *write
+	between func()
 }
 
-// committer is the state that only the commit loop touches.
+// committer admits and logs the writes.
 type committer struct {
-	// group is the writes that are admitted and not yet on disk.
+	// intake is held for reading while a write is queued, so that none is once closed is set.
+	intake sync.RWMutex
+	closed bool
+	queue  chan job
+
+	// group is the writes that are admitted and not yet on disk. Only the commit loop touches it.
 	group      []*write
 	groupBytes int
-	committed  chan []*write
-	// applying counts the groups that the applier has not finished.
-	applying sync.WaitGroup
 
-	held held
-	// logBytes is how far the log has grown. Below leastFullLog, that starts no checkpoint.
-	logBytes, leastFullLog int
-	// halted refuses every change after a commit of unknown outcome.
-	halted error
+	// log is nil until the first record, so that a catalog that only reads writes nothing.
+	log Log
+	// nextRecord is the number of the log's next record.
+	nextRecord atomic.Uint64
+	logBytes   atomic.Int64
+	logFailing atomic.Bool
 }
+
+var errShuttingDown = fault.New(fault.ShuttingDown, "the server is shutting down; try again once it is back")
 
 func (c *Catalog) enqueue(ctx context.Context, j job) error {
 	c.intake.RLock()
 	defer c.intake.RUnlock()
 	if c.closed {
-		return fault.New(fault.ShuttingDown, "the server is shutting down; try again once it is back")
+		return errShuttingDown
 	}
 	select {
 	case c.queue <- j:
@@ -54,72 +56,46 @@ func (c *Catalog) enqueue(ctx context.Context, j job) error {
 	}
 }
 
-// exclusive runs fn in the committer, after all earlier writes are applied and before any later one.
-func (c *Catalog) exclusive(ctx context.Context, fn func() error) error {
-	result := make(chan error, 1)
-	if err := c.enqueue(ctx, job{exclusive: func() { result <- fn() }}); err != nil {
-		return err
-	}
-	return <-result
-}
-
 func (c *Catalog) commitLoop() {
-	ticker := time.NewTicker(checkpointInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case j, open := <-c.queue:
-			if !open {
-				err := c.checkpoint()
-				close(c.committed)
-				c.stopped <- err
-				return
-			}
-			c.runWaiting(j)
-			if c.logIsFull() {
-				c.routineCheckpoint()
-			}
-		case <-ticker.C:
-			c.routineCheckpoint()
+	for first := range c.queue {
+		c.Requests.Trim(c.Now().TrustedMs)
+		c.take(first)
+		for taken := 1; len(c.queue) > 0 && taken < queueLength && c.groupBytes < maxGroupBytes; taken++ {
+			c.take(<-c.queue)
 		}
+		c.commit()
 	}
-}
-
-// runWaiting runs a job and those that are queued behind it, and commits their writes together.
-func (c *Catalog) runWaiting(first job) {
-	c.Requests.Trim(c.Now().TrustedMs)
-	c.take(first)
-	for taken := 1; len(c.queue) > 0 && taken < queueLength && c.groupBytes < maxGroupBytes; taken++ {
-		c.take(<-c.queue)
-	}
-	c.commit()
 }
 
 func (c *Catalog) take(j job) {
-	if j.exclusive != nil {
-		c.drain()
-		j.exclusive()
+	if j.between != nil {
+		c.commit()
+		j.between()
 		return
 	}
 	w := j.write
-	if err := c.admit(w); err != nil {
+	err := c.haltedBy()
+	if err == nil {
+		err = c.Admit(w.Write, func() { c.drain(w.summary) })
+	}
+	if err != nil {
 		c.fail(w, err)
 		return
 	}
 	c.group = append(c.group, w)
 	c.groupBytes += len(w.Batch)
-	if w.creates {
-		c.commit() // The next write may need to find the summary.
-	}
 }
 
-// drain returns once every admitted write is applied or has failed.
-func (c *Catalog) drain() {
+// drain returns once every admitted write of a summary is applied or has failed.
+func (c *Catalog) drain(s *summary) {
 	c.commit()
-	c.applying.Wait()
+	drained := make(chan struct{})
+	s.turns.add(func() { close(drained) })
+	s.turns.runFirst()
+	<-drained
 }
 
-// commit logs the group and passes it to the applier.
+// commit logs the group, and passes each write to its summary.
 func (c *Catalog) commit() {
 	group := c.group
 	if len(group) == 0 {
@@ -128,68 +104,61 @@ func (c *Catalog) commit() {
 	c.group, c.groupBytes = nil, 0
 	if err := c.logGroup(group); err != nil {
 		for _, w := range slices.Backward(group) {
-			c.TakeBack(w.Write)
+			w.TakeBack()
 			c.fail(w, err)
 		}
 		return
 	}
-	if last := group[len(group)-1]; last.creates {
-		// Publishing measures the summary, so its first write is applied before.
-		c.applying.Add(1)
-		c.committed <- group[:len(group)-1]
-		last.response = c.Apply(last.Write)
-		last.response.Created = true
-		c.Publish(last.Summary)
-		c.acknowledge(last)
-		return
+	var idle []*summary
+	for _, w := range group {
+		s := w.summary
+		s.durable.Store(true)
+		if s.turns.add(func() { c.apply(w) }) && !slices.Contains(idle, s) {
+			idle = append(idle, s)
+		}
 	}
-	c.applying.Add(1)
-	c.committed <- group
+	for _, s := range idle {
+		go s.turns.run()
+	}
 }
 
-func (c *Catalog) logGroup(group []*write) error {
-	if c.halted != nil {
-		return c.halted // Draining during admission may have halted the catalog since admit looked.
+func (c *Catalog) apply(w *write) {
+	response := c.Apply(w.Write)
+	response.Created = w.creates
+	if c.owes(1) {
+		c.askForCheckpoint()
 	}
-	record, size, err := c.encodeRecord(group)
-	last := group[len(group)-1]
-	if err != nil || (size == 0 && !last.creates) {
-		return err
-	}
-	err = c.store(func(w storage.Writer) error {
-		if last.creates {
-			if err := state.PutHeader(w, last.Summary, last.Summary.Own); err != nil {
-				return err
-			}
-		}
-		return w.Append(record...)
-	})
-	if err == nil {
-		c.logBytes += size + recordOverhead
-	}
-	return err
+	c.finish(w, response, nil)
 }
 
 func (c *Catalog) fail(w *write, err error) {
 	if w.Chain != nil {
 		w.Chain.Broken = true
 	}
-	w.err = err
-	c.acknowledge(w)
+	c.finish(w, nil, err)
 }
 
-func (c *Catalog) acknowledge(w *write) {
-	c.room.Release(w.cost)
-	w.Write = nil // A slow reader of acknowledgements must not keep the rows in memory.
-	close(w.done)
-}
-
-func (c *Catalog) applyLoop() {
-	for group := range c.committed {
-		for _, w := range group {
-			w.response = c.Apply(w.Write)
-			c.acknowledge(w)
+// cut calls atCut between two records of the log. It then calls each with every summary, at the moment
+// when that has applied just the records before. The caller must keep the queue from being closed.
+func (c *Catalog) cut(atCut func(), each func(*summary)) []*summary {
+	var pending sync.WaitGroup
+	listed := make(chan []*summary)
+	c.queue <- job{between: func() {
+		atCut()
+		summaries := c.durableSummaries()
+		pending.Add(len(summaries))
+		for _, s := range summaries {
+			s.turns.add(func() {
+				defer pending.Done()
+				each(s)
+			})
 		}
-		c.applying.Done()
+		listed <- summaries
+	}}
+	summaries := <-listed
+	for _, s := range summaries {
+		s.turns.runFirst()
 	}
+	pending.Wait()
+	return summaries
 }

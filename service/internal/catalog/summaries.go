@@ -1,43 +1,116 @@
 package catalog
 
 import (
+	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/blocks"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/state"
 )
 
+const maxSummaries = 100_000
+
+// damage is a summary that is set aside.
+type damage struct {
+	cause error
+	// runs are those of its stored cells that are known.
+	runs []*blocks.Run
+}
+
 // Find returns the summary of a name.
 func (c *Catalog) Find(name string) (*state.Summary, error) {
-	if cause := c.damageOf(name); cause != nil {
-		return nil, fault.New(fault.DataLoss, "summary %s is damaged, and unless a restart loads it, can only be deleted: %w", name, cause)
+	s, err := c.find(name)
+	if err != nil {
+		return nil, err
 	}
-	return c.Machine.Find(name)
+	return s.Summary, nil
 }
 
-func (c *Catalog) damageOf(name string) error {
+func (c *Catalog) find(name string) (*summary, error) {
 	c.lock.RLock()
 	defer c.lock.RUnlock()
-	return c.damaged[name]
+	return c.findLocked(name)
 }
 
-// findOrMake returns the summary of a name, or else an empty one that is not yet stored or visible.
-func (c *Catalog) findOrMake(name string, spec *model.Spec) (s *state.Summary, made bool, err error) {
-	if s, err = c.Find(name); fault.ReasonOf(err) != fault.SummaryNotFound {
-		return s, false, err
+func (c *Catalog) findLocked(name string) (*summary, error) {
+	if s := c.summaries[name]; s != nil && s.visible {
+		return s, nil
 	}
-	s, err = c.Make(name, randomID(), spec, model.NewOrigin())
-	return s, err == nil, err
+	if d, found := c.damaged[name]; found {
+		return nil, fault.New(fault.DataLoss, "summary %s is damaged, and unless a restart loads it, can only be deleted: %w", name, d.cause)
+	}
+	if err := model.CheckName(name); err != nil {
+		return nil, err
+	}
+	return nil, state.NotFound(name)
+}
+
+// findOrMake returns the summary of a name, or else an empty one that only the caller has. The caller
+// must then call finishMaking.
+func (c *Catalog) findOrMake(ctx context.Context, name string, spec *model.Spec) (*summary, bool, error) {
+	for {
+		s, made, err := c.reserveName(name, spec)
+		if made || err != nil {
+			return s, made, err
+		}
+		select {
+		case <-s.made:
+		case <-ctx.Done():
+			return nil, false, ctx.Err()
+		}
+		if s, err := c.find(name); fault.ReasonOf(err) != fault.SummaryNotFound {
+			return s, false, err
+		}
+	}
+}
+
+func (c *Catalog) reserveName(name string, spec *model.Spec) (s *summary, made bool, err error) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	if s := c.summaries[name]; s != nil {
+		return s, false, nil
+	}
+	if _, err := c.findLocked(name); fault.ReasonOf(err) != fault.SummaryNotFound {
+		return nil, false, err
+	}
+	if len(c.summaries) >= maxSummaries {
+		return nil, false, fault.New(fault.LimitExceeded, "there are %d summaries, which is the limit; delete some, or use labels in place of names", maxSummaries)
+	}
+	s = newSummary(c.Make(name, randomID(), spec, model.NewOrigin()))
+	c.summaries[name] = s
+	return s, true, nil
+}
+
+// finishMaking makes a summary visible if it is on disk, and else gives up its name.
+func (c *Catalog) finishMaking(s *summary) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	defer close(s.made)
+	if s.visible = s.durable.Load(); s.visible {
+		c.summaries[s.Name] = s
+		return
+	}
+	delete(c.summaries, s.Name)
+	s.Release()
+}
+
+// durableSummaries returns, in no order, those that are on disk. Some may not be visible yet.
+func (c *Catalog) durableSummaries() []*summary {
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(c.summaries)), func(s *summary) bool { return !s.durable.Load() })
 }
 
 // Names returns the names of all summaries, damaged ones included, in order.
 func (c *Catalog) Names() []string {
 	names := c.damagedNames()
-	for _, s := range c.List() {
+	for _, s := range c.durableSummaries() {
 		names = append(names, s.Name)
 	}
 	slices.Sort(names)
@@ -50,18 +123,45 @@ func (c *Catalog) damagedNames() []string {
 	return slices.Sorted(maps.Keys(c.damaged))
 }
 
-// Entry describes a summary even if it is damaged. It returns nil if there is none of the name.
-func (c *Catalog) Entry(name string) *summaryv1.Summary {
-	if cause := c.damageOf(name); cause != nil {
-		return &summaryv1.Summary{Name: name, Damage: strings.ToValidUTF8(cause.Error(), "?")}
-	}
-	if s, err := c.Machine.Find(name); err == nil {
-		return s.Describe(c.Now().TrustedMs)
-	}
-	return nil
+// Read takes a summary as it is now, with the cells that pass a filter. They can be read until release is called.
+func (c *Catalog) Read(s *state.Summary, filter model.Filter) (capture state.Capture, release func()) {
+	release = c.blocks.Pin()
+	return s.Capture(filter, c.Now().TrustedMs), release
 }
 
-// View returns the cells of a summary that pass a filter.
-func (c *Catalog) View(s *state.Summary, filter model.Filter) *model.View {
-	return model.ViewOf(s.Spec, s.Parts(filter, c.Now().TrustedMs))
+// View calls use with the cells of the summary that pass a filter.
+func (c *Catalog) View(s *state.Summary, filter model.Filter, use func(*model.View) error) error {
+	capture, release := c.Read(s, filter)
+	defer release()
+	parts, err := capture.Parts()
+	if err != nil {
+		return err
+	}
+	return use(model.ViewOf(s.Spec, parts))
+}
+
+// Describe returns a summary's figures and origins.
+func (c *Catalog) Describe(name string) (*summaryv1.Summary, error) {
+	s, err := c.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	capture, release := c.Read(s, model.Filter{})
+	defer release()
+	return capture.Describe()
+}
+
+// Entry describes a summary even if it is damaged. It returns nil if there is none of the name.
+func (c *Catalog) Entry(name string) *summaryv1.Summary {
+	description, err := c.Describe(name)
+	if fault.ReasonOf(err) != fault.DataLoss {
+		return description
+	}
+	c.lock.RLock()
+	defer c.lock.RUnlock()
+	return damagedEntry(name, cmp.Or(c.damaged[name].cause, err))
+}
+
+func damagedEntry(name string, cause error) *summaryv1.Summary {
+	return &summaryv1.Summary{Name: name, Damage: strings.ToValidUTF8(cause.Error(), "?")}
 }

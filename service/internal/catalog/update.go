@@ -2,6 +2,9 @@ package catalog
 
 import (
 	"context"
+	"errors"
+
+	"golang.org/x/sync/semaphore"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
@@ -12,39 +15,109 @@ import (
 // write is an update on its way from Submit to its acknowledgement.
 type write struct {
 	*state.Write
-	// cost is about the memory that it holds: its bytes, and its decoded columns.
-	cost    int64
+	summary *summary
 	creates bool
+	// It holds cost of lane, unless that is nil, and 1 of its summary's gate if inGate.
+	lane   *semaphore.Weighted
+	cost   int64
+	inGate bool
 
 	response *summaryv1.UpdateResponse
 	err      error
 	done     chan struct{}
 }
 
-// Submit checks an update and queues it, waiting while too much is queued already. Updates that
-// one goroutine submits are applied in that order.
+var errDeleted = errors.New("the summary was deleted")
+
+// Submit checks an update and queues it, waiting while there is no room. Updates that one goroutine
+// submits are applied in that order.
 func (c *Catalog) Submit(ctx context.Context, update state.Update) (state.Wait, error) {
-	summary, spec, err := c.target(update)
+	for {
+		w, err := c.prepare(ctx, update)
+		if err != nil {
+			return nil, err
+		}
+		if err = c.submit(ctx, w); !errors.Is(err, errDeleted) {
+			return w.wait, err
+		}
+	}
+}
+
+// prepare checks an update, and finds or makes its summary.
+func (c *Catalog) prepare(ctx context.Context, update state.Update) (w *write, err error) {
+	w = &write{}
+	if w.summary, err = c.find(update.Name); err == nil {
+		w.Write, err = update.Prepare(w.summary.Spec)
+		return w, err
+	}
+	if update.Spec == nil || fault.ReasonOf(err) != fault.SummaryNotFound {
+		return nil, err
+	}
+	spec, err := model.NewSpec(update.Spec)
 	if err != nil {
 		return nil, err
 	}
-	prepared, err := update.Prepare(spec)
-	if err != nil {
+	if w.Write, err = update.Prepare(spec); err != nil {
 		return nil, err
 	}
-	prepared.Summary = summary
-	w := &write{Write: prepared, cost: min(int64(len(update.Batch)+8*prepared.Rows.Rows+512), maxWaitingBytes), done: make(chan struct{})}
-	if err := c.room.Acquire(ctx, w.cost); err != nil {
-		return nil, err
+	if w.summary, w.creates, err = c.findOrMake(ctx, update.Name, spec); err != nil || w.creates {
+		return w, err
 	}
-	if err := c.enqueue(ctx, job{write: w}); err != nil {
-		c.room.Release(w.cost)
-		return nil, err
+	w.Write, err = update.Prepare(w.summary.Spec)
+	return w, err
+}
+
+// submit queues a write. If it creates its summary, it waits for it, since the caller's next must find that.
+func (c *Catalog) submit(ctx context.Context, w *write) error {
+	if w.creates {
+		defer c.finishMaking(w.summary)
 	}
-	if summary == nil {
-		<-w.done // The caller's next update must find the summary.
+	w.Summary, w.done = w.summary.Summary, make(chan struct{})
+	w.Rows.Time = c.Now()
+	w.cost = int64(len(w.Batch) + 8*w.Rows.Rows + 512)
+	creates, done := w.creates, w.done
+	if err := c.approach(ctx, w); err != nil {
+		c.finish(w, nil, err)
+		return err
 	}
-	return w.wait, nil
+	if creates {
+		<-done
+	}
+	return nil
+}
+
+// approach does all the waiting that a write needs, so that the committer does none.
+func (c *Catalog) approach(ctx context.Context, w *write) error {
+	if err := c.makeRoom(ctx, w); err != nil {
+		return err
+	}
+	if err := w.summary.gate.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	w.inGate = true
+	if w.summary.deleted {
+		return errDeleted
+	}
+	if err := c.recall(ctx, w.summary, w.Rows, w.summary.flights.begin(w)); err != nil {
+		return err
+	}
+	return c.enqueue(ctx, job{write: w})
+}
+
+// finish gives back all that a write holds, and acknowledges it.
+func (c *Catalog) finish(w *write, response *summaryv1.UpdateResponse, err error) {
+	c.Unreserve(w.Write)
+	if w.inGate {
+		w.summary.flights.end(w)
+		w.summary.gate.Release(1)
+	}
+	if w.lane != nil {
+		w.lane.Release(w.cost)
+	}
+	w.Write = nil // A slow reader of acknowledgements must not keep the rows in memory.
+	w.response, w.err = response, err
+	close(w.done)
+	c.progress.announce()
 }
 
 func (w *write) wait(ctx context.Context) (*summaryv1.UpdateResponse, error) {
@@ -56,53 +129,16 @@ func (w *write) wait(ctx context.Context) (*summaryv1.UpdateResponse, error) {
 	}
 }
 
-// target returns an update's spec, and its summary unless that is still to be created.
-func (c *Catalog) target(update state.Update) (*state.Summary, *model.Spec, error) {
-	summary, err := c.Find(update.Name)
-	switch {
-	case err == nil:
-		return summary, summary.Spec, nil
-	case update.Spec == nil || fault.ReasonOf(err) != fault.SummaryNotFound:
-		return nil, nil, err
-	default:
-		spec, err := model.NewSpec(update.Spec)
-		return nil, spec, err
-	}
-}
-
-// admit finds or makes the summary of a write that had none when it was submitted, or whose summary has
-// been deleted since, and then lets the machine decide.
-func (c *Catalog) admit(w *write) (err error) {
-	if c.halted != nil {
-		return c.halted
-	}
-	if w.Summary == nil || w.Summary.Deleted {
-		if w.Spec != nil {
-			w.Summary, w.creates, err = c.findOrMake(w.Name, w.Rows.Spec)
-		} else {
-			w.Summary, err = c.Find(w.Name)
-		}
-		if err != nil {
-			return err
-		}
-		if err := w.Summary.Spec.Accepts(w.Rows.Spec, "summary "+w.Name); err != nil {
-			return err
-		}
-		w.Rows.Spec = w.Summary.Spec
-	}
-	w.Rows.Time = c.Now()
-	return c.Admit(w.Write, c.drain)
-}
-
 // Producer says where a producer left off, after every update submitted so far.
 func (c *Catalog) Producer(ctx context.Context, name, producer string) (*summaryv1.GetProducerResponse, error) {
+	s, err := c.find(name)
+	if err != nil {
+		return nil, err
+	}
 	var positions []model.Position
-	err := c.exclusive(ctx, func() error {
-		s, err := c.Find(name)
-		if err == nil {
-			s.Locked(func(data *model.Summary) { positions = data.Lineage(c.Homes.Has).Of(producer, c.Now().TrustedMs) })
-		}
-		return err
+	err = s.exclusive(ctx, func() error {
+		s.Locked(func(data *model.Summary) { positions = data.Lineage(c.Homes.Has).Of(producer, c.Now().TrustedMs) })
+		return nil
 	})
 	if err != nil {
 		return nil, err

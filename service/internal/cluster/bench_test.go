@@ -62,7 +62,11 @@ func sendValues(n *testNode, stream grpc.ServerStream) error {
 	if err != nil {
 		return err
 	}
-	cells, err := summary.Parts(model.Everything, 0)[0].Cells.Gather(stream.Context())
+	parts, err := summary.Capture(model.Everything, 0).Parts()
+	if err != nil {
+		return err
+	}
+	cells, err := parts[0].Cells.Gather(stream.Context())
 	if err != nil {
 		return err
 	}

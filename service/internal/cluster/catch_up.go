@@ -47,7 +47,7 @@ func (l *Local) findBehind(ctx context.Context) error {
 		page, next := listed.page(behindPage)
 		names = append(names, page...)
 		if after = next; after == "" {
-			return l.OnlyBehind(ctx, names)
+			return l.OnlyBehind(names)
 		}
 	}
 }
@@ -75,7 +75,7 @@ func (l *Local) fetchOwn(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	return l.CaughtUp(ctx, name)
+	return l.CaughtUp(name)
 }
 
 func (l *Local) takeNewer(ctx context.Context, r *read, name string) error {

@@ -37,7 +37,7 @@ type testNode struct {
 }
 
 func startNode(t testing.TB, options ...grpc.ServerOption) *testNode {
-	summaries, err := catalog.Open(catalog.Config{Store: catalog.Discard, MaxCells: 1000, Logger: slog.New(slog.DiscardHandler), Clock: clock.System})
+	summaries, err := catalog.Open(catalog.Config{MaxCells: 1000, Logger: slog.New(slog.DiscardHandler), Clock: clock.System})
 	must(t, err)
 	t.Cleanup(func() { must(t, summaries.Close()) })
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

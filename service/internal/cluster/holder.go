@@ -97,7 +97,10 @@ func (h *holder) readOrigins(spec *summaryv1.Spec, origins []*peerv1.PinnedOrigi
 	for _, origin := range origins {
 		part := model.Part{
 			Span: model.Span{From: origin.GetFirstBucket(), To: origin.GetEndBucket()},
-			Size: model.Size{Cells: int(origin.GetContribution().GetCells()), Weight: origin.GetWeight(), Bytes: int(origin.GetMemoryBytes())},
+			Size: model.Size{
+				Cells: int(origin.GetContribution().GetCells()), Weight: origin.GetWeight(),
+				Bytes: int(origin.GetMemoryBytes()), DiskBytes: int(origin.GetDiskBytes()),
+			},
 		}
 		if part.History, err = model.HistoryOf(origin.GetContribution()); err != nil {
 			return err

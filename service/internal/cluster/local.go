@@ -47,7 +47,7 @@ func (l *Local) Answer(ctx context.Context, question Question) (Cost, error) {
 	if err != nil {
 		return Cost{}, err
 	}
-	err = plan.Answer(ctx, l.View(summary, plan.Cells))
+	err = l.View(summary, plan.Cells, func(view *model.View) error { return plan.Answer(ctx, view) })
 	return Cost{Coverage: l.peers.Here(ctx), Rounds: 1}, err
 }
 
@@ -56,11 +56,8 @@ func (l *Local) Describe(ctx context.Context, name string, wholeCluster bool) (*
 	if wholeCluster && !l.peers.Alone() {
 		return l.peers.describeListed(ctx, name)
 	}
-	summary, err := l.Find(name)
-	if err != nil {
-		return nil, Coverage{}, err
-	}
-	return summary.Describe(l.Now().TrustedMs), l.peers.Here(ctx), nil
+	description, err := l.Catalog.Describe(name)
+	return description, l.peers.Here(ctx), err
 }
 
 // ListPage lists the summaries of this node, or of all that answer.
@@ -77,7 +74,9 @@ func (l *Local) Serialize(ctx context.Context, name string, send func(chunk []by
 	if err != nil {
 		return err
 	}
-	return chunks.Send(send, func(w io.Writer) error { return model.WriteSnapshot(ctx, w, l.View(summary, model.Everything)) })
+	return l.View(summary, model.Everything, func(view *model.View) error {
+		return chunks.Send(send, func(w io.Writer) error { return model.WriteSnapshot(ctx, w, view) })
+	})
 }
 
 // NewSender returns a Sender whose updates form one chain.
@@ -111,7 +110,7 @@ func (l *Local) Peers(ctx context.Context) *summaryv1.ListPeersResponse {
 }
 
 // Hold implements Source.
-func (l *Local) Hold(_ context.Context, pin *peerv1.Pin, filterOf func(*model.Spec) model.Filter) (*model.Spec, []model.Part, error) {
+func (l *Local) Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.Spec) model.Filter) (*model.Spec, []model.Part, error) {
 	if pin.GetShare() != nil {
 		return nil, nil, fault.New(fault.InvalidRequest, "the node reads no partitions")
 	}
@@ -122,7 +121,10 @@ func (l *Local) Hold(_ context.Context, pin *peerv1.Pin, filterOf func(*model.Sp
 	if err != nil {
 		return nil, nil, err
 	}
-	return summary.Spec, summary.Parts(filterOf(summary.Spec), l.Now().TrustedMs), nil
+	capture, release := l.Read(summary, filterOf(summary.Spec))
+	context.AfterFunc(ctx, release)
+	parts, err := capture.Parts()
+	return summary.Spec, parts, err
 }
 
 // Status implements Source.
@@ -142,16 +144,24 @@ func (l *Local) Listed(request *peerv1.List) (*peerv1.Listed, error) {
 			listed.More = true
 			break
 		}
-		if summary, err := l.Find(name); err == nil {
-			parts, own := summary.AllParts(model.Filter{}, l.Now().TrustedMs)
-			listed.Summaries = append(listed.Summaries, &peerv1.ListedSummary{
-				Name: name, Spec: summary.Spec.Proto(), Origins: describe(parts), OwnOrigin: own.Origin.String(),
-			})
+		if summary, err := l.listed(name); err == nil {
+			listed.Summaries = append(listed.Summaries, summary)
 		} else if damage := l.Entry(name).GetDamage(); damage != "" {
 			listed.Summaries = append(listed.Summaries, &peerv1.ListedSummary{Name: name, Damage: damage})
 		}
 	}
 	return listed, nil
+}
+
+func (l *Local) listed(name string) (*peerv1.ListedSummary, error) {
+	summary, err := l.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	capture, release := l.Read(summary, model.Filter{})
+	defer release()
+	parts, err := capture.Parts()
+	return &peerv1.ListedSummary{Name: name, Spec: summary.Spec.Proto(), Origins: describe(parts), OwnOrigin: capture.OwnOrigin().String()}, err
 }
 
 func namesAfter(sorted []string, after string) []string {

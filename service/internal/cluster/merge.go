@@ -27,7 +27,7 @@ func (l *Local) MergePeers(ctx context.Context, name string, allowPartial bool) 
 	if err != nil {
 		return nil, err
 	}
-	if err := l.CaughtUp(ctx, name); err != nil {
+	if err := l.CaughtUp(name); err != nil {
 		return nil, err
 	}
 	origins := slices.Concat(merged.GetOrigins(), current)

@@ -166,15 +166,12 @@ func filterOf(spec *model.Spec, pin *peerv1.Pin) model.Filter {
 	return plan.Cells()
 }
 
-// describe leaves out an own origin that has no rows.
 func describe(parts []model.Part) (origins []*peerv1.PinnedOrigin) {
 	for _, part := range parts {
-		if part.Version > 0 {
-			origins = append(origins, &peerv1.PinnedOrigin{
-				Contribution: part.Proto(part.Size.Cells), FirstBucket: part.Span.From, EndBucket: part.Span.To,
-				Weight: part.Size.Weight, MemoryBytes: uint64(part.Size.Bytes),
-			})
-		}
+		origins = append(origins, &peerv1.PinnedOrigin{
+			Contribution: part.Proto(part.Size.Cells), FirstBucket: part.Span.From, EndBucket: part.Span.To,
+			Weight: part.Size.Weight, MemoryBytes: uint64(part.Size.Bytes), DiskBytes: uint64(part.Size.DiskBytes),
+		})
 	}
 	return origins
 }

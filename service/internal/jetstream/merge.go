@@ -15,8 +15,8 @@ import (
 
 // Merge stores those origins of a view that are new or newer, for all nodes.
 func (n *Node) Merge(ctx context.Context, name string, view *model.View) (response *summaryv1.MergeResponse, err error) {
-	limits := state.Config{MaxCells: int(n.settings.GetMaxCells()), MaxMemory: n.config.MaxMemory}
-	offer, err := limits.ReadOffer(ctx, view, n.config.Peers.Clock.Now().TrustedMs)
+	offer, err := n.merges.ReadOffer(ctx, view, n.config.Peers.Clock.Now().TrustedMs, nil)
+	defer offer.Close()
 	if err != nil {
 		return nil, err
 	}
@@ -25,14 +25,14 @@ func (n *Node) Merge(ctx context.Context, name string, view *model.View) (respon
 	stored := map[model.Origin]*storev1.MergedObject{}
 	_, err = n.edit(ctx, name, func(s *summary) (bool, error) {
 		created := s.createIfMissing(offer.Spec)
-		plan, err := n.planMerge(ctx, *s, created, limits, offer)
+		plan, err := n.planMerge(ctx, *s, created, offer)
 		if err != nil {
 			return false, err
 		}
 		response, replaced = state.MergeResponse(plan, created), nil
 		for _, part := range plan.Taken {
 			if stored[part.Origin] == nil {
-				if stored[part.Origin], err = n.storeMerged(ctx, *s, part); err != nil {
+				if stored[part.Origin], err = n.storeMerged(ctx, *s, offer.Contributions[part.Origin]); err != nil {
 					return false, err
 				}
 			}
@@ -49,7 +49,7 @@ func (n *Node) Merge(ctx context.Context, name string, view *model.View) (respon
 	return response, nil
 }
 
-func (n *Node) planMerge(ctx context.Context, s summary, created bool, limits state.Config, offer *state.Offer) (_ model.MergePlan, err error) {
+func (n *Node) planMerge(ctx context.Context, s summary, created bool, offer *state.Offer) (_ model.MergePlan, err error) {
 	target := state.Target{Name: s.name, Spec: s.spec, Own: n.ownOrigins(s)}
 	if !created {
 		if target.Parts, err = n.peers.Origins(ctx, s.name); err != nil {
@@ -61,14 +61,18 @@ func (n *Node) planMerge(ctx context.Context, s summary, created bool, limits st
 			target.Parts[i].Size.Cells = min(part.Size.Cells, 1) // Each partition has its own limit.
 		}
 	}
-	plan, err := limits.PlanMerge(target, offer)
+	plan, err := n.merges.PlanMerge(target, offer)
 	if err == nil && slices.ContainsFunc(plan.Taken, func(part model.Part) bool { return target.Own(part.Origin) }) {
 		err = fault.New(fault.OriginDiverged, "the snapshot has rows of a partition that JetStream has lost; delete summary %s, then merge it", s.name)
 	}
 	return plan, err
 }
 
-func (n *Node) storeMerged(ctx context.Context, s summary, part model.Part) (*storev1.MergedObject, error) {
+func (n *Node) storeMerged(ctx context.Context, s summary, contribution *model.Contribution) (*storev1.MergedObject, error) {
+	part, err := contribution.Capture(model.Everything, model.AllBuckets.From).Part()
+	if err != nil {
+		return nil, err
+	}
 	alone := model.ViewOf(s.spec, []model.Part{part})
 	object, err := n.putObject(ctx, summaryKey(s.name), func(w io.Writer) error { return model.WriteSnapshot(ctx, w, alone) })
 	if err != nil {

@@ -31,7 +31,7 @@ func (n *Node) mergedPart(ctx context.Context, object string, filter model.Filte
 	}
 	n.merged.lock.Lock()
 	defer n.merged.lock.Unlock()
-	return contribution.Part(filter, horizon), nil
+	return contribution.Capture(filter, horizon).Part()
 }
 
 func (c *mergedCache) get(object string) *model.Contribution {
@@ -78,17 +78,18 @@ func (n *Node) loadMerged(ctx context.Context, name string) (*model.Contribution
 		return nil, err
 	}
 	defer object.Close()
-	anySize := func(*model.Spec, model.Size) error { return nil }
-	snapshot, err := model.OpenSnapshot(object, anySize)
+	snapshot, err := model.OpenSnapshot(object, func(*model.Spec, model.Size) error { return nil })
 	if err != nil {
 		return nil, err
 	}
-	all, err := snapshot.View().Contributions(ctx, model.AllBuckets.From, anySize)
-	if err != nil {
-		return nil, err
-	}
-	if len(all) != 1 {
+	view := snapshot.View()
+	if view.Origins != 1 {
 		return nil, errors.New("a merged object holds other than one contribution")
 	}
-	return all[0], nil
+	var loaded *model.Contribution
+	err = view.Parts(func(part model.Part) (err error) {
+		loaded, err = part.Contribution(ctx, view.Spec, model.AllBuckets.From, func(*model.Contribution) error { return nil })
+		return err
+	})
+	return loaded, err
 }

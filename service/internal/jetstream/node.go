@@ -60,6 +60,8 @@ type Node struct {
 	partitions map[uint32]*partition
 	roster     roster
 	merged     mergedCache
+	// merges decides those of the whole cluster. It has no summary of its own.
+	merges *state.Machine
 
 	// ctx ends with Close, which then waits for running.
 	ctx     context.Context
@@ -77,6 +79,7 @@ func Open(config Config) (*Node, error) {
 	}
 	n := &Node{config: config, account: account, partitions: map[uint32]*partition{}}
 	n.merged.held, n.roster.failedAt = map[string]*model.Contribution{}, map[string]time.Time{}
+	n.merges = state.New(state.Config{MaxCells: int(account.settings.GetMaxCells()), MaxMemory: config.MaxMemory})
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	count := int(account.settings.GetPartitions())
 	numbers := config.Partitions
@@ -158,12 +161,15 @@ func (n *Node) MemoryBytes() (bytes int64) {
 	return bytes
 }
 
-// Cells returns how many cells the node's partitions hold.
-func (n *Node) Cells() (cells int) {
+// Sizes returns what each summary holds in the node's partitions.
+func (n *Node) Sizes() map[string]model.Size {
+	sizes := map[string]model.Size{}
 	for _, p := range n.partitions {
-		cells += p.progress().replica.Cells()
+		for _, s := range p.progress().replica.list() {
+			sizes[s.Name] = sizes[s.Name].Plus(s.Size())
+		}
 	}
-	return cells
+	return sizes
 }
 
 func (n *Node) checkMemory() error {

@@ -229,7 +229,7 @@ func (n *Node) Status(ctx context.Context) *peerv1.PingResponse {
 	lags := make([]*summaryv1.PartitionLag, len(numbers))
 	var asking sync.WaitGroup
 	for i, number := range numbers {
-		for _, s := range n.partitions[number].progress().replica.List() {
+		for _, s := range n.partitions[number].progress().replica.list() {
 			names[s.Name] = true
 		}
 		asking.Go(func() {

@@ -76,7 +76,7 @@ func (n *Node) Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.S
 				}
 				held, err := replica.find(pin.GetName(), share.GetSummary())
 				if held != nil {
-					parts[i] = held.Parts(filter, nowMs)
+					parts[i], err = held.Capture(filter, nowMs).Parts()
 				}
 				return err
 			})

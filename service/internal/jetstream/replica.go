@@ -1,7 +1,10 @@
 package jetstream
 
 import (
+	"cmp"
 	"io"
+	"maps"
+	"slices"
 	"sync"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
@@ -20,18 +23,23 @@ type replica struct {
 	lock sync.Mutex
 	// now is the time of the last record.
 	now clock.Time
+
+	// namesLock lets reads find a summary while a record is applied.
+	namesLock sync.RWMutex
+	summaries map[string]*state.Summary
 }
 
 func (p *partition) newReplica() *replica {
 	settings := p.node.settings
 	r := &replica{Machine: state.New(state.Config{MaxCells: int(settings.GetMaxCells()), Run: settings.GetIncarnation()}), partition: p}
+	r.summaries = map[string]*state.Summary{}
 	r.Homes.New = p.node.home()
 	return r
 }
 
 // loadReplica reads a checkpoint.
 func (p *partition) loadReplica(image io.Reader) (*replica, error) {
-	r, stored := p.newReplica(), map[string]*state.Stored{}
+	r, stored := p.newReplica(), map[string]*state.Loader{}
 	nowMs, err := state.ReadImage(image, func(entry *storev1.Entry) error {
 		if entry.GetTable() == state.RequestsTable {
 			return r.Requests.LoadChunk(entry.GetKey(), entry.GetValue())
@@ -41,7 +49,7 @@ func (p *partition) loadReplica(image io.Reader) (*replica, error) {
 			return nil
 		}
 		if stored[name] == nil {
-			stored[name] = state.NewStored()
+			stored[name] = state.NewLoader(name)
 		}
 		return stored[name].Read(entry.GetKey(), entry.GetValue())
 	})
@@ -49,8 +57,13 @@ func (p *partition) loadReplica(image io.Reader) (*replica, error) {
 		return nil, err
 	}
 	r.now = clock.At(nowMs, 0)
-	for name, summary := range stored {
-		if _, err := r.Adopt(name, summary, r.Homes.New); err != nil {
+	for name, loader := range stored {
+		loader.Home = r.Homes.New
+		contributions, err := loader.Contributions()
+		if err != nil {
+			return nil, err
+		}
+		if r.summaries[name], err = r.Adopt(loader, contributions); err != nil {
 			return nil, err
 		}
 	}
@@ -74,8 +87,6 @@ func (r *replica) take(record *storev1.PartitionRecord) (replies []*summaryv1.Up
 			return replies, err
 		}
 		replies = append(replies, r.Apply(w))
-		// Replicas take their checkpoints at different times, so no decision may depend on the last.
-		s.Remeasure()
 	}
 	return replies, nil
 }
@@ -95,6 +106,12 @@ func (r *replica) admit(s *state.Summary, u *storev1.PartitionUpdate) (w *state.
 	}
 	w.Summary = s
 	w.Rows.Time = r.now
+	// Replicas take their checkpoints at different times, so no decision may depend on what those free.
+	s.Locked(func(data *model.Summary) { data.Expire(r.now.TrustedMs) })
+	if shortage := r.Reserve(w); shortage != nil {
+		w.NoRoom = shortage.Refusal
+	}
+	r.Unreserve(w) // No other write is waiting.
 	return w, r.Admit(w, func() {})
 }
 
@@ -106,25 +123,35 @@ func (r *replica) open(record *storev1.PartitionRecord) (*state.Summary, error) 
 	if err != nil || (held != nil && !record.GetDrop()) {
 		return held, err
 	}
-	r.Remove(name)
+	r.namesLock.Lock()
+	defer r.namesLock.Unlock()
+	if earlier := r.summaries[name]; earlier != nil {
+		earlier.Release()
+		delete(r.summaries, name)
+	}
 	if record.GetDrop() {
 		return nil, nil
 	}
 	spec, err := model.NewSpec(record.GetSpec())
-	if err != nil {
+	if err = cmp.Or(err, model.CheckName(name)); err != nil {
 		return nil, err
 	}
-	s, err := r.Make(name, id, spec, r.partition.node.originOf(id, r.partition.number))
-	if err != nil {
-		return nil, err
-	}
-	r.Publish(s)
-	return s, nil
+	r.summaries[name] = r.Make(name, id, spec, r.partition.node.originOf(id, r.partition.number))
+	return r.summaries[name], nil
+}
+
+// list returns the summaries, in no order.
+func (r *replica) list() []*state.Summary {
+	r.namesLock.RLock()
+	defer r.namesLock.RUnlock()
+	return slices.Collect(maps.Values(r.summaries))
 }
 
 // find returns nil if the stream has had nothing for the summary.
 func (r *replica) find(name string, id uint64) (*state.Summary, error) {
-	switch held, _ := r.Find(name); {
+	r.namesLock.RLock()
+	defer r.namesLock.RUnlock()
+	switch held := r.summaries[name]; {
 	case held == nil || held.ID < id:
 		return nil, nil
 	case held.ID > id:
@@ -138,7 +165,11 @@ func (r *replica) find(name string, id uint64) (*state.Summary, error) {
 func (r *replica) checkpoint() *state.Image {
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	r.Expire(r.now.TrustedMs)
-	r.Unsaved().Saved()
-	return r.Image(r.now.TrustedMs)
+	image := r.Image(r.now.TrustedMs)
+	for _, s := range r.list() {
+		s.Expire(r.now.TrustedMs)
+		s.ForgetChanges()
+		image.Summaries = append(image.Summaries, s.Capture(model.Everything, r.now.TrustedMs))
+	}
+	return image
 }

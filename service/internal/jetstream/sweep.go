@@ -21,7 +21,7 @@ func (n *Node) sweep(ctx context.Context) error {
 func (n *Node) dropDeleted(ctx context.Context) error {
 	known := map[string]summary{}
 	for _, p := range n.partitions {
-		for _, held := range p.progress().replica.List() {
+		for _, held := range p.progress().replica.list() {
 			name, id := held.Name, held.ID
 			s, seen := known[name]
 			if !seen {

@@ -11,13 +11,31 @@ import (
 // smallSketchBytes holds an encoded stats sketch, of which a summary may have millions.
 const smallSketchBytes = 96
 
+// AppendSketch appends the stored form of a cell's sketch, without any pages.
+func (s *Spec) AppendSketch(data []byte, cell Cell) ([]byte, error) {
+	switch {
+	case cell.Sketch == nil:
+		return append(data, cell.Encoded...), nil
+	case s.Kind.Has(KeepsValues):
+		return headOf(cell.Sketch).AppendBinary(data)
+	default:
+		return cell.Sketch.AppendBinary(data)
+	}
+}
+
 // EncodeCell returns a cell's stored form, up to its pages.
 func (s *Spec) EncodeCell(cell Cell) (*storev1.Cell, error) {
-	if s.Kind.Has(KeepsValues) {
-		cell.Sketch = headOf(cell.Sketch)
-	}
-	sketch, err := cell.Sketch.AppendBinary(make([]byte, 0, smallSketchBytes))
+	sketch, err := s.AppendSketch(make([]byte, 0, smallSketchBytes), cell)
 	return &storev1.Cell{Labels: cell.Labels.Values(len(s.Labels)), Bucket: cell.Bucket, Sketch: sketch}, err
+}
+
+// Decoded returns a cell with its sketch.
+func (s *Spec) Decoded(cell Cell) (_ Cell, err error) {
+	if cell.Sketch == nil {
+		cell.Sketch, err = s.Kind.decode(cell.Encoded)
+		cell.Encoded = nil
+	}
+	return cell, err
 }
 
 // DecodeCell reads a cell's stored form, and refuses one that no rows could have made.
@@ -26,12 +44,17 @@ func (s *Spec) DecodeCell(message *storev1.Cell) (*CellReader, error) {
 	if err != nil {
 		return nil, err
 	}
+	return s.ReadCell(key, message.GetSketch())
+}
+
+// ReadCell reads what AppendSketch wrote.
+func (s *Spec) ReadCell(key CellKey, sketch []byte) (_ *CellReader, err error) {
 	r := &CellReader{cell: Cell{CellKey: key}}
 	if s.Kind.Has(KeepsValues) {
 		r.head = new(stats.Sketch)
-		r.cell.Sketch, err = r.head, r.head.UnmarshalBinary(message.GetSketch())
+		r.cell.Sketch, err = r.head, r.head.UnmarshalBinary(sketch)
 	} else {
-		r.cell.Sketch, err = s.Kind.decode(message.GetSketch())
+		r.cell.Sketch, err = s.Kind.decode(sketch)
 	}
 	switch {
 	case err != nil:

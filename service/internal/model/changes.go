@@ -1,75 +1,91 @@
 package model
 
-import "context"
+import (
+	"maps"
+	"slices"
+)
 
-// Changes is what the stored copy of one contribution lacks.
+// Changes is what the stored copy of a contribution lacked at one moment. Later writes do not reach it.
 type Changes struct {
 	History
-	// CellCount is the number of cells that the contribution has in all.
-	CellCount int
-	// Dropped is to be deleted before Cells is written: a key may be in both.
-	Dropped []CellKey
-	Cells   []Cell
+	Stamp  uint64
+	Stored Stored
+	Cells  Cells
+	// RewrittenBytes is the memory of those cells that had been stored before.
+	RewrittenBytes int
 	// Places is to be written, and the places of Forgotten deleted.
 	Places    Places
 	Forgotten []Source
 
-	// fresh has the values that the stored pages lack. It is nil when nothing is stored.
-	fresh  map[CellKey][]float64
+	totals Totals
+	// fresh has the values that the stored pages lack, for the cells that have any.
+	fresh map[CellKey][]float64
+	// counts has how many values each exact cell had.
+	counts map[*cell]uint64
 	source *Contribution
 }
 
 // Pages yields the pages to add to those that are stored for one of the cells.
-func (ch Changes) Pages(cell Cell) Pages {
-	if ch.fresh == nil {
+func (ch *Changes) Pages(cell Cell) Pages {
+	values, stored := ch.fresh[cell.CellKey]
+	if !stored {
 		return cell.Pages()
 	}
-	values := ch.fresh[cell.CellKey]
 	return pagesOf(values, cell.Sketch.Count()-uint64(len(values)))
 }
 
-// Unsaved returns what changed since the last call of Saved. The sketches are the live ones, so
-// no batch may be applied while they are in use.
-func (s *Summary) Unsaved() (all []Changes) {
-	for _, c := range s.all {
-		if len(c.changed) == 0 && len(c.dropped) == 0 && len(c.ledger.unsaved) == 0 {
-			continue
-		}
-		changes := Changes{History: c.History, CellCount: c.size.Cells, Dropped: c.dropped, fresh: map[CellKey][]float64{}, source: c}
-		changes.Places, changes.Forgotten = c.ledger.changes()
-		for _, s := range c.changed {
-			for found := range s.within(s.changed) {
-				if !found.changed {
-					continue
-				}
-				key := CellKey{s.labels, found.bucket}
-				changes.Cells = append(changes.Cells, Cell{key, found.sketch})
-				if values := c.fresh[found]; values != nil {
-					changes.fresh[key] = values
-				}
-			}
-		}
-		all = append(all, changes)
-	}
-	return all
-}
+// Changed reports whether Freeze would find anything.
+func (c *Contribution) Changed() bool { return len(c.changed) > 0 || len(c.ledger.unsaved) > 0 }
 
-// Saved notes that the changes are on disk. Cells may have expired since Unsaved returned them.
-func (ch Changes) Saved() {
-	c := ch.source
+// Freeze returns what has changed since the last changes that were saved. It takes a pointer to each
+// such cell.
+func (c *Contribution) Freeze(spec *Spec) *Changes {
+	keepsValues := spec.Kind.Has(KeepsValues)
+	ch := &Changes{
+		History: c.History, Stamp: c.Stamp, Stored: c.stored,
+		totals: maps.Clone(c.unsaved.Totals), fresh: map[CellKey][]float64{}, counts: map[*cell]uint64{}, source: c,
+	}
+	ch.Places, ch.Forgotten = c.ledger.changes()
+	var runs labelRuns
 	for _, s := range c.changed {
-		for found := range s.within(s.changed) {
-			found.changed = false
+		for found := range s.within(c.headSpan) {
+			if found.stamp <= c.saved {
+				continue
+			}
+			if found.stored {
+				ch.RewrittenBytes += found.sketch.MemoryBytes()
+			}
+			if found.paged {
+				ch.fresh[CellKey{s.labels, found.bucket}] = c.fresh[found]
+			}
+			if keepsValues {
+				ch.counts[found] = found.sketch.Count()
+			}
+			found.stored = true
+			runs.add(s, found)
 		}
-		s.changed = Span{}
 	}
-	c.fresh = map[*cell][]float64{}
-	clear(c.ledger.unsaved)
-	c.changed, c.dropped = nil, append([]CellKey(nil), c.dropped[len(ch.Dropped):]...)
+	ch.Cells = runs.cells()
+	return ch
 }
 
-// Whole returns the changes that store all of a part from nothing.
-func (p Part) Whole(ctx context.Context) (Changes, error) {
-	cells, err := p.Cells.Gather(ctx)
-	return Changes{History: p.History, CellCount: len(cells), Cells: cells, Places: p.Places}, err
+// Saved notes that the changes are on disk, among the given cells. The contribution's lock must be held.
+func (ch *Changes) Saved(stored Stored) {
+	c := ch.source
+	c.SetStored(stored)
+	c.savedBefore, c.saved = c.saved, ch.Stamp
+	c.unsaved.subtract(ch.totals)
+	c.ledger.saved(ch.Places, ch.Forgotten)
+	c.changed = slices.DeleteFunc(c.changed, func(s *series) bool {
+		s.changed = s.stamp > c.saved && !s.empty()
+		return !s.changed
+	})
+	for found, count := range ch.counts {
+		values, left := c.fresh[found], found.sketch.Count()-count
+		delete(c.fresh, found)
+		if left > 0 && uint64(len(values)) >= left {
+			c.fresh[found] = slices.Clone(values[uint64(len(values))-left:])
+		}
+		found.paged = true
+	}
 }

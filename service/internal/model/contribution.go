@@ -2,52 +2,50 @@ package model
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 )
 
 // What a cell and a label set cost beside their sketch and text: their structs and map entries.
 const (
-	cellOverhead   = 48
+	cellOverhead   = 56
 	seriesOverhead = 128
 )
 
-// Size is how much a summary, or a part of one, holds.
-type Size struct {
-	Cells  int
-	Weight uint64
-	Bytes  int
-}
-
-// Plus returns the sum of two sizes. The weight stops at the largest uint64.
-func (s Size) Plus(other Size) Size {
-	return Size{s.Cells + other.Cells, saturatingAdd(s.Weight, other.Weight), s.Bytes + other.Bytes}
-}
-
-// Contribution is the cells of one origin.
+// Contribution is the cells of one origin. Those in memory are its head. Where it also has stored
+// cells, a cell in the head takes the place of the stored one.
 type Contribution struct {
 	History
-	size Size
-	// span covers every cell, exactly.
-	span   Span
-	series map[LabelSet]*series
-	totals totals
+	// Stamp rises with each change of its cells, and each cell has that of its last. It is this node's own.
+	Stamp  uint64
 	ledger ledger
 
-	// What the next checkpoint must write and delete.
+	series map[LabelSet]*series
+	// head is the cells and bytes in memory, and headSpan covers them.
+	head     Size
+	headSpan Span
+
+	// stored is nil until a checkpoint. It has every change up to the stamp saved.
+	stored       Stored
+	storedWeight uint64
+	saved        uint64
+	// savedBefore is the stamp of the checkpoint before.
+	savedBefore uint64
+	// cold covers the stored cells that are not in the head.
+	cold Spans
+
+	// unsaved is what the head adds to the stored cells, and changed has the series with such cells.
+	unsaved summedTotals
 	changed []*series
-	dropped []CellKey
-	fresh   map[*cell][]float64
+	// fresh has the values of exact cells that the stored pages lack.
+	fresh map[*cell][]float64
 	// touched is scratch space: the cells of the batch being applied.
 	touched []touchedCell
 }
 
+// touchedCell has its sketch's memory and weight from before the batch.
 type touchedCell struct {
 	*cell
-	// bytes is the sketch's memory as the contribution's size counts it.
-	bytes int
-	// weight is the same for its weight.
+	bytes  int
 	weight uint64
 }
 
@@ -59,7 +57,10 @@ type CellKey struct {
 
 // NewContribution returns a contribution with no cells.
 func NewContribution(l Ledger) *Contribution {
-	return &Contribution{History: l.History, ledger: newLedger(l.Places), series: map[LabelSet]*series{}, totals: totals{}, fresh: map[*cell][]float64{}}
+	return &Contribution{
+		History: l.History, ledger: newLedger(l.Places),
+		series: map[LabelSet]*series{}, unsaved: summedTotals{Totals: Totals{}}, fresh: map[*cell][]float64{},
+	}
 }
 
 // Ledger returns the contribution's history and places. Later writes do not reach it.
@@ -71,8 +72,13 @@ func (c *Contribution) SetLedger(l Ledger) {
 	c.ledger = newLedger(l.Places)
 }
 
-// Size returns how much the contribution holds.
-func (c *Contribution) Size() Size { return c.size.Plus(Size{Bytes: c.ledger.bytes}) }
+// Load is what the limits go by: the cells and bytes in memory, and the weight of all cells.
+func (c *Contribution) Load() Size {
+	return c.head.Plus(Size{Bytes: c.ledger.bytes, Weight: saturatingAdd(c.storedWeight, c.unsaved.size.Weight)})
+}
+
+// HeadBytes is the memory that eviction could free.
+func (c *Contribution) HeadBytes() int { return c.head.Bytes }
 
 func (c *Contribution) find(key CellKey) *cell {
 	if s := c.series[key.Labels]; s != nil {
@@ -87,62 +93,70 @@ func (c *Contribution) seriesOf(labels LabelSet) *series {
 	if s == nil {
 		s = &series{labels: LabelSet(strings.Clone(string(labels)))}
 		c.series[s.labels] = s
-		c.size.Bytes += seriesOverhead + len(s.labels)
+		c.head.Bytes += seriesOverhead + len(s.labels)
 	}
 	return s
 }
 
-// Insert adds a decoded cell, and refuses one that cannot belong with the others.
-func (c *Contribution) Insert(spec *Spec, cell Cell) error {
-	if c.find(cell.CellKey) != nil {
+// Insert adds a decoded cell that is not stored, and refuses one that cannot belong with the others.
+func (c *Contribution) Insert(spec *Spec, added Cell) error {
+	if c.find(added.CellKey) != nil {
 		return fmt.Errorf("origin %s has the same cell twice", c.Origin)
 	}
-	c.insert(c.seriesOf(cell.Labels), cell.Bucket, cell.Sketch).shared = true
-	switch {
-	case c.size.Weight > spec.Kind.MaxWeight:
+	c.Stamp = max(c.Stamp, c.saved+1)
+	s := c.seriesOf(added.Labels)
+	c.markChanged(s, c.insert(s, &cell{bucket: added.Bucket, sketch: added.Sketch, shared: true}), c.Stamp)
+	c.unsaved.add(added.Bucket, Total{Cells: 1, Weight: added.Sketch.Count()})
+	if c.Load().Weight > spec.Kind.MaxWeight {
 		return fmt.Errorf("origin %s weighs more than a summary can", c.Origin)
-	case uint64(c.size.Cells) > c.Version:
-		return fmt.Errorf("origin %s has more cells than rows", c.Origin)
-	default:
-		return nil
 	}
+	if uint64(c.unsaved.size.Cells) > c.Version {
+		return fmt.Errorf("origin %s has more cells than rows", c.Origin)
+	}
+	return nil
 }
 
-func (c *Contribution) insert(s *series, bucket int64, sketch Sketch) *cell {
-	added := &cell{bucket: bucket, sketch: sketch}
+func (c *Contribution) insert(s *series, added *cell) *cell {
 	s.insert(added)
-	c.size = c.size.Plus(Size{Cells: 1, Weight: sketch.Count(), Bytes: cellOverhead + sketch.MemoryBytes()})
-	c.span = c.span.Union(Span{bucket, bucket + 1})
-	c.totals.add(bucket, 1, sketch.Count())
+	c.head.Cells++
+	c.head.Bytes += cellOverhead + added.sketch.MemoryBytes()
+	c.headSpan = c.headSpan.Union(BucketSpan(added.bucket))
 	return added
 }
 
-func (c *Contribution) remove(s *series, removed *cell) {
-	if s.remove(removed.bucket); s.empty() {
-		delete(c.series, s.labels)
-		c.size.Bytes -= seriesOverhead + len(s.labels)
+func (c *Contribution) markChanged(s *series, changed *cell, stamp uint64) {
+	changed.stamp, s.stamp = stamp, stamp
+	if !s.changed {
+		s.changed = true
+		c.changed = append(c.changed, s)
 	}
-	c.size.Cells--
-	c.size.Weight -= removed.sketch.Count()
-	c.size.Bytes -= cellOverhead + removed.sketch.MemoryBytes()
-	c.dropped = append(c.dropped, CellKey{s.labels, removed.bucket})
 }
 
-// expire drops the cells before the horizon.
+func (c *Contribution) remove(s *series, removed *cell) {
+	s.remove(removed.bucket)
+	if s.empty() {
+		delete(c.series, s.labels)
+		c.head.Bytes -= seriesOverhead + len(s.labels)
+	}
+	c.head.Cells--
+	c.head.Bytes -= cellOverhead + removed.sketch.MemoryBytes()
+	delete(c.fresh, removed)
+}
+
+// expire drops the head's cells before the horizon.
 func (c *Contribution) expire(horizon int64) {
-	if c.span.Empty() || c.span.From >= horizon {
+	if c.headSpan.Empty() || c.headSpan.From >= horizon {
 		return
 	}
 	for _, s := range c.series {
-		for _, old := range slices.Collect(s.within(Span{c.span.From, horizon})) {
-			c.remove(s, old)
-		}
+		s.removeAll(Span{c.headSpan.From, horizon}, func(*cell) bool { return true }, c.remove)
 	}
-	maps.DeleteFunc(c.totals, func(bucket int64, _ bucketTotal) bool { return bucket < horizon })
-	c.span, _ = c.totals.from(horizon)
+	c.headSpan.From = horizon
+	c.unsaved.dropBefore(horizon)
 }
 
-// apply adds a batch's rows from the given one on, and returns how many of them had expired.
+// apply adds a batch's rows from the given one on, and returns how many of them had expired. The
+// stored cells that they go to must be in the head.
 func (c *Contribution) apply(batch *Batch, from int, run uint64) (expired int) {
 	kind, horizon := batch.Spec.Kind, batch.Spec.Horizon(batch.TrustedMs)
 	var written uint64
@@ -160,9 +174,12 @@ func (c *Contribution) apply(batch *Batch, from int, run uint64) (expired int) {
 			panic(fmt.Sprintf("a sketch refused rows that were admitted: %v", err))
 		}
 		written += rows
-		if kind.Has(KeepsValues) {
+		if kind.Has(KeepsValues) && target.stored {
 			c.fresh[target] = append(c.fresh[target], batch.values[s.from:s.to]...)
 		}
+	}
+	if written > 0 {
+		c.Stamp++
 	}
 	c.advance(run, written)
 	c.remeasureTouched()
@@ -173,56 +190,32 @@ func (c *Contribution) writable(key CellKey, kind *Kind) *cell {
 	s := c.seriesOf(key.Labels)
 	target := s.find(key.Bucket)
 	if target == nil {
-		target = c.insert(s, key.Bucket, kind.clone(kind.empty))
+		target = c.insert(s, &cell{bucket: key.Bucket, sketch: kind.clone(kind.empty)})
 	}
-	if target.touched {
+	if target.stamp > c.Stamp {
 		return target
 	}
-	target.touched = true
+	c.markChanged(s, target, c.Stamp+1)
 	c.touched = append(c.touched, touchedCell{target, target.sketch.MemoryBytes(), target.sketch.Count()})
 	if target.shared {
 		target.sketch, target.shared = kind.clone(target.sketch), false
 	}
-	if target.changed {
-		return target
-	}
-	if s.changed.Empty() {
-		c.changed = append(c.changed, s)
-	}
-	target.changed, s.changed = true, s.changed.Union(Span{key.Bucket, key.Bucket + 1})
 	return target
 }
 
 func (c *Contribution) remeasureTouched() {
-	var added uint64
+	var added Total
 	for i, touched := range c.touched {
-		c.size.Bytes += touched.sketch.MemoryBytes() - touched.bytes
-		touched.touched = false
-		added += touched.sketch.Count() - touched.weight
+		c.head.Bytes += touched.sketch.MemoryBytes() - touched.bytes
+		added.Weight += touched.sketch.Count() - touched.weight
+		if touched.weight == 0 {
+			added.Cells++
+		}
 		if i+1 == len(c.touched) || c.touched[i+1].bucket != touched.bucket {
-			c.totals.add(touched.bucket, 0, added)
-			c.size.Weight += added
-			added = 0
+			c.unsaved.add(touched.bucket, added)
+			added = Total{}
 		}
 	}
 	clear(c.touched)
 	c.touched = c.touched[:0]
-}
-
-// growth returns exactly the cells and weight that apply would add.
-func (c *Contribution) growth(batch *Batch, from int) (size Size) {
-	horizon := batch.Spec.Horizon(batch.TrustedMs)
-	added := map[CellKey]bool{}
-	for s := range batch.stretches(from) {
-		weight := batch.weightOf(s.from, s.to)
-		if s.bucket < horizon || weight == 0 {
-			continue
-		}
-		size.Weight = saturatingAdd(size.Weight, weight)
-		if key := (CellKey{s.labels, s.bucket}); c.find(key) == nil && !added[key] {
-			added[CellKey{LabelSet(strings.Clone(string(s.labels))), s.bucket}] = true
-		}
-	}
-	size.Cells = len(added)
-	return size
 }

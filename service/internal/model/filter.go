@@ -1,9 +1,23 @@
 package model
 
+import (
+	"slices"
+	"sort"
+	"strings"
+)
+
+// maxPrefixes bounds the combinations of label values that a filter looks up one by one.
+const maxPrefixes = 4096
+
 // Filter picks cells. The zero Filter passes none.
 type Filter struct {
 	Span  Span
 	Where []LabelFilter
+
+	// Every label set that passes starts with one of the sorted prefixes, if there are any. With exact
+	// it is one of them.
+	prefixes []LabelSet
+	exact    bool
 }
 
 // LabelFilter passes the label sets whose value for one label is among Values.
@@ -15,11 +29,46 @@ type LabelFilter struct {
 // Everything is the filter that passes all cells.
 var Everything = Filter{Span: AllBuckets}
 
-func (f Filter) passes(labels LabelSet) bool {
+// Passes reports whether the filter passes a label set.
+func (f Filter) Passes(labels LabelSet) bool {
 	for _, where := range f.Where {
 		if !where.Values[labels.Value(where.Label)] {
 			return false
 		}
 	}
 	return true
+}
+
+// MayPass is false if the filter passes no label set from first to last, inclusive.
+func (f Filter) MayPass(first, last LabelSet) bool {
+	if f.prefixes == nil {
+		return true
+	}
+	i := sort.Search(len(f.prefixes), func(i int) bool { return f.prefixes[i] >= first })
+	inFirst := !f.exact && i > 0 && strings.HasPrefix(string(first), string(f.prefixes[i-1]))
+	return inFirst || (i < len(f.prefixes) && f.prefixes[i] <= last)
+}
+
+// seeking returns the same filter, able to skip to the label sets whose first labels it fixes.
+func (f Filter) seeking(spec *Spec) Filter {
+	prefixes := []LabelSet{""}
+	for label := range spec.Labels {
+		i := slices.IndexFunc(f.Where, func(where LabelFilter) bool { return where.Label == label })
+		if i < 0 || len(prefixes)*len(f.Where[i].Values) > maxPrefixes {
+			break
+		}
+		end := LabelSet(labelSeparator)
+		if f.exact = label == len(spec.Labels)-1; f.exact {
+			end = ""
+		}
+		f.prefixes = []LabelSet{}
+		for _, prefix := range prefixes {
+			for value := range f.Where[i].Values {
+				f.prefixes = append(f.prefixes, prefix+LabelSet(value)+end)
+			}
+		}
+		slices.Sort(f.prefixes)
+		prefixes = f.prefixes
+	}
+	return f
 }

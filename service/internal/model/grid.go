@@ -1,9 +1,11 @@
 package model
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -62,6 +64,19 @@ func (g Grid) BinAt(value float64) (int64, bool) {
 		bin++
 	}
 	return bin, true
+}
+
+// RangeText says which buckets are meant, to follow a noun. It is empty for a grid that has only one.
+func (g Grid) RangeText(span Span) string {
+	switch {
+	case g.Timed():
+		at := func(bucket int64) string { return time.UnixMilli(g.StartMs(bucket)).UTC().Format(time.RFC3339Nano) }
+		return fmt.Sprintf(" from %s to %s", at(span.From), at(span.To))
+	case g.Binned():
+		return fmt.Sprintf(" from %v to %v", g.BinStart(span.From), g.BinStart(span.To))
+	default:
+		return ""
+	}
 }
 
 // holds reports whether a row could lie in the bucket.

@@ -51,6 +51,8 @@ type Kind struct {
 	add    func(sketch Sketch, batch *Batch, from, to int, version uint64) error
 	decode func([]byte) (Sketch, error)
 	merge  func([]Sketch) (Sketch, error)
+	// absorb, if set, merges an encoded sketch into another without making it.
+	absorb func(Sketch, []byte) error
 	answer func(Sketch, Ask, *summaryv1.Result) error
 }
 
@@ -120,6 +122,7 @@ type adapter[T any, S librarySketch[T]] struct {
 	fits   func(S) bool
 	add    func(sketch S, batch *Batch, from, to int, version uint64) error
 	merge  func(...S) (S, error)
+	absorb func(S, []byte) error // may be nil
 	answer func(S, Ask, *summaryv1.Result) error
 }
 
@@ -127,7 +130,7 @@ func (a adapter[T, S]) kind() *Kind {
 	if a.maxWeight == 0 {
 		a.maxWeight = 1<<63 - 1
 	}
-	return &Kind{
+	kind := &Kind{
 		Kind: kinds.Named(a.name), MaxWeight: a.maxWeight, empty: a.empty,
 		clone: func(s Sketch) Sketch { return S(s.(S).Clone()) },
 		add: func(s Sketch, batch *Batch, from, to int, version uint64) error {
@@ -137,6 +140,10 @@ func (a adapter[T, S]) kind() *Kind {
 		decode: a.decode,
 		merge:  a.mergeSketches,
 	}
+	if a.absorb != nil {
+		kind.absorb = func(s Sketch, data []byte) error { return a.absorb(s.(S), data) }
+	}
+	return kind
 }
 
 func (a adapter[T, S]) decode(data []byte) (Sketch, error) {

@@ -22,7 +22,7 @@ func quantileAdapter(options quantile.Options) (adapter[quantile.Sketch, *quanti
 	empty, err := quantile.New(options)
 	return adapter[quantile.Sketch, *quantile.Sketch]{
 		name: "quantile", maxWeight: quantile.MaxWeight,
-		empty: empty, merge: quantile.Merge,
+		empty: empty, merge: quantile.Merge, absorb: (*quantile.Sketch).AbsorbBinary,
 		fits: func(s *quantile.Sketch) bool { return s.Options() == options },
 		add: func(s *quantile.Sketch, batch *Batch, from, to int, version uint64) (err error) {
 			for row := from; row < to && err == nil; row++ {
@@ -54,6 +54,13 @@ func answerQuantiles[S quantileSketch](s S, ask Ask, result *summaryv1.Result) e
 func statsKind(name string) *Kind {
 	return adapter[stats.Sketch, *stats.Sketch]{
 		name: name, empty: new(stats.Sketch), merge: stats.Merge,
+		absorb: func(s *stats.Sketch, data []byte) error {
+			var other stats.Sketch
+			if err := other.UnmarshalBinary(data); err != nil {
+				return err
+			}
+			return s.Absorb(&other)
+		},
 		add: func(s *stats.Sketch, batch *Batch, from, to int, version uint64) (err error) {
 			if len(batch.values) == 0 {
 				return s.AddRows(uint64(to - from))

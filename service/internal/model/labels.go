@@ -11,6 +11,9 @@ type LabelSet string
 
 const labelSeparator = "\xff"
 
+// LastLabelSet sorts after every real one, which has fewer separators.
+const LastLabelSet LabelSet = "\xff\xff\xff\xff\xff\xff\xff\xff"
+
 // NewLabelSet joins label values.
 func NewLabelSet(values []string) LabelSet { return LabelSet(strings.Join(values, labelSeparator)) }
 

@@ -67,24 +67,20 @@ func (h History) Merged(outcome summaryv1.MergeOutcome) *summaryv1.MergedOrigin 
 	return &summaryv1.MergedOrigin{Id: h.Origin.String(), Version: h.Version, Outcome: outcome}
 }
 
-// Contributions reads a view into memory, without the buckets before a horizon. It calls accept with the
-// size so far, and stops at its error, so that a view that is too large is refused before it is all there.
-func (v *View) Contributions(ctx context.Context, horizon int64, accept func(*Spec, Size) error) (all []*Contribution, err error) {
-	var before Size
-	err = v.Parts(func(part Part) error {
-		c := NewContribution(part.Ledger)
-		err := part.Cells(ctx, func(cell Cell) error {
-			if cell.Bucket < horizon {
-				return nil
-			}
-			if err := c.Insert(v.Spec, cell); err != nil {
-				return fault.New(fault.InvalidSnapshot, "the snapshot is damaged: %w; make another with serialize", err)
-			}
-			return accept(v.Spec, before.Plus(c.Size()))
-		})
-		before = before.Plus(c.Size())
-		all = append(all, c)
-		return err
+// Contribution reads a part of a view into memory, without the buckets before a horizon. It calls grown
+// after each cell, which may refuse the size or move cells to disk.
+func (p Part) Contribution(ctx context.Context, spec *Spec, horizon int64, grown func(*Contribution) error) (*Contribution, error) {
+	c := NewContribution(p.Ledger)
+	return c, p.Cells(ctx, func(cell Cell) (err error) {
+		if cell.Bucket < horizon {
+			return nil
+		}
+		if cell, err = spec.Decoded(cell); err == nil {
+			err = c.Insert(spec, cell)
+		}
+		if err != nil {
+			return fault.New(fault.InvalidSnapshot, "the snapshot is damaged: %w; make another with serialize", err)
+		}
+		return grown(c)
 	})
-	return all, err
 }

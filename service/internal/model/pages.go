@@ -90,5 +90,5 @@ func (r *CellReader) Cell() (Cell, error) {
 		return r.cell, nil
 	}
 	sketch, err := exact.FromValues(*r.head, r.values)
-	return Cell{r.cell.CellKey, sketch}, err
+	return Cell{CellKey: r.cell.CellKey, Sketch: sketch}, err
 }

@@ -139,3 +139,17 @@ func (l *ledger) changes() (put Places, dropped []Source) {
 	put.Sort()
 	return put, dropped
 }
+
+// saved notes that some changes are on disk. What has changed again since stays unsaved.
+func (l *ledger) saved(put Places, dropped []Source) {
+	for _, place := range put {
+		if l.places.Find(place.Source) == place {
+			delete(l.unsaved, place.Source)
+		}
+	}
+	for _, source := range dropped {
+		if l.places.Find(source) == nil {
+			delete(l.unsaved, source)
+		}
+	}
+}

@@ -17,16 +17,21 @@ type series struct {
 	mapped map[int64]*cell
 	// recent saves a lookup for rows that come in time order.
 	recent *cell
-	// changed covers the cells that the next checkpoint must write.
-	changed Span
+	// stamp is the highest of its cells. changed means that the contribution lists it as such.
+	stamp   uint64
+	changed bool
 }
 
 type cell struct {
 	bucket int64
 	sketch Sketch
+	stamp  uint64
 	// shared means that a view may hold the sketch, so a writer must work on a copy.
-	shared           bool
-	changed, touched bool
+	shared bool
+	// stored means that a checkpoint has taken the cell, as it was then.
+	stored bool
+	// paged means that it is an exact cell whose values are on disk, but for its fresh ones.
+	paged bool
 }
 
 func (s *series) empty() bool { return len(s.listed)+len(s.mapped) == 0 }
@@ -73,6 +78,19 @@ func (s *series) remove(bucket int64) {
 	}
 	delete(s.mapped, bucket)
 	s.recent = nil
+}
+
+// removeAll calls remove with those cells in a span that are to go.
+func (s *series) removeAll(span Span, goes func(*cell) bool, remove func(*series, *cell)) {
+	var gone []*cell
+	for found := range s.within(span) {
+		if goes(found) {
+			gone = append(gone, found)
+		}
+	}
+	for _, found := range gone {
+		remove(s, found)
+	}
 }
 
 // within yields the cells that lie in a span with ends, in no fixed order.

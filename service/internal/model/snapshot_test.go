@@ -51,7 +51,11 @@ func readForged(t *testing.T, change func(*forgery)) error {
 	anySize := func(*Spec, Size) error { return nil }
 	snapshot, err := OpenSnapshot(&file, anySize)
 	if err == nil {
-		_, err = snapshot.View().Contributions(t.Context(), AllBuckets.From, anySize)
+		view := snapshot.View()
+		err = view.Parts(func(part Part) error {
+			_, err := part.Contribution(t.Context(), view.Spec, AllBuckets.From, func(*Contribution) error { return nil })
+			return err
+		})
 	}
 	return err
 }

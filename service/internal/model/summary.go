@@ -58,10 +58,10 @@ func (s *Summary) Forget(origin Origin) {
 	s.all = slices.DeleteFunc(s.all, func(c *Contribution) bool { return c.Origin == origin })
 }
 
-// Size returns how much the summary holds.
-func (s *Summary) Size() (size Size) {
+// Load is the sum of its contributions'.
+func (s *Summary) Load() (size Size) {
 	for _, c := range s.all {
-		size = size.Plus(c.Size())
+		size = size.Plus(c.Load())
 	}
 	return size
 }
@@ -79,8 +79,11 @@ func (s *Summary) Apply(batch *Batch, from int, run uint64) (expired int) {
 	return s.own.apply(batch, from, run)
 }
 
-// Growth returns exactly the cells and weight that Apply would add.
-func (s *Summary) Growth(batch *Batch, from int) Size { return s.own.growth(batch, from) }
+// OwnContribution returns the one that the summary's updates go to.
+func (s *Summary) OwnContribution() *Contribution { return s.own }
+
+// Contributions returns them all, by origin. It is valid until the summary changes.
+func (s *Summary) Contributions() []*Contribution { return s.all }
 
 // Expire frees the cells that retention no longer keeps. It changes no version.
 func (s *Summary) Expire(nowMs int64) {
@@ -89,16 +92,12 @@ func (s *Summary) Expire(nowMs int64) {
 	}
 }
 
-// AllParts returns the origins as of a time, with the cells that pass a filter.
-func (s *Summary) AllParts(filter Filter, nowMs int64) []Part {
-	parts := make([]Part, len(s.all))
+// Capture takes every origin as of a time, with the cells that pass a filter. The own one may have no rows.
+func (s *Summary) Capture(filter Filter, nowMs int64) []Capture {
+	filter = filter.seeking(s.Spec)
+	captures := make([]Capture, len(s.all))
 	for i, c := range s.all {
-		parts[i] = c.Part(filter, s.Spec.Horizon(nowMs))
+		captures[i] = c.Capture(filter, s.Spec.Horizon(nowMs))
 	}
-	return parts
-}
-
-// Parts is AllParts without an own origin that has not been written to.
-func (s *Summary) Parts(filter Filter, nowMs int64) []Part {
-	return slices.DeleteFunc(s.AllParts(filter, nowMs), func(part Part) bool { return part.Version == 0 })
+	return captures
 }

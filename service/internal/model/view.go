@@ -14,7 +14,20 @@ const cancelEvery = 256
 // Cell is a sketch that will not change, and its place.
 type Cell struct {
 	CellKey
+	// Stamp is that of its last change on the node that holds it. It is 0 for a cell from elsewhere.
+	Stamp  uint64
 	Sketch Sketch
+	// A cell from a block has its bytes and its weight in place of a sketch, until Spec.Decoded.
+	Encoded []byte
+	Weight  uint64
+}
+
+// Count returns the cell's weight.
+func (c Cell) Count() uint64 {
+	if c.Sketch == nil {
+		return c.Weight
+	}
+	return c.Sketch.Count()
 }
 
 // Compare orders cells by labels, then by bucket.
@@ -111,6 +124,7 @@ func (s *Spec) Describe(name string, parts []Part, own func(Origin) bool) *summa
 	}
 	slices.SortFunc(message.Origins, func(a, b *summaryv1.Origin) int { return cmp.Compare(a.GetId(), b.GetId()) })
 	message.Count, message.Cells, message.MemoryBytes = size.Weight, uint64(size.Cells), uint64(size.Bytes)
+	message.DiskBytes = uint64(size.DiskBytes)
 	if s.Grid.Timed() && !span.Empty() {
 		message.Start, message.End = Timestamp(s.Grid.StartMs(span.From)), Timestamp(s.Grid.StartMs(span.To))
 	}

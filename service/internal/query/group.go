@@ -54,6 +54,17 @@ func readGroups[T any](ctx context.Context, s Selection, view *model.View, keep 
 	return slices.SortedFunc(maps.Values(found), func(a, b *group[T]) int { return slices.Compare(a.values, b.values) }), nil
 }
 
+// decoding gives keep cells that have their sketches.
+func decoding[T any](spec *model.Spec, keep func(*T, model.Cell) error) func(*T, model.Cell) error {
+	return func(kept *T, cell model.Cell) error {
+		cell, err := spec.Decoded(cell)
+		if err != nil {
+			return err
+		}
+		return keep(kept, cell)
+	}
+}
+
 func (s Selection) groupValues(labels model.LabelSet) []string {
 	values := make([]string, len(s.By))
 	for i, label := range s.By {

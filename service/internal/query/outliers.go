@@ -53,12 +53,12 @@ func (o *Outliers) Cells() model.Filter {
 // Answer judges a view of the cells that pass the filter.
 func (o *Outliers) Answer(ctx context.Context, view *model.View) (*summaryv1.QueryOutliersResponse, error) {
 	var hasRows, hasValues bool
-	groups, err := readGroups(ctx, o.Selection, view, func(cells *[]outlier.Cell, cell model.Cell) error {
+	groups, err := readGroups(ctx, o.Selection, view, decoding(o.Spec, func(cells *[]outlier.Cell, cell model.Cell) error {
 		totals := cell.Totals()
 		hasRows, hasValues = true, hasValues || totals.Values > 0
 		*cells = append(*cells, totals)
 		return nil
-	})
+	}))
 	if err != nil {
 		return nil, err
 	}

@@ -106,7 +106,7 @@ func (s *Series) setPer(request *summaryv1.QuerySeriesRequest) error {
 // Answer answers from a view of the cells that pass the filter.
 func (s *Series) Answer(ctx context.Context, view *model.View) (*summaryv1.QuerySeriesResponse, error) {
 	if s.counter {
-		groups, err := readGroups(ctx, s.Selection, view, (*counters).add)
+		groups, err := readGroups(ctx, s.Selection, view, decoding(s.Spec, (*counters).add))
 		if err != nil {
 			return nil, err
 		}
@@ -115,7 +115,13 @@ func (s *Series) Answer(ctx context.Context, view *model.View) (*summaryv1.Query
 	kind := s.Spec.Kind
 	fold, anyValues := s.interval.folder(kind), !kind.Has(model.TakesBareRows)
 	groups, err := readGroups(ctx, s.Selection, view, func(folds *intervalFolds, cell model.Cell) error {
-		anyValues = anyValues || cell.Totals().Values > 0
+		if !anyValues {
+			decoded, err := s.Spec.Decoded(cell)
+			if err != nil {
+				return err
+			}
+			anyValues = decoded.Totals().Values > 0
+		}
 		return fold(folds, cell)
 	})
 	if err != nil {

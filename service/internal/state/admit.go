@@ -11,12 +11,16 @@ import (
 // limit it calls drain, which must return once those have been applied or taken back.
 func (m *Machine) Admit(w *Write, drain func()) error {
 	s := w.Summary
-	growth := w.Rows.Bound()
+	if s.waiting.Load() == 0 {
+		clear(s.admitted)
+	}
+	added := model.Size{Weight: w.Rows.Bound().Weight}
 	// Draining may take back the offsets of earlier writes, so it comes before all else.
-	tight := m.checkSize(s.Spec, s.bound.Plus(growth)) != nil || !m.budget.fits(w.mayAdd(growth)) || m.passesProducerLimit(w)
+	tight := s.checkWeight(added) != nil || m.passesProducerLimit(w)
 	if tight {
 		drain()
-		s.expire(w.Rows.TrustedMs)
+		s.Expire(w.Rows.TrustedMs)
+		s.Remeasure()
 	}
 	if w.Chain != nil && w.Chain.Broken {
 		return fault.New(fault.BatchSkipped, "the batch was not applied, because an earlier one on its stream failed")
@@ -25,21 +29,25 @@ func (m *Machine) Admit(w *Write, drain func()) error {
 		return err
 	}
 	if tight {
-		s.Locked(func(data *model.Summary) { growth = data.Growth(w.Rows, w.repeated) })
+		added.Weight = w.Rows.Weight(w.repeated)
 	}
 	if w.repeated < w.Rows.Rows {
-		if tight || s.originsFull {
-			if err := cmp.Or(m.checkGrowth(s, growth), m.budget.check(w.mayAdd(growth))); err != nil {
-				return err
-			}
+		if s.originsFull {
+			return checkOrigins(model.MaxOrigins + 1)
 		}
-		s.bound = s.bound.Plus(growth)
+		if err := cmp.Or(s.checkWeight(added), w.NoRoom); err != nil {
+			return err
+		}
+		s.weight += added.Weight
 		w.Changes = true
-		w.promised = w.mayAdd(growth)
-		m.budget.promised.Add(w.promised)
 	}
 	m.remember(w)
+	s.waiting.Add(1)
 	return nil
+}
+
+func (s *Summary) checkWeight(added model.Size) error {
+	return s.Spec.Kind.CheckWeight(added.Plus(model.Size{Weight: s.weight}).Weight)
 }
 
 func (m *Machine) findRepeats(w *Write) error {
@@ -74,20 +82,9 @@ func (m *Machine) remember(w *Write) {
 }
 
 // TakeBack undoes the admission of the last write that is waiting.
-func (m *Machine) TakeBack(w *Write) {
-	m.budget.promised.Add(-w.promised)
+func (w *Write) TakeBack() {
 	if w.undo != nil {
 		w.undo()
 	}
-}
-
-func (m *Machine) checkGrowth(s *Summary, growth model.Size) error {
-	if s.originsFull {
-		return checkOrigins(model.MaxOrigins + 1)
-	}
-	after := s.bound.Plus(growth)
-	if growth.Cells == 0 {
-		after.Cells = 0 // A summary that is over a lowered limit still takes rows for the cells it has.
-	}
-	return m.checkSize(s.Spec, after)
+	w.Summary.waiting.Add(-1)
 }

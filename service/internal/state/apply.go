@@ -9,10 +9,10 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-// Apply adds an admitted write's rows. It cannot fail.
+// Apply adds an admitted write's rows. It cannot fail, given that their stored cells are in the head.
 func (m *Machine) Apply(w *Write) *summaryv1.UpdateResponse {
 	expired := w.Summary.apply(w.Rows, w.repeated, w.place, m.Run)
-	m.budget.promised.Add(-w.promised)
+	w.Summary.waiting.Add(-1)
 	return &summaryv1.UpdateResponse{
 		Accepted: uint64(w.Rows.Rows - w.repeated - expired), Repeated: uint64(w.repeated), Expired: uint64(expired), Offset: w.offset,
 	}
@@ -44,13 +44,17 @@ func (m *Machine) LogEntry(w *Write) *storev1.LogEntry {
 	return entry
 }
 
-// Replay applies a logged write to its summary, as it was applied before.
-func (m *Machine) Replay(s *Summary, entry *storev1.LogEntry) error {
+// Replay applies a logged write to its summary, as it was applied before. First it calls recall, to
+// bring the stored cells of its rows into the head.
+func (m *Machine) Replay(s *Summary, entry *storev1.LogEntry, recall func(*model.Batch) error) error {
 	rows, err := model.ReadBatch(entry.GetBatch(), s.Spec)
 	if err != nil {
 		return fmt.Errorf("summary %s: %w", s.Name, err)
 	}
 	rows.Time = clock.At(entry.GetNowUnixMs(), entry.GetDoubtedMs())
+	if err := recall(rows); err != nil {
+		return err
+	}
 	s.apply(rows, int(entry.GetRepeated()), placeOf(entry), entry.GetRun())
 	if id := entry.GetRequestId(); id != "" {
 		m.Requests.add(request{digest: digestOf(s.ID, id), rows: entry.GetDigest(), seenMs: rows.TrustedMs})

@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -23,40 +24,31 @@ type Image struct {
 	// Damaged names the summaries that it leaves out.
 	Damaged []string
 
-	nowMs     int64
-	summaries []summaryImage
-	requests  *Requests
+	nowMs int64
+	// Summaries have all their cells. The backend captures each when no write of it is half-way.
+	Summaries []Capture
+	requests  RequestChanges
 	homes     Homes
 }
 
-type summaryImage struct {
-	*Summary
-	own   model.History
-	parts []model.Part
-}
-
-// Image returns the machine as it is. No write may be waiting.
+// Image returns the machine as it is, but for its summaries. No write may be admitted that could still
+// be taken back.
 func (m *Machine) Image(trustedMs int64) *Image {
-	image := &Image{nowMs: trustedMs, homes: m.Homes, requests: &Requests{recent: slices.Clone(m.Requests.recent)}}
-	for _, s := range m.List() {
-		parts, own := s.AllParts(model.Everything, trustedMs)
-		image.summaries = append(image.summaries, summaryImage{Summary: s, own: own, parts: parts})
-	}
-	return image
+	return &Image{nowMs: trustedMs, homes: m.Homes, requests: m.Requests.all()}
 }
 
-// Encode writes the image as the entries that a data file would hold for it, in their order.
+// Encode writes the image as the entries of tables, with the cells in place of stretches.
 func (image *Image) Encode(ctx context.Context, out io.Writer) error {
 	w, err := newImageWriter(out, image.nowMs)
 	if err != nil {
 		return err
 	}
-	for _, s := range image.summaries {
+	for _, s := range slices.SortedFunc(slices.Values(image.Summaries), func(a, b Capture) int { return strings.Compare(a.Name, b.Name) }) {
 		if err := s.put(ctx, w); err != nil {
 			return err
 		}
 	}
-	if err := image.requests.putNew(w); err != nil {
+	if err := image.requests.Put(w); err != nil {
 		return err
 	}
 	if err := image.homes.Put(w); err != nil {
@@ -65,21 +57,37 @@ func (image *Image) Encode(ctx context.Context, out io.Writer) error {
 	return w.finish()
 }
 
-func (s summaryImage) put(ctx context.Context, w Putter) (err error) {
-	if err := PutHeader(w, s.Summary, s.own); err != nil {
+func (c Capture) put(ctx context.Context, w Putter) error {
+	parts, err := model.PartsOf(c.origins)
+	if err != nil {
 		return err
 	}
-	origins := make([]model.Changes, len(s.parts))
-	for i, part := range s.parts {
-		if origins[i], err = part.Whole(ctx); err != nil {
+	if err := c.PutHeader(w, c.own); err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if err := c.PutOrigin(w, part.Proto(part.Size.Cells), part.Places); err != nil {
+			return err
+		}
+		key := OriginKey(cellKey, part.Origin)
+		if err := part.Cells(ctx, func(cell model.Cell) error { return c.putCell(w, key, cell) }); err != nil {
 			return err
 		}
 	}
-	for _, putSome := range originPutters {
-		for _, origin := range origins {
-			if err := putSome(w, s.Summary, origin); err != nil {
-				return err
-			}
+	return nil
+}
+
+func (s *Summary) putCell(w Putter, key []byte, cell model.Cell) error {
+	message, err := s.Spec.EncodeCell(cell)
+	if err != nil {
+		return err
+	}
+	if err := Put(w, s.Table(), key, message); err != nil {
+		return err
+	}
+	for before, page := range cell.Pages() {
+		if err := Put(w, s.Table(), slices.Concat(key, NumberKey(before)), page); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -109,4 +117,21 @@ func (h *Homes) Read(key, value []byte) (err error) {
 		h.New, err = model.OriginOf(value)
 	}
 	return err
+}
+
+// LeaveOutDamaged reads every stored cell, and moves the summaries that cannot be read to Damaged. So
+// one damaged block does not cost the backup of all the others.
+func (image *Image) LeaveOutDamaged(ctx context.Context) error {
+	image.Summaries = slices.DeleteFunc(image.Summaries, func(c Capture) bool {
+		parts, err := c.Parts()
+		if err == nil {
+			err = model.ViewOf(c.Spec, parts).Each(ctx, func(model.Cell) error { return nil })
+		}
+		if err != nil {
+			image.Damaged = append(image.Damaged, c.Name)
+		}
+		return err != nil
+	})
+	slices.Sort(image.Damaged)
+	return ctx.Err()
 }

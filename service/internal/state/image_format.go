@@ -62,8 +62,3 @@ func ReadImage(in io.Reader, take func(*storev1.Entry) error) (nowMs int64, err 
 		}
 	}
 }
-
-// IsHeader reports whether an entry of an image is a summary's header.
-func IsHeader(entry *storev1.Entry) bool {
-	return entry.GetTable() != RequestsTable && string(entry.GetKey()) == string(headerKey)
-}

@@ -3,6 +3,7 @@ package state
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -11,174 +12,214 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-// Stored gathers the entries of a summary's table.
-type Stored struct {
-	id     uint64
-	spec   *model.Spec
-	own    model.Origin
-	Home   model.Home
-	parts  map[model.Origin]*storedPart
-	places map[model.Origin]model.Places
-	// Outdated is set if some of the entries are of format 1.
-	Outdated bool
-	// last is the cell that the next pages belong to.
-	last *model.CellReader
-}
-
-type storedPart struct {
-	model.History
-	cells     []*model.CellReader
-	wantCells uint64
-}
+// The lengths of a cell's key in an image, and in format 1. A page's key is longer than its cell's.
+const (
+	cellKeyBytes    = 17
+	oldCellKeyBytes = 41
+)
 
 var (
 	errNoHeader = errors.New("its header is missing")
 	errStrayKey = errors.New("it has an entry that belongs nowhere")
 )
 
-// NewStored returns a Stored that has read nothing.
-func NewStored() *Stored {
-	return &Stored{parts: map[model.Origin]*storedPart{}, places: map[model.Origin]model.Places{}}
+// Loader builds a summary from the entries of its table, other than stretches.
+type Loader struct {
+	Name string
+	Spec *model.Spec
+	// Own is the origin that the summary's updates go to, and Home is its home.
+	Own  model.Origin
+	Home model.Home
+	// Outdated is set if the entries are not as a data file should have them.
+	Outdated bool
+	// Grown, if set, is called after each cell. It may move cells to disk.
+	Grown func(*model.Contribution) error
+
+	id      uint64
+	origins map[model.Origin]*loadedOrigin
+	// cell is the one that the next pages belong to, and into is its origin.
+	cell *model.CellReader
+	into *loadedOrigin
 }
 
-// Adopt publishes a summary whose entries have all been read.
-func (m *Machine) Adopt(name string, stored *Stored, home model.Home) (*Summary, error) {
-	data, err := stored.build(model.NewWriter(home, name))
-	if err != nil {
-		return nil, err
-	}
-	s := m.newSummary(name, stored.id, data)
-	m.Publish(s)
-	return s, nil
+type loadedOrigin struct {
+	*model.Contribution
+	places           model.Places
+	cells, wantCells uint64
+}
+
+// NewLoader returns a Loader that has read nothing.
+func NewLoader(name string) *Loader {
+	return &Loader{Name: name, origins: map[model.Origin]*loadedOrigin{}}
 }
 
 // Read takes the table's next entry.
-func (s *Stored) Read(key, value []byte) error {
+func (l *Loader) Read(key, value []byte) error {
 	switch {
 	case len(key) == 0:
 		return errStrayKey
-	case key[0] == headerKey:
-		return s.readHeader(value)
-	case s.spec == nil:
-		return errNoHeader
-	case key[0] == contributionKey:
-		return s.readContribution(value)
-	case key[0] == cellKey && len(key) == cellKeyBytes:
-		return s.readCell(model.Origin(key[1:]), value)
-	case key[0] == cellKey && s.last != nil:
-		var page storev1.Page
-		if err := proto.Unmarshal(value, &page); err != nil {
+	case l.cell != nil && key[0] == cellKey:
+		return l.readPage(value)
+	case l.cell != nil:
+		return errors.New("a cell lacks some of its values")
+	case key[0] == HeaderKey && l.Spec == nil:
+		var header storev1.SummaryHeader
+		if err := proto.Unmarshal(value, &header); err != nil {
 			return err
 		}
-		return s.last.AddPage(&page)
+		return l.SetHeader(&header)
+	case l.Spec == nil:
+		return errNoHeader
+	case key[0] == ContributionKey:
+		return l.readContribution(value)
+	case key[0] == cellKey && (len(key) == cellKeyBytes || len(key) == oldCellKeyBytes):
+		return l.readCell(model.Origin(key[1:]), value)
 	case key[0] == producerKey:
-		return s.readProducer(string(key[1:]), value)
-	case key[0] == placeKey && len(key) > len(model.Origin{}):
-		return s.readPlace(model.Origin(key[1:]), value)
+		return l.readProducer(string(key[1:]), value)
+	case key[0] == PlaceKey && len(key) > len(model.Origin{}):
+		return l.readPlace(model.Origin(key[1:]), value)
 	default:
 		return errStrayKey
 	}
 }
 
-func (s *Stored) readHeader(value []byte) (err error) {
-	var header storev1.SummaryHeader
-	if err := proto.Unmarshal(value, &header); err != nil {
+// SetHeader takes the summary's header.
+func (l *Loader) SetHeader(header *storev1.SummaryHeader) (err error) {
+	l.id = header.GetId()
+	if l.Own, err = model.OriginOf(header.GetOwnOrigin()); err != nil {
 		return err
 	}
-	s.id = header.GetId()
-	s.Outdated = len(header.GetHome()) == 0
-	if s.own, err = model.OriginOf(header.GetOwnOrigin()); err != nil {
-		return err
-	}
-	if s.Home, err = model.OriginOf(HomeOf(&header)); err != nil {
-		return err
-	}
-	s.spec, err = model.NewSpec(header.GetSpec())
-	return err
-}
-
-// HomeOf returns the home of the summary that has a header.
-func HomeOf(header *storev1.SummaryHeader) []byte {
+	l.origins[l.Own] = &loadedOrigin{Contribution: model.NewContribution(model.Ledger{History: model.History{Origin: l.Own}})}
 	if len(header.GetHome()) == 0 {
-		return header.GetOwnOrigin()
-	}
-	return header.GetHome()
-}
-
-func (s *Stored) readPlace(origin model.Origin, value []byte) error {
-	var message storev1.Place
-	if err := proto.Unmarshal(value, &message); err != nil {
+		l.Home, l.Outdated = l.Own, true
+	} else if l.Home, err = model.OriginOf(header.GetHome()); err != nil {
 		return err
 	}
-	place, err := model.PlaceOf(&message)
-	s.places[origin] = append(s.places[origin], place)
+	l.Spec, err = model.NewSpec(header.GetSpec())
 	return err
 }
 
-func (s *Stored) readContribution(value []byte) error {
+func (l *Loader) readContribution(value []byte) error {
 	var message storev1.Contribution
 	if err := proto.Unmarshal(value, &message); err != nil {
 		return err
 	}
 	history, err := model.HistoryOf(&message)
-	s.parts[history.Origin] = &storedPart{History: history, wantCells: message.GetCells()}
+	if held := l.origins[history.Origin]; held != nil && held.Version > 0 {
+		return errStrayKey
+	}
+	contribution := model.NewContribution(model.Ledger{History: history})
+	contribution.Stamp = message.GetStamp()
+	l.origins[history.Origin] = &loadedOrigin{Contribution: contribution, wantCells: message.GetCells()}
 	return err
 }
 
-func (s *Stored) readCell(origin model.Origin, value []byte) error {
-	part := s.parts[origin]
-	if part == nil {
+func (l *Loader) readPlace(origin model.Origin, value []byte) error {
+	var message storev1.Place
+	if err := proto.Unmarshal(value, &message); err != nil {
+		return err
+	}
+	place, err := model.PlaceOf(&message)
+	l.addPlace(origin, place)
+	return err
+}
+
+// readProducer gives a producer of format 1 its place in the origin that it wrote to.
+func (l *Loader) readProducer(name string, value []byte) error {
+	var message storev1.Producer
+	if err := proto.Unmarshal(value, &message); err != nil {
+		return err
+	}
+	origin, err := model.OriginOf(message.GetOrigin())
+	if err != nil {
+		return err
+	}
+	// Once the summary had moved on, a merge could add rows to that origin and leave the producer as it was.
+	unsure := origin != l.Home
+	place, err := model.PlaceOf(&storev1.Place{
+		Producer: name, Offset: message.GetOffset(), Cursor: message.GetCursor(), SeenUnixMs: message.GetSeenUnixMs(), Unsure: unsure,
+	})
+	l.addPlace(origin, place)
+	return err
+}
+
+// addPlace drops the place of an origin that is not held, since its rows are not either.
+func (l *Loader) addPlace(origin model.Origin, place *model.Place) {
+	if held := l.origins[origin]; held != nil {
+		held.places = append(held.places, place)
+	}
+}
+
+func (l *Loader) readCell(origin model.Origin, value []byte) (err error) {
+	l.Outdated = true
+	if l.into = l.origins[origin]; l.into == nil {
 		return errStrayKey
 	}
 	var message storev1.Cell
 	if err := proto.Unmarshal(value, &message); err != nil {
 		return err
 	}
-	cell, err := s.spec.DecodeCell(&message)
-	part.cells, s.last = append(part.cells, cell), cell
-	return err
+	if l.cell, err = l.Spec.DecodeCell(&message); err != nil {
+		return err
+	}
+	return l.insertIfWhole()
 }
 
-func (s *Stored) build(writer model.Writer) (*model.Summary, error) {
-	if s.spec == nil {
+func (l *Loader) readPage(value []byte) error {
+	var page storev1.Page
+	if err := proto.Unmarshal(value, &page); err != nil {
+		return err
+	}
+	if err := l.cell.AddPage(&page); err != nil {
+		return err
+	}
+	return l.insertIfWhole()
+}
+
+func (l *Loader) insertIfWhole() error {
+	if l.cell.WantsPage() {
+		return nil
+	}
+	cell, err := l.cell.Cell()
+	if err != nil {
+		return err
+	}
+	l.cell = nil
+	l.into.cells++
+	if err := l.into.Insert(l.Spec, cell); err != nil || l.Grown == nil {
+		return err
+	}
+	return l.Grown(l.into.Contribution)
+}
+
+// Contributions returns the origins, once every entry has been read.
+func (l *Loader) Contributions() (all []*model.Contribution, err error) {
+	if l.Spec == nil {
 		return nil, errNoHeader
 	}
-	if s.parts[s.own] == nil {
-		s.parts[s.own] = &storedPart{History: model.History{Origin: s.own}}
-	}
-	var contributions []*model.Contribution
-	for origin, part := range s.parts {
-		if len(s.places[origin]) > 0 && part.Writer == (model.Writer{}) {
-			part.Writer = writer
+	for _, origin := range slices.SortedFunc(maps.Keys(l.origins), model.Origin.Compare) {
+		held := l.origins[origin]
+		if held.cells != held.wantCells {
+			return nil, fmt.Errorf("origin %s has %d of its %d cells", origin, held.cells, held.wantCells)
 		}
-		contribution, err := part.build(s.spec, s.places[origin])
-		if err != nil {
-			return nil, err
+		held.places.Sort()
+		ledger := model.Ledger{History: held.History, Places: slices.CompactFunc(held.places, func(a, b *model.Place) bool { return a.Source == b.Source })}
+		if ledger.Writer == (model.Writer{}) && len(ledger.Places) > 0 {
+			ledger.Writer = model.NewWriter(l.Home, l.Name)
 		}
-		contributions = append(contributions, contribution)
+		held.SetLedger(ledger)
+		if held.Version > 0 || origin == l.Own {
+			all = append(all, held.Contribution)
+		}
 	}
-	data := model.NewSummary(s.spec, s.own, writer, contributions...)
-	if data.Size().Weight > s.spec.Kind.MaxWeight || data.WrittenOrigins() > model.MaxOrigins {
-		return nil, errors.New("it holds more than a summary can")
-	}
-	return data, nil
+	return all, nil
 }
 
-func (p *storedPart) build(spec *model.Spec, places model.Places) (*model.Contribution, error) {
-	if uint64(len(p.cells)) != p.wantCells {
-		return nil, fmt.Errorf("origin %s has %d of its %d cells", p.Origin, len(p.cells), p.wantCells)
+// Adopt returns the summary that a loader has read, which has the given contributions.
+func (m *Machine) Adopt(l *Loader, contributions []*model.Contribution) (*Summary, error) {
+	data := model.NewSummary(l.Spec, l.Own, model.NewWriter(l.Home, l.Name), contributions...)
+	if data.Load().Weight > l.Spec.Kind.MaxWeight || data.WrittenOrigins() > model.MaxOrigins {
+		return nil, errors.New("it holds more than a summary can")
 	}
-	places.Sort()
-	places = slices.CompactFunc(places, func(a, b *model.Place) bool { return a.Source == b.Source })
-	contribution := model.NewContribution(model.Ledger{History: p.History, Places: places})
-	for _, reader := range p.cells {
-		cell, err := reader.Cell()
-		if err == nil {
-			err = contribution.Insert(spec, cell)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return contribution, nil
+	return m.newSummary(l.Name, l.id, data), nil
 }

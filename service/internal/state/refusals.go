@@ -7,8 +7,6 @@ import (
 
 // These refusals are the same wherever the summaries are kept.
 
-const maxSummaries = 100_000
-
 // NotFound is the error for a name that has no summary.
 func NotFound(name string) error {
 	return fault.New(fault.SummaryNotFound, "there is no summary named %q; create it first, or list the summaries to check the name", name)
@@ -24,11 +22,15 @@ func CheckSame(name string, existing, asked *model.Spec) error {
 
 // checkSize refuses a size that no summary of the spec may reach.
 func (c Config) checkSize(spec *model.Spec, size model.Size) error {
-	if size.Cells > c.MaxCells {
-		return fault.New(fault.LimitExceeded, "the summary would have %d cells, over the limit of %d; use fewer label values, "+
-			"wider buckets or retention, or raise the server's --max-cells", size.Cells, c.MaxCells)
+	if size.Cells > c.MaxCells && !c.Evicts(spec) {
+		return c.tooManyCells(size.Cells)
 	}
 	return spec.Kind.CheckWeight(size.Weight)
+}
+
+func (c Config) tooManyCells(cells int) error {
+	return fault.New(fault.LimitExceeded, "the summary would have %d cells in memory, over the limit of %d; use fewer label values, "+
+		"wider buckets or smaller batches, or raise the server's --max-cells", cells, c.MaxCells)
 }
 
 // checkOrigins refuses a number of origins that is over the limit.

@@ -52,6 +52,12 @@ type Write struct {
 	// digest is that of the rows, if they have a request id.
 	digest uint64
 
+	// NoRoom, if set, refuses the write unless it is a repeat.
+	NoRoom error
+	// Reserve sets these.
+	promisedCells int
+	promisedBytes int64
+
 	// Admit sets the rest. Changes is false for a repeat that need not be logged.
 	Changes  bool
 	repeated int
@@ -59,9 +65,7 @@ type Write struct {
 	offset      uint64
 	place       *model.Place
 	newProducer bool
-	// promised is its part of the memory budget until it is applied.
-	promised int64
-	undo     func()
+	undo        func()
 }
 
 // Prepare does the checks that need only the spec of the update's summary.

@@ -1134,16 +1134,18 @@ func (x *Pinned) GetHeads() bool {
 // PinnedOrigin describes one contribution of a view.
 type PinnedOrigin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Its history, and how many of its cells are pinned.
+	// Its history, and how many cells it has.
 	Contribution *v11.Contribution `protobuf:"bytes,1,opt,name=contribution,proto3" json:"contribution,omitempty"`
 	// The first bucket of all its cells, pinned or not.
 	FirstBucket int64 `protobuf:"zigzag64,2,opt,name=first_bucket,json=firstBucket,proto3" json:"first_bucket,omitempty"`
 	// The bucket after their last.
 	EndBucket int64 `protobuf:"zigzag64,3,opt,name=end_bucket,json=endBucket,proto3" json:"end_bucket,omitempty"`
-	// The weight of its pinned cells.
+	// Their weight.
 	Weight uint64 `protobuf:"varint,4,opt,name=weight,proto3" json:"weight,omitempty"`
 	// About how much memory they take.
-	MemoryBytes   uint64 `protobuf:"varint,5,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	MemoryBytes uint64 `protobuf:"varint,5,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
+	// How much of the data file they take.
+	DiskBytes     uint64 `protobuf:"varint,6,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1209,6 +1211,13 @@ func (x *PinnedOrigin) GetWeight() uint64 {
 func (x *PinnedOrigin) GetMemoryBytes() uint64 {
 	if x != nil {
 		return x.MemoryBytes
+	}
+	return 0
+}
+
+func (x *PinnedOrigin) GetDiskBytes() uint64 {
+	if x != nil {
+		return x.DiskBytes
 	}
 	return 0
 }
@@ -1433,14 +1442,16 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\x06Pinned\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x127\n" +
 	"\aorigins\x18\x03 \x03(\v2\x1d.summary.peer.v1.PinnedOriginR\aorigins\x12\x14\n" +
-	"\x05heads\x18\x04 \x01(\bR\x05headsJ\x04\b\x01\x10\x02\"\xcf\x01\n" +
+	"\x05heads\x18\x04 \x01(\bR\x05headsJ\x04\b\x01\x10\x02\"\xee\x01\n" +
 	"\fPinnedOrigin\x12B\n" +
 	"\fcontribution\x18\x01 \x01(\v2\x1e.summary.store.v1.ContributionR\fcontribution\x12!\n" +
 	"\ffirst_bucket\x18\x02 \x01(\x12R\vfirstBucket\x12\x1d\n" +
 	"\n" +
 	"end_bucket\x18\x03 \x01(\x12R\tendBucket\x12\x16\n" +
 	"\x06weight\x18\x04 \x01(\x04R\x06weight\x12!\n" +
-	"\fmemory_bytes\x18\x05 \x01(\x04R\vmemoryBytes\"=\n" +
+	"\fmemory_bytes\x18\x05 \x01(\x04R\vmemoryBytes\x12\x1d\n" +
+	"\n" +
+	"disk_bytes\x18\x06 \x01(\x04R\tdiskBytes\"=\n" +
 	"\bSurveyed\x121\n" +
 	"\areports\x18\x01 \x03(\v2\x17.summary.peer.v1.ReportR\areports\"\xa4\x01\n" +
 	"\x06Report\x12\x1b\n" +

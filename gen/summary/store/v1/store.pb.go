@@ -88,14 +88,16 @@ type Contribution struct {
 	Version uint64 `protobuf:"varint,2,opt,name=version,proto3" json:"version,omitempty"`
 	// The processes that wrote them, in order.
 	Runs []*Run `protobuf:"bytes,3,rep,name=runs,proto3" json:"runs,omitempty"`
-	// How many cells it has.
+	// How many cells follow, in a backup, and in a snapshot or a data file of format 1.
 	Cells uint64 `protobuf:"varint,4,opt,name=cells,proto3" json:"cells,omitempty"`
 	// 16 bytes that name the node where its producers began. Format 1 had none.
 	Home []byte `protobuf:"bytes,5,opt,name=home,proto3" json:"home,omitempty"`
 	// The XXH3 of the name of the summary that it was written in.
 	NameHash uint64 `protobuf:"fixed64,6,opt,name=name_hash,json=nameHash,proto3" json:"name_hash,omitempty"`
 	// In a snapshot, how many places follow, before the cells.
-	Places        uint64 `protobuf:"varint,7,opt,name=places,proto3" json:"places,omitempty"`
+	Places uint64 `protobuf:"varint,7,opt,name=places,proto3" json:"places,omitempty"`
+	// In the data file, the stamp of its last change on this node.
+	Stamp         uint64 `protobuf:"varint,8,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -175,6 +177,13 @@ func (x *Contribution) GetNameHash() uint64 {
 func (x *Contribution) GetPlaces() uint64 {
 	if x != nil {
 		return x.Places
+	}
+	return 0
+}
+
+func (x *Contribution) GetStamp() uint64 {
+	if x != nil {
+		return x.Stamp
 	}
 	return 0
 }
@@ -749,7 +758,11 @@ type LogEntry struct {
 	// The digest of its first row, or of the request's rows.
 	Digest uint64 `protobuf:"fixed64,13,opt,name=digest,proto3" json:"digest,omitempty"`
 	// How much of the time came from a leap of the clock, and so expires nothing.
-	DoubtedMs     int64 `protobuf:"varint,14,opt,name=doubted_ms,json=doubtedMs,proto3" json:"doubted_ms,omitempty"`
+	DoubtedMs int64 `protobuf:"varint,14,opt,name=doubted_ms,json=doubtedMs,proto3" json:"doubted_ms,omitempty"`
+	// If the entry creates its summary: the name.
+	Name string `protobuf:"bytes,15,opt,name=name,proto3" json:"name,omitempty"`
+	// If so, the header.
+	Header        *SummaryHeader `protobuf:"bytes,16,opt,name=header,proto3" json:"header,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -882,6 +895,20 @@ func (x *LogEntry) GetDoubtedMs() int64 {
 	return 0
 }
 
+func (x *LogEntry) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *LogEntry) GetHeader() *SummaryHeader {
+	if x != nil {
+		return x.Header
+	}
+	return nil
+}
+
 // BackupHeader is a backup's first record. Entries follow, up to an empty one.
 type BackupHeader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -999,7 +1026,7 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\x1csummary/store/v1/store.proto\x12\x10summary.store.v1\x1a\x15summary/v1/spec.proto\"\\\n" +
 	"\x0eSnapshotHeader\x12$\n" +
 	"\x04spec\x18\x01 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12$\n" +
-	"\rcontributions\x18\x02 \x01(\rR\rcontributions\"\xca\x01\n" +
+	"\rcontributions\x18\x02 \x01(\rR\rcontributions\"\xe0\x01\n" +
 	"\fContribution\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\fR\x06origin\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12)\n" +
@@ -1007,7 +1034,8 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\x05cells\x18\x04 \x01(\x04R\x05cells\x12\x12\n" +
 	"\x04home\x18\x05 \x01(\fR\x04home\x12\x1b\n" +
 	"\tname_hash\x18\x06 \x01(\x06R\bnameHash\x12\x16\n" +
-	"\x06places\x18\a \x01(\x04R\x06places\":\n" +
+	"\x06places\x18\a \x01(\x04R\x06places\x12\x14\n" +
+	"\x05stamp\x18\b \x01(\x04R\x05stamp\":\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12#\n" +
 	"\rfirst_version\x18\x02 \x01(\x04R\ffirstVersion\"N\n" +
@@ -1046,7 +1074,7 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"seenUnixMs\x12\x12\n" +
 	"\x04rows\x18\x03 \x03(\x06R\x04rows\"A\n" +
 	"\tLogRecord\x124\n" +
-	"\aentries\x18\x01 \x03(\v2\x1a.summary.store.v1.LogEntryR\aentries\"\xf7\x02\n" +
+	"\aentries\x18\x01 \x03(\v2\x1a.summary.store.v1.LogEntryR\aentries\"\xc4\x03\n" +
 	"\bLogEntry\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\x06R\asummary\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12\x1e\n" +
@@ -1064,7 +1092,9 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\fproducer_run\x18\f \x01(\x06R\vproducerRun\x12\x16\n" +
 	"\x06digest\x18\r \x01(\x06R\x06digest\x12\x1d\n" +
 	"\n" +
-	"doubted_ms\x18\x0e \x01(\x03R\tdoubtedMs\".\n" +
+	"doubted_ms\x18\x0e \x01(\x03R\tdoubtedMs\x12\x12\n" +
+	"\x04name\x18\x0f \x01(\tR\x04name\x127\n" +
+	"\x06header\x18\x10 \x01(\v2\x1f.summary.store.v1.SummaryHeaderR\x06header\".\n" +
 	"\fBackupHeader\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x01 \x01(\x03R\tnowUnixMs\"E\n" +
 	"\x05Entry\x12\x14\n" +
@@ -1106,11 +1136,12 @@ var file_summary_store_v1_store_proto_depIdxs = []int32{
 	2,  // 1: summary.store.v1.Contribution.runs:type_name -> summary.store.v1.Run
 	13, // 2: summary.store.v1.SummaryHeader.spec:type_name -> summary.v1.Spec
 	10, // 3: summary.store.v1.LogRecord.entries:type_name -> summary.store.v1.LogEntry
-	4,  // [4:4] is the sub-list for method output_type
-	4,  // [4:4] is the sub-list for method input_type
-	4,  // [4:4] is the sub-list for extension type_name
-	4,  // [4:4] is the sub-list for extension extendee
-	0,  // [0:4] is the sub-list for field type_name
+	5,  // 4: summary.store.v1.LogEntry.header:type_name -> summary.store.v1.SummaryHeader
+	5,  // [5:5] is the sub-list for method output_type
+	5,  // [5:5] is the sub-list for method input_type
+	5,  // [5:5] is the sub-list for extension type_name
+	5,  // [5:5] is the sub-list for extension extendee
+	0,  // [0:5] is the sub-list for field type_name
 }
 
 func init() { file_summary_store_v1_store_proto_init() }

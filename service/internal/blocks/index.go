@@ -1,0 +1,109 @@
+package blocks
+
+import (
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+// block is an index's entry for one block.
+type block struct {
+	id                 uint64
+	first              key
+	span               model.Span
+	stamp              uint64
+	bytes, recordBytes int
+}
+
+// index is what the blocks of a stretch hold.
+type index struct {
+	blocks []block
+	// buckets are those that have cells, in order.
+	buckets []bucket
+}
+
+type bucket struct {
+	number int64
+	model.Total
+}
+
+func (x *index) ids() []uint64 {
+	ids := make([]uint64, len(x.blocks))
+	for i, b := range x.blocks {
+		ids[i] = b.id
+	}
+	return ids
+}
+
+func (x *index) totals() model.Totals {
+	totals := make(model.Totals, len(x.buckets))
+	for _, b := range x.buckets {
+		totals[b.number] = b.Total
+	}
+	return totals
+}
+
+func (s *Store) index(id uint64) (*index, error) {
+	if x := s.cache.get(id).index; x != nil {
+		return x, nil
+	}
+	data, err := s.read(id)
+	if err != nil {
+		return nil, err
+	}
+	var message storev1.StretchIndex
+	if proto.Unmarshal(data, &message) != nil || len(message.GetCells()) != len(message.GetBucketSteps()) || len(message.GetWeights()) != len(message.GetCells()) {
+		return nil, errMalformed
+	}
+	x := &index{blocks: make([]block, len(message.GetBlocks())), buckets: make([]bucket, len(message.GetCells()))}
+	for i, b := range message.GetBlocks() {
+		x.blocks[i] = block{
+			id: b.GetId(), first: key{model.CellKey{Labels: model.LabelSet(b.GetLabels()), Bucket: b.GetBucket()}, b.GetPage()},
+			span: model.Span{From: b.GetFrom(), To: b.GetTo()}, stamp: b.GetStamp(), bytes: int(b.GetBytes()), recordBytes: int(b.GetRecordBytes()),
+		}
+	}
+	var number int64
+	for i, step := range message.GetBucketSteps() {
+		number += step
+		x.buckets[i] = bucket{number, model.Total{Cells: int(message.GetCells()[i]), Weight: message.GetWeights()[i]}}
+	}
+	const blockBytes, bucketBytes = 80, 24
+	s.cache.put(cached{id: id, index: x, bytes: len(data) + blockBytes*len(x.blocks) + bucketBytes*len(x.buckets)})
+	return x, nil
+}
+
+// putStretch stores the index of some blocks that hold the given cells.
+func (w *Writer) putStretch(blocks []block, totals model.Totals) (s stretch, err error) {
+	var message storev1.StretchIndex
+	for _, b := range blocks {
+		message.Blocks = append(message.Blocks, &storev1.Block{
+			Id: b.id, Labels: []byte(b.first.Labels), Bucket: b.first.Bucket, Page: b.first.page,
+			From: b.span.From, To: b.span.To, Stamp: b.stamp, Bytes: uint64(b.bytes), RecordBytes: uint64(b.recordBytes),
+		})
+		s.size.DiskBytes += b.bytes
+		s.recordBytes += b.recordBytes
+		s.stamp = max(s.stamp, b.stamp)
+	}
+	var last int64
+	for _, number := range slices.Sorted(maps.Keys(totals)) {
+		total := totals[number]
+		message.BucketSteps = append(message.BucketSteps, number-last)
+		message.Cells = append(message.Cells, uint64(total.Cells))
+		message.Weights = append(message.Weights, total.Weight)
+		last = number
+		s.span = s.span.Union(model.BucketSpan(number))
+		s.size = s.size.Plus(total.Size())
+	}
+	data, err := proto.Marshal(&message)
+	if err != nil {
+		return s, err
+	}
+	id, bytes, err := w.put(data)
+	s.index = id
+	s.size.DiskBytes += bytes
+	return s, err
+}

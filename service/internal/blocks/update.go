@@ -1,0 +1,141 @@
+package blocks
+
+import (
+	"context"
+
+	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+// Update returns the run with the changed cells in place of any that it has. Those in buckets that no
+// stretch covers form new ones, so live data rewrites only its last minutes.
+func (r *Run) Update(ctx context.Context, w *Writer, changes *model.Changes) (*Run, error) {
+	// Slot 2i is the gap before stretch i, and slot 2i+1 that stretch.
+	slots := map[int][]model.Cell{}
+	err := changes.Cells(ctx, func(cell model.Cell) error {
+		i := r.search(cell.Bucket)
+		slot := 2 * i
+		if i < len(r.stretches) && r.stretches[i].span.Holds(cell.Bucket) {
+			slot++
+		}
+		slots[slot] = append(slots[slot], cell)
+		return nil
+	})
+	if err != nil || len(slots) == 0 {
+		return r, err
+	}
+	var stretches []stretch
+	for slot := range 2*len(r.stretches) + 1 {
+		var old *stretch
+		if slot%2 == 1 {
+			old = &r.stretches[slot/2]
+		}
+		if cells := slots[slot]; cells != nil {
+			if stretches, err = r.rewrite(ctx, w, stretches, old, cells, changes); err != nil {
+				return nil, err
+			}
+		} else if old != nil {
+			stretches = append(stretches, *old)
+		}
+	}
+	return r.with(stretches), nil
+}
+
+// rewrite appends to stretches the old one, which may be nil, with some cells put in.
+func (r *Run) rewrite(ctx context.Context, w *Writer, stretches []stretch, old *stretch, cells []model.Cell, changes *model.Changes) ([]stretch, error) {
+	m := &merger{ctx: ctx, run: r, out: w.newStretch(model.Totals{})}
+	if old != nil {
+		index, err := r.store.index(old.index)
+		if err != nil {
+			return nil, r.damaged(old.span, err)
+		}
+		m.unread, m.out.totals = index.blocks, index.totals()
+		w.dropped.Blocks = append(w.dropped.Blocks, old.index)
+	}
+	var data []byte
+	for _, cell := range cells {
+		var err error
+		if data, err = r.owner.Spec.AppendSketch(data[:0], cell); err != nil {
+			return nil, err
+		}
+		if err := m.put(record{key: key{CellKey: cell.CellKey}, stamp: cell.Stamp, weight: cell.Count(), data: data}); err != nil {
+			return nil, err
+		}
+		for before, page := range changes.Pages(cell) {
+			data = appendPage(data[:0], page)
+			if err := m.put(record{key: key{cell.CellKey, before + 1}, stamp: cell.Stamp, data: data}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	if err := m.copyBefore(key{CellKey: model.CellKey{Labels: model.LastLabelSet}}, false); err != nil {
+		return nil, err
+	}
+	return m.out.finish(stretches)
+}
+
+// merger puts new records among those of an old stretch. It opens only the blocks that they fall in.
+type merger struct {
+	ctx context.Context
+	run *Run
+	out *stretchWriter
+
+	unread []block
+	// open is at the next old record, if a block is open.
+	open *cursor
+	// last is the last new record. If it is a page, its cell's later pages are out of date.
+	last key
+}
+
+func (m *merger) put(r record) error {
+	if err := m.copyBefore(r.key, true); err != nil {
+		return err
+	}
+	if m.open != nil && m.open.record.key == r.key {
+		if old := m.open.record; old.page == 0 {
+			m.out.totals.Subtract(old.Bucket, model.Total{Cells: 1, Weight: old.weight})
+		}
+		if err := m.advance(); err != nil {
+			return err
+		}
+	}
+	m.last = r.key
+	return m.out.count(r)
+}
+
+// copyBefore passes on the old records before a key. If a record is to go there, it opens its block.
+func (m *merger) copyBefore(next key, opens bool) (err error) {
+	for err == nil {
+		switch {
+		case m.open != nil && m.open.record.compare(next) >= 0:
+			return nil
+		case m.open != nil:
+			if !m.outdated(m.open.record.key) {
+				err = m.out.add(m.open.record)
+			}
+			if err == nil {
+				err = m.advance()
+			}
+		case len(m.unread) == 0, m.unread[0].first.compare(next) > 0 && m.out.inBlock():
+			return nil
+		case !m.outdated(m.unread[0].first) && (!opens || (len(m.unread) > 1 && m.unread[1].first.compare(next) <= 0)):
+			err = m.out.keep(m.unread[0])
+			m.unread = m.unread[1:]
+		default:
+			m.open = &cursor{run: m.run, filter: model.Everything, blocks: m.unread[:1]}
+			m.out.dropped.Blocks = append(m.out.dropped.Blocks, m.unread[0].id)
+			m.unread = m.unread[1:]
+			err = m.advance()
+		}
+	}
+	return err
+}
+
+func (m *merger) outdated(old key) bool { return m.last.page > 0 && old.CellKey == m.last.CellKey }
+
+func (m *merger) advance() error {
+	more, err := m.open.next(m.ctx)
+	if !more {
+		m.open = nil
+	}
+	return err
+}
