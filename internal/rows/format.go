@@ -10,24 +10,25 @@ import (
 // Format is the way that a file lays out its rows.
 type Format string
 
-// formats has a function for each, which finds the layout from the first whole lines of an input.
-// A format's own file adds it.
-var formats = map[Format]func(r *Reader, start []byte) error{}
+// Lines has one value or item a line, and JSONLines one JSON value. AccessLog is the common or
+// combined log format.
+const (
+	AccessLog Format = "access-log"
+	CSV       Format = "csv"
+	JSONLines Format = "jsonl"
+	Lines     Format = "lines"
+	TSV       Format = "tsv"
+)
 
-// Formats lists the formats' names, for a message.
-func Formats() string {
-	var names []string
-	for format := range formats {
-		names = append(names, string(format))
-	}
-	slices.Sort(names)
-	return strings.Join(names, ", ")
+// Formats returns the formats' names.
+func Formats() []string {
+	return []string{string(AccessLog), string(CSV), string(JSONLines), string(Lines), string(TSV)}
 }
 
 // ParseFormat returns the format of the given name.
 func ParseFormat(name string) (Format, error) {
-	if formats[Format(name)] == nil {
-		return "", fmt.Errorf("the formats are %s", Formats())
+	if !slices.Contains(Formats(), name) {
+		return "", fmt.Errorf("the formats are %s", strings.Join(Formats(), ", "))
 	}
 	return Format(name), nil
 }

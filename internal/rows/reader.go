@@ -54,7 +54,16 @@ func (r *Reader) readStart(ctx context.Context, format Format) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return r.readError(err)
 	}
-	return formats[format](r, text)
+	switch format {
+	case Lines:
+		return r.readError(r.bindLines())
+	case AccessLog:
+		return r.readError(r.bindAccessLog())
+	case JSONLines:
+		return r.readJSONLayout(text)
+	default:
+		return r.readError(r.readTableLayout(text, format))
+	}
 }
 
 // readError puts the file's name to an error, if there is one.

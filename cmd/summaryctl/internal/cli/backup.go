@@ -24,7 +24,6 @@ A damaged summary is left out, and the exit status is 1. Such a backup is still 
 FILE, but replaces an earlier backup only with --force.`,
 		Example: `  summaryctl backup -o monday.backup
   summaryctl backup -o - | gzip > monday.backup.gz`,
-		Args: arguments(),
 	}
 	output := a.addOutputFlags(command, backupFile)
 	command.RunE = a.connected(func(ctx context.Context, client *connection, _ []string) error {

@@ -19,7 +19,6 @@ func newCheckCommand(a *app) *cobra.Command {
 		Long: `Read all of a data directory that no server is using, and list its summaries with any
 damage. It changes nothing. The exit status is 1 if anything is damaged.`,
 		Example: "  summaryctl check --data summaryd-data",
-		Args:    arguments(),
 		RunE: func(*cobra.Command, []string) error {
 			if a.dataDir == "" {
 				return usagef("check works with no server; name the directory with --data DIR")

@@ -36,7 +36,6 @@ OPTIONS are the flags that give a summary the same sketch.`,
 		Example: `  summaryctl compare --plot kinds.svg
   summaryctl compare --memory 32KiB --skew 1.3 --shards 64
   summaryctl compare access.log --item target --top 20 --memory 32KiB`,
-		Args: arguments("[FILE]"),
 	}
 	f := addCompareFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {

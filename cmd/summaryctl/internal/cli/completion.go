@@ -13,6 +13,7 @@ import (
 	"github.com/summaryd/summaryd/internal/kinds"
 	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/internal/question"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // completionTimeout keeps a silent server from hanging the shell.
@@ -21,17 +22,13 @@ const completionTimeout = 2 * time.Second
 // flagWords are the values to offer for a flag that is not a question's, in any command that has it.
 var flagWords = map[string][]string{
 	"kind":        kinds.Names(),
-	"format":      {"lines", "csv", "tsv", "jsonl", "access-log"},
+	"format":      rows.Formats(),
 	"time-format": {"unix", "unix-ms", "excel"},
 }
 
-// addCompletion teaches the shell each command's arguments, from their names in its usage line,
-// and the values of its flags.
+// addCompletion teaches the shell the values of each command's flags.
 func (a *app) addCompletion(root *cobra.Command) {
 	for _, command := range append(root.Commands(), root) {
-		if command != root {
-			command.ValidArgsFunction = a.completeArgument
-		}
 		for _, flags := range []*pflag.FlagSet{command.Flags(), command.PersistentFlags()} {
 			flags.VisitAll(func(flag *pflag.Flag) {
 				// It fails only for a flag that is missing or has a function already.
@@ -77,7 +74,7 @@ func (a *app) flagCompletion(flag *pflag.Flag) cobra.CompletionFunc {
 
 func (a *app) completeArgument(command *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var name string
-	if names := strings.Fields(command.Use)[1:]; len(args) < len(names) {
+	if names := argumentNames(command); len(args) < len(names) {
 		name = strings.Trim(names[len(args)], "[(.)]")
 	} else if strings.Contains(command.Use, "FILE...") {
 		name = "FILE"

@@ -16,7 +16,6 @@ Creating it again with the same spec changes nothing; with another spec it is an
 ` + kindsHelp,
 		Example: `  summaryctl create urls hybrid
   summaryctl create latency quantile --accuracy 0.005 --label path --bucket 5m --retain 7d`,
-		Args: arguments("NAME", "KIND"),
 	}
 	flags := addSpecFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -16,7 +16,6 @@ func newDeleteCommand(a *app) *cobra.Command {
 		Long: `Remove a summary and its data from this node, for good. Its snapshots, and what other
 nodes hold of it, stay as they are. Reads count the peers' rows until it is deleted there too.`,
 		Example: "  summaryctl delete urls",
-		Args:    arguments("NAME"),
 		RunE: a.connected(func(ctx context.Context, client *connection, args []string) error {
 			reply, err := client.DeleteSummary(ctx, &summaryv1.DeleteSummaryRequest{Name: args[0]})
 			if err != nil {

@@ -20,7 +20,6 @@ An origin is one place where rows were written: this summary itself (OWN), a pee
 whose snapshot was merged in.`,
 		Example: `  summaryctl describe urls
   summaryctl describe urls --local`,
-		Args: arguments("NAME"),
 	}
 	a.addNodeFlags(command.Flags())
 	command.RunE = a.connected(func(ctx context.Context, client *connection, args []string) error {

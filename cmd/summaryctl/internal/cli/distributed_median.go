@@ -22,7 +22,6 @@ LOW and HIGH are the two values that the quantile lies between. A peer that does
 answer fails the command, unless --allow-partial is given.`,
 		Example: `  summaryctl distributed-median latency
   summaryctl distributed-median latency --quantiles 0.5,0.99 --by region --last 1h`,
-		Args: arguments("NAME"),
 	}
 	flags := a.addQuestionFlags(command, question.Median|question.Selection)
 	command.RunE = a.ask(flags, func(ctx context.Context, client *connection, q *question.Question) error {

@@ -46,7 +46,7 @@ func addInputFlags(command *cobra.Command) *inputFlags {
 	flags.StringVar(&f.options.BinBy, "bin-by", "", "place rows in bins by column `COL` (default: by their values)")
 	flags.StringArrayVar(&f.labelFrom, "label-from", nil, "take a label from another column, as `NAME=COL` (repeatable)")
 	flags.StringArrayVar(&f.set, "set", nil, "give all rows one value for a label, as `NAME=TEXT` (repeatable)")
-	flags.StringVar(&f.format, "format", "", "read the files as `FORMAT`: "+rows.Formats())
+	flags.StringVar(&f.format, "format", "", "read the files as `FORMAT`: "+strings.Join(rows.Formats(), ", "))
 	flags.StringVar(&f.delimiter, "delimiter", "", "part fields at `CHAR`, or tab (default: the header's comma, semicolon or tab)")
 	flags.StringVar(&f.encoding, "encoding", "utf-8", "read text with no byte-order mark as `NAME`, such as windows-1252")
 	flags.BoolVar(&f.decimalComma, "decimal-comma", false, "read numbers as in 1.234,5")

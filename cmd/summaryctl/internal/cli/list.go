@@ -22,7 +22,6 @@ answer are left out, and named on standard error.`,
 		Example: `  summaryctl list
   summaryctl list --local
   summaryctl list --json | jq -r '.summaries[].name'`,
-		Args: arguments(),
 	}
 	a.addNodeFlags(command.Flags())
 	command.RunE = a.connected(func(ctx context.Context, client *connection, _ []string) error {

@@ -28,7 +28,6 @@ Each origin in a snapshot is added if it is new, replaces an older version of it
 is ignored. So it is safe to merge a snapshot twice, or an old one after a new one.`,
 		Example: `  summaryctl merge urls edge1.snapshot edge2.snapshot
   summaryctl merge urls --from-peers`,
-		Args: arguments("NAME", "[FILE...]"),
 	}
 	fromPeers := command.Flags().Bool("from-peers", false, "merge the summary of this name on the server's peers")
 	allowPartial := command.Flags().Bool("allow-partial", false, question.AllowPartialUsage)

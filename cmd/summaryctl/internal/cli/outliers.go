@@ -28,7 +28,6 @@ hold only where the summary has nothing else. Lengths must be multiples of its b
   summaryctl outliers hits --ratio 10 --plot hits.png
   summaryctl outliers hits --baseline ago:7d --direction down --min-count 0
   summaryctl outliers hits --last 2h --exit-code`,
-		Args: arguments("NAME"),
 	}
 	flags := a.addQuestionFlags(command, question.Rule|question.Selection)
 	exitCode := command.Flags().Bool("exit-code", false, "exit with status 3 if there are any outliers, and 1 if no window could be judged")

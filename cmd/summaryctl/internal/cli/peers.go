@@ -20,7 +20,6 @@ one node. A peer that is down is listed with its error, and the exit status is t
 On NATS a second table has each partition's readers, and how many messages each has still to apply.`,
 		Example: `  summaryctl peers
   summaryctl peers --json | jq -r '.peers[] | select(.reachable | not) | .address'`,
-		Args: arguments(),
 		RunE: a.connected(func(ctx context.Context, client *connection, _ []string) error {
 			reply, err := client.ListPeers(ctx, &summaryv1.ListPeersRequest{})
 			if err != nil {

@@ -25,7 +25,6 @@ The answer covers the server's peers too, unless --local, and counts no row twic
   summaryctl query urls --top 3 --interval day --zone Europe/Berlin
   summaryctl query latency --by path --plot latency.svg
   summaryctl query urls --allow-partial`,
-		Args: arguments("NAME"),
 	}
 	flags := a.addQuestionFlags(command, question.Query|question.Selection)
 	plot := addPlotFlag(command, "the answer")

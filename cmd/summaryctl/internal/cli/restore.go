@@ -23,7 +23,6 @@ Run the same updates again to add what came after the backup: producers and file
 where they were. A node with peers first fetches what they hold of its rows.`,
 		Example: `  summaryctl restore monday.backup --data summaryd-data
   gunzip < monday.backup.gz | summaryctl restore - --data summaryd-data`,
-		Args: arguments("FILE"),
 		RunE: func(command *cobra.Command, args []string) error {
 			if a.dataDir == "" {
 				return usagef("restore works with no server; name the new directory with --data DIR")

@@ -35,7 +35,7 @@ type app struct {
 	closers []io.Closer
 }
 
-// commands must use RunE. Their contexts end on SIGINT or SIGTERM.
+// commands must use RunE, and take the arguments that their Use names. Their contexts end on SIGINT or SIGTERM.
 var commands = []func(*app) *cobra.Command{
 	newBackupCommand, newCheckCommand, newCompareCommand, newCreateCommand, newDeleteCommand,
 	newDescribeCommand, newDistributedMedianCommand, newForgetCommand, newListCommand, newMergeCommand,
@@ -83,18 +83,17 @@ Results go to standard output and all else to standard error. The exit status is
 	flags.BoolVar(&a.bars, "bars", false, "draw bars beside top lists (default: on a terminal)")
 	a.access.add(flags)
 	for _, newCommand := range commands {
-		root.AddCommand(newCommand(a))
+		command := newCommand(a)
+		command.Args = checkArguments
+		command.ValidArgsFunction = a.completeArgument
+		root.AddCommand(command)
 	}
 	a.addCompletion(root)
 	return root
 }
 
-// start finishes checking the command line. Cobra checks required and exclusive flags only after
-// this hook, which is too late to tell those errors from failures.
+// start finishes checking the command line.
 func (a *app) start(command *cobra.Command, _ []string) error {
-	if err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups()); err != nil {
-		return err
-	}
 	flags := command.Flags()
 	switch {
 	case flags.Changed("addr") && flags.Changed("data"):

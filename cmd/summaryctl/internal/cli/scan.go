@@ -27,7 +27,6 @@ with or without buckets.
 		Example: `  summaryctl scan hybrid access.log --item target --top 3
   summaryctl scan quantile requests.csv --value ms --label path --by path
   seq 100 | summaryctl scan stats`,
-		Args: arguments("KIND", "[FILE...]"),
 	}
 	rows, specFlags := addInputFlags(command), addSpecFlags(command)
 	ask, plot := a.addQuestionFlags(command, question.Query|question.Cells), addPlotFlag(command, "the answer")

@@ -19,7 +19,6 @@ once the snapshot is whole and on disk, and only its owner can read it. A file t
 a snapshot needs --force.`,
 		Example: `  summaryctl serialize urls -o urls.snapshot
   summaryctl --addr edge:7470 serialize urls -o - | summaryctl merge urls -`,
-		Args: arguments("NAME"),
 	}
 	output := a.addOutputFlags(command, snapshotFile)
 	command.RunE = a.connected(func(ctx context.Context, client *connection, args []string) error {

@@ -28,7 +28,6 @@ in which the data starts or ends is marked partial.`,
   summaryctl series sales --interval month --zone Europe/Berlin --metric sum --derivative 1
   summaryctl series level --derivative 1 --per 1h --gaps interpolate --plot level.svg
   summaryctl series sent --counter --per 1s --last 1h`,
-		Args: arguments("NAME"),
 	}
 	flags := a.addQuestionFlags(command, question.Series|question.Selection)
 	plot := addPlotFlag(command, "the series")

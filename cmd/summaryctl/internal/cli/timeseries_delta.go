@@ -28,7 +28,6 @@ window that breaks the rule: category, start, end, value and baseline, separated
   timeseries.busy.slide_size = 300
   timeseries.busy.alert_ratio = 10`,
 		Example: `  summaryctl timeseries-delta logs out job.properties`,
-		Args:    arguments("INPUT", "OUTDIR", "CONFIG"),
 		RunE: func(command *cobra.Command, args []string) error {
 			input, outDir := args[0], args[1]
 			if outDir == "" {

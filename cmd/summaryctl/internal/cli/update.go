@@ -43,7 +43,6 @@ With --scatter, the rows are dealt evenly over the server and its peers.
   summaryctl update latency requests.csv --kind exact --value ms --scatter
   tail -F -n 0 events.jsonl | summaryctl update users --kind distinct --format jsonl --item user.id
   seq 100 | summaryctl update sizes --kind stats`,
-		Args: arguments("NAME", "[FILE...]"),
 	}
 	f, flags := &updateFlags{rows: addInputFlags(command)}, command.Flags()
 	flags.StringVar(&f.producer, "producer", "", "remember the files under `ID`, not by host and flags; follow a pipe too, and hold back an unfinished line")

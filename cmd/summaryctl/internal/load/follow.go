@@ -8,24 +8,13 @@ import (
 	"github.com/summaryd/summaryd/internal/rows"
 )
 
-// named is the regular files that a job names.
-type named struct {
-	namedPaths, namedInodes map[uint64]*diskFile
-	// directories holds those of the files, by the hashes of their paths.
-	directories map[uint64]*directory
-}
-
-func newNamed() named {
-	return named{map[uint64]*diskFile{}, map[uint64]*diskFile{}, map[uint64]*directory{}}
-}
-
-func (n named) addNamed(file *diskFile) {
-	n.namedPaths[file.Path] = file
+func (r *reader) addNamed(file *diskFile) {
+	r.namedPaths[file.Path] = file
 	if file.Inode != 0 {
-		n.namedInodes[file.Inode] = file
+		r.namedInodes[file.Inode] = file
 	}
-	if n.directories[file.Dir] == nil {
-		n.directories[file.Dir] = &directory{name: filepath.Dir(file.name)}
+	if r.directories[file.Dir] == nil {
+		r.directories[file.Dir] = &directory{name: filepath.Dir(file.name)}
 	}
 }
 

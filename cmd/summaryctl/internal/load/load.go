@@ -77,7 +77,10 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	defer stopReading()
 	job.Patience, job.Notef = cmp.Or(job.Patience, defaultPatience), serialize(job.Notef)
 	parcels := make(chan *parcel)
-	r := &reader{Job: job, named: newNamed(), parcels: parcels, began: time.Now(), idPrefix: rand.Text()}
+	r := &reader{
+		Job: job, parcels: parcels, began: time.Now(), idPrefix: rand.Text(),
+		namedPaths: map[uint64]*diskFile{}, namedInodes: map[uint64]*diskFile{}, directories: map[uint64]*directory{},
+	}
 	r.run = xxh3.HashString(r.idPrefix)
 	deliver := send
 	if len(job.Nodes) > 0 {

@@ -17,8 +17,10 @@ import (
 // reader turns a job's files into parcels.
 type reader struct {
 	Job
-	named
 	parcels chan<- *parcel
+	// These are the regular files that the job names, and their directories, by the hashes of their paths or inodes.
+	namedPaths, namedInodes map[uint64]*diskFile
+	directories             map[uint64]*directory
 	// producer is nil if nothing is to be remembered.
 	producer *producer
 	began    time.Time
