@@ -2,7 +2,6 @@ package hybrid
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/summaryd/summaryd/summaries/internal/codec"
 	"github.com/summaryd/summaryd/summaries/internal/counters"
@@ -17,12 +16,7 @@ func (s *Sketch) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 // UnmarshalBinary replaces the sketch, options included, with the one encoded in data, which it
 // does not keep. After an error the sketch is unchanged.
 func (s *Sketch) UnmarshalBinary(data []byte) error {
-	decoded, err := decode(codec.NewReader(data, kind))
-	if err != nil {
-		return fmt.Errorf("decode hybrid sketch: %w", err)
-	}
-	*s = *decoded
-	return nil
+	return codec.Replace(s, "hybrid", codec.NewReader(data, kind), decode)
 }
 
 // AppendBinary appends what MarshalBinary returns to b.

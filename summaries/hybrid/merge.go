@@ -17,11 +17,7 @@ const (
 // unchanged. Their order does not matter, and one merge of many is more accurate than many of two.
 // It takes time in proportion to their number.
 func Merge(inputs ...*Sketch) (*Sketch, error) {
-	total, err := counters.MergedTotal(inputs, Options.checkSame)
-	if err != nil {
-		return nil, fmt.Errorf("merge hybrid sketches: %w", err)
-	}
-	merged, err := New(inputs[0].options)
+	merged, total, err := counters.StartMerge(inputs, New, Options.checkSame)
 	if err != nil {
 		return nil, fmt.Errorf("merge hybrid sketches: %w", err)
 	}

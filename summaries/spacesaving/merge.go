@@ -9,11 +9,7 @@ import (
 // Merge returns a new sketch of all that the inputs saw. They must have equal options, and are left
 // unchanged. Their order does not matter, and one merge of many is more accurate than many of two.
 func Merge(inputs ...*Sketch) (*Sketch, error) {
-	total, err := counters.MergedTotal(inputs, Options.checkSame)
-	if err != nil {
-		return nil, fmt.Errorf("merge spacesaving sketches: %w", err)
-	}
-	merged, err := New(inputs[0].options)
+	merged, total, err := counters.StartMerge(inputs, New, Options.checkSame)
 	if err != nil {
 		return nil, fmt.Errorf("merge spacesaving sketches: %w", err)
 	}

@@ -48,6 +48,16 @@ func NewReader(data []byte, kind byte) *Reader {
 	return r
 }
 
+// Replace overwrites a sketch with the one that decode reads. After an error the sketch is unchanged.
+func Replace[S any](sketch *S, name string, r *Reader, decode func(*Reader) (*S, error)) error {
+	decoded, err := decode(r)
+	if err != nil {
+		return fmt.Errorf("decode %s sketch: %w", name, err)
+	}
+	*sketch = *decoded
+	return nil
+}
+
 // Failf records an error at the current place, unless there is one already.
 func (r *Reader) Failf(format string, args ...any) {
 	if r.err == nil {

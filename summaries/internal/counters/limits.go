@@ -62,31 +62,32 @@ func CheckSame[T int | float64](option string, a, b T) error {
 	return nil
 }
 
-// Sketch is what MergedTotal needs of a sketch with options O.
+// Sketch is what StartMerge needs of a sketch with options O.
 type Sketch[O any] interface {
 	comparable
 	Options() O
 	Count() uint64
 }
 
-// MergedTotal checks that the inputs can be merged, and returns their total weight.
-func MergedTotal[O any, S Sketch[O]](inputs []S, checkSame func(a, b O) error) (uint64, error) {
+// StartMerge checks that the inputs can be merged. It returns an empty sketch with their options,
+// and their total weight.
+func StartMerge[O any, S Sketch[O]](inputs []S, newSketch func(O) (S, error), checkSame func(a, b O) error) (merged S, total uint64, err error) {
+	var none S
 	if len(inputs) == 0 {
-		return 0, errors.New("no sketches given; at least one is needed")
+		return none, 0, errors.New("no sketches given; at least one is needed")
 	}
-	var total uint64
-	var missing S
 	for i, input := range inputs {
-		if input == missing {
-			return 0, fmt.Errorf("sketch %d of %d is nil", i+1, len(inputs))
+		if input == none {
+			return none, 0, fmt.Errorf("sketch %d of %d is nil", i+1, len(inputs))
 		}
 		if err := checkSame(inputs[0].Options(), input.Options()); err != nil {
-			return 0, err
+			return none, 0, err
 		}
 		if input.Count() > MaxTotal-total {
-			return 0, OverflowError(total, input.Count())
+			return none, 0, OverflowError(total, input.Count())
 		}
 		total += input.Count()
 	}
-	return total, nil
+	merged, err = newSketch(inputs[0].Options())
+	return merged, total, err
 }
