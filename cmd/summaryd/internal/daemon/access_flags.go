@@ -25,6 +25,7 @@ type accessFlags struct {
 var companions = [][2]string{
 	{"tls-cert", "tls-key"}, {"tls-key", "tls-cert"}, {"tls-client-ca", "tls-cert"},
 	{"nats-cert", "nats-key"}, {"nats-key", "nats-cert"}, {"nats-cert", "nats"}, {"nats-ca", "nats"},
+	{"nats-creds", "nats"}, {"partitions", "nats"}, {"partition-count", "nats"}, {"replicas", "nats"}, {"advertise", "nats"},
 }
 
 func addAccessFlags(flags *pflag.FlagSet, o *options) {

@@ -61,7 +61,7 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 		return o, fmt.Errorf("--max-memory %q is not a size such as 512MiB or 8GiB", *maxMemory)
 	}
 	o.service.MaxMemory = int64(bytes)
-	if o.service.NATS, err = nats.build(); err != nil {
+	if o.service.NATS, err = nats.build(flags); err != nil {
 		return o, err
 	}
 	for _, peer := range o.service.Peers {

@@ -16,39 +16,30 @@ import (
 type natsFlags struct {
 	config     service.NATSConfig
 	partitions string
-	// dependent are those that mean nothing without --nats.
-	dependent *pflag.FlagSet
 }
 
 func addNATSFlags(flags *pflag.FlagSet) *natsFlags {
-	f := &natsFlags{dependent: pflag.NewFlagSet("nats", pflag.ContinueOnError)}
+	f := &natsFlags{}
 	// StringSliceVar would quote a malformed list in its error, password and all.
 	flags.StringArrayVar(&f.config.URLs, "nats", nil, "keep the summaries in the NATS JetStream cluster at these `URLS`")
-	f.dependent.SortFlags = false
-	f.dependent.StringVar(&f.partitions, "partitions", "", "read the partitions in `LIST`, such as 0-3,8 (default all)")
-	f.dependent.IntVar(&f.config.PartitionCount, "partition-count", 0, "have `N` partitions; the first node fixes it (default 16)")
-	f.dependent.IntVar(&f.config.Replicas, "replicas", 0, "keep `N` copies in JetStream; the first node fixes it (default 3)")
-	f.dependent.StringVar(&f.config.Advertise, "advertise", "", "tell the other nodes to reach this one at `ADDR` (default as --listen)")
-	f.dependent.StringVar(&f.config.CredentialsFile, "nats-creds", "", "sign in to NATS with the credentials in `FILE`")
-	flags.AddFlagSet(f.dependent)
+	flags.StringVar(&f.partitions, "partitions", "", "read the partitions in `LIST`, such as 0-3,8 (default all)")
+	flags.IntVar(&f.config.PartitionCount, "partition-count", 0, "have `N` partitions; the first node fixes it (default 16)")
+	flags.IntVar(&f.config.Replicas, "replicas", 0, "keep `N` copies in JetStream; the first node fixes it (default 3)")
+	flags.StringVar(&f.config.Advertise, "advertise", "", "tell the other nodes to reach this one at `ADDR` (default as --listen)")
+	flags.StringVar(&f.config.CredentialsFile, "nats-creds", "", "sign in to NATS with the credentials in `FILE`")
 	return f
 }
 
 // build returns nil for a node that is not on JetStream.
-func (f *natsFlags) build() (_ *service.NATSConfig, err error) {
+func (f *natsFlags) build(flags *pflag.FlagSet) (_ *service.NATSConfig, err error) {
 	if len(f.config.URLs) == 0 {
-		f.dependent.VisitAll(func(flag *pflag.Flag) {
-			if flag.Changed {
-				err = fmt.Errorf("--%s needs --nats", flag.Name)
-			}
-		})
-		return nil, err
+		return nil, nil
 	}
 	f.config.URLs = strings.Split(strings.Join(f.config.URLs, ","), ",")
 	if slices.Contains(f.config.URLs, "") {
 		return nil, errors.New("--nats has an empty URL")
 	}
-	if f.dependent.Changed("partitions") {
+	if flags.Changed("partitions") {
 		if f.config.Partitions, err = parsePartitions(f.partitions); err != nil {
 			return nil, fmt.Errorf("--partitions %q is not a list such as 0-3,8", f.partitions)
 		}

@@ -42,7 +42,7 @@ func (p *summaryPage) tabulateAnswer(by []string, results []*summaryv1.Result) {
 				t.add(about, figureCells(row.Values()...)...)
 			}
 		}
-		p.addTables(t)
+		p.addTable(t)
 	}
 	groups := newTable("Groups", by...)
 	for _, f := range figureFields(&summaryv1.Result{}) {
@@ -59,7 +59,7 @@ func (p *summaryPage) tabulateAnswer(by []string, results []*summaryv1.Result) {
 		}
 		groups.add(row)
 	}
-	p.addTables(groups)
+	p.addTable(groups)
 }
 
 // figureFields returns the same fields for any result. Those that it lacks have no value.

@@ -24,7 +24,7 @@ func (p *summaryPage) showOutliers(ctx context.Context, client summaryv1.Summary
 		t.add(p.labelCells(reply.GetBy(), e.GetLabels()), moment(e.GetStart(), p.zone),
 			word(printable.Duration(e.GetEnd().AsTime().Sub(e.GetStart().AsTime()))), number(e.GetRatio()), number(e.GetValue()), number(e.GetBaseline()))
 	}
-	p.addTables(t)
+	p.addTable(t)
 	p.Unreachable = reply.GetUnreachable()
 	p.Figures = present(field{"Episodes", count(len(reply.GetEpisodes()))}, field{"Windows", count(windows)},
 		field{"Judged from", moment(reply.GetStart(), p.zone)}, field{"Judged until", moment(reply.GetEnd(), p.zone)})

@@ -112,7 +112,7 @@ func (p *summaryPage) tabulateSeries(request *summaryv1.QuerySeriesRequest, repl
 			t.add(about, row...)
 		}
 	}
-	p.addTables(t)
+	p.addTable(t)
 }
 
 func marks(point *summaryv1.Point) cell {

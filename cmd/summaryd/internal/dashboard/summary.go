@@ -195,11 +195,9 @@ func (p *summaryPage) draw(picture *chart.Chart) error {
 	return nil
 }
 
-// addTables keeps those that have rows.
-func (p *summaryPage) addTables(tables ...*table) {
-	for _, t := range tables {
-		if len(t.Rows) > 0 {
-			p.Tables = append(p.Tables, t.finish())
-		}
+// addTable leaves out a table with no rows.
+func (p *summaryPage) addTable(t *table) {
+	if len(t.Rows) > 0 {
+		p.Tables = append(p.Tables, t.finish())
 	}
 }
