@@ -7,13 +7,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/chunks"
 )
 
-// adminServer is summary.v1.AdminService.
-type adminServer struct {
-	summaryv1.UnimplementedAdminServiceServer
-	backend backend
-}
-
-func (s *adminServer) Backup(_ *summaryv1.BackupRequest, stream summaryv1.AdminService_BackupServer) error {
+func (s *summaryServer) Backup(_ *summaryv1.BackupRequest, stream summaryv1.AdminService_BackupServer) error {
 	image, err := s.backend.Backup(stream.Context())
 	if err != nil {
 		return err

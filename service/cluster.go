@@ -11,13 +11,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/query"
 )
 
-// clusterServer is summary.v1.ClusterService.
-type clusterServer struct {
-	summaryv1.UnimplementedClusterServiceServer
-	backend backend
-}
-
-func (s *clusterServer) DistributedMedian(ctx context.Context, request *summaryv1.DistributedMedianRequest) (*summaryv1.DistributedMedianResponse, error) {
+func (s *summaryServer) DistributedMedian(ctx context.Context, request *summaryv1.DistributedMedianRequest) (*summaryv1.DistributedMedianResponse, error) {
 	asked := &summaryv1.QueryRequest{Name: request.GetName(), Selection: cmp.Or(request.GetSelection(), &summaryv1.Selection{}), Quantiles: request.GetQuantiles()}
 	asked.Selection.Cluster = !request.GetLocal()
 	if len(asked.Quantiles) == 0 {
@@ -40,10 +34,10 @@ func (s *clusterServer) DistributedMedian(ctx context.Context, request *summaryv
 	}, nil
 }
 
-func (s *clusterServer) MergePeers(ctx context.Context, request *summaryv1.MergePeersRequest) (*summaryv1.MergePeersResponse, error) {
+func (s *summaryServer) MergePeers(ctx context.Context, request *summaryv1.MergePeersRequest) (*summaryv1.MergePeersResponse, error) {
 	return s.backend.MergePeers(ctx, request.GetName(), request.GetAllowPartial())
 }
 
-func (s *clusterServer) ListPeers(ctx context.Context, _ *summaryv1.ListPeersRequest) (*summaryv1.ListPeersResponse, error) {
+func (s *summaryServer) ListPeers(ctx context.Context, _ *summaryv1.ListPeersRequest) (*summaryv1.ListPeersResponse, error) {
 	return s.backend.Peers(ctx), nil
 }

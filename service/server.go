@@ -65,10 +65,10 @@ func (s *Service) newServer(guard guard, logger *slog.Logger) *grpc.Server {
 }
 
 func (s *Service) register(server *grpc.Server) {
-	metered := meteredBackend{s.backend, s.meters}
-	server.RegisterService(summaryService(), &summaryServer{backend: metered, clock: s.catalog.Clock, accept: s.catalog.CheckSnapshot})
-	summaryv1.RegisterClusterServiceServer(server, &clusterServer{backend: s.backend})
-	summaryv1.RegisterAdminServiceServer(server, &adminServer{backend: s.backend})
+	handlers := &summaryServer{backend: meteredBackend{s.backend, s.meters}, clock: s.catalog.Clock, accept: s.catalog.CheckSnapshot}
+	server.RegisterService(summaryService(), handlers)
+	summaryv1.RegisterClusterServiceServer(server, handlers)
+	summaryv1.RegisterAdminServiceServer(server, handlers)
 	peerv1.RegisterPeerServiceServer(server, s.backend.Cluster().Server())
 	if s.stream != nil {
 		peerv1.RegisterPartitionServiceServer(server, s.stream.PartitionServer())

@@ -14,9 +14,11 @@ const (
 	maxPageSize     = 1000
 )
 
-// summaryServer is summary.v1.SummaryService.
+// summaryServer has the handlers of all the services of summary.v1.
 type summaryServer struct {
 	summaryv1.UnimplementedSummaryServiceServer
+	summaryv1.UnimplementedClusterServiceServer
+	summaryv1.UnimplementedAdminServiceServer
 	backend backend
 	clock   *clock.Clock
 	// accept can refuse a cell of a snapshot, by its size.

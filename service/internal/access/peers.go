@@ -53,7 +53,7 @@ type peerTransport struct {
 func (t peerTransport) Clone() credentials.TransportCredentials { return t.peers.transport() }
 
 func (t peerTransport) ClientHandshake(ctx context.Context, address string, conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	if t.peers.TLS == nil && t.peers.Token != "" && !isLoopback(conn.RemoteAddr()) {
+	if t.peers.TLS == nil && t.peers.Token != "" && !transport.IsLoopback(conn.RemoteAddr().String()) {
 		return nil, nil, errors.New("the peer token is not sent in plaintext beyond loopback; set up TLS with --tls-cert")
 	}
 	// A certificate is issued for the name, not for the addresses that it has today.
@@ -61,11 +61,6 @@ func (t peerTransport) ClientHandshake(ctx context.Context, address string, conn
 		address = t.peers.DNS
 	}
 	return t.TransportCredentials.ClientHandshake(ctx, address, conn)
-}
-
-func isLoopback(address net.Addr) bool {
-	tcp, isTCP := address.(*net.TCPAddr)
-	return isTCP && tcp.IP.IsLoopback()
 }
 
 // blameNode makes a peer that refuses this node count as unreachable. Passed on as it is, the refusal

@@ -116,13 +116,13 @@ func (s *Search) Advance(reports [][]Report) error {
 	if len(reports) != len(s.open) {
 		return fmt.Errorf("there are reports on %d intervals, but %d are open", len(reports), len(s.open))
 	}
-	next := round{count: s.count, peers: s.peers, found: maps.Clone(s.found), places: map[Interval]int{}}
+	next := round{Search{count: s.count, qs: s.qs, peers: s.peers, found: maps.Clone(s.found)}, map[Interval]int{}}
 	for i, w := range s.open {
 		if err := next.take(w, reports[i]); err != nil {
 			return fmt.Errorf("from %v to %v: %w", w.Low, w.High, err)
 		}
 	}
-	s.peers, s.found, s.open = next.peers, next.found, next.open
+	*s = next.Search
 	return nil
 }
 
@@ -141,10 +141,7 @@ func (s *Search) Estimates() []quantile.Estimate {
 
 // A round gathers what a search will know once it has advanced.
 type round struct {
-	count  uint64
-	peers  int
-	found  map[uint64]float64
-	open   []window
+	Search
 	places map[Interval]int // in open
 }
 

@@ -7,6 +7,7 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/summaries/outlier"
 )
 
 const (
@@ -112,7 +113,7 @@ func evenTime(grid model.Grid, given *summaryv1.Interval) (even, error) {
 	}
 	if ms%grid.WidthMs != 0 {
 		return 0, invalid("interval %s would cut buckets of %s; give a multiple of that, or create the summary with buckets of %s",
-			model.DurationText(ms), model.DurationText(grid.WidthMs), model.DurationText(commonDivisor(ms, grid.WidthMs)))
+			model.DurationText(ms), model.DurationText(grid.WidthMs), model.DurationText(outlier.CellWidth(ms, grid.WidthMs)))
 	}
 	return even(ms), nil
 }
@@ -136,7 +137,7 @@ func (i *interval) checkEdges(edges []int64) error {
 		fitting = dayMs
 	}
 	for _, edge := range edges {
-		fitting = commonDivisor(fitting, edge)
+		fitting = outlier.CellWidth(fitting, max(edge, -edge))
 	}
 	for _, edge := range edges {
 		if edge%i.bucket != 0 {
@@ -145,11 +146,4 @@ func (i *interval) checkEdges(edges []int64) error {
 		}
 	}
 	return nil
-}
-
-func commonDivisor(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return max(a, -a)
 }
