@@ -19,6 +19,7 @@ type options struct {
 	repetitions int
 	scale       float64
 	dir, bin    string
+	released    string
 	redisConfig string
 }
 
@@ -32,6 +33,7 @@ func main() {
 	flag.Float64Var(&o.scale, "scale", 1, "multiply the rows and calls of every run by `X`")
 	flag.StringVar(&o.dir, "dir", ".", "keep inputs and data in a temporary directory under `DIR`, which should be on a real disk")
 	flag.StringVar(&o.bin, "bin", "", "take summaryd and summaryctl from `DIR` instead of building them")
+	flag.StringVar(&o.released, "released", "", "compare reads of history with the first release's summaryd, in `DIR`")
 	flag.StringVar(&o.redisConfig, "redis-config", os.DevNull, "start Redis from the settings in `FILE`, such as one that loads modules")
 	emptyServer := flag.Bool(emptyServerFlag, false, "be the empty gRPC server that the unary row starts")
 	flag.Parse()
@@ -64,13 +66,14 @@ func run(o options) error {
 	comparisons := slices.Concat(l.streamComparisons(), l.fileComparisons(), l.sketchComparisons(), l.callComparisons(), l.jetStreamComparisons())
 	comparisons = slices.DeleteFunc(comparisons, func(c comparison) bool { return !o.run.MatchString(c.name) })
 	jobs := slices.DeleteFunc(l.growthJobs(), func(j growthJob) bool { return !o.run.MatchString(j.name) })
+	trials := slices.DeleteFunc(l.historyTrials(), func(t trial) bool { return !slices.ContainsFunc(t.names, o.run.MatchString) })
 	endless := o.run.MatchString(endlessName)
-	if len(comparisons) == 0 && len(jobs) == 0 && !endless {
+	if len(comparisons) == 0 && len(jobs) == 0 && len(trials) == 0 && !endless {
 		return fmt.Errorf("no row matches %q; docs/performance.md lists their names", o.run)
 	}
 
 	fmt.Println(l.describe())
-	err = errors.Join(l.reportComparisons(comparisons), l.reportGrowth(jobs))
+	err = errors.Join(l.reportComparisons(comparisons), l.reportGrowth(jobs), l.reportTrials(trials))
 	if endless {
 		err = errors.Join(err, l.reportEndless())
 	}

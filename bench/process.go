@@ -86,15 +86,17 @@ func runToEnd(command *exec.Cmd) (finished, error) {
 	}
 }
 
-var peakLine = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+// peakBytes returns the most memory that a running command has had resident.
+func peakBytes(command *exec.Cmd) int { return processFigure(command, "status", "VmHWM") << 10 }
 
-// peakBytes returns the most memory that a running command has had resident, or 0 outside Linux.
-func peakBytes(command *exec.Cmd) int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", command.Process.Pid))
-	match := peakLine.FindSubmatch(status)
-	if match == nil {
-		return 0
-	}
-	kibibytes, _ := strconv.Atoi(string(match[1]))
-	return kibibytes << 10
+func residentBytes(command *exec.Cmd) int { return processFigure(command, "status", "VmRSS") << 10 }
+
+// writtenBytes returns all that a running command has written, to files and to sockets.
+func writtenBytes(command *exec.Cmd) int { return processFigure(command, "io", "wchar") }
+
+// processFigure reads a number that Linux keeps about a running command. Elsewhere it is 0.
+func processFigure(command *exec.Cmd, file, name string) int {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/%s", command.Process.Pid, file))
+	figure, _ := strconv.Atoi(firstMatch(name+`:\s*(\d+)`, text, "0"))
+	return figure
 }

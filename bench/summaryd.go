@@ -2,11 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"regexp"
 	"runtime"
+	"syscall"
 	"time"
 
 	"google.golang.org/grpc"
@@ -38,17 +41,28 @@ type summaryd struct {
 	lab       *lab
 	process   *exec.Cmd
 	addr, dir string
+	// launch is the command line, but for the addresses and the data directory.
+	launch []string
 }
 
 // withSummaryd runs work against a new server, and returns the server's processor time.
-func (l *lab) withSummaryd(work func(*summaryd) error) (time.Duration, error) {
+func (l *lab) withSummaryd(work func(*summaryd) error, flags ...string) (time.Duration, error) {
+	command, err := l.ours("summaryd", flags...)
+	if err != nil {
+		return 0, err
+	}
+	return l.withLaunched(command.Args, work)
+}
+
+// withLaunched is withSummaryd for a server that the given command line starts.
+func (l *lab) withLaunched(launch []string, work func(*summaryd) error) (time.Duration, error) {
 	dir, err := os.MkdirTemp(l.work, "summaryd-")
 	if err != nil {
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
 	runtime.GC() // What the preparation left is not to be collected during the run.
-	s := &summaryd{lab: l, dir: dir}
+	s := &summaryd{lab: l, dir: dir, launch: launch}
 	if err := s.start(); err != nil {
 		return 0, err
 	}
@@ -66,11 +80,9 @@ func (l *lab) withSummary(spec *summaryv1.Spec, work func(*summaryd) error) (tim
 	})
 }
 
-func (s *summaryd) start() error {
-	process, err := s.lab.ours("summaryd", "--listen", "127.0.0.1:0", "--http", "off", "--data", s.dir)
-	if err != nil {
-		return err
-	}
+func (s *summaryd) start() (err error) {
+	process := exec.CommandContext(s.lab.ctx, s.launch[0], s.launch[1:]...)
+	process.Args = append(process.Args, "--listen", "127.0.0.1:0", "--http", "off", "--data", s.dir)
 	if s.addr, err = startServer(process, servingLine); err != nil {
 		return err
 	}
@@ -88,18 +100,30 @@ func (s *summaryd) kill() time.Duration {
 	return kill(s.process)
 }
 
+// stop ends the server cleanly.
+func (s *summaryd) stop() error {
+	s.conn.Close()
+	if err := s.process.Process.Signal(syscall.SIGTERM); err != nil {
+		return err
+	}
+	return s.process.Wait()
+}
+
 // crash kills the server, and returns how long a new one takes to serve from its directory.
 func (s *summaryd) crash() (time.Duration, error) {
 	s.kill()
 	return timed(s.start)
 }
 
+// fileBytes adds up the data file and the log. A segment that is renamed meanwhile is left out.
 func (s *summaryd) fileBytes() (int, error) {
 	entries, err := os.ReadDir(s.dir)
 	total := 0
 	for _, entry := range entries {
 		info, err := entry.Info()
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
 			return 0, err
 		}
 		total += int(info.Size())
@@ -158,6 +182,11 @@ func hasCount(rows int) func(*summaryv1.Result) error {
 
 // stream sends n requests over UpdateStream, going round the given ones if they are fewer.
 func (c *client) stream(requests []encoded, n int) error {
+	return c.streamEach(n, func(i int) encoded { return requests[i%len(requests)] })
+}
+
+// streamEach sends requests 0 to n-1 over UpdateStream.
+func (c *client) streamEach(n int, request func(i int) encoded) error {
 	ctx, cancel := context.WithCancel(c.ctx)
 	defer cancel()
 	stream, err := c.UpdateStream(ctx)
@@ -166,7 +195,7 @@ func (c *client) stream(requests []encoded, n int) error {
 	}
 	var reply summaryv1.UpdateStreamResponse
 	return pipeline(n,
-		func(i int) error { return stream.SendMsg(requests[i%len(requests)]) },
+		func(i int) error { return stream.SendMsg(request(i)) },
 		func() error { return stream.RecvMsg(&reply) })
 }
 
