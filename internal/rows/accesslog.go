@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// AccessLog is the common or combined log format.
+const AccessLog Format = "access-log"
+
 var (
 	accessLogColumns = []string{"client", "time", "method", "path", "target", "status", "bytes", "referrer", "agent"}
 
@@ -12,12 +15,14 @@ var (
 		"for another kind of file use {format}")
 )
 
-func (r *Reader) bindAccessLog() error {
-	r.layout = &layout{
-		syntax: accessLogSyntax{}, names: accessLogColumns, least: len(accessLogColumns), most: len(accessLogColumns),
-		offer: optionErrorf("an access log has %s; for another kind of file use {format}", strings.Join(accessLogColumns, ", ")),
+func init() {
+	formats[AccessLog] = func(r *Reader, _ []byte) error {
+		r.layout = &layout{
+			syntax: accessLogSyntax{}, names: accessLogColumns, least: len(accessLogColumns), most: len(accessLogColumns),
+			offer: optionErrorf("an access log has %s; for another kind of file use {format}", strings.Join(accessLogColumns, ", ")),
+		}
+		return r.readError(r.layout.bind(r.plan.wants(defaults{time: "time"})))
 	}
-	return r.layout.bind(r.plan.wants(defaults{time: "time"}))
 }
 
 // accessLogSyntax leaves escapes as the server wrote them.

@@ -10,24 +10,23 @@ import (
 // Format is the way that a file lays out its rows.
 type Format string
 
-// Lines has one value or item a line, and JSONLines one JSON value. AccessLog is the common or
-// combined log format.
-const (
-	AccessLog Format = "access-log"
-	CSV       Format = "csv"
-	JSONLines Format = "jsonl"
-	Lines     Format = "lines"
-	TSV       Format = "tsv"
-)
+// formats has a function for each, which finds the layout from the first whole lines of an input.
+// A format's own file adds it.
+var formats = map[Format]func(r *Reader, start []byte) error{}
 
-// Formats returns the formats' names.
+// Formats returns the formats' names, in order.
 func Formats() []string {
-	return []string{string(AccessLog), string(CSV), string(JSONLines), string(Lines), string(TSV)}
+	var names []string
+	for format := range formats {
+		names = append(names, string(format))
+	}
+	slices.Sort(names)
+	return names
 }
 
 // ParseFormat returns the format of the given name.
 func ParseFormat(name string) (Format, error) {
-	if !slices.Contains(Formats(), name) {
+	if formats[Format(name)] == nil {
 		return "", fmt.Errorf("the formats are %s", strings.Join(Formats(), ", "))
 	}
 	return Format(name), nil

@@ -13,6 +13,11 @@ import (
 	"github.com/tidwall/gjson"
 )
 
+// JSONLines has one JSON value a line.
+const JSONLines Format = "jsonl"
+
+func init() { formats[JSONLines] = (*Reader).readJSONLayout }
+
 var (
 	errNotJSON      = errors.New("the line is not valid JSON; each line must be one whole value")
 	errJSONDocument = errors.New("it is one JSON document, not JSON lines; jq -c '.[]' makes a line of each element")

@@ -1,11 +1,16 @@
 package rows
 
-func (r *Reader) bindLines() error {
-	r.layout = &layout{
-		syntax: lineSyntax{}, least: 1, most: 1, wholeLines: true,
-		offer: optionErrorf("the file is read as one value or item a line; if it has columns, use {format} csv, tsv, jsonl or access-log"),
+// Lines has one value or item a line.
+const Lines Format = "lines"
+
+func init() {
+	formats[Lines] = func(r *Reader, _ []byte) error {
+		r.layout = &layout{
+			syntax: lineSyntax{}, least: 1, most: 1, wholeLines: true,
+			offer: optionErrorf("the file is read as one value or item a line; if it has columns, use {format} csv, tsv, jsonl or access-log"),
+		}
+		return r.readError(r.layout.bind(r.plan.wants(defaults{value: true})))
 	}
-	return r.layout.bind(r.plan.wants(defaults{value: true}))
 }
 
 // lineSyntax takes each line as one field.

@@ -54,16 +54,7 @@ func (r *Reader) readStart(ctx context.Context, format Format) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return r.readError(err)
 	}
-	switch format {
-	case Lines:
-		return r.readError(r.bindLines())
-	case AccessLog:
-		return r.readError(r.bindAccessLog())
-	case JSONLines:
-		return r.readJSONLayout(text)
-	default:
-		return r.readError(r.readTableLayout(text, format))
-	}
+	return formats[format](r, text)
 }
 
 // readError puts the file's name to an error, if there is one.

@@ -7,6 +7,18 @@ import (
 	"slices"
 )
 
+// The formats of tables.
+const (
+	CSV Format = "csv"
+	TSV Format = "tsv"
+)
+
+func init() {
+	for _, format := range []Format{CSV, TSV} {
+		formats[format] = func(r *Reader, start []byte) error { return r.readError(r.readTableLayout(start, format)) }
+	}
+}
+
 var quotedText = regexp.MustCompile(`"[^"]*"`)
 
 func (r *Reader) readTableLayout(text []byte, format Format) error {
