@@ -13,7 +13,7 @@ type idleBackend struct{ backend }
 
 func (idleBackend) NewSender() state.Sender {
 	reply := &summaryv1.UpdateResponse{Accepted: 1000}
-	wait := func(context.Context) (*summaryv1.UpdateResponse, error) { return reply, nil }
+	wait := func(ctx context.Context) (*summaryv1.UpdateResponse, error) { return reply, ctx.Err() }
 	return func(context.Context, state.Update) (state.Wait, error) { return wait, nil }
 }
 
