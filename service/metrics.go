@@ -1,7 +1,10 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/state"
 )
@@ -20,22 +24,59 @@ import (
 func (s *Service) Metrics() prometheus.Collector {
 	m := s.meters
 	all := []prometheus.Collector{
-		m.rows, m.refusals, m.updateSeconds, m.commitSeconds, m.memoryLimit,
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "summaryd_memory_bytes", Help: "About how much memory this node's cells take."},
-			func() float64 { return float64(s.backend.MemoryBytes()) }),
-		prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "summaryd_cells", Help: "How many cells this node holds."},
-			func() (cells float64) {
-				for _, size := range s.backend.Sizes() {
-					cells += float64(size.Cells)
-				}
-				return cells
-			}),
+		m.rows, m.refusals, m.updateSeconds, m.commitSeconds, m.memoryLimit, prometheus.CollectorFunc(s.collectSizes),
+		gauge("summaryd_memory_bytes", "About how much memory this node's cells take.", func() float64 { return float64(s.backend.MemoryBytes()) }),
+	}
+	// On NATS the rows do not pass through the data directory.
+	if s.stream == nil {
+		all = append(all, storageGauges(s.catalog)...)
 	}
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		for _, collector := range all {
 			collector.Collect(out)
 		}
 	})
+}
+
+func gauge(name, help string, value func() float64) prometheus.Collector {
+	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, value)
+}
+
+func storageGauges(c *catalog.Catalog) []prometheus.Collector {
+	return []prometheus.Collector{
+		gauge("summaryd_log_bytes", "About how much of the log no checkpoint covers.", func() float64 { return float64(c.LogBytes()) }),
+		gauge("summaryd_checkpoint_age_seconds", "Time since the last checkpoint, or since the start.", func() float64 { return c.CheckpointAge().Seconds() }),
+		gauge("summaryd_refusing_writes", "1 while the disk keeps this node from taking writes, else 0.", func() float64 {
+			if c.Refusing() {
+				return 1
+			}
+			return 0
+		}),
+	}
+}
+
+// largestSummaries is how many have series of their own, as callers choose the names.
+const largestSummaries = 100
+
+var (
+	cellsMetric         = prometheus.NewDesc("summaryd_cells", "How many cells this node holds.", nil, nil)
+	summaryMemoryMetric = prometheus.NewDesc("summaryd_summary_memory_bytes", "About how much memory one of the largest summaries takes.", []string{"summary"}, nil)
+	summaryDiskMetric   = prometheus.NewDesc("summaryd_summary_disk_bytes", "The size of the blocks of one of the largest summaries.", []string{"summary"}, nil)
+)
+
+func (s *Service) collectSizes(out chan<- prometheus.Metric) {
+	sizes, cells := s.backend.Sizes(), 0
+	for _, size := range sizes {
+		cells += size.Cells
+	}
+	out <- prometheus.MustNewConstMetric(cellsMetric, prometheus.GaugeValue, float64(cells))
+
+	bytes := func(name string) int { return sizes[name].Bytes + sizes[name].DiskBytes }
+	names := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Or(cmp.Compare(bytes(b), bytes(a)), cmp.Compare(a, b)) })
+	for _, name := range names[:min(len(names), largestSummaries)] {
+		out <- prometheus.MustNewConstMetric(summaryMemoryMetric, prometheus.GaugeValue, float64(sizes[name].Bytes), name)
+		out <- prometheus.MustNewConstMetric(summaryDiskMetric, prometheus.GaugeValue, float64(sizes[name].DiskBytes), name)
+	}
 }
 
 // meters count what the service does. No label has a value that a caller chooses.

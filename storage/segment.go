@@ -32,6 +32,12 @@ const (
 	sealLength      = math.MaxUint32
 )
 
+// IsLogFile reports whether a file's name is that of a segment, or of a spare that may become one.
+func IsLogFile(name string) bool {
+	var first, salt uint64
+	return scanName(name, segmentName, &first, &salt) || scanName(name, spareName, &salt)
+}
+
 type frameHeader [frameHeaderSize]byte
 
 func newFrameHeader(salt, number uint64, length uint32, parts ...[]byte) (h frameHeader) {

@@ -22,8 +22,8 @@ var (
 	consoleBlock = regexp.MustCompile("(?s)```console\n(.*?)```")
 	prompt       = regexp.MustCompile(`(?m)^\$ (?:go run \./cmd/)?`)
 	loopback     = regexp.MustCompile(`127\.0\.0\.1:\d+`)
-	// Ids are random, sizes in memory differ by platform, and round trips vary.
-	unsteady = regexp.MustCompile(`\b(?:[0-9a-f]{16}){1,2}\b| +[0-9.]+ (?:KiB|ms)\b`)
+	// Ids are random, sizes differ by platform, and round trips vary.
+	unsteady = regexp.MustCompile(`\b(?:[0-9a-f]{16}){1,2}\b| +[0-9.]+ (?:B|KiB|ms)\b`)
 	// A column of addresses is as wide as its ports.
 	addressColumn = regexp.MustCompile(`(?m)^ADDRESS +`)
 )

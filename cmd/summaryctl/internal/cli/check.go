@@ -24,11 +24,8 @@ damage. It changes nothing. The exit status is 1 if anything is damaged.`,
 				return usagef("check works with no server; name the directory with --data DIR")
 			}
 			summaries, err := service.Check(a.dataDir)
-			if errors.Is(err, storage.ErrLocked) {
-				return fmt.Errorf("%s is in use by a server or another summaryctl; stop that first", a.dataDir)
-			}
 			if err != nil {
-				return err
+				return a.explainLock(err)
 			}
 			if a.warnDamaged(summaries) {
 				a.exitStatus = exitFailure
@@ -38,6 +35,14 @@ damage. It changes nothing. The exit status is 1 if anything is damaged.`,
 			return a.print(&summaryv1.ListSummariesResponse{Summaries: summaries}, render.Summaries(summaries))
 		},
 	}
+}
+
+// explainLock is for the commands that need the data directory to themselves.
+func (a *app) explainLock(err error) error {
+	if errors.Is(err, storage.ErrLocked) {
+		return fmt.Errorf("%s is in use by a server or another summaryctl; stop that first", a.dataDir)
+	}
+	return err
 }
 
 // warnDamaged names each damaged summary with its cause, and reports whether there is any.

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+
+	"github.com/summaryd/summaryd/storage"
 )
 
 // fileType is a sort of file that a command writes.
@@ -81,6 +83,8 @@ func (d *destination) check() error {
 		return fmt.Errorf("see what %s holds before replacing it: %w", d.path, err)
 	case isDatabase(d.path, head):
 		return fmt.Errorf("%s is a database, which is never replaced; name another file", d.path)
+	case isLog(d.path):
+		return fmt.Errorf("%s belongs to a database's log, which is never replaced; name another file", d.path)
 	case len(head) == 0, d.force, bytes.HasPrefix(head, []byte(d.fileType.magic)):
 		return nil
 	}
@@ -102,6 +106,12 @@ func readHead(path string) ([]byte, error) {
 	}
 	defer file.Close()
 	return io.ReadAll(io.LimitReader(file, headBytes))
+}
+
+// isLog goes by the name, as a segment has no magic number. A new file of such a name would damage the log too.
+func isLog(path string) bool {
+	target, _ := filepath.EvalSymlinks(path) // It is empty if there is no file yet.
+	return storage.IsLogFile(filepath.Base(path)) || storage.IsLogFile(filepath.Base(target))
 }
 
 func isDatabase(path string, head []byte) bool {

@@ -17,7 +17,7 @@ func newRestoreCommand(a *app) *cobra.Command {
 		Use:   "restore FILE --data DIR",
 		Short: "Make a new data directory from a backup",
 		Long: `Make a data directory from a backup, with no server. DIR must hold no data yet, and holds
-none after a failure. The new file has no unused space, so this also compacts.
+none after a failure.
 
 Run the same updates again to add what came after the backup: producers and files go on from
 where they were. A node with peers first fetches what they hold of its rows.`,

@@ -37,7 +37,7 @@ type app struct {
 
 // commands must use RunE, and take the arguments that their Use names. Their contexts end on SIGINT or SIGTERM.
 var commands = []func(*app) *cobra.Command{
-	newBackupCommand, newCheckCommand, newCompareCommand, newCreateCommand, newDeleteCommand,
+	newBackupCommand, newCheckCommand, newCompactCommand, newCompareCommand, newCreateCommand, newDeleteCommand,
 	newDescribeCommand, newDistributedMedianCommand, newForgetCommand, newListCommand, newMergeCommand,
 	newOutliersCommand, newPeersCommand, newQueryCommand, newRestoreCommand, newScanCommand,
 	newSerializeCommand, newSeriesCommand, newTimeseriesDeltaCommand, newUpdateCommand,

@@ -11,7 +11,7 @@ import (
 	"github.com/summaryd/summaryd/internal/printable"
 )
 
-var summaryHeader = []string{"NAME", "KIND", "LABELS", "BUCKET", "BIN", "RETAIN", "COUNT", "CELLS", "MEMORY", "START", "END"}
+var summaryHeader = []string{"NAME", "KIND", "LABELS", "BUCKET", "BIN", "RETAIN", "COUNT", "CELLS", "MEMORY", "DISK", "START", "END"}
 
 // Summaries lays out summaries, one to a row.
 func Summaries(summaries []*summaryv1.Summary) *Table {
@@ -76,7 +76,7 @@ func summaryCells(summary *summaryv1.Summary) []Cell {
 	}
 	return []Cell{
 		Text(summary.GetName()), kind, labels, durationCell(spec.GetBucket()), bin, durationCell(spec.GetRetain()),
-		Count(summary.GetCount()), Count(summary.GetCells()), bytesCell(summary.GetMemoryBytes()),
+		Count(summary.GetCount()), Count(summary.GetCells()), bytesCell(summary.GetMemoryBytes()), bytesCell(summary.GetDiskBytes()),
 		Time(summary.GetStart()), Time(summary.GetEnd()),
 	}
 }

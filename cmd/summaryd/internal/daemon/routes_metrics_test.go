@@ -3,6 +3,8 @@ package daemon
 import (
 	"fmt"
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -71,6 +73,48 @@ func TestMetricsOfANode(t *testing.T) {
 		series["commit_seconds"] < 2 || series["summaries"] != 2 || series["memory_limit_bytes"] != 1<<30 {
 		t.Errorf("got %v", series)
 	}
+}
+
+func TestMetricsOfTheLargestSummariesAndTheLog(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	t.Run("before a checkpoint", func(t *testing.T) {
+		s := startSite(t, service.Config{DataDir: dir})
+		s.update(`{"name": "wide", "spec": {"stats": {}, "labels": ["l"]}, "batch": {"values": [1, 2, 3], "labels": [{"name": "l", "values": ["x", "y", "z"]}]}}`)
+		for i := range 100 {
+			s.update(fmt.Sprintf(`{"name": "n%02d", "spec": {"stats": {}}, "batch": {"values": [1]}}`, i))
+		}
+		series := s.wantSeries("/metrics", map[string]float64{"refusing_writes": 0, "summary_disk_bytes summary=n98": 0, "cells": 103})
+		_, hasSmallest := series["summary_memory_bytes summary=n99"]
+		if hasSmallest || series["summary_memory_bytes summary=wide"] <= 0 || series["log_bytes"] <= 0 || series["checkpoint_age_seconds"] <= 0 {
+			t.Errorf("got %v", series)
+		}
+	})
+	t.Run("after one", func(t *testing.T) {
+		s := startSite(t, service.Config{DataDir: dir})
+		series := s.wantSeries("/metrics", map[string]float64{"log_bytes": 0})
+		disk := series["summary_disk_bytes summary=wide"]
+		s.call("GetSummary", `{"name": "wide"}`).want(http.StatusOK, fmt.Sprintf(`"%.0f"`, disk))
+		if disk <= 0 {
+			t.Errorf("got %v", series)
+		}
+		s.get("/summaries/wide").want(http.StatusOK, "disk", fmt.Sprintf(">%.0f B<", disk))
+		s.get("/").want(http.StatusOK, "Disk")
+	})
+}
+
+func TestMetricsShowThatWritesAreRefused(t *testing.T) {
+	t.Parallel()
+	const row = `{"name": "n", "spec": {"stats": {}}, "batch": {"values": [1]}}`
+	dir := filepath.Join(t.TempDir(), "data")
+	s := startSite(t, service.Config{DataDir: dir})
+	// With its directory gone, the server cannot make its log.
+	succeed(t, os.Rename(dir, dir+".away"))
+	s.call("Update", row).want(http.StatusServiceUnavailable)
+	s.wantSeries("/metrics", map[string]float64{"refusing_writes": 1})
+	succeed(t, os.Rename(dir+".away", dir))
+	s.update(row)
+	s.wantSeries("/metrics", map[string]float64{"refusing_writes": 0})
 }
 
 func TestMetricsOnNATS(t *testing.T) {

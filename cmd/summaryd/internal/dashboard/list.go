@@ -54,7 +54,7 @@ func (d *dashboard) list(ctx context.Context, r *http.Request) (page, error) {
 	if token := reply.GetNextPageToken(); token != "" {
 		p.Next = "/" + link(kept, "after", token)
 	}
-	t := newTable("", "Name", "Kind", "Count", "Labels", "Buckets", "Data until (UTC)", "Cells", "Memory")
+	t := newTable("", "Name", "Kind", "Count", "Labels", "Buckets", "Data until (UTC)", "Cells", "Memory", "Disk")
 	for _, summary := range reply.GetSummaries() {
 		name, spec := []cell{{Text: summary.GetName(), Link: "/summaries/" + summary.GetName() + scope, Class: "text name"}}, summary.GetSpec()
 		if summary.GetDamage() != "" {
@@ -66,7 +66,7 @@ func (d *dashboard) list(ctx context.Context, r *http.Request) (page, error) {
 			continue
 		}
 		t.add(name, cell{Text: kindName(spec), Class: "tag"}, count(summary.GetCount()), labelsCell(spec), bucketsCell(spec),
-			moment(summary.GetEnd(), time.UTC), count(summary.GetCells()), size(summary.GetMemoryBytes()))
+			moment(summary.GetEnd(), time.UTC), count(summary.GetCells()), size(summary.GetMemoryBytes()), size(summary.GetDiskBytes()))
 	}
 	p.Table = t.finish()
 	return p, nil

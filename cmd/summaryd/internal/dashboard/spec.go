@@ -39,7 +39,7 @@ func specFields(summary *summaryv1.Summary) []field {
 	return present(append(fields,
 		field{"labels", labelsCell(spec)}, field{"buckets", bucketsCell(spec)}, field{"retain", durationCell(spec.GetRetain())},
 		field{"data from (UTC)", moment(summary.GetStart(), time.UTC)}, field{"data until (UTC)", moment(summary.GetEnd(), time.UTC)},
-		field{"cells", count(summary.GetCells())}, field{"memory", size(summary.GetMemoryBytes())})...)
+		field{"cells", count(summary.GetCells())}, field{"memory", size(summary.GetMemoryBytes())}, field{"disk", size(summary.GetDiskBytes())})...)
 }
 
 func originTable(summary *summaryv1.Summary) *table {
