@@ -130,4 +130,6 @@ func (w *world) run() {
 func oneOf[T any](w *world, all []T) T { return all[w.IntN(len(all))] }
 
 // kept reports whether retention still keeps a row.
-func (r modelRow) kept() bool { return !r.at.Before(time.Now().Add(-modelRetain).Truncate(time.Minute)) }
+func (r modelRow) kept() bool {
+	return !r.at.Before(time.Now().Add(-modelRetain).Truncate(time.Minute))
+}

@@ -10,7 +10,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -30,17 +29,21 @@ import (
 )
 
 var (
-	kills    = flag.Int("kills", 12, "how many rounds TestFaults/Kills runs")
+	kills    = flag.Int("kills", 12, "how many rounds each test of kills runs")
 	killSeed = flag.Uint64("kill-seed", 1, "the seed of the moments of the kills")
 )
 
 func TestFaults(t *testing.T) {
 	summaryd := servertest.Build(t)
 	for name, test := range map[string]func(*testing.T, servertest.Binary){
-		"Kills":      testKills,
-		"FirstStart": testKillsInTheFirstStart,
-		"FullDisk":   testFullDisk,
-		"Limits":     testLimitsUnderACap,
+		"Kills":              testKills,
+		"KillsInCheckpoints": testKillsInCheckpoints,
+		"KillsInEvictions":   testKillsInEvictions,
+		"KillsInMigration":   testKillsInTheMigration,
+		"FullDiskDelete":     testDeleteFreesAFullDisk,
+		"FirstStart":         testKillsInTheFirstStart,
+		"FullDisk":           testFullDisk,
+		"Limits":             testLimitsUnderACap,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, summaryd) })
 	}
@@ -58,6 +61,8 @@ func specOf(t *testing.T, text string) *summaryv1.Spec {
 // is lost or counted twice.
 type tally struct {
 	name, spec string
+	// minutes is how many time buckets the rows go round. With none they go to bins.
+	minutes uint64
 	// send goes on from the rows that are acknowledged, so it starts by retrying. It ends with an error.
 	send               func(*tally, context.Context, summaryv1.SummaryServiceClient) error
 	acknowledged, sent uint64
@@ -66,7 +71,12 @@ type tally struct {
 func (y *tally) batchAt(first uint64) *summaryv1.UpdateRequest {
 	batch := &summaryv1.Batch{}
 	for i := first; i < first+batchRows; i++ {
-		batch.Values, batch.Bins = append(batch.Values, float64(i)), append(batch.Bins, float64(i%31))
+		batch.Values = append(batch.Values, float64(i))
+		if y.minutes > 0 {
+			batch.TimesUnixMs = append(batch.TimesUnixMs, int64(i%y.minutes)*60_000)
+		} else {
+			batch.Bins = append(batch.Bins, float64(i%31))
+		}
 	}
 	y.sent = max(y.sent, first+batchRows)
 	return &summaryv1.UpdateRequest{Name: y.name, Batch: batch}
@@ -143,11 +153,25 @@ func within(random *rand.Rand, limit time.Duration) time.Duration {
 }
 
 func testKills(t *testing.T, summaryd servertest.Binary) {
-	streamed := &tally{name: "streamed", spec: `quantile{} bin:1`, send: (*tally).sendAsProducer}
-	merged := &tally{name: "merged", spec: streamed.spec, send: (*tally).copyStreamed}
-	called := &tally{name: "called", spec: `exact{} bin:1`, send: (*tally).sendWithIDs}
+	killUnderLoad(t, summaryd.Start(t), `quantile{} bin:1`, `exact{} bin:1`, 0)
+}
+
+// A checkpoint is due each time that the head has grown by a quarter of the budget.
+func testKillsInCheckpoints(t *testing.T, summaryd servertest.Binary) {
+	killUnderLoad(t, summaryd.Start(t, "--max-memory", "1MiB"), `quantile{} bucket{seconds:60}`, `stats{} bucket{seconds:60}`, 3001)
+}
+
+// Every third batch waits for an eviction, and after one round of the minutes each brings its cells back.
+func testKillsInEvictions(t *testing.T, summaryd servertest.Binary) {
+	killUnderLoad(t, summaryd.Start(t, "--max-cells", "120"), `quantile{} bucket{seconds:60}`, `stats{} bucket{seconds:60}`, 401)
+}
+
+func killUnderLoad(t *testing.T, server *servertest.Server, streamedSpec, calledSpec string, minutes uint64) {
+	streamed := &tally{name: "streamed", spec: streamedSpec, minutes: minutes, send: (*tally).sendAsProducer}
+	merged := &tally{name: "merged", spec: streamedSpec, send: (*tally).copyStreamed}
+	called := &tally{name: "called", spec: calledSpec, minutes: minutes, send: (*tally).sendWithIDs}
 	tallies := []*tally{streamed, merged, called}
-	server, random := summaryd.Start(t), rand.New(rand.NewPCG(*killSeed, 0))
+	random := rand.New(rand.NewPCG(*killSeed, 0))
 	for _, y := range tallies {
 		_, err := dial(t, server).CreateSummary(t.Context(), &summaryv1.CreateSummaryRequest{Name: y.name, Spec: specOf(t, y.spec)})
 		check(t, err)
@@ -197,18 +221,11 @@ func testKillsInTheFirstStart(t *testing.T, summaryd servertest.Binary) {
 	random := rand.New(rand.NewPCG(*killSeed, 1))
 	for range *kills {
 		dir := filepath.Join(t.TempDir(), "data")
-		process := exec.CommandContext(t.Context(), string(summaryd), "--listen", "127.0.0.1:0", "--http", "off", "--data", dir)
-		check(t, process.Start())
-		for start := time.Now(); time.Since(start) < time.Minute; time.Sleep(50 * time.Microsecond) {
-			if _, err := os.Stat(dir); err == nil {
-				break
-			}
+		made := func() bool {
+			_, err := os.Stat(dir)
+			return err == nil
 		}
-		time.Sleep(within(random, 2*time.Millisecond))
-		check(t, process.Process.Kill())
-		if err := process.Wait(); process.ProcessState.Exited() {
-			t.Fatalf("summaryd ended by itself: %v", err)
-		}
+		killOnceReady(t, summaryd, dir, made, within(random, 2*time.Millisecond))
 		reopened, err := service.Open(service.Config{DataDir: dir})
 		check(t, err)
 		check(t, reopened.Close())

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -52,6 +53,45 @@ func testFullDisk(t *testing.T, summaryd servertest.Binary) {
 	rows.acknowledged = rows.sent
 	server.Restart()
 	rows.verify(t, dial(t, server))
+}
+
+func testDeleteFreesAFullDisk(t *testing.T, summaryd servertest.Binary) {
+	server := summaryd.Start(t, "--max-cells", "1000")
+	client, spec := dial(t, server), specOf(t, `stats{} bucket{seconds:60}`)
+	setLimit(t, server, unix.RLIMIT_FSIZE, 2<<20)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	names, random := []string{"a", "b"}, rand.New(rand.NewPCG(1, 1))
+	// fill writes new cells until the disk refuses them, and returns how many batches it took.
+	fill := func() (batches int) {
+		for minute := int64(0); ; batches++ {
+			batch := &summaryv1.Batch{}
+			for range 500 {
+				minute++
+				batch.Values = append(batch.Values, random.Float64())
+				batch.TimesUnixMs = append(batch.TimesUnixMs, minute*60_000)
+			}
+			if _, err := client.Update(ctx, &summaryv1.UpdateRequest{Name: names[batches%2], Spec: spec, Batch: batch}); err != nil {
+				wantRefusal(t, err, codes.Unavailable, "nothing was changed")
+				return batches
+			}
+		}
+	}
+	first := fill()
+	for _, name := range names {
+		_, err := client.DeleteSummary(ctx, &summaryv1.DeleteSummaryRequest{Name: name})
+		check(t, err)
+	}
+	second := fill()
+	if second < first/2 {
+		t.Errorf("the disk took %d batches, and only %d after the deletes", first, second)
+	}
+	server.Restart()
+	list, err := dial(t, server).ListSummaries(ctx, &summaryv1.ListSummariesRequest{})
+	check(t, err)
+	if all := list.GetSummaries(); len(all) != 2 || all[0].GetCount()+all[1].GetCount() != uint64(500*second) {
+		t.Errorf("%d batches were acknowledged, and a restart has %v", second, all)
+	}
 }
 
 // Each request here would take gigabytes, or minutes, if it were not refused.

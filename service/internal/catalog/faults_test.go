@@ -17,6 +17,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/clock"
@@ -142,6 +143,18 @@ func sendValues(t testing.TB, c *Catalog, update state.Update, values ...float64
 	return submit(t, c, update)
 }
 
+// sendToMinutes writes a value to each of some minutes of a summary whose cells can leave memory.
+func sendToMinutes(t testing.TB, c *Catalog, update state.Update, from, to int64, value float64) error {
+	batch := &summaryv1.Batch{}
+	for minute := from; minute < to; minute++ {
+		batch.Values = append(batch.Values, value)
+		batch.TimesUnixMs = append(batch.TimesUnixMs, minute*60_000)
+	}
+	update.Spec = &summaryv1.Spec{Kind: statsSpec.GetKind(), Buckets: &summaryv1.Spec_Bucket{Bucket: durationpb.New(time.Minute)}}
+	update.Batch = encode(t, batch)
+	return submit(t, c, update)
+}
+
 // snapshotOf returns a snapshot of a new origin, and that origin.
 func snapshotOf(t testing.TB, values ...float64) ([]byte, model.Origin) {
 	c, err := Open(configOn(nil))
@@ -174,8 +187,13 @@ func sums(t testing.TB, c *Catalog) map[string]float64 {
 		all[name] = 0
 		must(t, c.View(s, model.Everything, func(view *model.View) error {
 			return view.Each(t.Context(), func(cell model.Cell) error {
-				all[name] += cell.Head().Totals().Sum
-				return nil
+				cell, err := view.Spec.Decoded(cell)
+				if err == nil {
+					stats := model.StatsOf(cell.Sketch)
+					figures, _ := stats.Figures()
+					all[name] += figures.Sum
+				}
+				return err
 			})
 		}))
 	}
@@ -200,6 +218,11 @@ func everyKindOfChange(t *testing.T) []step {
 	send := func(update state.Update, values ...float64) func(*Catalog) error {
 		return func(c *Catalog) error { return sendValues(t, c, update, values...) }
 	}
+	sendMinutes := func(id string, from, to int64, value float64) func(*Catalog) error {
+		return func(c *Catalog) error {
+			return sendToMinutes(t, c, state.Update{Name: "t", RequestID: id}, from, to, value)
+		}
+	}
 	checkpoint := func(c *Catalog) error { return c.checkpoint(routine) }
 	unless := func(done fault.Reason, err error) error {
 		if fault.ReasonOf(err) == done {
@@ -219,6 +242,11 @@ func everyKindOfChange(t *testing.T) []step {
 		{func(c *Catalog) error { return unless(fault.OriginNotFound, c.Forget(ctx, "a", origin)) }, want{"a": 11, "b": 4, "c": 64}},
 		{func(c *Catalog) error { return unless(fault.SummaryNotFound, c.Delete(ctx, "b")) }, want{"a": 11, "c": 64}},
 		{send(state.Update{Name: "b", RequestID: "r"}, 16), want{"a": 11, "b": 16, "c": 64}},
+		// No two of these fit in memory together, and the last goes to cells of both the others.
+		{sendMinutes("1", 0, 64, 1), want{"a": 11, "b": 16, "c": 64, "t": 64}},
+		{sendMinutes("2", 64, 128, 2), want{"a": 11, "b": 16, "c": 64, "t": 192}},
+		{sendMinutes("3", 32, 96, 4), want{"a": 11, "b": 16, "c": 64, "t": 448}},
+		{func(c *Catalog) error { return c.checkpoint(evicting) }, want{"a": 11, "b": 16, "c": 64, "t": 448}},
 	}
 }
 
