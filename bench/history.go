@@ -60,7 +60,7 @@ func (l *lab) atRest(h history, s *summaryd) error {
 	time.Sleep(rest)
 	what := fmt.Sprintf("resident memory, %v after loading %v", rest, h)
 	printFigure(atRestName, what, float64(residentBytes(s.process)), 128*mebibyte, formatBytes)
-	return h.checkHeld(s.client, summaryName)
+	return h.checkHeld(s.client)
 }
 
 // p99ByLabel reads from a new process, so that no cell is left in the head.
@@ -117,11 +117,11 @@ func (l *lab) compact(h history, s *summaryd) error {
 }
 
 func (l *lab) afterDelete(h history, s *summaryd) error {
-	if err := cmp.Or(s.writeRow(smallName), s.remove(summaryName)); err != nil {
+	if err := cmp.Or(s.writeRow(), s.remove(summaryName)); err != nil {
 		return err
 	}
 	before := awaitQuiet(s)
-	if err := s.writeRow(smallName); err != nil {
+	if err := s.writeRow(); err != nil {
 		return err
 	}
 	printFigure(afterDeleteName, fmt.Sprintf("bytes written for one row, after deleting %v", h), float64(awaitQuiet(s)-before), 20_000, formatWhole)
@@ -162,7 +162,7 @@ func (l *lab) upkeepOf(h history) (u upkeep, err error) {
 			}
 			return timed(s.start)
 		})
-		if err := cmp.Or(err, h.checkHeld(s.client, summaryName)); err != nil {
+		if err := cmp.Or(err, h.checkHeld(s.client)); err != nil {
 			return err
 		}
 		u.lastHour, err = l.median(func() (time.Duration, error) { return h.readP99(s.client, summaryName, max(0, h.minutes-60)) })

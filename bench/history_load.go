@@ -101,9 +101,9 @@ func (h history) checkP99(results []*summaryv1.Result, from int) error {
 	return nil
 }
 
-// checkHeld checks that a summary has every row and cell, without reading them.
-func (h history) checkHeld(c *client, name string) error {
-	reply, err := c.GetSummary(c.ctx, &summaryv1.GetSummaryRequest{Name: name})
+// checkHeld checks that summaryName has every row and cell, without reading them.
+func (h history) checkHeld(c *client) error {
+	reply, err := c.GetSummary(c.ctx, &summaryv1.GetSummaryRequest{Name: summaryName})
 	summary := reply.GetSummary()
 	return cmp.Or(err, checkCount(summary.GetCount(), h.cells()*rowsPerCell), checkNear("the number of cells", float64(summary.GetCells()), float64(h.cells()), 0))
 }
@@ -113,8 +113,8 @@ func (c *client) remove(name string) error {
 	return err
 }
 
-// writeRow adds one row to a summary with no labels or buckets, which it creates if need be.
-func (c *client) writeRow(name string) error {
-	reply, err := c.Update(c.ctx, &summaryv1.UpdateRequest{Name: name, Spec: quantileSpec, Batch: &summaryv1.Batch{Values: []float64{1}}})
+// writeRow adds one row to smallName, which it creates if need be.
+func (c *client) writeRow() error {
+	reply, err := c.Update(c.ctx, &summaryv1.UpdateRequest{Name: smallName, Spec: quantileSpec, Batch: &summaryv1.Batch{Values: []float64{1}}})
 	return cmp.Or(err, checkCount(reply.GetAccepted(), 1))
 }

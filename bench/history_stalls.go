@@ -34,7 +34,7 @@ func (l *lab) smallWriterTrial() error {
 			work func() error
 		}{
 			{fmt.Sprintf("a load of %v, and its checkpoints", h), func() error { return h.load(s.client, source) }},
-			{"a merge of them", func() error { return cmp.Or(s.mergeFrom(source), h.checkHeld(s.client, summaryName)) }},
+			{"a merge of them", func() error { return cmp.Or(s.mergeFrom(source), h.checkHeld(s.client)) }},
 			{"a backup", s.discardBackup},
 			// The blocks are freed after the reply.
 			{"a delete", func() error {
@@ -62,7 +62,7 @@ func (c *client) writeDuring(work func() error) (rows int, longest time.Duration
 	ended := make(chan error, 1)
 	go func() { ended <- work() }()
 	for {
-		wait, err := timed(func() error { return c.writeRow(smallName) })
+		wait, err := timed(func() error { return c.writeRow() })
 		if err != nil {
 			return 0, 0, errors.Join(err, <-ended)
 		}
@@ -103,13 +103,13 @@ func (l *lab) fullDiskTrial() error {
 			return err
 		}
 		start := time.Now()
-		for s.writeRow(smallName) != nil && time.Since(start) < patience && l.ctx.Err() == nil {
+		for s.writeRow() != nil && time.Since(start) < patience && l.ctx.Err() == nil {
 			time.Sleep(smallPause)
 		}
 		wait := time.Since(start)
 		// The clean stop shows that the data file takes the new rows, and not only the log.
 		h := history{sets: 100, minutes: minutesPerDay / 2}
-		err = cmp.Or(h.load(s.client, summaryName), s.stop(), s.start(), h.checkHeld(s.client, summaryName))
+		err = cmp.Or(h.load(s.client, summaryName), s.stop(), s.start(), h.checkHeld(s.client))
 		what := fmt.Sprintf("first write after `delete`, with the file at a limit of %s", formatBytes(fullFileBytes))
 		printRow("`"+fullDiskName+"`", what, formatSeconds(wait.Seconds()), "resumes, with no restart", yesOrNo(err == nil))
 		return err
