@@ -89,7 +89,7 @@ func (c *Catalog) drop(name string, s *summary) error {
 		c.held.release()
 	}
 	if s != nil {
-		s.deleted = true
+		s.markDeleted()
 		s.Release()
 	}
 	return nil
