@@ -257,7 +257,9 @@ type MergePeersResponse struct {
 	// How many nodes the reply covers.
 	NodesCovered uint32 `protobuf:"varint,6,opt,name=nodes_covered,json=nodesCovered,proto3" json:"nodes_covered,omitempty"`
 	// How many nodes this one knows of, itself included.
-	NodesKnown    uint32 `protobuf:"varint,7,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
+	NodesKnown uint32 `protobuf:"varint,7,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
+	// The weight of this node's rows that the peers' marks erased.
+	Erased        uint64 `protobuf:"varint,8,opt,name=erased,proto3" json:"erased,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -337,6 +339,13 @@ func (x *MergePeersResponse) GetNodesCovered() uint32 {
 func (x *MergePeersResponse) GetNodesKnown() uint32 {
 	if x != nil {
 		return x.NodesKnown
+	}
+	return 0
+}
+
+func (x *MergePeersResponse) GetErased() uint64 {
+	if x != nil {
+		return x.Erased
 	}
 	return 0
 }
@@ -627,7 +636,7 @@ const file_summary_v1_cluster_service_proto_rawDesc = "" +
 	"nodesKnown\"L\n" +
 	"\x11MergePeersRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12#\n" +
-	"\rallow_partial\x18\x02 \x01(\bR\fallowPartial\"\x87\x02\n" +
+	"\rallow_partial\x18\x02 \x01(\bR\fallowPartial\"\x9f\x02\n" +
 	"\x12MergePeersResponse\x12\x18\n" +
 	"\acreated\x18\x01 \x01(\bR\acreated\x122\n" +
 	"\aorigins\x18\x02 \x03(\v2\x18.summary.v1.MergedOriginR\aorigins\x12\x14\n" +
@@ -636,7 +645,8 @@ const file_summary_v1_cluster_service_proto_rawDesc = "" +
 	"\x0ebytes_received\x18\x05 \x01(\x04R\rbytesReceived\x12#\n" +
 	"\rnodes_covered\x18\x06 \x01(\rR\fnodesCovered\x12\x1f\n" +
 	"\vnodes_known\x18\a \x01(\rR\n" +
-	"nodesKnown\"\x12\n" +
+	"nodesKnown\x12\x16\n" +
+	"\x06erased\x18\b \x01(\x04R\x06erased\"\x12\n" +
 	"\x10ListPeersRequest\"d\n" +
 	"\x11ListPeersResponse\x12&\n" +
 	"\x05peers\x18\x01 \x03(\v2\x10.summary.v1.PeerR\x05peers\x12'\n" +

@@ -29,9 +29,9 @@ const (
 	MergeOutcome_MERGE_OUTCOME_UNSPECIFIED MergeOutcome = 0
 	// The origin was new.
 	MergeOutcome_MERGE_OUTCOME_ADDED MergeOutcome = 1
-	// It took the place of a lower version.
+	// It had a higher version, or rows that the target lacked.
 	MergeOutcome_MERGE_OUTCOME_REPLACED MergeOutcome = 2
-	// The target had this version or a higher one.
+	// The target had this version or a higher one, and all its rows.
 	MergeOutcome_MERGE_OUTCOME_IGNORED MergeOutcome = 3
 )
 
@@ -261,7 +261,9 @@ func (*MergeRequest_Chunk) isMergeRequest_Part() {}
 type MergeHeader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The target. If it is missing, it is created from the snapshot's spec.
-	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Allows the snapshot's marks to erase rows of the target. Without it, that is NOT_CONFIRMED, with their weight as count.
+	Confirm       bool `protobuf:"varint,2,opt,name=confirm,proto3" json:"confirm,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -303,6 +305,13 @@ func (x *MergeHeader) GetName() string {
 	return ""
 }
 
+func (x *MergeHeader) GetConfirm() bool {
+	if x != nil {
+		return x.Confirm
+	}
+	return false
+}
+
 // MergeResponse says that the merge is on disk.
 type MergeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -311,7 +320,9 @@ type MergeResponse struct {
 	// What became of each contribution offered, ordered by origin.
 	Origins []*MergedOrigin `protobuf:"bytes,2,rep,name=origins,proto3" json:"origins,omitempty"`
 	// The target's total weight after the merge.
-	Count         uint64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	Count uint64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
+	// The weight of the target's rows that the snapshot's marks erased.
+	Erased        uint64 `protobuf:"varint,4,opt,name=erased,proto3" json:"erased,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -363,6 +374,13 @@ func (x *MergeResponse) GetOrigins() []*MergedOrigin {
 func (x *MergeResponse) GetCount() uint64 {
 	if x != nil {
 		return x.Count
+	}
+	return 0
+}
+
+func (x *MergeResponse) GetErased() uint64 {
+	if x != nil {
+		return x.Erased
 	}
 	return 0
 }
@@ -536,13 +554,15 @@ const file_summary_v1_merge_proto_rawDesc = "" +
 	"\fMergeRequest\x121\n" +
 	"\x06header\x18\x01 \x01(\v2\x17.summary.v1.MergeHeaderH\x00R\x06header\x12\x16\n" +
 	"\x05chunk\x18\x02 \x01(\fH\x00R\x05chunkB\x06\n" +
-	"\x04part\"!\n" +
+	"\x04part\";\n" +
 	"\vMergeHeader\x12\x12\n" +
-	"\x04name\x18\x01 \x01(\tR\x04name\"s\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aconfirm\x18\x02 \x01(\bR\aconfirm\"\x8b\x01\n" +
 	"\rMergeResponse\x12\x18\n" +
 	"\acreated\x18\x01 \x01(\bR\acreated\x122\n" +
 	"\aorigins\x18\x02 \x03(\v2\x18.summary.v1.MergedOriginR\aorigins\x12\x14\n" +
-	"\x05count\x18\x03 \x01(\x04R\x05count\"l\n" +
+	"\x05count\x18\x03 \x01(\x04R\x05count\x12\x16\n" +
+	"\x06erased\x18\x04 \x01(\x04R\x06erased\"l\n" +
 	"\fMergedOrigin\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x122\n" +

@@ -23,6 +23,67 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// MatchType is the comparison of a matcher.
+type MatchType int32
+
+const (
+	// As MATCH_TYPE_EQUAL.
+	MatchType_MATCH_TYPE_UNSPECIFIED MatchType = 0
+	// =
+	MatchType_MATCH_TYPE_EQUAL MatchType = 1
+	// !=
+	MatchType_MATCH_TYPE_NOT_EQUAL MatchType = 2
+	// =~
+	MatchType_MATCH_TYPE_REGEXP MatchType = 3
+	// !~
+	MatchType_MATCH_TYPE_NOT_REGEXP MatchType = 4
+)
+
+// Enum value maps for MatchType.
+var (
+	MatchType_name = map[int32]string{
+		0: "MATCH_TYPE_UNSPECIFIED",
+		1: "MATCH_TYPE_EQUAL",
+		2: "MATCH_TYPE_NOT_EQUAL",
+		3: "MATCH_TYPE_REGEXP",
+		4: "MATCH_TYPE_NOT_REGEXP",
+	}
+	MatchType_value = map[string]int32{
+		"MATCH_TYPE_UNSPECIFIED": 0,
+		"MATCH_TYPE_EQUAL":       1,
+		"MATCH_TYPE_NOT_EQUAL":   2,
+		"MATCH_TYPE_REGEXP":      3,
+		"MATCH_TYPE_NOT_REGEXP":  4,
+	}
+)
+
+func (x MatchType) Enum() *MatchType {
+	p := new(MatchType)
+	*p = x
+	return p
+}
+
+func (x MatchType) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (MatchType) Descriptor() protoreflect.EnumDescriptor {
+	return file_summary_v1_query_proto_enumTypes[0].Descriptor()
+}
+
+func (MatchType) Type() protoreflect.EnumType {
+	return &file_summary_v1_query_proto_enumTypes[0]
+}
+
+func (x MatchType) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use MatchType.Descriptor instead.
+func (MatchType) EnumDescriptor() ([]byte, []int) {
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{0}
+}
+
 // CalendarUnit is a stretch of local time, whose length may vary.
 type CalendarUnit int32
 
@@ -76,11 +137,11 @@ func (x CalendarUnit) String() string {
 }
 
 func (CalendarUnit) Descriptor() protoreflect.EnumDescriptor {
-	return file_summary_v1_query_proto_enumTypes[0].Descriptor()
+	return file_summary_v1_query_proto_enumTypes[1].Descriptor()
 }
 
 func (CalendarUnit) Type() protoreflect.EnumType {
-	return &file_summary_v1_query_proto_enumTypes[0]
+	return &file_summary_v1_query_proto_enumTypes[1]
 }
 
 func (x CalendarUnit) Number() protoreflect.EnumNumber {
@@ -89,7 +150,7 @@ func (x CalendarUnit) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use CalendarUnit.Descriptor instead.
 func (CalendarUnit) EnumDescriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{0}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{1}
 }
 
 // Selection picks the cells that a read covers, and groups them. Empty, it is all cells in one
@@ -115,7 +176,9 @@ type Selection struct {
 	// Covers the cells of all the server's peers too, each origin once.
 	Cluster bool `protobuf:"varint,8,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// Answers without the peers that cannot be reached, and lists them, instead of failing.
-	AllowPartial  bool `protobuf:"varint,9,opt,name=allow_partial,json=allowPartial,proto3" json:"allow_partial,omitempty"`
+	AllowPartial bool `protobuf:"varint,9,opt,name=allow_partial,json=allowPartial,proto3" json:"allow_partial,omitempty"`
+	// Keeps the label sets that pass every matcher too.
+	Match         []*LabelMatcher `protobuf:"bytes,10,rep,name=match,proto3" json:"match,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -213,6 +276,13 @@ func (x *Selection) GetAllowPartial() bool {
 	return false
 }
 
+func (x *Selection) GetMatch() []*LabelMatcher {
+	if x != nil {
+		return x.Match
+	}
+	return nil
+}
+
 // LabelFilter passes a label set whose value for one label is among those given.
 type LabelFilter struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -268,6 +338,70 @@ func (x *LabelFilter) GetValues() []string {
 	return nil
 }
 
+// LabelMatcher passes a label set by its value for one label.
+type LabelMatcher struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The label's name in the spec.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// How its value is compared.
+	Type MatchType `protobuf:"varint,2,opt,name=type,proto3,enum=summary.v1.MatchType" json:"type,omitempty"`
+	// A text, or a regular expression in RE2's syntax that must match the whole value.
+	Value         string `protobuf:"bytes,3,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LabelMatcher) Reset() {
+	*x = LabelMatcher{}
+	mi := &file_summary_v1_query_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LabelMatcher) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LabelMatcher) ProtoMessage() {}
+
+func (x *LabelMatcher) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_query_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LabelMatcher.ProtoReflect.Descriptor instead.
+func (*LabelMatcher) Descriptor() ([]byte, []int) {
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *LabelMatcher) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *LabelMatcher) GetType() MatchType {
+	if x != nil {
+		return x.Type
+	}
+	return MatchType_MATCH_TYPE_UNSPECIFIED
+}
+
+func (x *LabelMatcher) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
 // QueryRequest asks a summary for its answer. A question that its kind cannot answer is refused.
 type QueryRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -289,7 +423,7 @@ type QueryRequest struct {
 
 func (x *QueryRequest) Reset() {
 	*x = QueryRequest{}
-	mi := &file_summary_v1_query_proto_msgTypes[2]
+	mi := &file_summary_v1_query_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -301,7 +435,7 @@ func (x *QueryRequest) String() string {
 func (*QueryRequest) ProtoMessage() {}
 
 func (x *QueryRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[2]
+	mi := &file_summary_v1_query_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -314,7 +448,7 @@ func (x *QueryRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryRequest.ProtoReflect.Descriptor instead.
 func (*QueryRequest) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{2}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *QueryRequest) GetName() string {
@@ -379,7 +513,7 @@ type Interval struct {
 
 func (x *Interval) Reset() {
 	*x = Interval{}
-	mi := &file_summary_v1_query_proto_msgTypes[3]
+	mi := &file_summary_v1_query_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -391,7 +525,7 @@ func (x *Interval) String() string {
 func (*Interval) ProtoMessage() {}
 
 func (x *Interval) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[3]
+	mi := &file_summary_v1_query_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -404,7 +538,7 @@ func (x *Interval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interval.ProtoReflect.Descriptor instead.
 func (*Interval) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{3}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Interval) GetLength() isInterval_Length {
@@ -490,7 +624,7 @@ type QueryResponse struct {
 
 func (x *QueryResponse) Reset() {
 	*x = QueryResponse{}
-	mi := &file_summary_v1_query_proto_msgTypes[4]
+	mi := &file_summary_v1_query_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +636,7 @@ func (x *QueryResponse) String() string {
 func (*QueryResponse) ProtoMessage() {}
 
 func (x *QueryResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[4]
+	mi := &file_summary_v1_query_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +649,7 @@ func (x *QueryResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueryResponse.ProtoReflect.Descriptor instead.
 func (*QueryResponse) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{4}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *QueryResponse) GetResults() []*Result {
@@ -584,7 +718,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_summary_v1_query_proto_msgTypes[5]
+	mi := &file_summary_v1_query_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -596,7 +730,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[5]
+	mi := &file_summary_v1_query_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -609,7 +743,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{5}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Result) GetLabels() map[string]string {
@@ -727,7 +861,7 @@ type Quantile struct {
 
 func (x *Quantile) Reset() {
 	*x = Quantile{}
-	mi := &file_summary_v1_query_proto_msgTypes[6]
+	mi := &file_summary_v1_query_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +873,7 @@ func (x *Quantile) String() string {
 func (*Quantile) ProtoMessage() {}
 
 func (x *Quantile) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[6]
+	mi := &file_summary_v1_query_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +886,7 @@ func (x *Quantile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quantile.ProtoReflect.Descriptor instead.
 func (*Quantile) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{6}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Quantile) GetQuantile() float64 {
@@ -802,7 +936,7 @@ type ItemCount struct {
 
 func (x *ItemCount) Reset() {
 	*x = ItemCount{}
-	mi := &file_summary_v1_query_proto_msgTypes[7]
+	mi := &file_summary_v1_query_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -814,7 +948,7 @@ func (x *ItemCount) String() string {
 func (*ItemCount) ProtoMessage() {}
 
 func (x *ItemCount) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[7]
+	mi := &file_summary_v1_query_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -827,7 +961,7 @@ func (x *ItemCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ItemCount.ProtoReflect.Descriptor instead.
 func (*ItemCount) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{7}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ItemCount) GetItem() string {
@@ -886,7 +1020,7 @@ type Median struct {
 
 func (x *Median) Reset() {
 	*x = Median{}
-	mi := &file_summary_v1_query_proto_msgTypes[8]
+	mi := &file_summary_v1_query_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -898,7 +1032,7 @@ func (x *Median) String() string {
 func (*Median) ProtoMessage() {}
 
 func (x *Median) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[8]
+	mi := &file_summary_v1_query_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -911,7 +1045,7 @@ func (x *Median) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Median.ProtoReflect.Descriptor instead.
 func (*Median) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{8}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Median) GetEstimate() float64 {
@@ -960,7 +1094,7 @@ type Distinct struct {
 
 func (x *Distinct) Reset() {
 	*x = Distinct{}
-	mi := &file_summary_v1_query_proto_msgTypes[9]
+	mi := &file_summary_v1_query_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -972,7 +1106,7 @@ func (x *Distinct) String() string {
 func (*Distinct) ProtoMessage() {}
 
 func (x *Distinct) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[9]
+	mi := &file_summary_v1_query_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -985,7 +1119,7 @@ func (x *Distinct) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Distinct.ProtoReflect.Descriptor instead.
 func (*Distinct) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{9}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Distinct) GetEstimate() uint64 {
@@ -1016,7 +1150,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_summary_v1_query_proto_msgTypes[10]
+	mi := &file_summary_v1_query_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1028,7 +1162,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[10]
+	mi := &file_summary_v1_query_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1041,7 +1175,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{10}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Stats) GetSum() float64 {
@@ -1091,7 +1225,7 @@ var File_summary_v1_query_proto protoreflect.FileDescriptor
 const file_summary_v1_query_proto_rawDesc = "" +
 	"\n" +
 	"\x16summary/v1/query.proto\x12\n" +
-	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe8\x02\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\x03\n" +
 	"\tSelection\x12-\n" +
 	"\x05where\x18\x01 \x03(\v2\x17.summary.v1.LabelFilterR\x05where\x12\x0e\n" +
 	"\x02by\x18\x02 \x03(\tR\x02by\x12.\n" +
@@ -1101,12 +1235,18 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\bfrom_bin\x18\x06 \x01(\x01H\x00R\afromBin\x88\x01\x01\x12\x1a\n" +
 	"\x06to_bin\x18\a \x01(\x01H\x01R\x05toBin\x88\x01\x01\x12\x18\n" +
 	"\acluster\x18\b \x01(\bR\acluster\x12#\n" +
-	"\rallow_partial\x18\t \x01(\bR\fallowPartialB\v\n" +
+	"\rallow_partial\x18\t \x01(\bR\fallowPartial\x12.\n" +
+	"\x05match\x18\n" +
+	" \x03(\v2\x18.summary.v1.LabelMatcherR\x05matchB\v\n" +
 	"\t_from_binB\t\n" +
 	"\a_to_bin\"9\n" +
 	"\vLabelFilter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06values\x18\x02 \x03(\tR\x06values\"\xe1\x01\n" +
+	"\x06values\x18\x02 \x03(\tR\x06values\"c\n" +
+	"\fLabelMatcher\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12)\n" +
+	"\x04type\x18\x02 \x01(\x0e2\x15.summary.v1.MatchTypeR\x04type\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\"\xe1\x01\n" +
 	"\fQueryRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x12\x1c\n" +
@@ -1179,7 +1319,13 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\x03max\x18\x03 \x01(\x01R\x03max\x12\x12\n" +
 	"\x04mean\x18\x04 \x01(\x01R\x04mean\x12\x1a\n" +
 	"\bvariance\x18\x05 \x01(\x01R\bvariance\x12\x12\n" +
-	"\x04last\x18\x06 \x01(\x01R\x04last*\xc0\x01\n" +
+	"\x04last\x18\x06 \x01(\x01R\x04last*\x89\x01\n" +
+	"\tMatchType\x12\x1a\n" +
+	"\x16MATCH_TYPE_UNSPECIFIED\x10\x00\x12\x14\n" +
+	"\x10MATCH_TYPE_EQUAL\x10\x01\x12\x18\n" +
+	"\x14MATCH_TYPE_NOT_EQUAL\x10\x02\x12\x15\n" +
+	"\x11MATCH_TYPE_REGEXP\x10\x03\x12\x19\n" +
+	"\x15MATCH_TYPE_NOT_REGEXP\x10\x04*\xc0\x01\n" +
 	"\fCalendarUnit\x12\x1d\n" +
 	"\x19CALENDAR_UNIT_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12CALENDAR_UNIT_HOUR\x10\x01\x12\x15\n" +
@@ -1201,49 +1347,53 @@ func file_summary_v1_query_proto_rawDescGZIP() []byte {
 	return file_summary_v1_query_proto_rawDescData
 }
 
-var file_summary_v1_query_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_summary_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_summary_v1_query_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_summary_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_summary_v1_query_proto_goTypes = []any{
-	(CalendarUnit)(0),             // 0: summary.v1.CalendarUnit
-	(*Selection)(nil),             // 1: summary.v1.Selection
-	(*LabelFilter)(nil),           // 2: summary.v1.LabelFilter
-	(*QueryRequest)(nil),          // 3: summary.v1.QueryRequest
-	(*Interval)(nil),              // 4: summary.v1.Interval
-	(*QueryResponse)(nil),         // 5: summary.v1.QueryResponse
-	(*Result)(nil),                // 6: summary.v1.Result
-	(*Quantile)(nil),              // 7: summary.v1.Quantile
-	(*ItemCount)(nil),             // 8: summary.v1.ItemCount
-	(*Median)(nil),                // 9: summary.v1.Median
-	(*Distinct)(nil),              // 10: summary.v1.Distinct
-	(*Stats)(nil),                 // 11: summary.v1.Stats
-	nil,                           // 12: summary.v1.Result.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 13: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 14: google.protobuf.Duration
+	(MatchType)(0),                // 0: summary.v1.MatchType
+	(CalendarUnit)(0),             // 1: summary.v1.CalendarUnit
+	(*Selection)(nil),             // 2: summary.v1.Selection
+	(*LabelFilter)(nil),           // 3: summary.v1.LabelFilter
+	(*LabelMatcher)(nil),          // 4: summary.v1.LabelMatcher
+	(*QueryRequest)(nil),          // 5: summary.v1.QueryRequest
+	(*Interval)(nil),              // 6: summary.v1.Interval
+	(*QueryResponse)(nil),         // 7: summary.v1.QueryResponse
+	(*Result)(nil),                // 8: summary.v1.Result
+	(*Quantile)(nil),              // 9: summary.v1.Quantile
+	(*ItemCount)(nil),             // 10: summary.v1.ItemCount
+	(*Median)(nil),                // 11: summary.v1.Median
+	(*Distinct)(nil),              // 12: summary.v1.Distinct
+	(*Stats)(nil),                 // 13: summary.v1.Stats
+	nil,                           // 14: summary.v1.Result.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
 }
 var file_summary_v1_query_proto_depIdxs = []int32{
-	2,  // 0: summary.v1.Selection.where:type_name -> summary.v1.LabelFilter
-	13, // 1: summary.v1.Selection.from:type_name -> google.protobuf.Timestamp
-	13, // 2: summary.v1.Selection.to:type_name -> google.protobuf.Timestamp
-	14, // 3: summary.v1.Selection.last:type_name -> google.protobuf.Duration
-	1,  // 4: summary.v1.QueryRequest.selection:type_name -> summary.v1.Selection
-	4,  // 5: summary.v1.QueryRequest.interval:type_name -> summary.v1.Interval
-	14, // 6: summary.v1.Interval.duration:type_name -> google.protobuf.Duration
-	0,  // 7: summary.v1.Interval.calendar:type_name -> summary.v1.CalendarUnit
-	6,  // 8: summary.v1.QueryResponse.results:type_name -> summary.v1.Result
-	12, // 9: summary.v1.Result.labels:type_name -> summary.v1.Result.LabelsEntry
-	13, // 10: summary.v1.Result.start:type_name -> google.protobuf.Timestamp
-	13, // 11: summary.v1.Result.end:type_name -> google.protobuf.Timestamp
-	7,  // 12: summary.v1.Result.quantiles:type_name -> summary.v1.Quantile
-	8,  // 13: summary.v1.Result.top:type_name -> summary.v1.ItemCount
-	8,  // 14: summary.v1.Result.frequencies:type_name -> summary.v1.ItemCount
-	9,  // 15: summary.v1.Result.median:type_name -> summary.v1.Median
-	10, // 16: summary.v1.Result.distinct:type_name -> summary.v1.Distinct
-	11, // 17: summary.v1.Result.stats:type_name -> summary.v1.Stats
-	18, // [18:18] is the sub-list for method output_type
-	18, // [18:18] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	3,  // 0: summary.v1.Selection.where:type_name -> summary.v1.LabelFilter
+	15, // 1: summary.v1.Selection.from:type_name -> google.protobuf.Timestamp
+	15, // 2: summary.v1.Selection.to:type_name -> google.protobuf.Timestamp
+	16, // 3: summary.v1.Selection.last:type_name -> google.protobuf.Duration
+	4,  // 4: summary.v1.Selection.match:type_name -> summary.v1.LabelMatcher
+	0,  // 5: summary.v1.LabelMatcher.type:type_name -> summary.v1.MatchType
+	2,  // 6: summary.v1.QueryRequest.selection:type_name -> summary.v1.Selection
+	6,  // 7: summary.v1.QueryRequest.interval:type_name -> summary.v1.Interval
+	16, // 8: summary.v1.Interval.duration:type_name -> google.protobuf.Duration
+	1,  // 9: summary.v1.Interval.calendar:type_name -> summary.v1.CalendarUnit
+	8,  // 10: summary.v1.QueryResponse.results:type_name -> summary.v1.Result
+	14, // 11: summary.v1.Result.labels:type_name -> summary.v1.Result.LabelsEntry
+	15, // 12: summary.v1.Result.start:type_name -> google.protobuf.Timestamp
+	15, // 13: summary.v1.Result.end:type_name -> google.protobuf.Timestamp
+	9,  // 14: summary.v1.Result.quantiles:type_name -> summary.v1.Quantile
+	10, // 15: summary.v1.Result.top:type_name -> summary.v1.ItemCount
+	10, // 16: summary.v1.Result.frequencies:type_name -> summary.v1.ItemCount
+	11, // 17: summary.v1.Result.median:type_name -> summary.v1.Median
+	12, // 18: summary.v1.Result.distinct:type_name -> summary.v1.Distinct
+	13, // 19: summary.v1.Result.stats:type_name -> summary.v1.Stats
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_query_proto_init() }
@@ -1252,21 +1402,21 @@ func file_summary_v1_query_proto_init() {
 		return
 	}
 	file_summary_v1_query_proto_msgTypes[0].OneofWrappers = []any{}
-	file_summary_v1_query_proto_msgTypes[2].OneofWrappers = []any{}
-	file_summary_v1_query_proto_msgTypes[3].OneofWrappers = []any{
+	file_summary_v1_query_proto_msgTypes[3].OneofWrappers = []any{}
+	file_summary_v1_query_proto_msgTypes[4].OneofWrappers = []any{
 		(*Interval_Duration)(nil),
 		(*Interval_Calendar)(nil),
 		(*Interval_Bin)(nil),
 	}
-	file_summary_v1_query_proto_msgTypes[5].OneofWrappers = []any{}
-	file_summary_v1_query_proto_msgTypes[8].OneofWrappers = []any{}
+	file_summary_v1_query_proto_msgTypes[6].OneofWrappers = []any{}
+	file_summary_v1_query_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_v1_query_proto_rawDesc), len(file_summary_v1_query_proto_rawDesc)),
-			NumEnums:      1,
-			NumMessages:   12,
+			NumEnums:      2,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

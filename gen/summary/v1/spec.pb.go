@@ -197,8 +197,8 @@ func (Direction) EnumDescriptor() ([]byte, []int) {
 	return file_summary_v1_spec_proto_rawDescGZIP(), []int{2}
 }
 
-// Spec says what a summary keeps. It is fixed when the summary is created. Options left out take
-// their defaults, and a spec that the server returns has them filled in.
+// Spec says what a summary keeps. Only its retention, rollups and outlier rule can be altered. Options
+// left out take their defaults, and a spec that the server returns has them filled in.
 type Spec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The kind of sketch in each cell.
@@ -225,7 +225,9 @@ type Spec struct {
 	//	*Spec_Bin
 	Buckets isSpec_Buckets `protobuf_oneof:"buckets"`
 	// Drops a time bucket once it ended this long ago. Unset keeps all.
-	Retain        *durationpb.Duration `protobuf:"bytes,19,opt,name=retain,proto3" json:"retain,omitempty"`
+	Retain *durationpb.Duration `protobuf:"bytes,19,opt,name=retain,proto3" json:"retain,omitempty"`
+	// Up to 3 levels of coarser time buckets, for every kind but exact. Each is fed from the rows.
+	Rollups       []*Rollup `protobuf:"bytes,20,rep,name=rollups,proto3" json:"rollups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -387,6 +389,13 @@ func (x *Spec) GetRetain() *durationpb.Duration {
 	return nil
 }
 
+func (x *Spec) GetRollups() []*Rollup {
+	if x != nil {
+		return x.Rollups
+	}
+	return nil
+}
+
 type isSpec_Kind interface {
 	isSpec_Kind()
 }
@@ -472,6 +481,61 @@ func (*Spec_Bucket) isSpec_Buckets() {}
 
 func (*Spec_Bin) isSpec_Buckets() {}
 
+// Rollup is a level of coarser time buckets.
+type Rollup struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A multiple of the width of the level before.
+	Width *durationpb.Duration `protobuf:"bytes,1,opt,name=width,proto3" json:"width,omitempty"`
+	// At least the retention of the level before. Unset keeps all.
+	Retain        *durationpb.Duration `protobuf:"bytes,2,opt,name=retain,proto3" json:"retain,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rollup) Reset() {
+	*x = Rollup{}
+	mi := &file_summary_v1_spec_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rollup) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rollup) ProtoMessage() {}
+
+func (x *Rollup) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_spec_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rollup.ProtoReflect.Descriptor instead.
+func (*Rollup) Descriptor() ([]byte, []int) {
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Rollup) GetWidth() *durationpb.Duration {
+	if x != nil {
+		return x.Width
+	}
+	return nil
+}
+
+func (x *Rollup) GetRetain() *durationpb.Duration {
+	if x != nil {
+		return x.Retain
+	}
+	return nil
+}
+
 // MedianOptions chooses how the median is found. The kind takes values.
 type MedianOptions struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -484,7 +548,7 @@ type MedianOptions struct {
 
 func (x *MedianOptions) Reset() {
 	*x = MedianOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[1]
+	mi := &file_summary_v1_spec_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -496,7 +560,7 @@ func (x *MedianOptions) String() string {
 func (*MedianOptions) ProtoMessage() {}
 
 func (x *MedianOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[1]
+	mi := &file_summary_v1_spec_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -509,7 +573,7 @@ func (x *MedianOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MedianOptions.ProtoReflect.Descriptor instead.
 func (*MedianOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{1}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *MedianOptions) GetLearningRate() float64 {
@@ -530,7 +594,7 @@ type QuantileOptions struct {
 
 func (x *QuantileOptions) Reset() {
 	*x = QuantileOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[2]
+	mi := &file_summary_v1_spec_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -542,7 +606,7 @@ func (x *QuantileOptions) String() string {
 func (*QuantileOptions) ProtoMessage() {}
 
 func (x *QuantileOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[2]
+	mi := &file_summary_v1_spec_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -555,7 +619,7 @@ func (x *QuantileOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QuantileOptions.ProtoReflect.Descriptor instead.
 func (*QuantileOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{2}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *QuantileOptions) GetAccuracy() float64 {
@@ -574,7 +638,7 @@ type ExactOptions struct {
 
 func (x *ExactOptions) Reset() {
 	*x = ExactOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[3]
+	mi := &file_summary_v1_spec_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -586,7 +650,7 @@ func (x *ExactOptions) String() string {
 func (*ExactOptions) ProtoMessage() {}
 
 func (x *ExactOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[3]
+	mi := &file_summary_v1_spec_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -599,7 +663,7 @@ func (x *ExactOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExactOptions.ProtoReflect.Descriptor instead.
 func (*ExactOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{3}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{4}
 }
 
 // CmsOptions configures a Count-Min sketch. It takes items and weights.
@@ -617,7 +681,7 @@ type CmsOptions struct {
 
 func (x *CmsOptions) Reset() {
 	*x = CmsOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[4]
+	mi := &file_summary_v1_spec_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -629,7 +693,7 @@ func (x *CmsOptions) String() string {
 func (*CmsOptions) ProtoMessage() {}
 
 func (x *CmsOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[4]
+	mi := &file_summary_v1_spec_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -642,7 +706,7 @@ func (x *CmsOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CmsOptions.ProtoReflect.Descriptor instead.
 func (*CmsOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{4}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CmsOptions) GetCounters() uint32 {
@@ -677,7 +741,7 @@ type SpaceSavingOptions struct {
 
 func (x *SpaceSavingOptions) Reset() {
 	*x = SpaceSavingOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[5]
+	mi := &file_summary_v1_spec_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -689,7 +753,7 @@ func (x *SpaceSavingOptions) String() string {
 func (*SpaceSavingOptions) ProtoMessage() {}
 
 func (x *SpaceSavingOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[5]
+	mi := &file_summary_v1_spec_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -702,7 +766,7 @@ func (x *SpaceSavingOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SpaceSavingOptions.ProtoReflect.Descriptor instead.
 func (*SpaceSavingOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{5}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SpaceSavingOptions) GetCounters() uint32 {
@@ -727,7 +791,7 @@ type HybridOptions struct {
 
 func (x *HybridOptions) Reset() {
 	*x = HybridOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[6]
+	mi := &file_summary_v1_spec_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -739,7 +803,7 @@ func (x *HybridOptions) String() string {
 func (*HybridOptions) ProtoMessage() {}
 
 func (x *HybridOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[6]
+	mi := &file_summary_v1_spec_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -752,7 +816,7 @@ func (x *HybridOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HybridOptions.ProtoReflect.Descriptor instead.
 func (*HybridOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{6}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HybridOptions) GetCounters() uint32 {
@@ -785,7 +849,7 @@ type DistinctOptions struct {
 
 func (x *DistinctOptions) Reset() {
 	*x = DistinctOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[7]
+	mi := &file_summary_v1_spec_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -797,7 +861,7 @@ func (x *DistinctOptions) String() string {
 func (*DistinctOptions) ProtoMessage() {}
 
 func (x *DistinctOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[7]
+	mi := &file_summary_v1_spec_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -810,7 +874,7 @@ func (x *DistinctOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DistinctOptions.ProtoReflect.Descriptor instead.
 func (*DistinctOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{7}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{8}
 }
 
 // StatsOptions has no options. The kind takes rows, with or without values.
@@ -822,7 +886,7 @@ type StatsOptions struct {
 
 func (x *StatsOptions) Reset() {
 	*x = StatsOptions{}
-	mi := &file_summary_v1_spec_proto_msgTypes[8]
+	mi := &file_summary_v1_spec_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -834,7 +898,7 @@ func (x *StatsOptions) String() string {
 func (*StatsOptions) ProtoMessage() {}
 
 func (x *StatsOptions) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[8]
+	mi := &file_summary_v1_spec_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -847,7 +911,7 @@ func (x *StatsOptions) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatsOptions.ProtoReflect.Descriptor instead.
 func (*StatsOptions) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{8}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{9}
 }
 
 // OutlierRule says which windows are outliers. The kind takes rows, with or without values. Its
@@ -880,7 +944,7 @@ type OutlierRule struct {
 
 func (x *OutlierRule) Reset() {
 	*x = OutlierRule{}
-	mi := &file_summary_v1_spec_proto_msgTypes[9]
+	mi := &file_summary_v1_spec_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -892,7 +956,7 @@ func (x *OutlierRule) String() string {
 func (*OutlierRule) ProtoMessage() {}
 
 func (x *OutlierRule) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_spec_proto_msgTypes[9]
+	mi := &file_summary_v1_spec_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -905,7 +969,7 @@ func (x *OutlierRule) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OutlierRule.ProtoReflect.Descriptor instead.
 func (*OutlierRule) Descriptor() ([]byte, []int) {
-	return file_summary_v1_spec_proto_rawDescGZIP(), []int{9}
+	return file_summary_v1_spec_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *OutlierRule) GetWindow() *durationpb.Duration {
@@ -976,7 +1040,7 @@ var File_summary_v1_spec_proto protoreflect.FileDescriptor
 const file_summary_v1_spec_proto_rawDesc = "" +
 	"\n" +
 	"\x15summary/v1/spec.proto\x12\n" +
-	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\"\x96\x05\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\"\xc4\x05\n" +
 	"\x04Spec\x123\n" +
 	"\x06median\x18\x01 \x01(\v2\x19.summary.v1.MedianOptionsH\x00R\x06median\x129\n" +
 	"\bquantile\x18\x02 \x01(\v2\x1b.summary.v1.QuantileOptionsH\x00R\bquantile\x120\n" +
@@ -990,9 +1054,13 @@ const file_summary_v1_spec_proto_rawDesc = "" +
 	"\x06labels\x18\x10 \x03(\tR\x06labels\x123\n" +
 	"\x06bucket\x18\x11 \x01(\v2\x19.google.protobuf.DurationH\x01R\x06bucket\x12\x12\n" +
 	"\x03bin\x18\x12 \x01(\x01H\x01R\x03bin\x121\n" +
-	"\x06retain\x18\x13 \x01(\v2\x19.google.protobuf.DurationR\x06retainB\x06\n" +
+	"\x06retain\x18\x13 \x01(\v2\x19.google.protobuf.DurationR\x06retain\x12,\n" +
+	"\arollups\x18\x14 \x03(\v2\x12.summary.v1.RollupR\arollupsB\x06\n" +
 	"\x04kindB\t\n" +
-	"\abuckets\"K\n" +
+	"\abuckets\"l\n" +
+	"\x06Rollup\x12/\n" +
+	"\x05width\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x05width\x121\n" +
+	"\x06retain\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x06retain\"K\n" +
 	"\rMedianOptions\x12(\n" +
 	"\rlearning_rate\x18\x01 \x01(\x01H\x00R\flearningRate\x88\x01\x01B\x10\n" +
 	"\x0e_learning_rate\"?\n" +
@@ -1066,46 +1134,50 @@ func file_summary_v1_spec_proto_rawDescGZIP() []byte {
 }
 
 var file_summary_v1_spec_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_summary_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 10)
+var file_summary_v1_spec_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_summary_v1_spec_proto_goTypes = []any{
 	(Measure)(0),                // 0: summary.v1.Measure
 	(Baseline)(0),               // 1: summary.v1.Baseline
 	(Direction)(0),              // 2: summary.v1.Direction
 	(*Spec)(nil),                // 3: summary.v1.Spec
-	(*MedianOptions)(nil),       // 4: summary.v1.MedianOptions
-	(*QuantileOptions)(nil),     // 5: summary.v1.QuantileOptions
-	(*ExactOptions)(nil),        // 6: summary.v1.ExactOptions
-	(*CmsOptions)(nil),          // 7: summary.v1.CmsOptions
-	(*SpaceSavingOptions)(nil),  // 8: summary.v1.SpaceSavingOptions
-	(*HybridOptions)(nil),       // 9: summary.v1.HybridOptions
-	(*DistinctOptions)(nil),     // 10: summary.v1.DistinctOptions
-	(*StatsOptions)(nil),        // 11: summary.v1.StatsOptions
-	(*OutlierRule)(nil),         // 12: summary.v1.OutlierRule
-	(*durationpb.Duration)(nil), // 13: google.protobuf.Duration
+	(*Rollup)(nil),              // 4: summary.v1.Rollup
+	(*MedianOptions)(nil),       // 5: summary.v1.MedianOptions
+	(*QuantileOptions)(nil),     // 6: summary.v1.QuantileOptions
+	(*ExactOptions)(nil),        // 7: summary.v1.ExactOptions
+	(*CmsOptions)(nil),          // 8: summary.v1.CmsOptions
+	(*SpaceSavingOptions)(nil),  // 9: summary.v1.SpaceSavingOptions
+	(*HybridOptions)(nil),       // 10: summary.v1.HybridOptions
+	(*DistinctOptions)(nil),     // 11: summary.v1.DistinctOptions
+	(*StatsOptions)(nil),        // 12: summary.v1.StatsOptions
+	(*OutlierRule)(nil),         // 13: summary.v1.OutlierRule
+	(*durationpb.Duration)(nil), // 14: google.protobuf.Duration
 }
 var file_summary_v1_spec_proto_depIdxs = []int32{
-	4,  // 0: summary.v1.Spec.median:type_name -> summary.v1.MedianOptions
-	5,  // 1: summary.v1.Spec.quantile:type_name -> summary.v1.QuantileOptions
-	6,  // 2: summary.v1.Spec.exact:type_name -> summary.v1.ExactOptions
-	7,  // 3: summary.v1.Spec.cms:type_name -> summary.v1.CmsOptions
-	8,  // 4: summary.v1.Spec.spacesaving:type_name -> summary.v1.SpaceSavingOptions
-	9,  // 5: summary.v1.Spec.hybrid:type_name -> summary.v1.HybridOptions
-	10, // 6: summary.v1.Spec.distinct:type_name -> summary.v1.DistinctOptions
-	11, // 7: summary.v1.Spec.stats:type_name -> summary.v1.StatsOptions
-	12, // 8: summary.v1.Spec.outlier:type_name -> summary.v1.OutlierRule
-	13, // 9: summary.v1.Spec.bucket:type_name -> google.protobuf.Duration
-	13, // 10: summary.v1.Spec.retain:type_name -> google.protobuf.Duration
-	13, // 11: summary.v1.OutlierRule.window:type_name -> google.protobuf.Duration
-	13, // 12: summary.v1.OutlierRule.slide:type_name -> google.protobuf.Duration
-	0,  // 13: summary.v1.OutlierRule.measure:type_name -> summary.v1.Measure
-	1,  // 14: summary.v1.OutlierRule.baseline:type_name -> summary.v1.Baseline
-	13, // 15: summary.v1.OutlierRule.lookback:type_name -> google.protobuf.Duration
-	2,  // 16: summary.v1.OutlierRule.direction:type_name -> summary.v1.Direction
-	17, // [17:17] is the sub-list for method output_type
-	17, // [17:17] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	5,  // 0: summary.v1.Spec.median:type_name -> summary.v1.MedianOptions
+	6,  // 1: summary.v1.Spec.quantile:type_name -> summary.v1.QuantileOptions
+	7,  // 2: summary.v1.Spec.exact:type_name -> summary.v1.ExactOptions
+	8,  // 3: summary.v1.Spec.cms:type_name -> summary.v1.CmsOptions
+	9,  // 4: summary.v1.Spec.spacesaving:type_name -> summary.v1.SpaceSavingOptions
+	10, // 5: summary.v1.Spec.hybrid:type_name -> summary.v1.HybridOptions
+	11, // 6: summary.v1.Spec.distinct:type_name -> summary.v1.DistinctOptions
+	12, // 7: summary.v1.Spec.stats:type_name -> summary.v1.StatsOptions
+	13, // 8: summary.v1.Spec.outlier:type_name -> summary.v1.OutlierRule
+	14, // 9: summary.v1.Spec.bucket:type_name -> google.protobuf.Duration
+	14, // 10: summary.v1.Spec.retain:type_name -> google.protobuf.Duration
+	4,  // 11: summary.v1.Spec.rollups:type_name -> summary.v1.Rollup
+	14, // 12: summary.v1.Rollup.width:type_name -> google.protobuf.Duration
+	14, // 13: summary.v1.Rollup.retain:type_name -> google.protobuf.Duration
+	14, // 14: summary.v1.OutlierRule.window:type_name -> google.protobuf.Duration
+	14, // 15: summary.v1.OutlierRule.slide:type_name -> google.protobuf.Duration
+	0,  // 16: summary.v1.OutlierRule.measure:type_name -> summary.v1.Measure
+	1,  // 17: summary.v1.OutlierRule.baseline:type_name -> summary.v1.Baseline
+	14, // 18: summary.v1.OutlierRule.lookback:type_name -> google.protobuf.Duration
+	2,  // 19: summary.v1.OutlierRule.direction:type_name -> summary.v1.Direction
+	20, // [20:20] is the sub-list for method output_type
+	20, // [20:20] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_spec_proto_init() }
@@ -1126,19 +1198,19 @@ func file_summary_v1_spec_proto_init() {
 		(*Spec_Bucket)(nil),
 		(*Spec_Bin)(nil),
 	}
-	file_summary_v1_spec_proto_msgTypes[1].OneofWrappers = []any{}
 	file_summary_v1_spec_proto_msgTypes[2].OneofWrappers = []any{}
-	file_summary_v1_spec_proto_msgTypes[4].OneofWrappers = []any{}
+	file_summary_v1_spec_proto_msgTypes[3].OneofWrappers = []any{}
 	file_summary_v1_spec_proto_msgTypes[5].OneofWrappers = []any{}
 	file_summary_v1_spec_proto_msgTypes[6].OneofWrappers = []any{}
-	file_summary_v1_spec_proto_msgTypes[9].OneofWrappers = []any{}
+	file_summary_v1_spec_proto_msgTypes[7].OneofWrappers = []any{}
+	file_summary_v1_spec_proto_msgTypes[10].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_v1_spec_proto_rawDesc), len(file_summary_v1_spec_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   10,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

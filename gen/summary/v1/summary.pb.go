@@ -9,6 +9,7 @@ package summaryv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -170,8 +171,10 @@ type Origin struct {
 	Count uint64 `protobuf:"varint,3,opt,name=count,proto3" json:"count,omitempty"`
 	// How many cells it holds.
 	Cells uint64 `protobuf:"varint,4,opt,name=cells,proto3" json:"cells,omitempty"`
-	// Whether this summary's own updates go here. The others were merged in, or are on peers.
-	Own           bool `protobuf:"varint,5,opt,name=own,proto3" json:"own,omitempty"`
+	// Whether this summary's own updates go here. The others are sealed, were merged in, or are on peers.
+	Own bool `protobuf:"varint,5,opt,name=own,proto3" json:"own,omitempty"`
+	// The widths of its rollups, which are those that its summary had when it was written.
+	Rollups       []*durationpb.Duration `protobuf:"bytes,6,rep,name=rollups,proto3" json:"rollups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -239,6 +242,13 @@ func (x *Origin) GetOwn() bool {
 		return x.Own
 	}
 	return false
+}
+
+func (x *Origin) GetRollups() []*durationpb.Duration {
+	if x != nil {
+		return x.Rollups
+	}
+	return nil
 }
 
 // CreateSummaryRequest makes an empty summary.
@@ -713,7 +723,7 @@ var File_summary_v1_summary_proto protoreflect.FileDescriptor
 const file_summary_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18summary/v1/summary.proto\x12\n" +
-	"summary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15summary/v1/spec.proto\"\xf3\x02\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15summary/v1/spec.proto\"\xf3\x02\n" +
 	"\aSummary\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\x14\n" +
@@ -727,13 +737,14 @@ const file_summary_v1_summary_proto_rawDesc = "" +
 	"\bconflict\x18\n" +
 	" \x01(\tR\bconflict\x12\x1d\n" +
 	"\n" +
-	"disk_bytes\x18\v \x01(\x04R\tdiskBytes\"p\n" +
+	"disk_bytes\x18\v \x01(\x04R\tdiskBytes\"\xa5\x01\n" +
 	"\x06Origin\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x04R\x05count\x12\x14\n" +
 	"\x05cells\x18\x04 \x01(\x04R\x05cells\x12\x10\n" +
-	"\x03own\x18\x05 \x01(\bR\x03own\"P\n" +
+	"\x03own\x18\x05 \x01(\bR\x03own\x123\n" +
+	"\arollups\x18\x06 \x03(\v2\x19.google.protobuf.DurationR\arollups\"P\n" +
 	"\x14CreateSummaryRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\"`\n" +
@@ -791,21 +802,23 @@ var file_summary_v1_summary_proto_goTypes = []any{
 	(*DeleteSummaryResponse)(nil), // 9: summary.v1.DeleteSummaryResponse
 	(*Spec)(nil),                  // 10: summary.v1.Spec
 	(*timestamppb.Timestamp)(nil), // 11: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 12: google.protobuf.Duration
 }
 var file_summary_v1_summary_proto_depIdxs = []int32{
 	10, // 0: summary.v1.Summary.spec:type_name -> summary.v1.Spec
 	11, // 1: summary.v1.Summary.start:type_name -> google.protobuf.Timestamp
 	11, // 2: summary.v1.Summary.end:type_name -> google.protobuf.Timestamp
 	1,  // 3: summary.v1.Summary.origins:type_name -> summary.v1.Origin
-	10, // 4: summary.v1.CreateSummaryRequest.spec:type_name -> summary.v1.Spec
-	0,  // 5: summary.v1.CreateSummaryResponse.summary:type_name -> summary.v1.Summary
-	0,  // 6: summary.v1.GetSummaryResponse.summary:type_name -> summary.v1.Summary
-	0,  // 7: summary.v1.ListSummariesResponse.summaries:type_name -> summary.v1.Summary
-	8,  // [8:8] is the sub-list for method output_type
-	8,  // [8:8] is the sub-list for method input_type
-	8,  // [8:8] is the sub-list for extension type_name
-	8,  // [8:8] is the sub-list for extension extendee
-	0,  // [0:8] is the sub-list for field type_name
+	12, // 4: summary.v1.Origin.rollups:type_name -> google.protobuf.Duration
+	10, // 5: summary.v1.CreateSummaryRequest.spec:type_name -> summary.v1.Spec
+	0,  // 6: summary.v1.CreateSummaryResponse.summary:type_name -> summary.v1.Summary
+	0,  // 7: summary.v1.GetSummaryResponse.summary:type_name -> summary.v1.Summary
+	0,  // 8: summary.v1.ListSummariesResponse.summaries:type_name -> summary.v1.Summary
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_summary_proto_init() }

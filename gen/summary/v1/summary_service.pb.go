@@ -25,7 +25,7 @@ var File_summary_v1_summary_service_proto protoreflect.FileDescriptor
 const file_summary_v1_summary_service_proto_rawDesc = "" +
 	"\n" +
 	" summary/v1/summary_service.proto\x12\n" +
-	"summary.v1\x1a\x16summary/v1/merge.proto\x1a\x19summary/v1/outliers.proto\x1a\x16summary/v1/query.proto\x1a\x17summary/v1/series.proto\x1a\x18summary/v1/summary.proto\x1a\x17summary/v1/update.proto2\x8a\b\n" +
+	"summary.v1\x1a\x15summary/v1/edit.proto\x1a\x16summary/v1/merge.proto\x1a\x19summary/v1/outliers.proto\x1a\x16summary/v1/query.proto\x1a\x17summary/v1/series.proto\x1a\x18summary/v1/summary.proto\x1a\x17summary/v1/update.proto2\xaa\t\n" +
 	"\x0eSummaryService\x12T\n" +
 	"\rCreateSummary\x12 .summary.v1.CreateSummaryRequest\x1a!.summary.v1.CreateSummaryResponse\x12K\n" +
 	"\n" +
@@ -40,7 +40,10 @@ const file_summary_v1_summary_service_proto_rawDesc = "" +
 	"\rQueryOutliers\x12 .summary.v1.QueryOutliersRequest\x1a!.summary.v1.QueryOutliersResponse\x12J\n" +
 	"\tSerialize\x12\x1c.summary.v1.SerializeRequest\x1a\x1d.summary.v1.SerializeResponse0\x01\x12>\n" +
 	"\x05Merge\x12\x18.summary.v1.MergeRequest\x1a\x19.summary.v1.MergeResponse(\x01\x12Q\n" +
-	"\fForgetOrigin\x12\x1f.summary.v1.ForgetOriginRequest\x1a .summary.v1.ForgetOriginResponseB<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
+	"\fForgetOrigin\x12\x1f.summary.v1.ForgetOriginRequest\x1a .summary.v1.ForgetOriginResponse\x12Q\n" +
+	"\fAlterSummary\x12\x1f.summary.v1.AlterSummaryRequest\x1a .summary.v1.AlterSummaryResponse\x12K\n" +
+	"\n" +
+	"EraseCells\x12\x1d.summary.v1.EraseCellsRequest\x1a\x1e.summary.v1.EraseCellsResponseB<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
 
 var file_summary_v1_summary_service_proto_goTypes = []any{
 	(*CreateSummaryRequest)(nil),  // 0: summary.v1.CreateSummaryRequest
@@ -56,19 +59,23 @@ var file_summary_v1_summary_service_proto_goTypes = []any{
 	(*SerializeRequest)(nil),      // 10: summary.v1.SerializeRequest
 	(*MergeRequest)(nil),          // 11: summary.v1.MergeRequest
 	(*ForgetOriginRequest)(nil),   // 12: summary.v1.ForgetOriginRequest
-	(*CreateSummaryResponse)(nil), // 13: summary.v1.CreateSummaryResponse
-	(*GetSummaryResponse)(nil),    // 14: summary.v1.GetSummaryResponse
-	(*ListSummariesResponse)(nil), // 15: summary.v1.ListSummariesResponse
-	(*DeleteSummaryResponse)(nil), // 16: summary.v1.DeleteSummaryResponse
-	(*UpdateResponse)(nil),        // 17: summary.v1.UpdateResponse
-	(*UpdateStreamResponse)(nil),  // 18: summary.v1.UpdateStreamResponse
-	(*GetProducerResponse)(nil),   // 19: summary.v1.GetProducerResponse
-	(*QueryResponse)(nil),         // 20: summary.v1.QueryResponse
-	(*QuerySeriesResponse)(nil),   // 21: summary.v1.QuerySeriesResponse
-	(*QueryOutliersResponse)(nil), // 22: summary.v1.QueryOutliersResponse
-	(*SerializeResponse)(nil),     // 23: summary.v1.SerializeResponse
-	(*MergeResponse)(nil),         // 24: summary.v1.MergeResponse
-	(*ForgetOriginResponse)(nil),  // 25: summary.v1.ForgetOriginResponse
+	(*AlterSummaryRequest)(nil),   // 13: summary.v1.AlterSummaryRequest
+	(*EraseCellsRequest)(nil),     // 14: summary.v1.EraseCellsRequest
+	(*CreateSummaryResponse)(nil), // 15: summary.v1.CreateSummaryResponse
+	(*GetSummaryResponse)(nil),    // 16: summary.v1.GetSummaryResponse
+	(*ListSummariesResponse)(nil), // 17: summary.v1.ListSummariesResponse
+	(*DeleteSummaryResponse)(nil), // 18: summary.v1.DeleteSummaryResponse
+	(*UpdateResponse)(nil),        // 19: summary.v1.UpdateResponse
+	(*UpdateStreamResponse)(nil),  // 20: summary.v1.UpdateStreamResponse
+	(*GetProducerResponse)(nil),   // 21: summary.v1.GetProducerResponse
+	(*QueryResponse)(nil),         // 22: summary.v1.QueryResponse
+	(*QuerySeriesResponse)(nil),   // 23: summary.v1.QuerySeriesResponse
+	(*QueryOutliersResponse)(nil), // 24: summary.v1.QueryOutliersResponse
+	(*SerializeResponse)(nil),     // 25: summary.v1.SerializeResponse
+	(*MergeResponse)(nil),         // 26: summary.v1.MergeResponse
+	(*ForgetOriginResponse)(nil),  // 27: summary.v1.ForgetOriginResponse
+	(*AlterSummaryResponse)(nil),  // 28: summary.v1.AlterSummaryResponse
+	(*EraseCellsResponse)(nil),    // 29: summary.v1.EraseCellsResponse
 }
 var file_summary_v1_summary_service_proto_depIdxs = []int32{
 	0,  // 0: summary.v1.SummaryService.CreateSummary:input_type -> summary.v1.CreateSummaryRequest
@@ -84,21 +91,25 @@ var file_summary_v1_summary_service_proto_depIdxs = []int32{
 	10, // 10: summary.v1.SummaryService.Serialize:input_type -> summary.v1.SerializeRequest
 	11, // 11: summary.v1.SummaryService.Merge:input_type -> summary.v1.MergeRequest
 	12, // 12: summary.v1.SummaryService.ForgetOrigin:input_type -> summary.v1.ForgetOriginRequest
-	13, // 13: summary.v1.SummaryService.CreateSummary:output_type -> summary.v1.CreateSummaryResponse
-	14, // 14: summary.v1.SummaryService.GetSummary:output_type -> summary.v1.GetSummaryResponse
-	15, // 15: summary.v1.SummaryService.ListSummaries:output_type -> summary.v1.ListSummariesResponse
-	16, // 16: summary.v1.SummaryService.DeleteSummary:output_type -> summary.v1.DeleteSummaryResponse
-	17, // 17: summary.v1.SummaryService.Update:output_type -> summary.v1.UpdateResponse
-	18, // 18: summary.v1.SummaryService.UpdateStream:output_type -> summary.v1.UpdateStreamResponse
-	19, // 19: summary.v1.SummaryService.GetProducer:output_type -> summary.v1.GetProducerResponse
-	20, // 20: summary.v1.SummaryService.Query:output_type -> summary.v1.QueryResponse
-	21, // 21: summary.v1.SummaryService.QuerySeries:output_type -> summary.v1.QuerySeriesResponse
-	22, // 22: summary.v1.SummaryService.QueryOutliers:output_type -> summary.v1.QueryOutliersResponse
-	23, // 23: summary.v1.SummaryService.Serialize:output_type -> summary.v1.SerializeResponse
-	24, // 24: summary.v1.SummaryService.Merge:output_type -> summary.v1.MergeResponse
-	25, // 25: summary.v1.SummaryService.ForgetOrigin:output_type -> summary.v1.ForgetOriginResponse
-	13, // [13:26] is the sub-list for method output_type
-	0,  // [0:13] is the sub-list for method input_type
+	13, // 13: summary.v1.SummaryService.AlterSummary:input_type -> summary.v1.AlterSummaryRequest
+	14, // 14: summary.v1.SummaryService.EraseCells:input_type -> summary.v1.EraseCellsRequest
+	15, // 15: summary.v1.SummaryService.CreateSummary:output_type -> summary.v1.CreateSummaryResponse
+	16, // 16: summary.v1.SummaryService.GetSummary:output_type -> summary.v1.GetSummaryResponse
+	17, // 17: summary.v1.SummaryService.ListSummaries:output_type -> summary.v1.ListSummariesResponse
+	18, // 18: summary.v1.SummaryService.DeleteSummary:output_type -> summary.v1.DeleteSummaryResponse
+	19, // 19: summary.v1.SummaryService.Update:output_type -> summary.v1.UpdateResponse
+	20, // 20: summary.v1.SummaryService.UpdateStream:output_type -> summary.v1.UpdateStreamResponse
+	21, // 21: summary.v1.SummaryService.GetProducer:output_type -> summary.v1.GetProducerResponse
+	22, // 22: summary.v1.SummaryService.Query:output_type -> summary.v1.QueryResponse
+	23, // 23: summary.v1.SummaryService.QuerySeries:output_type -> summary.v1.QuerySeriesResponse
+	24, // 24: summary.v1.SummaryService.QueryOutliers:output_type -> summary.v1.QueryOutliersResponse
+	25, // 25: summary.v1.SummaryService.Serialize:output_type -> summary.v1.SerializeResponse
+	26, // 26: summary.v1.SummaryService.Merge:output_type -> summary.v1.MergeResponse
+	27, // 27: summary.v1.SummaryService.ForgetOrigin:output_type -> summary.v1.ForgetOriginResponse
+	28, // 28: summary.v1.SummaryService.AlterSummary:output_type -> summary.v1.AlterSummaryResponse
+	29, // 29: summary.v1.SummaryService.EraseCells:output_type -> summary.v1.EraseCellsResponse
+	15, // [15:30] is the sub-list for method output_type
+	0,  // [0:15] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -109,6 +120,7 @@ func file_summary_v1_summary_service_proto_init() {
 	if File_summary_v1_summary_service_proto != nil {
 		return
 	}
+	file_summary_v1_edit_proto_init()
 	file_summary_v1_merge_proto_init()
 	file_summary_v1_outliers_proto_init()
 	file_summary_v1_query_proto_init()

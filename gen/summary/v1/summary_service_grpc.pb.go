@@ -32,6 +32,8 @@ const (
 	SummaryService_Serialize_FullMethodName     = "/summary.v1.SummaryService/Serialize"
 	SummaryService_Merge_FullMethodName         = "/summary.v1.SummaryService/Merge"
 	SummaryService_ForgetOrigin_FullMethodName  = "/summary.v1.SummaryService/ForgetOrigin"
+	SummaryService_AlterSummary_FullMethodName  = "/summary.v1.SummaryService/AlterSummary"
+	SummaryService_EraseCells_FullMethodName    = "/summary.v1.SummaryService/EraseCells"
 )
 
 // SummaryServiceClient is the client API for SummaryService service.
@@ -69,6 +71,10 @@ type SummaryServiceClient interface {
 	Merge(ctx context.Context, opts ...grpc.CallOption) (grpc.ClientStreamingClient[MergeRequest, MergeResponse], error)
 	// ForgetOrigin drops a merged contribution.
 	ForgetOrigin(ctx context.Context, in *ForgetOriginRequest, opts ...grpc.CallOption) (*ForgetOriginResponse, error)
+	// AlterSummary changes a summary's retention, rollups or outlier rule.
+	AlterSummary(ctx context.Context, in *AlterSummaryRequest, opts ...grpc.CallOption) (*AlterSummaryResponse, error)
+	// EraseCells drops some label sets, or a range, and leaves marks so that no merge brings them back.
+	EraseCells(ctx context.Context, in *EraseCellsRequest, opts ...grpc.CallOption) (*EraseCellsResponse, error)
 }
 
 type summaryServiceClient struct {
@@ -224,6 +230,26 @@ func (c *summaryServiceClient) ForgetOrigin(ctx context.Context, in *ForgetOrigi
 	return out, nil
 }
 
+func (c *summaryServiceClient) AlterSummary(ctx context.Context, in *AlterSummaryRequest, opts ...grpc.CallOption) (*AlterSummaryResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AlterSummaryResponse)
+	err := c.cc.Invoke(ctx, SummaryService_AlterSummary_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *summaryServiceClient) EraseCells(ctx context.Context, in *EraseCellsRequest, opts ...grpc.CallOption) (*EraseCellsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EraseCellsResponse)
+	err := c.cc.Invoke(ctx, SummaryService_EraseCells_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // SummaryServiceServer is the server API for SummaryService service.
 // All implementations must embed UnimplementedSummaryServiceServer
 // for forward compatibility.
@@ -259,6 +285,10 @@ type SummaryServiceServer interface {
 	Merge(grpc.ClientStreamingServer[MergeRequest, MergeResponse]) error
 	// ForgetOrigin drops a merged contribution.
 	ForgetOrigin(context.Context, *ForgetOriginRequest) (*ForgetOriginResponse, error)
+	// AlterSummary changes a summary's retention, rollups or outlier rule.
+	AlterSummary(context.Context, *AlterSummaryRequest) (*AlterSummaryResponse, error)
+	// EraseCells drops some label sets, or a range, and leaves marks so that no merge brings them back.
+	EraseCells(context.Context, *EraseCellsRequest) (*EraseCellsResponse, error)
 	mustEmbedUnimplementedSummaryServiceServer()
 }
 
@@ -307,6 +337,12 @@ func (UnimplementedSummaryServiceServer) Merge(grpc.ClientStreamingServer[MergeR
 }
 func (UnimplementedSummaryServiceServer) ForgetOrigin(context.Context, *ForgetOriginRequest) (*ForgetOriginResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ForgetOrigin not implemented")
+}
+func (UnimplementedSummaryServiceServer) AlterSummary(context.Context, *AlterSummaryRequest) (*AlterSummaryResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AlterSummary not implemented")
+}
+func (UnimplementedSummaryServiceServer) EraseCells(context.Context, *EraseCellsRequest) (*EraseCellsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EraseCells not implemented")
 }
 func (UnimplementedSummaryServiceServer) mustEmbedUnimplementedSummaryServiceServer() {}
 func (UnimplementedSummaryServiceServer) testEmbeddedByValue()                        {}
@@ -534,6 +570,42 @@ func _SummaryService_ForgetOrigin_Handler(srv interface{}, ctx context.Context, 
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SummaryService_AlterSummary_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AlterSummaryRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SummaryServiceServer).AlterSummary(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SummaryService_AlterSummary_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SummaryServiceServer).AlterSummary(ctx, req.(*AlterSummaryRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _SummaryService_EraseCells_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EraseCellsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SummaryServiceServer).EraseCells(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SummaryService_EraseCells_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SummaryServiceServer).EraseCells(ctx, req.(*EraseCellsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // SummaryService_ServiceDesc is the grpc.ServiceDesc for SummaryService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -580,6 +652,14 @@ var SummaryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ForgetOrigin",
 			Handler:    _SummaryService_ForgetOrigin_Handler,
+		},
+		{
+			MethodName: "AlterSummary",
+			Handler:    _SummaryService_AlterSummary_Handler,
+		},
+		{
+			MethodName: "EraseCells",
+			Handler:    _SummaryService_EraseCells_Handler,
 		},
 	},
 	Streams: []grpc.StreamDesc{

@@ -47,6 +47,8 @@ var needs = map[string]Role{
 	summaryv1.SummaryService_Merge_FullMethodName:         Write,
 	summaryv1.SummaryService_DeleteSummary_FullMethodName: Admin,
 	summaryv1.SummaryService_ForgetOrigin_FullMethodName:  Admin,
+	summaryv1.SummaryService_AlterSummary_FullMethodName:  Admin,
+	summaryv1.SummaryService_EraseCells_FullMethodName:    Admin,
 
 	summaryv1.ClusterService_DistributedMedian_FullMethodName: Read,
 	summaryv1.ClusterService_ListPeers_FullMethodName:         Read,

@@ -27,6 +27,7 @@ const (
 	ProducerRestored Reason = "PRODUCER_RESTORED"
 	ProducerBusy     Reason = "PRODUCER_BUSY"
 	RequestIDReused  Reason = "REQUEST_ID_REUSED"
+	NotConfirmed     Reason = "NOT_CONFIRMED"
 	OffsetGap        Reason = "OFFSET_GAP"
 	WeightOverflow   Reason = "WEIGHT_OVERFLOW"
 	LimitExceeded    Reason = "LIMIT_EXCEEDED"

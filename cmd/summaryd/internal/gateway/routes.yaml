@@ -33,6 +33,12 @@ http:
     - selector: summary.v1.SummaryService.ForgetOrigin
       post: /summary.v1.SummaryService/ForgetOrigin
       body: "*"
+    - selector: summary.v1.SummaryService.AlterSummary
+      post: /summary.v1.SummaryService/AlterSummary
+      body: "*"
+    - selector: summary.v1.SummaryService.EraseCells
+      post: /summary.v1.SummaryService/EraseCells
+      body: "*"
     - selector: summary.v1.ClusterService.DistributedMedian
       post: /summary.v1.ClusterService/DistributedMedian
       body: "*"
