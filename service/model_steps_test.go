@@ -140,7 +140,7 @@ func (w *world) forget(n *modelNode) {
 }
 
 func (w *world) delete(n *modelNode) {
-	n.node.delete(modelName)
+	n.delete(modelName)
 	n.create(modelName, w.spec)
 	clear(n.held)
 }
