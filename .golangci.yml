@@ -36,7 +36,7 @@ linters:
     #   service/internal/blocks
     #   service/internal/query
     #   service/internal/model
-    #   service/internal/access, clock, records, chunks, fault
+    #   service/internal/access, clock, records, chunks, flow, budget, fault
     #   internal
     #   storage
     #   summaries
@@ -97,37 +97,37 @@ linters:
             - pkg: github.com/summaryd/summaryd/service$
               desc: imports point down
         below-jetstream:
-          files: ["${config-path}/service/internal/{cluster,catalog,state,blocks,query,model,narrow,access,clock,records,chunks,fault}/**", "!$test"]
+          files: ["${config-path}/service/internal/{cluster,catalog,state,blocks,query,model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/service/internal/jetstream
               desc: imports point down
         below-cluster:
-          files: ["${config-path}/service/internal/{catalog,state,blocks,query,model,narrow,access,clock,records,chunks,fault}/**", "!$test"]
+          files: ["${config-path}/service/internal/{catalog,state,blocks,query,model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/service/internal/cluster
               desc: imports point down
         below-catalog:
-          files: ["${config-path}/service/internal/{state,blocks,query,model,narrow,access,clock,records,chunks,fault}/**", "!$test"]
+          files: ["${config-path}/service/internal/{state,blocks,query,model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/service/internal/catalog
               desc: imports point down
         below-state:
-          files: ["${config-path}/service/internal/{blocks,query,model,narrow,access,clock,records,chunks,fault}/**", "!$test"]
+          files: ["${config-path}/service/internal/{blocks,query,model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/service/internal/state
               desc: imports point down
         below-blocks:
-          files: ["${config-path}/service/internal/{query,model,narrow,access,clock,records,chunks,fault}/**", "!$test"]
+          files: ["${config-path}/service/internal/{query,model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/service/internal/blocks
               desc: imports point down
         below-query:
-          files: ["${config-path}/service/internal/{model,narrow,access,clock,records,chunks,fault}/**", "!$test"]
+          files: ["${config-path}/service/internal/{model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/service/internal/query
               desc: imports point down
         below-model:
-          files: ["${config-path}/service/internal/{narrow,access,clock,records,chunks,fault}/**", "!$test"]
+          files: ["${config-path}/service/internal/{narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/service/internal/model
               desc: imports point down

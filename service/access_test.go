@@ -28,6 +28,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/natstest"
+	"github.com/summaryd/summaryd/service/internal/flow"
 )
 
 var roles = []string{"read", "write", "admin"}
@@ -162,11 +163,12 @@ func (troubledCluster) ListPeers(context.Context, *summaryv1.ListPeersRequest) (
 func TestPanicFailsOneCall(t *testing.T) {
 	var log strings.Builder
 	s, _ := openAndDial(t, Config{InMemory: true})
-	server, listener := s.newServer(guard{}, slog.New(slog.NewTextHandler(&log, nil))), bufconn.Listen(pipeBytes)
+	calls := newInterceptor(0, slog.New(slog.NewTextHandler(&log, nil)), s.meters)
+	server, listener := s.newServer(guard{}, calls), bufconn.Listen(pipeBytes)
 	admin, cluster := summaryv1.AdminService_ServiceDesc, summaryv1.ClusterService_ServiceDesc
 	admin.ServiceName, cluster.ServiceName = "Admin", "Cluster"
 	server.RegisterService(&admin, troubledAdmin{})
-	server.RegisterService(&cluster, troubledCluster{})
+	registrar{server, calls}.RegisterService(&cluster, troubledCluster{})
 	go func() { _ = server.Serve(listener) }()
 	conn, err := grpc.NewClient("passthrough:///summaryd", grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return listener.DialContext(ctx) }))
 	check(t, err)
@@ -191,15 +193,15 @@ func wantLimit(t *testing.T, err error, phrase string) {
 }
 
 func TestLimitOnUnaryCalls(t *testing.T) {
-	calls, info := newInterceptor(nil, newMeters(Config{})), &grpc.UnaryServerInfo{FullMethod: summaryv1.SummaryService_Query_FullMethodName}
+	calls, method := newInterceptor(0, nil, newMeters(Config{})), summaryv1.SummaryService_Query_FullMethodName
 	for range 2 { // The second round shows that all places came back.
 		depth := 0
-		var nested grpc.UnaryHandler
-		nested = func(ctx context.Context, request any) (any, error) {
+		var nested func() error
+		nested = func() error {
 			depth++
-			return calls.unary(ctx, request, info, nested)
+			return calls.run(method, calls.calls, nested)
 		}
-		_, err := calls.unary(t.Context(), nil, info, nested)
+		err := calls.run(method, calls.calls, nested)
 		if wantLimit(t, err, "16384 concurrent unary calls"); depth != maxCalls {
 			t.Errorf("%d calls ran at once", depth)
 		}
@@ -230,7 +232,7 @@ func TestStreamsAreLimitedAndThoseOfAVanishedClientEnd(t *testing.T) {
 		}))
 		check(t, err)
 		defer greedy.Close()
-		for range maxStreams {
+		for range flow.MaxStreams {
 			_, err := summaryv1.NewSummaryServiceClient(greedy).Merge(t.Context())
 			check(t, err)
 		}

@@ -38,9 +38,11 @@ type Config struct {
 	DataDir string
 	// InMemory keeps nothing on disk, in place of DataDir.
 	InMemory bool
-	// MaxCells is the most cells that one summary may hold. 0 means DefaultMaxCells.
+	// MaxCells is the most cells that one summary may hold in memory. Cells of time buckets go to disk,
+	// so it does not cap their history. 0 means DefaultMaxCells.
 	MaxCells int
-	// MaxMemory is the most bytes that the summaries may take together. 0 means no limit.
+	// MaxMemory is the most bytes that the cells in memory may take together. The budgets of requests
+	// and reads follow from it. 0 means no limit.
 	MaxMemory int64
 	// Peers are the other nodes, each as HOST:PORT. The list may include this node.
 	Peers []string
@@ -106,7 +108,7 @@ func Open(config Config) (*Service, error) {
 	if err := s.openBackend(config, guard, logger); err != nil {
 		return nil, errors.Join(err, summaries.Close())
 	}
-	s.server = s.newServer(guard, logger)
+	s.server = s.newServer(guard, newInterceptor(config.MaxMemory, logger, meters))
 	go func() { _ = s.server.Serve(s.pipe) }() // Only Close ends it.
 	return s, nil
 }

@@ -11,6 +11,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/wire"
+	"github.com/summaryd/summaryd/service/internal/budget"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/query"
@@ -128,6 +129,8 @@ func (s *summaryServer) await(ctx context.Context, update pendingUpdate) (*summa
 	if err != nil || update.question == nil {
 		return response, err
 	}
+	ctx, account := budget.Another(ctx) // A stream may carry any number of queries.
+	defer account.Close()
 	update.question.Name = update.name
 	if response.Answer, err = s.Query(ctx, update.question); err != nil {
 		return nil, fault.New(cmp.Or(fault.ReasonOf(err), fault.Internal), "the batch was applied, but its query failed: %w", err).With("applied", 1)

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/service/internal/budget"
+	"github.com/summaryd/summaryd/service/internal/chunks"
 	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
@@ -19,6 +21,12 @@ import (
 // Backup returns the catalog as it is after every update submitted so far. It can be encoded until the
 // context ends.
 func (c *Catalog) Backup(ctx context.Context) (*state.Image, error) {
+	// The image has a pointer to each cell of the head, which takes under an eighth of what a cell does.
+	account, head := budget.Of(ctx), int(c.MemoryBytes())
+	if err := account.Take(chunks.SendBytes + head/8); err != nil {
+		return nil, err
+	}
+	account.Pin(head)
 	c.intake.RLock()
 	defer c.intake.RUnlock()
 	if c.closed {

@@ -3,8 +3,12 @@ package chunks
 
 import "io"
 
-// size is well under the 4 MiB that gRPC clients accept by default.
-const size = 1 << 20
+const (
+	// size is small because gRPC keeps a chunk for a reader that has stalled until the reader leaves.
+	size = 256 << 10
+	// SendBytes is about the memory of a Send: the chunk being filled, those on their way, and buffers.
+	SendBytes = 8 * size
+)
 
 // Send calls send with each chunk of what write writes. A chunk belongs to send.
 func Send(send func(chunk []byte) error, write func(io.Writer) error) error {

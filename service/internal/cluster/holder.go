@@ -7,6 +7,7 @@ import (
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/budget"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
@@ -76,12 +77,18 @@ func (h *holder) pin(ctx context.Context, pin *peerv1.Pin) error {
 	if err := h.readOrigins(pinned.GetSpec(), pinned.GetOrigins()); err != nil || !pinned.GetHeads() {
 		return err
 	}
+	// headBytes is about the memory of a head and its stand-in.
+	const headBytes = 384
+	account := budget.Of(ctx)
 	next := h.link.heads(len(h.parts))
 	h.heads = make([][]model.Cell, len(h.parts))
 	for i := range h.parts {
 		part, err := h.expect(next, h.parts[i])
 		if err == nil {
-			h.heads[i], err = part.Cells.Gather(ctx)
+			err = part.Cells(ctx, func(cell model.Cell) error {
+				h.heads[i] = append(h.heads[i], cell)
+				return account.Take(headBytes + len(cell.Labels))
+			})
 		}
 		if err != nil {
 			return err

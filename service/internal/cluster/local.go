@@ -7,6 +7,7 @@ import (
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/budget"
 	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/chunks"
 	"github.com/summaryd/summaryd/service/internal/fault"
@@ -47,8 +48,24 @@ func (l *Local) Answer(ctx context.Context, question Question) (Cost, error) {
 	if err != nil {
 		return Cost{}, err
 	}
-	err = l.View(summary, plan.Cells, func(view *model.View) error { return plan.Answer(ctx, view) })
+	err = l.view(ctx, summary, plan.Cells, func(view *model.View) error { return plan.Answer(ctx, view) })
 	return Cost{Coverage: l.peers.Here(ctx), Rounds: 1}, err
+}
+
+// view calls use with the cells of a summary that pass a filter, once the budget has room for them.
+func (l *Local) view(ctx context.Context, summary *state.Summary, filter model.Filter, use func(*model.View) error) error {
+	release := func() {}
+	defer func() { release() }()
+	parts, err := model.Afford(ctx, func() ([]model.Part, error) {
+		release()
+		var capture state.Capture
+		capture, release = l.Read(summary, filter)
+		return capture.Parts()
+	})
+	if err != nil {
+		return err
+	}
+	return use(model.ViewOf(summary.Spec, parts))
 }
 
 // Describe describes a summary of this node, or over all that answer.
@@ -74,7 +91,10 @@ func (l *Local) Serialize(ctx context.Context, name string, send func(chunk []by
 	if err != nil {
 		return err
 	}
-	return l.View(summary, model.Everything, func(view *model.View) error {
+	if err := budget.Of(ctx).Take(chunks.SendBytes); err != nil {
+		return err
+	}
+	return l.view(ctx, summary, model.Everything, func(view *model.View) error {
 		return chunks.Send(send, func(w io.Writer) error { return model.WriteSnapshot(ctx, w, view) })
 	})
 }

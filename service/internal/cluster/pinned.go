@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
+	"github.com/summaryd/summaryd/service/internal/budget"
 	"github.com/summaryd/summaryd/service/internal/chunks"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
@@ -107,7 +108,10 @@ func oneByOne(parts []model.Part) func() (model.Part, error) {
 }
 
 func (p *pinnedView) pin(pin *peerv1.Pin) (_ *peerv1.Pinned, err error) {
-	p.spec, p.parts, err = p.server.source.Hold(p.ctx, pin, func(spec *model.Spec) model.Filter { return filterOf(spec, pin) })
+	p.parts, err = model.Afford(p.ctx, func() (parts []model.Part, err error) {
+		p.spec, parts, err = p.server.source.Hold(p.ctx, pin, func(spec *model.Spec) model.Filter { return filterOf(spec, pin) })
+		return parts, err
+	})
 	if p.spec == nil || err != nil {
 		return &peerv1.Pinned{}, err
 	}
@@ -177,6 +181,11 @@ func describe(parts []model.Part) (origins []*peerv1.PinnedOrigin) {
 }
 
 func (p *pinnedView) sendSnapshot(spec *model.Spec, parts []model.Part, send func(*peerv1.ReadResponse) error) error {
+	account := budget.Of(p.ctx)
+	if err := account.Take(chunks.SendBytes); err != nil {
+		return err
+	}
+	defer account.Give(chunks.SendBytes)
 	sendChunk := func(chunk []byte) error {
 		return send(&peerv1.ReadResponse{Reply: &peerv1.ReadResponse_Chunk{Chunk: chunk}})
 	}

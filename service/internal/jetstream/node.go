@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
@@ -62,6 +64,8 @@ type Node struct {
 	merged     mergedCache
 	// merges decides those of the whole cluster. It has no summary of its own.
 	merges *state.Machine
+	// small and large are the room for updates that are on their way to a partition.
+	small, large *semaphore.Weighted
 
 	// ctx ends with Close, which then waits for running.
 	ctx     context.Context
@@ -80,6 +84,7 @@ func Open(config Config) (*Node, error) {
 	n := &Node{config: config, account: account, partitions: map[uint32]*partition{}}
 	n.merged.held, n.roster.failedAt = map[string]*model.Contribution{}, map[string]time.Time{}
 	n.merges = state.New(state.Config{MaxCells: int(account.settings.GetMaxCells()), MaxMemory: config.MaxMemory})
+	n.small, n.large = semaphore.NewWeighted(maxLaneBytes), semaphore.NewWeighted(maxLaneBytes)
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	count := int(account.settings.GetPartitions())
 	numbers := config.Partitions

@@ -20,6 +20,9 @@ const (
 	maxRecordBytes = 512 << 10
 	// maxWaitingBytes is how much one sender holds before it slows its caller.
 	maxWaitingBytes = 4 << 20
+	// maxLaneBytes is how much all senders hold of updates up to smallBytes, and how much of larger ones.
+	maxLaneBytes = 32 << 20
+	smallBytes   = 64 << 10
 )
 
 // sender takes the updates of one call. It has one record in flight, so that none is applied after
@@ -56,15 +59,37 @@ func (s *sender) submit(ctx context.Context, update state.Update) (state.Wait, e
 	if err := s.room.Acquire(ctx, cost); err != nil {
 		return nil, err
 	}
+	leave, err := s.node.enterLane(ctx, p.bytes())
+	if err != nil {
+		return nil, err
+	}
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	s.waiting = append(s.waiting, p)
 	return func(ctx context.Context) (*summaryv1.UpdateResponse, error) {
 		defer s.room.Release(cost)
+		defer leave()
 		if !p.done {
 			s.node.send(ctx, s.nextRecord())
 		}
 		return p.receipt, p.err
+	}, nil
+}
+
+// enterLane waits for the node to have room for an update, and holds that until leave, or the call's end.
+func (n *Node) enterLane(ctx context.Context, bytes int64) (leave func(), err error) {
+	lane := n.small
+	if bytes > smallBytes {
+		lane = n.large
+	}
+	if err := lane.Acquire(ctx, bytes); err != nil {
+		return nil, err
+	}
+	stop := context.AfterFunc(ctx, func() { lane.Release(bytes) })
+	return func() {
+		if stop() {
+			lane.Release(bytes)
+		}
 	}, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"unsafe"
 )
 
 // Capture is a contribution as it was at one moment. It is quick to take, and leaves the work to Part.
@@ -19,7 +20,12 @@ type Capture struct {
 // Capture takes the cells that pass a filter and have not expired. It takes a pointer to each in the head.
 func (c *Contribution) Capture(filter Filter, horizon int64) Capture {
 	filter.Span = filter.Span.Intersect(Span{horizon, AllBuckets.To})
-	head := Part{Ledger: c.Ledger(), Cells: c.share(filter).cells()}
+	shared := c.share(filter)
+	head := Part{Ledger: c.Ledger(), Cells: shared.cells()}
+	head.Footprint = Footprint{
+		Pointers: cap(shared.all)*int(unsafe.Sizeof(sharedCell{})) + cap(shared.runs)*int(unsafe.Sizeof(labelRun{})),
+		Sketches: c.head.Bytes / max(c.head.Cells, 1) * len(shared.all),
+	}
 	head.Span, head.Size = c.unsaved.from(horizon)
 	head.Size.Bytes = c.Load().Bytes
 	filter.Span = c.cold.Within(filter.Span)
@@ -153,7 +159,7 @@ func (r labelRuns) cells() Cells {
 					return ctx.Err()
 				}
 				count++
-				if err := yield(Cell{CellKey: CellKey{run.labels, cell.bucket}, Stamp: cell.stamp, Sketch: cell.sketch}); err != nil {
+				if err := yield(Cell{CellKey: CellKey{run.labels, cell.bucket}, Stamp: cell.stamp, Sketch: cell.sketch, Shared: true}); err != nil {
 					return err
 				}
 			}

@@ -1,26 +1,39 @@
 package model
 
-import summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+import (
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/budget"
+)
 
 const (
 	// foldEvery is how many sketches a Fold holds, if it can merge them bit by bit.
 	foldEvery = 32
 	// foldBytes is the most that it holds of any others, beyond those that are in memory anyway.
 	foldBytes = 256 << 20
+	// slotBytes is a sketch's place in a slice that grows.
+	slotBytes = 32
 )
 
 // Fold merges cells as they come, with the result of merging them all at once. The zero Fold has none.
 type Fold struct {
 	sketches []Sketch
 	weight   uint64
-	// decodedBytes is the memory of the sketches that it has decoded.
-	decodedBytes int
+	// bytes is the memory of those sketches that the head does not share.
+	bytes int
 	// owned means that there is one sketch, which may be changed.
 	owned bool
 }
 
-// Add takes a cell of the given kind.
-func (f *Fold) Add(kind *Kind, cell Cell) (err error) {
+// Add takes a cell of the given kind, and counts what it keeps in an account.
+func (f *Fold) Add(account *budget.Account, kind *Kind, cell Cell) error {
+	before := f.bytes + slotBytes*len(f.sketches)
+	if err := f.add(account, kind, cell); err != nil {
+		return err
+	}
+	return account.Take(f.bytes + slotBytes*len(f.sketches) - before)
+}
+
+func (f *Fold) add(account *budget.Account, kind *Kind, cell Cell) (err error) {
 	f.weight = saturatingAdd(f.weight, cell.Count())
 	if err := kind.CheckWeight(f.weight); err != nil {
 		return err
@@ -31,20 +44,40 @@ func (f *Fold) Add(kind *Kind, cell Cell) (err error) {
 				return err
 			}
 		}
-		return kind.absorb(f.sketches[0], cell.Encoded)
+		err = kind.absorb(f.sketches[0], cell.Encoded)
+		f.bytes = f.sketches[0].MemoryBytes()
+		return err
 	}
 	if cell.Sketch == nil {
 		if cell.Sketch, err = kind.decode(cell.Encoded); err != nil {
 			return err
 		}
-		f.decodedBytes += cell.Sketch.MemoryBytes()
+	}
+	if !cell.Shared {
+		f.bytes += cell.Sketch.MemoryBytes()
 	}
 	f.sketches, f.owned = append(f.sketches, cell.Sketch), false
-	// A top list loses accuracy with each merge, and kept values would be copied with each.
-	if f.decodedBytes < foldBytes && (len(f.sketches) < foldEvery || kind.Has(AnswersTop|KeepsValues)) {
+	if !f.isFull(account, kind) {
 		return nil
 	}
 	return f.collapse(kind)
+}
+
+// isFull reports whether it is time to merge. A top list loses accuracy with each merge, so it is
+// merged early only as the read nears its limit. Kept values would be copied with each.
+func (f *Fold) isFull(account *budget.Account, kind *Kind) bool {
+	held := len(f.sketches)
+	switch {
+	case held < 2 || kind.Has(KeepsValues):
+		return false
+	case held >= foldEvery && !kind.Has(AnswersTop):
+		return true
+	case f.bytes == 0:
+		return false
+	default:
+		share := account.Share()
+		return f.bytes >= foldBytes || share > 0.5 || (share > 0.25 && held >= foldEvery)
+	}
 }
 
 // collapse leaves one sketch, which is the Fold's own.
@@ -57,7 +90,7 @@ func (f *Fold) collapse(kind *Kind) error {
 		merged = kind.clone(merged)
 	}
 	clear(f.sketches)
-	*f = Fold{sketches: append(f.sketches[:0], merged), weight: f.weight, owned: true}
+	*f = Fold{sketches: append(f.sketches[:0], merged), weight: f.weight, bytes: merged.MemoryBytes(), owned: true}
 	return nil
 }
 

@@ -17,6 +17,8 @@ type Cell struct {
 	// Stamp is that of its last change on the node that holds it. It is 0 for a cell from elsewhere.
 	Stamp  uint64
 	Sketch Sketch
+	// Shared means that the sketch is the head's, and was not made for this reader.
+	Shared bool
 	// A cell from a block has its bytes and its weight in place of a sketch, until Spec.Decoded.
 	Encoded []byte
 	Weight  uint64
@@ -70,7 +72,8 @@ type Part struct {
 	Span Span
 	Size Size
 	// Cells are those that were selected.
-	Cells Cells
+	Cells     Cells
+	Footprint Footprint
 }
 
 // View is the selected cells of a summary. One that comes from a stream can be read only once, and

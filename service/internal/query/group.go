@@ -5,7 +5,18 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/summaryd/summaryd/service/internal/budget"
 	"github.com/summaryd/summaryd/service/internal/model"
+)
+
+// About how much memory an answer takes for each of these, beside texts and sketches. A cell is one
+// that is kept as figures, and a point is a series's, or an outlier's window or episode.
+const (
+	groupBytes  = 256
+	foldBytes   = 128
+	cellBytes   = 64
+	pointBytes  = 256
+	resultBytes = 384
 )
 
 // group is what an answer keeps, as a T, of the selected cells that agree on the labels grouped by.
@@ -30,6 +41,7 @@ func readGroups[T any](ctx context.Context, s Selection, view *model.View, keep 
 		current *group[T]
 		labels  model.LabelSet
 	)
+	account := budget.Of(ctx)
 	found := map[model.LabelSet]*group[T]{}
 	if len(s.By) == 0 {
 		current = &group[T]{}
@@ -41,6 +53,9 @@ func readGroups[T any](ctx context.Context, s Selection, view *model.View, keep 
 			values := s.groupValues(labels)
 			key := model.NewLabelSet(values)
 			if found[key] == nil {
+				if err := account.Take(groupBytes + len(labels) + len(key)); err != nil {
+					return err
+				}
 				found[key] = &group[T]{values: values}
 			}
 			current = found[key]
@@ -79,4 +94,13 @@ func (s Selection) labelMap(values []string) map[string]string {
 		labels[s.Spec.Labels[s.By[i]]] = value
 	}
 	return labels
+}
+
+// labelBytes is the size of a group's labels in a reply.
+func (s Selection) labelBytes(values []string) (bytes int64) {
+	const framing = 8
+	for i, value := range values {
+		bytes += int64(framing + len(s.Spec.Labels[s.By[i]]) + len(value))
+	}
+	return bytes
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/budget"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
@@ -18,7 +19,7 @@ type intervalFolds struct {
 
 // folder returns a function that adds a cell to its group's intervals. Past the limit of an answer it
 // keeps nothing more, as the axis will then be refused.
-func (i *interval) folder(kind *model.Kind) func(*intervalFolds, model.Cell) error {
+func (i *interval) folder(account *budget.Account, kind *model.Kind) func(*intervalFolds, model.Cell) error {
 	points := 0
 	return func(f *intervalFolds, cell model.Cell) error {
 		if points > maxTotalPoints {
@@ -30,18 +31,21 @@ func (i *interval) folder(kind *model.Kind) func(*intervalFolds, model.Cell) err
 				f.byStart = map[int64]*model.Fold{}
 			}
 			if f.byStart[f.start] == nil {
+				if err := account.Take(foldBytes); err != nil {
+					return err
+				}
 				f.byStart[f.start] = &model.Fold{}
 				points++
 			}
 			f.last = f.byStart[f.start]
 		}
-		return f.last.Add(kind, cell)
+		return f.last.Add(account, kind, cell)
 	}
 }
 
 // answerIntervals gives each group a result for each interval, empty or not.
 func (q *Query) answerIntervals(ctx context.Context, view *model.View) (*summaryv1.QueryResponse, error) {
-	groups, err := readGroups(ctx, q.Selection, view, q.interval.folder(q.Spec.Kind))
+	groups, err := readGroups(ctx, q.Selection, view, q.interval.folder(budget.Of(ctx), q.Spec.Kind))
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +53,7 @@ func (q *Query) answerIntervals(ctx context.Context, view *model.View) (*summary
 	if err != nil {
 		return nil, err
 	}
-	all := results{query: q, expected: len(groups) * axis.len(), advice: "a longer interval, a shorter range or fewer groups"}
+	all := results{query: q, account: budget.Of(ctx), expected: len(groups) * axis.len(), advice: "a longer interval, a shorter range or fewer groups"}
 	for _, group := range groups {
 		labels := q.labelMap(group.values)
 		for n := range axis.len() {

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/budget"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/summaries/outlier"
@@ -53,11 +54,12 @@ func (o *Outliers) Cells() model.Filter {
 // Answer judges a view of the cells that pass the filter.
 func (o *Outliers) Answer(ctx context.Context, view *model.View) (*summaryv1.QueryOutliersResponse, error) {
 	var hasRows, hasValues bool
+	account := budget.Of(ctx)
 	groups, err := readGroups(ctx, o.Selection, view, decoding(o.Spec, func(cells *[]outlier.Cell, cell model.Cell) error {
 		totals := cell.Totals()
 		hasRows, hasValues = true, hasValues || totals.Values > 0
 		*cells = append(*cells, totals)
-		return nil
+		return account.Take(cellBytes)
 	}))
 	if err != nil {
 		return nil, err
@@ -86,7 +88,7 @@ func (o *Outliers) Answer(ctx context.Context, view *model.View) (*summaryv1.Que
 		return response, nil
 	}
 	detector = o.asOfNow(detector)
-	found, judged, err := o.judge(detector, groups)
+	found, judged, err := o.judge(account, detector, groups)
 	if err != nil {
 		return nil, err
 	}
@@ -131,13 +133,17 @@ type groupEpisodes struct {
 }
 
 // judge builds no message, so that a reply that is too large is refused at little cost.
-func (o *Outliers) judge(detector *outlier.Detector, groups []*group[[]outlier.Cell]) (found []groupEpisodes, judged bool, err error) {
+func (o *Outliers) judge(account *budget.Account, detector *outlier.Detector, groups []*group[[]outlier.Cell]) (found []groupEpisodes, judged bool, err error) {
 	var size outliersSize
 	for _, group := range groups {
 		judged = judged || detector.Judges(group.kept)
 		var episodes []outlier.Episode
 		for episode := range detector.Episodes(group.kept) {
-			if err := size.add(o.windowsOf(episode), o.labelBytes(group.values)); err != nil {
+			windows, labelBytes := o.windowsOf(episode), o.labelBytes(group.values)
+			if err := size.add(windows, labelBytes); err != nil {
+				return nil, false, err
+			}
+			if err := account.Take(int((1 + windows) * (pointBytes + labelBytes))); err != nil {
 				return nil, false, err
 			}
 			episodes = append(episodes, episode)
@@ -155,14 +161,6 @@ func (o *Outliers) windowsOf(episode outlier.Episode) int64 {
 		return 0
 	}
 	return episode.Count
-}
-
-func (o *Outliers) labelBytes(values []string) (bytes int64) {
-	const framing = 8
-	for i, value := range values {
-		bytes += int64(framing + len(o.Spec.Labels[o.By[i]]) + len(value))
-	}
-	return bytes
 }
 
 type outliersSize struct{ episodes, windows, labelBytes int64 }

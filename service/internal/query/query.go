@@ -5,6 +5,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/kinds"
+	"github.com/summaryd/summaryd/service/internal/budget"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
@@ -77,14 +78,15 @@ func (q *Query) Answer(ctx context.Context, view *model.View) (*summaryv1.QueryR
 	if q.interval != nil {
 		return q.answerIntervals(ctx, view)
 	}
-	groups, err := readGroups(ctx, q.Selection, view, func(fold *model.Fold, cell model.Cell) error { return fold.Add(q.Spec.Kind, cell) })
+	account := budget.Of(ctx)
+	groups, err := readGroups(ctx, q.Selection, view, func(fold *model.Fold, cell model.Cell) error { return fold.Add(account, q.Spec.Kind, cell) })
 	if err != nil {
 		return nil, err
 	}
 	if len(groups) > maxTotalPoints {
 		return nil, tooManyPoints(int64(len(groups)), maxTotalPoints, "the answer has %d groups, and the limit is %d; select fewer, or group by fewer labels")
 	}
-	all := results{query: q, expected: len(groups), advice: "fewer groups, quantiles or items"}
+	all := results{query: q, account: account, expected: len(groups), advice: "fewer groups, quantiles or items"}
 	for _, group := range groups {
 		if err := all.add(q.newResult(group), &group.kept); err != nil {
 			return nil, err

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/budget"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/summaries/derivative"
 )
@@ -105,15 +106,19 @@ func (s *Series) setPer(request *summaryv1.QuerySeriesRequest) error {
 
 // Answer answers from a view of the cells that pass the filter.
 func (s *Series) Answer(ctx context.Context, view *model.View) (*summaryv1.QuerySeriesResponse, error) {
+	account := budget.Of(ctx)
 	if s.counter {
-		groups, err := readGroups(ctx, s.Selection, view, decoding(s.Spec, (*counters).add))
+		groups, err := readGroups(ctx, s.Selection, view, decoding(s.Spec, func(kept *counters, cell model.Cell) error {
+			kept.add(cell)
+			return account.Take(counterCellBytes)
+		}))
 		if err != nil {
 			return nil, err
 		}
-		return answerSeries(s, view, groups, []metric{lastMetric}, s.counterLines)
+		return answerSeries(s, account, view, groups, []metric{lastMetric}, s.counterLines)
 	}
 	kind := s.Spec.Kind
-	fold, anyValues := s.interval.folder(kind), !kind.Has(model.TakesBareRows)
+	fold, anyValues := s.interval.folder(account, kind), !kind.Has(model.TakesBareRows)
 	groups, err := readGroups(ctx, s.Selection, view, func(folds *intervalFolds, cell model.Cell) error {
 		if !anyValues {
 			decoded, err := s.Spec.Decoded(cell)
@@ -131,13 +136,13 @@ func (s *Series) Answer(ctx context.Context, view *model.View) (*summaryv1.Query
 	if len(metrics) == 0 {
 		metrics = []metric{s.defaultMetric(anyValues)}
 	}
-	return answerSeries(s, view, groups, metrics, func(axis *axis, folds intervalFolds) ([][]derivative.Point, error) {
+	return answerSeries(s, account, view, groups, metrics, func(axis *axis, folds intervalFolds) ([][]derivative.Point, error) {
 		return s.lines(axis, metrics, folds)
 	})
 }
 
 // answerSeries calls linesOf for each group's points for each metric.
-func answerSeries[T any](s *Series, view *model.View, groups []*group[T], metrics []metric,
+func answerSeries[T any](s *Series, account *budget.Account, view *model.View, groups []*group[T], metrics []metric,
 	linesOf func(*axis, T) ([][]derivative.Point, error),
 ) (*summaryv1.QuerySeriesResponse, error) {
 	axis, err := s.interval.axis(s.Selection, spanOf(groups), len(groups)*len(metrics))
@@ -146,6 +151,9 @@ func answerSeries[T any](s *Series, view *model.View, groups []*group[T], metric
 	}
 	response := &summaryv1.QuerySeriesResponse{}
 	for _, group := range groups {
+		if err := account.Take(len(metrics) * (resultBytes + int(s.labelBytes(group.values)) + axis.len()*pointBytes)); err != nil {
+			return nil, err
+		}
 		lines, err := linesOf(axis, group.kept)
 		if errors.Is(err, derivative.ErrOverflow) {
 			return nil, invalid("%w; ask for a lower order, or a smaller unit for per", err)

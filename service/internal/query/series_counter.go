@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"unsafe"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/model"
@@ -38,14 +39,16 @@ type counterCell struct {
 	figures stats.Sketch
 }
 
-func (c *counters) add(cell model.Cell) error {
+// counterCellBytes allows for the slack of a slice that grows.
+const counterCellBytes = 2 * int(unsafe.Sizeof(counterCell{}))
+
+func (c *counters) add(cell model.Cell) {
 	if *c == nil {
 		*c = counters{}
 	}
 	if figures := model.StatsOf(cell.Sketch); figures.ValueCount() > 0 {
 		(*c)[cell.Labels] = append((*c)[cell.Labels], counterCell{cell.Bucket, figures})
 	}
-	return nil
 }
 
 // counterLines sums the readings and steps of a group's label sets. Each is differenced on its own,
