@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime"
 	"syscall"
 	"time"
 
@@ -21,12 +20,11 @@ import (
 	"github.com/summaryd/summaryd/service"
 )
 
-const (
-	httpHeaderTimeout = 10 * time.Second
-	// ballastBytes spaces out garbage collections while the summaries are small: otherwise one starts
-	// every few dozen batches. The ballast is never touched, so it takes only address space.
-	ballastBytes = 32 << 20
-)
+const httpHeaderTimeout = 10 * time.Second
+
+// http2 keeps the windows of a connection's streams within its own, or bodies that wait for room would
+// starve the one that has it.
+var http2 = &http.HTTP2Config{MaxConcurrentStreams: 24, MaxReceiveBufferPerStream: 128 << 10, MaxReceiveBufferPerConnection: 3<<20 + 512<<10}
 
 // Main runs summaryd until SIGINT or SIGTERM, and returns its exit status.
 func Main(args []string, stdout, stderr io.Writer) int {
@@ -42,7 +40,7 @@ func Main(args []string, stdout, stderr io.Writer) int {
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal ends the process at once.
 	o.service.Logger = slog.New(slog.NewTextHandler(stderr, nil))
-	defer runtime.KeepAlive(make([]byte, ballastBytes))
+	go manageMemory(ctx, o.service.MaxMemory)
 	if err := run(ctx, o); err != nil {
 		fmt.Fprintf(stderr, "summaryd: %v\n", err)
 		return 1
@@ -83,7 +81,7 @@ func run(ctx context.Context, o options) (err error) {
 		}
 		defer func() { _ = release() }()
 		web := &http.Server{
-			Handler: handler, ReadHeaderTimeout: httpHeaderTimeout,
+			Handler: handler, ReadHeaderTimeout: httpHeaderTimeout, HTTP2: http2,
 			ErrorLog: slog.NewLogLogger(o.service.Logger.Handler(), slog.LevelWarn),
 		}
 		defer web.Close()

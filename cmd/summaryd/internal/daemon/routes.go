@@ -24,7 +24,8 @@ func routes(summaries *service.Service, o options) (http.Handler, func() error, 
 	mux.Handle("GET /healthz", healthz(healthv1.NewHealthClient(conn)))
 	metrics.Register(mux, conn, summaries.Metrics())
 	dashboard.Register(mux, conn)
-	if err := gateway.Register(mux, conn); err != nil {
+	limits := web.LimitsFor(o.service.MaxMemory)
+	if err := gateway.Register(mux, conn, limits); err != nil {
 		return nil, nil, errors.Join(err, conn.Close())
 	}
 	var handler http.Handler = mux
@@ -32,7 +33,7 @@ func routes(summaries *service.Service, o options) (http.Handler, func() error, 
 	if o.access.server.Cert == "" && o.service.TokenFile == "" {
 		handler = web.CheckHost(append([]string{o.http}, o.access.hosts...), mux)
 	}
-	return web.Guard(handler), conn.Close, nil
+	return web.Guard(web.Bound(limits, handler)), conn.Close, nil
 }
 
 // healthz says what the gRPC health check says.

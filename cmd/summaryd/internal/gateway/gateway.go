@@ -2,6 +2,7 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"errors"
@@ -22,17 +23,15 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
-// maxBodyBytes is the service's limit on a request.
-const maxBodyBytes = 16 << 20
-
 //go:embed gen/summaryd.swagger.json
 var openAPI []byte
 
 // Register adds the JSON API to a mux.
-func Register(mux *http.ServeMux, conn *grpc.ClientConn) error {
+func Register(mux *http.ServeMux, conn *grpc.ClientConn, limits web.Limits) error {
+	marshaler := &wholeJSON{runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{EmitDefaultValues: true}}}
 	noHeader := func(string) (string, bool) { return "", false }
 	calls := runtime.NewServeMux(
-		runtime.WithMarshalerOption(runtime.MIMEWildcard, &wholeJSON{runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{EmitDefaultValues: true}}}),
+		runtime.WithMarshalerOption(runtime.MIMEWildcard, marshaler),
 		// The gateway passes Authorization on regardless.
 		runtime.WithIncomingHeaderMatcher(noHeader),
 		runtime.WithOutgoingHeaderMatcher(noHeader),
@@ -44,14 +43,20 @@ func Register(mux *http.ServeMux, conn *grpc.ClientConn) error {
 	if err := errors.Join(routes.RegisterSummaryServiceHandler(ctx, calls, conn), routes.RegisterClusterServiceHandler(ctx, calls, conn)); err != nil {
 		return err
 	}
+	bodies := newBodies(limits)
 	call := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r = r.Clone(r.Context())
 		value := web.Authorization(r)
 		if r.Header.Del("Authorization"); value != "" {
 			r.Header.Set("Authorization", value)
 		}
-		r.Body = http.MaxBytesReader(w, r.Body, maxBodyBytes)
-		calls.ServeHTTP(w, r)
+		err := bodies.with(w, r, func(body []byte) {
+			r.Body = io.NopCloser(bytes.NewReader(body))
+			calls.ServeHTTP(w, r)
+		})
+		if err != nil {
+			writeError(r.Context(), calls, marshaler, w, r, err)
+		}
 	})
 	for _, service := range []string{summaryv1.SummaryService_ServiceDesc.ServiceName, summaryv1.ClusterService_ServiceDesc.ServiceName} {
 		mux.Handle("POST /"+service+"/{method}", call)
@@ -85,10 +90,10 @@ func (j *wholeJSON) NewDecoder(body io.Reader) runtime.Decoder {
 
 // writeError writes a google.rpc.Status. A body that could not be read gets a reason, as the
 // service's refusals have.
-func writeError(_ context.Context, _ *runtime.ServeMux, marshaler runtime.Marshaler, w http.ResponseWriter, r *http.Request, err error) {
+func writeError(_ context.Context, _ *runtime.ServeMux, marshaler runtime.Marshaler, w http.ResponseWriter, _ *http.Request, err error) {
 	failure := status.Convert(err)
 	switch {
-	case isTooLarge(r, failure):
+	case isTooLarge(failure):
 		// A sender would retry a 429 for ever.
 		failure = withReason("LIMIT_EXCEEDED", status.Newf(codes.ResourceExhausted,
 			"the body is over the limit of %d MiB, as JSON or as protobuf; send smaller batches", maxBodyBytes>>20))
@@ -105,12 +110,9 @@ func writeError(_ context.Context, _ *runtime.ServeMux, marshaler runtime.Marsha
 }
 
 // isTooLarge reports whether a body was over the limit, or grew past it as protobuf, where a number
-// takes 8 bytes. gRPC refuses that one itself, and so gives no reason.
-func isTooLarge(r *http.Request, failure *status.Status) bool {
-	// The gateway keeps only the text of a decoder's error, but the body repeats its own.
-	_, err := r.Body.Read(nil)
-	_, tooLong := errors.AsType[*http.MaxBytesError](err)
-	return tooLong || (failure.Code() == codes.ResourceExhausted && len(failure.Details()) == 0)
+// takes 8 bytes. Neither refusal has a reason yet.
+func isTooLarge(failure *status.Status) bool {
+	return failure.Code() == codes.ResourceExhausted && len(failure.Details()) == 0
 }
 
 func withReason(reason string, failure *status.Status) *status.Status {
