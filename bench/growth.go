@@ -107,7 +107,9 @@ func originsPlan(origins int) plan {
 }
 
 // mergeFrom merges a summary's snapshot into summaryName.
-func (c *client) mergeFrom(name string) error {
+func (c *client) mergeFrom(name string) error { return c.merge(name, summaryName) }
+
+func (c *client) merge(name, target string) error {
 	snapshot, err := c.Serialize(c.ctx, &summaryv1.SerializeRequest{Name: name})
 	if err != nil {
 		return err
@@ -116,7 +118,7 @@ func (c *client) mergeFrom(name string) error {
 	if err != nil {
 		return err
 	}
-	next := &summaryv1.MergeRequest{Part: &summaryv1.MergeRequest_Header{Header: &summaryv1.MergeHeader{Name: summaryName}}}
+	next := &summaryv1.MergeRequest{Part: &summaryv1.MergeRequest_Header{Header: &summaryv1.MergeHeader{Name: target}}}
 	// After a failed Send, CloseAndRecv gives the cause.
 	for merge.Send(next) == nil {
 		piece, err := snapshot.Recv()

@@ -9,6 +9,8 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -32,15 +34,16 @@ var (
 	quantileSpec    = &summaryv1.Spec{Kind: &summaryv1.Spec_Quantile{Quantile: &summaryv1.QuantileOptions{}}}
 	medianSpec      = &summaryv1.Spec{Kind: &summaryv1.Spec_Median{Median: &summaryv1.MedianOptions{LearningRate: new(learningRate)}}}
 
-	servingLine = regexp.MustCompile(`msg=serving .*\bgrpc=(\S+)`)
+	servingLine   = regexp.MustCompile(`msg=serving .*\bgrpc=(\S+)`)
+	addressesLine = regexp.MustCompile(`msg=serving .*\bgrpc=(\S+ http=\S+)`)
 )
 
 // summaryd is a server process on a data directory of its own, and a connection to it.
 type summaryd struct {
 	*client
-	lab       *lab
-	process   *exec.Cmd
-	addr, dir string
+	lab                 *lab
+	process             *exec.Cmd
+	addr, httpAddr, dir string
 	// launch is the command line, but for the addresses and the data directory.
 	launch []string
 }
@@ -80,12 +83,17 @@ func (l *lab) withSummary(spec *summaryv1.Spec, work func(*summaryd) error) (tim
 	})
 }
 
-func (s *summaryd) start() (err error) {
+func (s *summaryd) start() error {
 	process := exec.CommandContext(s.lab.ctx, s.launch[0], s.launch[1:]...)
-	process.Args = append(process.Args, "--listen", "127.0.0.1:0", "--http", "off", "--data", s.dir)
-	if s.addr, err = startServer(process, servingLine); err != nil {
+	process.Args = append(process.Args, "--listen", "127.0.0.1:0", "--data", s.dir)
+	if !slices.Contains(s.launch, "--http") {
+		process.Args = append(process.Args, "--http", "off")
+	}
+	addresses, err := startServer(process, addressesLine)
+	if err != nil {
 		return err
 	}
+	s.addr, s.httpAddr, _ = strings.Cut(addresses, " http=")
 	client, err := dial(s.lab.ctx, s.addr)
 	if err != nil {
 		kill(process)
@@ -137,9 +145,9 @@ type client struct {
 	conn *grpc.ClientConn
 }
 
-func dial(ctx context.Context, addr string) (*client, error) {
-	conn, err := grpc.NewClient(addr, grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{encoding.GetCodecV2(protocodec.Name)})))
+func dial(ctx context.Context, addr string, options ...grpc.DialOption) (*client, error) {
+	conn, err := grpc.NewClient(addr, append(options, grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithDefaultCallOptions(grpc.ForceCodecV2(codec{encoding.GetCodecV2(protocodec.Name)})))...)
 	if err != nil {
 		return nil, err
 	}
