@@ -121,7 +121,7 @@ func TestRequestsThatWouldSwellAreRefused(t *testing.T) {
 	_, err := client.Query(t.Context(), &summaryv1.QueryRequest{Name: "values", CountOf: make([]string, 1<<20+1)})
 	wantLimit(t, err, "fields")
 	_, err = client.Query(t.Context(), &summaryv1.QueryRequest{Name: strings.Repeat("a", 16<<20)}, grpc.UseCompressor(gzip.Name))
-	wantLimit(t, err, "16 MiB")
+	wantLimit(t, err, "16777216 bytes")
 
 	update := updateOf(2)
 	update.Spec = &summaryv1.Spec{Kind: exactSpec.GetKind(), Buckets: &summaryv1.Spec_Bucket{Bucket: durationpb.New(time.Second)}}
@@ -131,4 +131,18 @@ func TestRequestsThatWouldSwellAreRefused(t *testing.T) {
 	series := &summaryv1.QuerySeriesRequest{Name: "values", Metrics: slices.Repeat([]*summaryv1.Metric{{Figure: &summaryv1.Figure{Statistic: summaryv1.Statistic_STATISTIC_COUNT}}}, 5)}
 	_, err = client.QuerySeries(t.Context(), series)
 	wantLimit(t, err, "the read needs more than the 96 MiB")
+}
+
+func TestAReplyIsLimitedWithoutABudgetToo(t *testing.T) {
+	_, conn := openAndDial(t, Config{InMemory: true})
+	client, hosts := summaryv1.NewSummaryServiceClient(conn), strings.Split("abcdefghijklmnopqrst", "")
+	_, err := client.Update(t.Context(), &summaryv1.UpdateRequest{
+		Name: "items", Spec: &summaryv1.Spec{Kind: &summaryv1.Spec_Cms{Cms: &summaryv1.CmsOptions{}}, Labels: []string{"host"}},
+		Batch: &summaryv1.Batch{Items: hosts, Labels: []*summaryv1.LabelColumn{{Name: "host", Values: hosts}}},
+	})
+	check(t, err)
+	_, err = client.Query(t.Context(), &summaryv1.QueryRequest{
+		Name: "items", Selection: &summaryv1.Selection{By: []string{"host"}}, CountOf: slices.Repeat([]string{strings.Repeat("x", 4096)}, 1000),
+	})
+	wantLimit(t, err, "20 results are over the limit of 64 MiB")
 }

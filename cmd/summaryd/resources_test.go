@@ -128,7 +128,7 @@ func testLimitsUnderACap(t *testing.T, summaryd servertest.Binary) {
 	_, err := client.Query(ctx, &summaryv1.QueryRequest{
 		Name: "wide", Selection: &summaryv1.Selection{By: []string{"l"}}, CountOf: strings.Fields(strings.Repeat(long+" ", 1000)),
 	})
-	wantRefusal(t, err, codes.ResourceExhausted, "5000 results are over the limit of 64 MiB")
+	wantRefusal(t, err, codes.ResourceExhausted, "the read needs more than the 96 MiB")
 
 	check(t, update("far", `stats{} bin:1`, &summaryv1.Batch{Bins: []float64{0, 1e14}}))
 	_, err = client.Query(ctx, &summaryv1.QueryRequest{Name: "far", Interval: &summaryv1.Interval{}})

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"sort"
 
+	"github.com/summaryd/summaryd/service/internal/budget"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
@@ -78,6 +79,11 @@ func (r record) cell() model.Cell {
 // Cells implements model.Stored.
 func (r *Run) Cells(filter model.Filter) model.Cells {
 	return func(ctx context.Context, yield func(model.Cell) error) error {
+		account, openBytes := budget.Of(ctx), min(len(r.within(filter.Span)), maxOpenBlocks)*blockBytes
+		defer account.Give(openBytes)
+		if err := account.Take(openBytes); err != nil {
+			return err
+		}
 		if r.owner.Spec.Kind.Has(model.KeepsValues) {
 			return r.exactCells(ctx, filter, yield)
 		}

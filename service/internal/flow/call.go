@@ -111,7 +111,7 @@ func (c *Call) Next(message any) error {
 	return nil
 }
 
-var errTooLarge = status.Errorf(codes.ResourceExhausted, "the message is larger than the limit of %d MiB; send smaller batches", maxMessageBytes>>20)
+var errTooLarge = status.Errorf(codes.ResourceExhausted, "the message is larger than the limit of %d bytes; send smaller batches", maxMessageBytes)
 
 func (c *Call) read(size int64, packed bool) (mem.BufferSlice, error) {
 	if err := c.countUnary(size); err != nil {

@@ -29,6 +29,9 @@ func (c *Contribution) Capture(filter Filter, horizon int64) Capture {
 	head.Span, head.Size = c.unsaved.from(horizon)
 	head.Size.Bytes = c.Load().Bytes
 	filter.Span = c.cold.Within(filter.Span)
+	if c.stored != nil && !filter.Span.Empty() {
+		head.Footprint.Pointers += len(shared.all) * int(unsafe.Sizeof(Cell{})) // An overlay gathers them.
+	}
 	return Capture{head: head, stored: c.stored, horizon: horizon, cold: filter}
 }
 
