@@ -42,7 +42,9 @@ type AlterSummaryRequest struct {
 	// The parts of an outlier summary's rule that change.
 	Rule *OutlierRule `protobuf:"bytes,6,opt,name=rule,proto3" json:"rule,omitempty"`
 	// Allows a change that drops rows. Without it, that is NOT_CONFIRMED, with their weight as count.
-	Confirm       bool `protobuf:"varint,7,opt,name=confirm,proto3" json:"confirm,omitempty"`
+	Confirm bool `protobuf:"varint,7,opt,name=confirm,proto3" json:"confirm,omitempty"`
+	// Only checks the change, and counts what it would drop. It needs no confirm.
+	DryRun        bool `protobuf:"varint,8,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -133,6 +135,13 @@ func (x *AlterSummaryRequest) GetRule() *OutlierRule {
 func (x *AlterSummaryRequest) GetConfirm() bool {
 	if x != nil {
 		return x.Confirm
+	}
+	return false
+}
+
+func (x *AlterSummaryRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
 	}
 	return false
 }
@@ -388,7 +397,7 @@ var File_summary_v1_edit_proto protoreflect.FileDescriptor
 const file_summary_v1_edit_proto_rawDesc = "" +
 	"\n" +
 	"\x15summary/v1/edit.proto\x12\n" +
-	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16summary/v1/query.proto\x1a\x15summary/v1/spec.proto\x1a\x18summary/v1/summary.proto\"\xc7\x02\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16summary/v1/query.proto\x1a\x15summary/v1/spec.proto\x1a\x18summary/v1/summary.proto\"\xe0\x02\n" +
 	"\x13AlterSummaryRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\x06retain\x18\x02 \x01(\v2\x19.google.protobuf.DurationH\x00R\x06retain\x12'\n" +
@@ -396,7 +405,8 @@ const file_summary_v1_edit_proto_rawDesc = "" +
 	"\arollups\x18\x04 \x03(\v2\x12.summary.v1.RollupR\arollups\x12<\n" +
 	"\fdrop_rollups\x18\x05 \x03(\v2\x19.google.protobuf.DurationR\vdropRollups\x12+\n" +
 	"\x04rule\x18\x06 \x01(\v2\x17.summary.v1.OutlierRuleR\x04rule\x12\x18\n" +
-	"\aconfirm\x18\a \x01(\bR\aconfirmB\v\n" +
+	"\aconfirm\x18\a \x01(\bR\aconfirm\x12\x17\n" +
+	"\adry_run\x18\b \x01(\bR\x06dryRunB\v\n" +
 	"\tretention\"q\n" +
 	"\x14AlterSummaryResponse\x12-\n" +
 	"\asummary\x18\x01 \x01(\v2\x13.summary.v1.SummaryR\asummary\x12\x14\n" +
