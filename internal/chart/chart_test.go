@@ -143,11 +143,15 @@ func TestOutliersAskForTheFurthestGroups(t *testing.T) {
 	ratios := []float64{4, 9, 0.01, 5, 3.5, 6, 7, 8}
 	reply := outliersReply(150_000, times(len(ratios), func(i int) *summaryv1.Episode { return episode(strconv.Itoa(i), i, ratios[i]) })...)
 	request := &summaryv1.QueryOutliersRequest{Selection: &summaryv1.Selection{Cluster: true, Where: []*summaryv1.LabelFilter{{Name: "app"}}}}
+	request.Selection.Match = []*summaryv1.LabelMatcher{{Name: "zone"}}
 	var hosts []string
 	c, err := Outliers(request, reply, func(r *summaryv1.QuerySeriesRequest) (*summaryv1.QuerySeriesResponse, error) {
 		where := r.GetSelection().GetWhere()
 		if !r.GetSelection().GetCluster() || where[0].GetName() != "app" || r.GetInterval().GetDuration().AsDuration() != 2*time.Hour {
 			t.Errorf("asked for %v", r)
+		}
+		if len(r.GetSelection().GetMatch()) != 1 {
+			t.Errorf("%v lacks the question's matcher", r)
 		}
 		hosts = append(hosts, where[1].GetValues()...)
 		return &summaryv1.QuerySeriesResponse{Series: []*summaryv1.Series{hourly(nil, 10)}}, nil

@@ -114,7 +114,7 @@ func (g episodeGroup) furthest(n int) []*summaryv1.Episode { return largest(g.ep
 func (g episodeGroup) seriesRequest(request *summaryv1.QueryOutliersRequest, reply *summaryv1.QueryOutliersResponse, interval time.Duration) *summaryv1.QuerySeriesRequest {
 	asked := request.GetSelection()
 	selection := &summaryv1.Selection{
-		Where: slices.Clone(asked.GetWhere()), From: reply.GetStart(), To: reply.GetEnd(),
+		Where: slices.Clone(asked.GetWhere()), Match: asked.GetMatch(), From: reply.GetStart(), To: reply.GetEnd(),
 		Cluster: asked.GetCluster(), AllowPartial: asked.GetAllowPartial(),
 	}
 	for _, name := range slices.Sorted(maps.Keys(g.labels)) {

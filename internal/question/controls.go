@@ -84,6 +84,13 @@ func ratioControl(spec *summaryv1.Spec) Control {
 	return Control{Label: "Ratio", Placeholder: fmt.Sprint(spec.GetOutlier().GetRatio())}
 }
 
+func matchControl(spec *summaryv1.Spec) Control {
+	if len(spec.GetLabels()) == 0 {
+		return Control{}
+	}
+	return Control{Group: Only, Label: "Match", Placeholder: "e.g. " + spec.GetLabels()[0] + `=~"a|b"`, Long: true}
+}
+
 func boundControl(label, bin string) func(*summaryv1.Spec) Control {
 	return func(spec *summaryv1.Spec) Control {
 		if spec.GetBin() != 0 {

@@ -8,7 +8,11 @@ import (
 	"github.com/summaryd/summaryd/internal/notation"
 )
 
-const intervalChoices = "hour, day, week, month, quarter, year, or a multiple of the bucket or bin"
+const (
+	intervalChoices = "hour, day, week, month, quarter, year, or a multiple of the bucket or bin"
+	matchExample    = `such as 'route=~"/api/.*", status!=200' (repeatable)`
+	zoneUsage       = "take dates, and times with no offset, to be in `ZONE`, such as Europe/Berlin (default UTC)"
+)
 
 var calendarUnits = []string{"hour", "day", "week", "month", "quarter", "year"}
 
@@ -122,6 +126,10 @@ var table = []Option{
 		Control: always(Control{Group: Only, EachLabel: true, Placeholder: "any"}),
 	},
 	{
+		Name: "match", Of: Cells, Form: Repeated, set: parsed(notation.Matchers, addMatchers), Control: matchControl,
+		Usage: "keep only rows whose labels pass `MATCHERS`, " + matchExample,
+	},
+	{
 		Name: "by", Of: Cells, Form: List,
 		Usage:   "give an answer for each value of `LABEL` (repeatable)",
 		Control: always(Control{Group: GroupBy, EachLabel: true}),
@@ -130,12 +138,12 @@ var table = []Option{
 	{
 		Name: "from", Of: Cells, Control: boundControl("From", "first"),
 		Usage: "start at the time `T` (RFC 3339, or a date or time in --zone) or, with bins, that number",
-		set:   parsed(notation.ParseBound, func(q *Question, b notation.Bound) { q.from = b }),
+		set:   parsed(notation.ParseBound, setFrom),
 	},
 	{
 		Name: "to", Of: Cells, Control: boundControl("To", "last"),
 		Usage: "stop before the time or number `T`",
-		set:   parsed(notation.ParseBound, func(q *Question, b notation.Bound) { q.to = b }),
+		set:   parsed(notation.ParseBound, setTo),
 	},
 	{
 		Name: "last", Of: Cells, Control: lastControl,
@@ -144,7 +152,7 @@ var table = []Option{
 	},
 	{
 		Name: "zone", Of: Cells, Control: zoneControl, set: setZone,
-		Usage: "take dates, and times with no offset, to be in `ZONE`, such as Europe/Berlin (default UTC)",
+		Usage: zoneUsage,
 	},
 	{
 		// summaryctl has the opposite default, and its own --local.
@@ -157,6 +165,24 @@ var table = []Option{
 		Control: always(Control{Group: Peers, Label: "allow partial"}),
 		set:     parsed(boolean, func(q *Question, yes bool) { q.Selection.AllowPartial = yes }),
 	},
+
+	{
+		Name: "where", Of: Erase, Form: Repeated, set: addFilter,
+		Usage: "erase the rows with `LABEL=VALUE` (repeatable; one label twice means either)",
+	},
+	{
+		Name: "match", Of: Erase, Form: Repeated, set: parsed(notation.Matchers, addMatchers),
+		Usage: "erase the rows whose labels pass `MATCHERS`, " + matchExample,
+	},
+	{
+		Name: "from", Of: Erase, set: parsed(notation.ParseBound, setFrom),
+		Usage: "erase from the time `T` (RFC 3339, or a date or time in --zone) or, with bins, that number",
+	},
+	{
+		Name: "to", Of: Erase, set: parsed(notation.ParseBound, setTo),
+		Usage: "stop before the time or number `T`",
+	},
+	{Name: "zone", Of: Erase, set: setZone, Usage: zoneUsage},
 }
 
 // AllowPartialUsage is the help of --allow-partial, which merge has too.

@@ -13,7 +13,7 @@ import (
 // Scope is a set of the parts of a question.
 type Scope int
 
-// Most options belong to one kind of read. Cells and Nodes are its selection.
+// Most options belong to one kind of read. Cells and Nodes are its selection. Erase picks the cells to drop.
 const (
 	Query Scope = 1 << iota
 	Median
@@ -21,6 +21,7 @@ const (
 	Rule
 	Cells
 	Nodes
+	Erase
 
 	Selection = Cells | Nodes
 	All       = ^Scope(0)

@@ -123,3 +123,11 @@ func addFilter(q *Question, condition string) error {
 	}
 	return nil
 }
+
+func addMatchers(q *Question, matchers []*summaryv1.LabelMatcher) {
+	q.Selection.Match = append(q.Selection.Match, matchers...)
+}
+
+func setFrom(q *Question, bound notation.Bound) { q.from = bound }
+
+func setTo(q *Question, bound notation.Bound) { q.to = bound }

@@ -10,12 +10,14 @@ func newCreateCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "create NAME KIND",
 		Short: "Make an empty summary",
-		Long: `Make an empty summary. Its kind, labels and buckets are fixed from then on.
-Creating it again with the same spec changes nothing; with another spec it is an error.
+		Long: `Make an empty summary. Its kind, labels and buckets are fixed from then on; alter changes
+its retention and rollups. Creating it again with the same spec changes nothing; with
+another spec it is an error.
 
 ` + kindsHelp,
 		Example: `  summaryctl create urls hybrid
-  summaryctl create latency quantile --accuracy 0.005 --label path --bucket 5m --retain 7d`,
+  summaryctl create latency quantile --accuracy 0.005 --label path --bucket 5m --retain 7d
+  summaryctl create latency quantile --bucket 1m --retain 14d --rollup 1h:90d --rollup 1d`,
 	}
 	flags := addSpecFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {

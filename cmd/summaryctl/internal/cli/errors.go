@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -71,6 +72,13 @@ func (a *app) explain(err error) string {
 			a.dialed, printable.Escape(innermostCause(plain)))
 	}
 	return strings.Replace(err.Error(), call.Error(), plain, 1)
+}
+
+// unconfirmed reports whether a call was refused for want of --yes, and how many rows it would drop.
+func unconfirmed(err error) (count uint64, refused bool) {
+	refusal := load.ErrorInfo(err)
+	count, parseErr := strconv.ParseUint(refusal.GetMetadata()["count"], 10, 64)
+	return count, refusal.GetReason() == "NOT_CONFIRMED" && parseErr == nil
 }
 
 // withFlags returns err's message, in which the options of the reader of rows are flags.

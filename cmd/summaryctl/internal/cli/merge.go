@@ -25,12 +25,15 @@ it is missing. FILE may be - for standard input. With --from-peers, the server f
 summary of that name from its peers instead, moving only the origins that have changed.
 
 Each origin in a snapshot is added if it is new, replaces an older version of itself, or
-is ignored. So it is safe to merge a snapshot twice, or an old one after a new one.`,
+is ignored. So it is safe to merge a snapshot twice, or an old one after a new one.
+
+Rows that were erased at the source are erased here too. A file needs --yes for that.`,
 		Example: `  summaryctl merge urls edge1.snapshot edge2.snapshot
   summaryctl merge urls --from-peers`,
 	}
 	fromPeers := command.Flags().Bool("from-peers", false, "merge the summary of this name on the server's peers")
 	allowPartial := command.Flags().Bool("allow-partial", false, question.AllowPartialUsage)
+	yes := command.Flags().Bool("yes", false, "let a file erase the rows that were erased at its source")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		switch name, paths := args[0], args[1:]; {
 		case *fromPeers && len(paths) > 0:
@@ -44,7 +47,7 @@ is ignored. So it is safe to merge a snapshot twice, or an old one after a new o
 		case len(paths) == 0:
 			return usagef("FILE is missing: %s", command.UseLine())
 		default:
-			return a.merge(command.Context(), name, paths)
+			return a.merge(command.Context(), &summaryv1.MergeHeader{Name: name, Confirm: *yes}, paths)
 		}
 	}
 	return command
@@ -66,10 +69,10 @@ func (a *app) mergePeers(ctx context.Context, request *summaryv1.MergePeersReque
 	if len(reply.GetOrigins()) == 0 {
 		a.notef("No peer gave any rows of %s. 'summaryctl peers' lists the peers.", request.GetName())
 	}
-	return a.print(reply, render.Merged(reply.GetOrigins(), reply.GetCount())...)
+	return a.print(reply, render.Merged(reply.GetOrigins(), reply.GetCount(), reply.GetErased())...)
 }
 
-func (a *app) merge(ctx context.Context, name string, paths []string) error {
+func (a *app) merge(ctx context.Context, header *summaryv1.MergeHeader, paths []string) error {
 	if err := checkSnapshotPaths(paths); err != nil {
 		return err
 	}
@@ -79,21 +82,25 @@ func (a *app) merge(ctx context.Context, name string, paths []string) error {
 	}
 	total := &summaryv1.MergeResponse{}
 	for i, path := range paths {
-		reply, err := a.mergeFile(ctx, client, name, path)
+		reply, err := a.mergeFile(ctx, client, header, path)
 		if err != nil {
 			if i > 0 {
 				a.notef("Merged %d of %d files. Merging them again is safe.", i, len(paths))
+			}
+			if count, refused := unconfirmed(err); refused {
+				err = fmt.Errorf("it would erase %s here, as was done at its source; to allow that, give --yes", rowsText(count))
 			}
 			return fmt.Errorf("merge %s: %w", path, err)
 		}
 		total.Created = total.GetCreated() || reply.GetCreated()
 		total.Origins = append(total.Origins, reply.GetOrigins()...)
 		total.Count = reply.GetCount()
+		total.Erased += reply.GetErased()
 	}
 	if total.GetCreated() {
-		a.notef("Created %s.", name)
+		a.notef("Created %s.", header.GetName())
 	}
-	return a.print(total, render.Merged(total.GetOrigins(), total.GetCount())...)
+	return a.print(total, render.Merged(total.GetOrigins(), total.GetCount(), total.GetErased())...)
 }
 
 // checkSnapshotPaths finds a mistyped name before anything is merged.
@@ -113,7 +120,7 @@ func checkSnapshotPaths(paths []string) error {
 	return nil
 }
 
-func (a *app) mergeFile(ctx context.Context, client *connection, name, path string) (*summaryv1.MergeResponse, error) {
+func (a *app) mergeFile(ctx context.Context, client *connection, header *summaryv1.MergeHeader, path string) (*summaryv1.MergeResponse, error) {
 	snapshot, err := a.open(path)
 	if err != nil {
 		return nil, err
@@ -126,7 +133,7 @@ func (a *app) mergeFile(ctx context.Context, client *connection, name, path stri
 	if err != nil {
 		return nil, err
 	}
-	err = stream.Send(&summaryv1.MergeRequest{Part: &summaryv1.MergeRequest_Header{Header: &summaryv1.MergeHeader{Name: name}}})
+	err = stream.Send(&summaryv1.MergeRequest{Part: &summaryv1.MergeRequest_Header{Header: header}})
 	for err == nil {
 		// gRPC may still hold a message after Send returns, so each chunk has its own buffer.
 		chunk := make([]byte, snapshotChunkBytes)

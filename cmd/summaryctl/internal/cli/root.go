@@ -37,10 +37,10 @@ type app struct {
 
 // commands must use RunE, and take the arguments that their Use names. Their contexts end on SIGINT or SIGTERM.
 var commands = []func(*app) *cobra.Command{
-	newBackupCommand, newCheckCommand, newCompactCommand, newCompareCommand, newCreateCommand, newDeleteCommand,
-	newDescribeCommand, newDistributedMedianCommand, newForgetCommand, newListCommand, newMergeCommand,
-	newOutliersCommand, newPeersCommand, newQueryCommand, newRestoreCommand, newScanCommand,
-	newSerializeCommand, newSeriesCommand, newTimeseriesDeltaCommand, newUpdateCommand,
+	newAlterCommand, newBackupCommand, newCheckCommand, newCompactCommand, newCompareCommand, newCreateCommand,
+	newDeleteCommand, newDescribeCommand, newDistributedMedianCommand, newEraseCommand, newForgetCommand,
+	newListCommand, newMergeCommand, newOutliersCommand, newPeersCommand, newQueryCommand, newRestoreCommand,
+	newScanCommand, newSerializeCommand, newSeriesCommand, newTimeseriesDeltaCommand, newUpdateCommand,
 }
 
 // Run runs one command line and returns its exit status. Results go to stdout, all else to stderr.

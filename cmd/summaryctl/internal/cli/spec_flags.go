@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -32,6 +35,7 @@ type specFlags struct {
 	rule           *questionFlags
 	labels         []string
 	bucket, retain *durationpb.Duration
+	rollups        []*summaryv1.Rollup
 	bin            float64
 }
 
@@ -42,7 +46,8 @@ func addSpecFlags(command *cobra.Command) *specFlags {
 	f.all.StringSliceVar(&f.labels, "label", nil, "keep rows apart by the label `NAME` (repeatable)")
 	f.all.Func("bucket", "keep rows apart in time buckets of width `D`, such as 5m or 1d", setDuration(&f.bucket))
 	f.all.Float64Var(&f.bin, "bin", 0, "keep rows apart in numeric bins of width `W`")
-	f.all.Func("retain", "drop time buckets older than `D`, such as 7d (default: keep all)", setDuration(&f.retain))
+	f.all.Func("retain", "drop time buckets older than `D`, such as 7d (default: forever)", setRetention(&f.retain))
+	f.all.Func("rollup", "also keep coarser buckets, as `WIDTH[:RETAIN]`, such as 1h:90d or 1d (repeatable)", addRollup(&f.rollups))
 	for _, kind := range kinds.All {
 		for _, option := range kind.Options {
 			f.addOption(option.Name, kind.OptionField(option.Name).Kind())
@@ -62,6 +67,31 @@ func setDuration(to **durationpb.Duration) func(string) error {
 	}
 }
 
+func setRetention(to **durationpb.Duration) func(string) error {
+	return func(text string) (err error) {
+		*to, err = notation.Retention(text)
+		return err
+	}
+}
+
+// addRollup keeps rollups in the order of their widths, whatever that of their flags.
+func addRollup(to *[]*summaryv1.Rollup) func(string) error {
+	return func(text string) error {
+		rollup, err := notation.Rollup(text)
+		if err != nil {
+			return err
+		}
+		at, given := slices.BinarySearchFunc(*to, rollup, func(a, b *summaryv1.Rollup) int {
+			return cmp.Compare(a.GetWidth().AsDuration(), b.GetWidth().AsDuration())
+		})
+		if given {
+			return errors.New("that width is given twice")
+		}
+		*to = slices.Insert(*to, at, rollup)
+		return nil
+	}
+}
+
 // addOption adds the flag of an option, unless another kind has brought it.
 func (f *specFlags) addOption(name string, fieldType protoreflect.Kind) {
 	switch {
@@ -77,7 +107,7 @@ func (f *specFlags) addOption(name string, fieldType protoreflect.Kind) {
 
 // build returns the spec for a kind. Options not given are left for the service to fill in.
 func (f *specFlags) build(kind string) (*summaryv1.Spec, error) {
-	spec := &summaryv1.Spec{Labels: f.labels, Retain: f.retain}
+	spec := &summaryv1.Spec{Labels: f.labels, Retain: f.retain, Rollups: f.rollups}
 	switch timed, binned := f.all.Changed("bucket"), f.all.Changed("bin"); {
 	case timed && binned:
 		return nil, usagef("give --bucket for time buckets or --bin for numeric bins, not both")

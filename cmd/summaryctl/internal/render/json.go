@@ -15,11 +15,19 @@ import (
 
 // WriteJSON writes a reply as protobuf JSON with its defaults written out.
 func WriteJSON(w io.Writer, reply proto.Message) error {
-	loose, err := protojson.MarshalOptions{EmitUnpopulated: true}.Marshal(reply)
+	loose, err := Message{reply}.MarshalJSON()
 	if err != nil {
 		return fmt.Errorf("encode the reply as JSON: %w", err)
 	}
 	return writeIndented(w, loose)
+}
+
+// Message lets a reply be a field for WriteFields.
+type Message struct{ proto.Message }
+
+// MarshalJSON gives protobuf JSON with its defaults written out.
+func (m Message) MarshalJSON() ([]byte, error) {
+	return protojson.MarshalOptions{EmitUnpopulated: true}.Marshal(m.Message)
 }
 
 // WriteFields writes an object as JSON.

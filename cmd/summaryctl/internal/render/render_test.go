@@ -83,7 +83,7 @@ func TestJSONWritesDefaults(t *testing.T) {
 	if err := WriteJSON(&got, &summaryv1.MergeResponse{}); err != nil {
 		t.Fatal(err)
 	}
-	if want := "{\n  \"created\": false,\n  \"origins\": [],\n  \"count\": \"0\"\n}\n"; got.String() != want {
+	if want := "{\n  \"created\": false,\n  \"origins\": [],\n  \"count\": \"0\",\n  \"erased\": \"0\"\n}\n"; got.String() != want {
 		t.Errorf("got %q, want %q", got.String(), want)
 	}
 }

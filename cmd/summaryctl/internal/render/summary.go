@@ -11,7 +11,7 @@ import (
 	"github.com/summaryd/summaryd/internal/printable"
 )
 
-var summaryHeader = []string{"NAME", "KIND", "LABELS", "BUCKET", "BIN", "RETAIN", "COUNT", "CELLS", "MEMORY", "DISK", "START", "END"}
+var summaryHeader = []string{"NAME", "KIND", "LABELS", "BUCKET", "BIN", "RETAIN", "ROLLUPS", "COUNT", "CELLS", "MEMORY", "DISK", "START", "END"}
 
 // Summaries lays out summaries, one to a row.
 func Summaries(summaries []*summaryv1.Summary) *Table {
@@ -34,25 +34,30 @@ func Description(summary *summaryv1.Summary) []*Table {
 			addOptions(fields, summary.GetSpec())
 		}
 	}
-	origins := NewTable("ORIGIN", "VERSION", "COUNT", "CELLS", "OWN")
+	origins := NewTable("ORIGIN", "VERSION", "COUNT", "CELLS", "OWN", "ROLLUPS")
 	for _, own := range []bool{true, false} {
 		for _, origin := range summary.GetOrigins() {
 			if origin.GetOwn() == own {
-				origins.Add(Text(origin.GetId()), Count(origin.GetVersion()), Count(origin.GetCount()), Count(origin.GetCells()), Bool(own))
+				origins.Add(Text(origin.GetId()), Count(origin.GetVersion()), Count(origin.GetCount()), Count(origin.GetCells()), Bool(own),
+					unlessEmpty(printable.OriginRollups(origin, summary.GetSpec())))
 			}
 		}
 	}
 	return []*Table{fields, origins}
 }
 
-// Merged lays out what became of each origin offered, then the summary's new count.
-func Merged(offered []*summaryv1.MergedOrigin, count uint64) []*Table {
+// Merged lays out what became of each origin offered, then the summary's new count and what marks took from it.
+func Merged(offered []*summaryv1.MergedOrigin, count, erased uint64) []*Table {
 	origins := NewTable("ORIGIN", "VERSION", "OUTCOME")
 	for _, origin := range offered {
 		outcome := strings.ToLower(strings.TrimPrefix(origin.GetOutcome().String(), "MERGE_OUTCOME_"))
 		origins.Add(Text(origin.GetId()), Count(origin.GetVersion()), Text(outcome))
 	}
-	return []*Table{origins, NewTable("COUNT").Add(Count(count))}
+	var erasedCell Cell
+	if erased > 0 {
+		erasedCell = Count(erased)
+	}
+	return []*Table{origins, NewTable("COUNT", "ERASED").Add(Count(count), erasedCell)}
 }
 
 // summaryCells returns a cell for each name in summaryHeader.
@@ -64,18 +69,16 @@ func summaryCells(summary *summaryv1.Summary) []Cell {
 		return append([]Cell{Text(summary.GetName()), Text("(conflict)")}, make([]Cell, len(summaryHeader)-2)...)
 	}
 	spec := summary.GetSpec()
-	var kind, labels, bin Cell
+	var kind, bin Cell
 	if known := kinds.Of(spec); known != nil {
 		kind = Text(known.Name)
-	}
-	if len(spec.GetLabels()) > 0 {
-		labels = Text(strings.Join(spec.GetLabels(), ","))
 	}
 	if spec.GetBin() != 0 {
 		bin = exactly(spec.GetBin())
 	}
 	return []Cell{
-		Text(summary.GetName()), kind, labels, durationCell(spec.GetBucket()), bin, durationCell(spec.GetRetain()),
+		Text(summary.GetName()), kind, unlessEmpty(strings.Join(spec.GetLabels(), ",")),
+		durationCell(spec.GetBucket()), bin, durationCell(spec.GetRetain()), unlessEmpty(printable.Rollups(spec)),
 		Count(summary.GetCount()), Count(summary.GetCells()), bytesCell(summary.GetMemoryBytes()), bytesCell(summary.GetDiskBytes()),
 		Time(summary.GetStart()), Time(summary.GetEnd()),
 	}
@@ -90,6 +93,13 @@ func addOptions(table *Table, spec *summaryv1.Spec) {
 			table.Add(Text(setting.Name), Text(setting.Text))
 		}
 	}
+}
+
+func unlessEmpty(text string) Cell {
+	if text == "" {
+		return Cell{}
+	}
+	return Text(text)
 }
 
 func durationCell(d *durationpb.Duration) Cell {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 const listPageSize = 200
@@ -54,7 +55,7 @@ func (d *dashboard) list(ctx context.Context, r *http.Request) (page, error) {
 	if token := reply.GetNextPageToken(); token != "" {
 		p.Next = "/" + link(kept, "after", token)
 	}
-	t := newTable("", "Name", "Kind", "Count", "Labels", "Buckets", "Data until (UTC)", "Cells", "Memory", "Disk")
+	t := newTable("", "Name", "Kind", "Count", "Labels", "Buckets", "Rollups", "Data until (UTC)", "Cells", "Memory", "Disk")
 	for _, summary := range reply.GetSummaries() {
 		name, spec := []cell{{Text: summary.GetName(), Link: "/summaries/" + summary.GetName() + scope, Class: "text name"}}, summary.GetSpec()
 		if summary.GetDamage() != "" {
@@ -66,7 +67,8 @@ func (d *dashboard) list(ctx context.Context, r *http.Request) (page, error) {
 			continue
 		}
 		t.add(name, cell{Text: kindName(spec), Class: "tag"}, count(summary.GetCount()), labelsCell(spec), bucketsCell(spec),
-			moment(summary.GetEnd(), time.UTC), count(summary.GetCells()), size(summary.GetMemoryBytes()), size(summary.GetDiskBytes()))
+			word(printable.Rollups(spec)), moment(summary.GetEnd(), time.UTC),
+			count(summary.GetCells()), size(summary.GetMemoryBytes()), size(summary.GetDiskBytes()))
 	}
 	p.Table = t.finish()
 	return p, nil

@@ -38,18 +38,20 @@ func specFields(summary *summaryv1.Summary) []field {
 	}
 	return present(append(fields,
 		field{"labels", labelsCell(spec)}, field{"buckets", bucketsCell(spec)}, field{"retain", durationCell(spec.GetRetain())},
+		field{"rollups", word(printable.Rollups(spec))},
 		field{"data from (UTC)", moment(summary.GetStart(), time.UTC)}, field{"data until (UTC)", moment(summary.GetEnd(), time.UTC)},
 		field{"cells", count(summary.GetCells())}, field{"memory", size(summary.GetMemoryBytes())}, field{"disk", size(summary.GetDiskBytes())})...)
 }
 
 func originTable(summary *summaryv1.Summary) *table {
-	t := newTable("Origins", "Origin", "Source", "Count", "Cells", "Version")
+	t := newTable("Origins", "Origin", "Source", "Count", "Cells", "Version", "Rollups")
 	for _, origin := range summary.GetOrigins() {
 		source := "peer or merge"
 		if origin.GetOwn() {
 			source = "own"
 		}
-		t.add(nil, cell{Text: origin.GetId(), Class: "id"}, word(source), count(origin.GetCount()), count(origin.GetCells()), count(origin.GetVersion()))
+		t.add(nil, cell{Text: origin.GetId(), Class: "id"}, word(source), count(origin.GetCount()), count(origin.GetCells()), count(origin.GetVersion()),
+			word(printable.OriginRollups(origin, summary.GetSpec())))
 	}
 	return t.finish()
 }
