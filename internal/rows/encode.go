@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -22,6 +23,8 @@ const (
 )
 
 var errNotUTF8 = optionErrorf("is not valid UTF-8; give the file's {encoding}, such as windows-1252")
+
+var errAhead = errors.New("is over a day ahead of the clock, so a retention would not drop it")
 
 // These two skip a row without making it bad.
 var (
@@ -42,6 +45,8 @@ type encoder struct {
 	// size is the length of all the columns.
 	size  int
 	times timeReader
+	// latestMs is the latest time that a row of the block may have.
+	latestMs int64
 	// ascii is set while no text of the block needs checking or normalizing.
 	ascii      bool
 	normalized []byte
@@ -83,6 +88,10 @@ func (e *encoder) encode(b block) *Batch {
 	e.size, e.stopped, e.ascii = 0, nil, !e.reader.layout.hasEscapes && isASCII(b.text)
 	for i := range e.columns {
 		e.columns[i].wire = e.columns[i].wire[:0]
+	}
+	e.latestMs = math.MaxInt64
+	if e.reader.plan.Expires {
+		e.latestMs = time.Now().Add(24 * time.Hour).UnixMilli()
 	}
 	batch, layout := new(Batch), e.reader.layout
 	line, used := b.line, 0
@@ -206,6 +215,9 @@ func (e *encoder) appendField(c *wireColumn, field []byte) error {
 		ms, err := e.times.parse(field)
 		if err == nil && e.reader.plan.Times.excludes(ms) {
 			return errOutsideRange
+		}
+		if err == nil && ms > e.latestMs {
+			return errAhead
 		}
 		c.wire = binary.AppendUvarint(c.wire, uint64(ms))
 		return err

@@ -62,8 +62,10 @@ func (r *Range[T]) excludes(n T) bool { return r != nil && (n < r.From || n >= r
 // Plan is options that suit a spec.
 type Plan struct {
 	Options
-	spec *summaryv1.Spec
-	kind *kinds.Kind
+	// Expires is set for a summary with a retention, which takes no row from over a day ahead.
+	Expires bool
+	spec    *summaryv1.Spec
+	kind    *kinds.Kind
 }
 
 // NewPlan checks options against the spec of the summary that will take the rows.
@@ -72,7 +74,7 @@ func NewPlan(spec *summaryv1.Spec, options Options) (*Plan, error) {
 	if kind == nil {
 		return nil, errors.New("the summary is of a kind that this summaryctl does not know; use a newer one")
 	}
-	p := &Plan{Options: options, spec: spec, kind: kind}
+	p := &Plan{Options: options, Expires: Expires(spec), spec: spec, kind: kind}
 	if err := p.checkColumns(); err != nil {
 		return nil, err
 	}
@@ -80,6 +82,11 @@ func NewPlan(spec *summaryv1.Spec, options Options) (*Plan, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// Expires reports whether a spec has a retention at any level.
+func Expires(spec *summaryv1.Spec) bool {
+	return spec.GetRetain() != nil || slices.ContainsFunc(spec.GetRollups(), func(r *summaryv1.Rollup) bool { return r.GetRetain() != nil })
 }
 
 func (p *Plan) checkColumns() error {
@@ -96,6 +103,17 @@ func (p *Plan) checkColumns() error {
 		return optionErrorf("the summary has bins; name the column that places a row in one with {bin-by}")
 	case p.Times != nil && p.Time == TimeOfArrival:
 		return optionErrorf("a range keeps rows by their own times; give {time} COL in place of {time} now")
+	}
+	return nil
+}
+
+// CheckRange refuses a range that is not along the summary's buckets or bins.
+func (p *Plan) CheckRange() error {
+	switch {
+	case p.Times != nil && !p.hasTimeBuckets():
+		return optionErrorf("{from} and {to} are times, and the summary has no time buckets")
+	case p.Bins != nil && p.spec.GetBin() == 0:
+		return optionErrorf("{from} and {to} are numbers, and the summary has no bins; give a time such as 2024-05-17")
 	}
 	return nil
 }

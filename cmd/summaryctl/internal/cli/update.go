@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/grpc/codes"
@@ -13,6 +16,7 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/internal/question"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // updateFlags are the flags of update.
@@ -35,18 +39,20 @@ func newUpdateCommand(a *app) *cobra.Command {
 row is lost or counted twice. The summary remembers how far each named file is counted, so a
 second run adds only the rows that are new, also after a failure, a rename or packing.
 With --scatter, the rows are dealt evenly over the server and its peers.
+With --again, --from and --to load only the rows of a range, such as one that was erased.
 
 ` + inputHelp + "\n\n" + kindsHelp,
 		Example: `  summaryctl update urls access.log --kind hybrid --item target
   summaryctl update urls access.log.1 access.log --item target --producer web1
   summaryctl update latency requests.csv --kind quantile --label path --value ms --show
   summaryctl update latency requests.csv --kind exact --value ms --scatter
+  summaryctl update urls access.log.1 --item target --again --from 2025-03-03 --to 2025-03-04
   tail -F -n 0 events.jsonl | summaryctl update users --kind distinct --format jsonl --item user.id
   seq 100 | summaryctl update sizes --kind stats`,
 	}
 	f, flags := &updateFlags{rows: addInputFlags(command)}, command.Flags()
 	flags.StringVar(&f.producer, "producer", "", "remember the files under `ID`, not by host and flags; follow a pipe too, and hold back an unfinished line")
-	flags.BoolVar(&f.again, "again", false, "count each file from its start, even if it is counted already")
+	flags.BoolVar(&f.again, "again", false, "count each file from its start, even if it is counted already; with --from and --to, only that range")
 	flags.BoolVar(&f.resume, "resume", false, "where it is in doubt, take a file that starts with counted rows for the same file")
 	flags.BoolVar(&f.countRows, "count-rows", false, "count rows with no --value into a summary that has values")
 	flags.BoolVar(&f.final, "final", false, "with --producer, count a last line that has no line end")
@@ -65,7 +71,9 @@ With --scatter, the rows are dealt evenly over the server and its peers.
 }
 
 func (f *updateFlags) check(hasProducer, hasDataDir bool) error {
-	switch specFlags, queryFlags := givenFlags(f.spec.all), givenFlags(f.ask.all); {
+	specFlags := givenFlags(f.spec.all)
+	queryFlags := slices.DeleteFunc(givenFlags(f.ask.all), func(name string) bool { return name == "from" || name == "to" })
+	switch {
 	case f.scatter && f.producer != "":
 		return usagef("give --scatter or --producer, not both; a scattered load goes on where it left off without one")
 	case f.scatter && hasDataDir:
@@ -76,6 +84,8 @@ func (f *updateFlags) check(hasProducer, hasDataDir bool) error {
 		return usagef("--%s is part of a spec, so it needs --kind; a summary that exists needs neither", specFlags[0])
 	case !f.show && len(queryFlags) > 0:
 		return usagef("--%s is part of a query, so it needs --show", queryFlags[0])
+	case !f.show && !f.again && f.hasRange():
+		return usagef("--from and --to need --again to load a range anew, or --show to ask about it")
 	// An unset shell variable must not make a second run count everything again.
 	case hasProducer && f.producer == "":
 		return usagef("--producer is empty; give it a name")
@@ -90,6 +100,8 @@ func (f *updateFlags) check(hasProducer, hasDataDir bool) error {
 	return f.rows.parse()
 }
 
+func (f *updateFlags) hasRange() bool { return f.ask.all.Changed("from") || f.ask.all.Changed("to") }
+
 // reading returns the flags that say how the text is written.
 func (f *updateFlags) reading() string {
 	rows := f.rows
@@ -102,15 +114,26 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 		return err
 	}
 	q.Selection.Cluster = a.cluster
+	reload := f.again && f.hasRange()
+	if reload {
+		cut, err := newScanRange(q.Selection, time.Now())
+		if err != nil {
+			return err
+		}
+		f.rows.options.Times, f.rows.options.Bins = cut.times, cut.bins
+	}
 	job := load.Job{
 		Name: name, Stdin: a.stdin, Notef: a.notef,
-		Remember: true, Producer: f.producer, Again: f.again, Resume: f.resume, Reading: f.reading(),
+		Remember: true, Producer: f.producer, Again: f.again && !reload, Reload: reload, Resume: f.resume, Reading: f.reading(),
 	}
 	if job.Paths, err = inputPaths(files); err != nil {
 		return err
 	}
 	if err := a.prepareUpdate(ctx, &job, f); err != nil {
 		return err
+	}
+	if err := job.Plan.CheckRange(); err != nil {
+		return usageError{err}
 	}
 	job.CheckFile = (&valueCheck{job: job, countRows: f.countRows}).check
 	result, err := a.load(ctx, job)
@@ -121,8 +144,12 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 	if errors.Is(err, load.ErrAllDropped) {
 		err = errors.Join(err, a.print(result.Totals))
 	}
+	if reload && len(result.Unchanged) > 0 {
+		a.notef("That range of %s is loaded anew already; to load it once more, erase it first.", strings.Join(result.Unchanged, ", "))
+		result.Unchanged = nil
+	}
 	if err := a.reportLoad(result, err); err != nil {
-		if f.again && result.Totals.GetAccepted() > 0 {
+		if job.Again && result.Totals.GetAccepted() > 0 {
 			return fmt.Errorf("%w\nTo go on from there, leave out --again (a file that was not reached still needs it)", err)
 		}
 		return err
@@ -170,7 +197,11 @@ func (a *app) prepareUpdate(ctx context.Context, job *load.Job, f *updateFlags) 
 	}
 	reply, err := asked.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: job.Name})
 	switch missing := status.Code(err) == codes.NotFound; {
-	case f.kind != "" && (err == nil || missing):
+	case f.kind != "" && missing:
+		return nil
+	case f.kind != "" && err == nil:
+		// The summary may have been altered since it had the spec of the flags.
+		job.Plan.Expires = rows.Expires(reply.GetSummary().GetSpec())
 		return nil
 	case missing:
 		return fmt.Errorf("%w (update creates it with --kind KIND)", err)

@@ -19,13 +19,23 @@ func (r *reader) addNamed(file *diskFile) {
 }
 
 // fetchPlaces asks where the producer left off, and keeps the summary from forgetting what this run needs.
-func (r *reader) fetchPlaces(ctx context.Context) (err error) {
+func (r *reader) fetchPlaces(ctx context.Context) error {
 	if len(r.namedPaths) > maxFiles && !r.Again {
 		return fmt.Errorf("a summary remembers %d files, so a load of %d could not be resumed; "+
 			"load fewer at a time, or give --again, which counts each from the start", maxFiles, len(r.namedPaths))
 	}
-	if r.producer, err = fetchProducer(ctx, r.Job); err != nil {
+	name, err := r.producerName()
+	if err != nil {
 		return err
+	}
+	if r.producer, err = fetchProducer(ctx, r.Job, name); err != nil {
+		return err
+	}
+	if r.Reload {
+		r.ordinary = r.producer
+		if r.producer, err = r.fetchReloader(ctx); err != nil {
+			return err
+		}
 	}
 	for _, p := range r.producer.endangered(len(r.Paths)) {
 		if r.namedInodes[p.File.Inode] != nil || r.namedPaths[p.File.Path] != nil {
@@ -59,7 +69,7 @@ func (r *reader) follow(ctx context.Context, file *openFile) (err error) {
 	default:
 		h, err = r.recognize(ctx, file)
 	}
-	if err == nil && file.disk != nil && !r.Again {
+	if err == nil && file.disk != nil && !r.Again && !r.Reload {
 		err = r.checkRotation(ctx, file.disk, h.place)
 	}
 	switch {

@@ -43,6 +43,8 @@ type Job struct {
 	Producer string
 	// Again counts each file from its start. Resume goes on from a place that may be the file's.
 	Again, Resume bool
+	// Reload counts the plan's range anew, once for each erase. It needs Remember, and not Again.
+	Reload bool
 	// Reading is the flags that say how the text is written, and so which rows are bad.
 	Reading string
 	// CheckFile, if set, may refuse a file whose header has been read.

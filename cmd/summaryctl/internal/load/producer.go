@@ -65,11 +65,7 @@ func (j *Job) producerName() (string, error) {
 	return fmt.Sprintf("%.200s/%016x", host, j.Plan.Selection()), nil
 }
 
-func fetchProducer(ctx context.Context, job Job) (*producer, error) {
-	name, err := job.producerName()
-	if err != nil {
-		return nil, err
-	}
+func fetchProducer(ctx context.Context, job Job, name string) (*producer, error) {
 	p := &producer{
 		name: name, places: map[string]*place{},
 		byFirstRow: map[uint64][]*place{}, byInode: map[uint64][]*place{}, byPath: map[uint64][]*place{},

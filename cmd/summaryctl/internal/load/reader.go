@@ -23,6 +23,8 @@ type reader struct {
 	directories             map[uint64]*directory
 	// producer is nil if nothing is to be remembered.
 	producer *producer
+	// ordinary is set in a reload. It has the places of the loads that take whole files.
+	ordinary *producer
 	began    time.Time
 	run      uint64
 	idPrefix string
@@ -74,6 +76,9 @@ func (r *reader) readAll(ctx context.Context) error {
 		if err := r.fetchPlaces(ctx); err != nil {
 			return err
 		}
+	}
+	if err := r.checkReload(ctx); err != nil {
+		return err
 	}
 	for _, path := range r.Paths {
 		if err := r.load(ctx, path); err != nil {

@@ -263,6 +263,9 @@ func (r *reader) isEarlierCopy(ctx context.Context, file *openFile) (bool, error
 		if file.disk.twinOf(p) || r.Resume || r.trustsRows(file, whole.Mark) {
 			return true, nil
 		}
+		if r.Reload {
+			continue
+		}
 		return false, fmt.Errorf("%s: its rows are the first of %s, which is counted already; if they are new rows, %s; if not, give --resume",
 			file.name, original.name, countAgain)
 	}
@@ -283,6 +286,9 @@ func (r *reader) decide(file *openFile, h holding, v verdict) (holding, error) {
 			"or give --resume, which leaves that line as it was counted (--producer holds such a line back)", file.name, countAgain)
 	case r.trustsRows(file, h.Mark):
 		return h, nil
+	// A reload is asked for with --again, which says that a file in doubt is new.
+	case r.Reload && v != sameFile:
+		return holding{}, nil
 	case v == rewritten:
 		return holding{}, fmt.Errorf("%s: it was written anew with the very rows that are counted already; if they are new rows, %s; "+
 			"if not, give --resume", file.name, countAgain)
