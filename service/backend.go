@@ -13,8 +13,9 @@ import (
 type backend interface {
 	Create(ctx context.Context, name string, spec *model.Spec) (summary *summaryv1.Summary, created bool, err error)
 	Delete(ctx context.Context, name string) error
+	Alter(ctx context.Context, request *summaryv1.AlterSummaryRequest) (*summaryv1.AlterSummaryResponse, error)
 	NewSender() state.Sender
-	Merge(ctx context.Context, name string, view *model.View) (*summaryv1.MergeResponse, error)
+	Merge(ctx context.Context, merge state.Merge) (*summaryv1.MergeResponse, error)
 	MergePeers(ctx context.Context, name string, allowPartial bool) (*summaryv1.MergePeersResponse, error)
 	Forget(ctx context.Context, name string, origin model.Origin) error
 

@@ -9,6 +9,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/chunks"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 func (s *summaryServer) Serialize(request *summaryv1.SerializeRequest, stream summaryv1.SummaryService_SerializeServer) error {
@@ -33,7 +34,7 @@ func (s *summaryServer) Merge(stream summaryv1.SummaryService_MergeServer) error
 	if err != nil {
 		return err
 	}
-	response, err := s.backend.Merge(stream.Context(), name, snapshot.View())
+	response, err := s.backend.Merge(stream.Context(), state.Merge{Name: name, View: snapshot.View(), Confirmed: first.GetHeader().GetConfirm()})
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"errors"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -16,13 +17,32 @@ type question interface {
 	GetSelection() *summaryv1.Selection
 }
 
-// ask answers a request by the plan that newPlan makes of it. The pin says what it is to other nodes.
+// ask answers a request by the plan that newPlan makes of it. The pin holds the request for other nodes.
 func ask[Q question, R any, P query.Plan[R]](ctx context.Context, b backend, request Q, pin *peerv1.Pin,
 	newPlan func(*model.Spec, Q, int64) (P, error),
 ) (response R, cost cluster.Cost, err error) {
 	pin.Name = request.GetName()
+	for {
+		response, cost, err = askOnce(ctx, b, request, request.GetSelection(), pin, newPlan)
+		coarser, again := errors.AsType[*query.Coarser](err)
+		if !again {
+			return response, cost, err
+		}
+		// Each time the range grows, or the interval is settled.
+		switch asked := pin.GetQuestion().(type) {
+		case *peerv1.Pin_Query:
+			asked.Query.Selection, asked.Query.Interval = coarser.Selection, coarser.Interval
+		case *peerv1.Pin_Series:
+			asked.Series.Selection, asked.Series.Interval = coarser.Selection, coarser.Interval
+		}
+	}
+}
+
+func askOnce[Q, R any, P query.Plan[R]](ctx context.Context, b backend, request Q, selection *summaryv1.Selection, pin *peerv1.Pin,
+	newPlan func(*model.Spec, Q, int64) (P, error),
+) (response R, cost cluster.Cost, err error) {
 	cost, err = b.Answer(ctx, cluster.Question{
-		Pin: pin, Selection: request.GetSelection(),
+		Pin: pin, Selection: selection,
 		Plan: func(spec *model.Spec, nowMs int64) (cluster.Plan, error) {
 			plan, err := newPlan(spec, request, nowMs)
 			if err != nil {

@@ -117,7 +117,15 @@ func (s *summaryServer) checkQuestion(name string, spec *model.Spec, question *s
 	if asked := question.GetName(); asked != "" && asked != name {
 		return fault.New(fault.InvalidQuery, "an update of %s cannot carry a query of %.220q; leave the query's name out", name, asked)
 	}
-	_, err := query.New(spec, question, s.clock.Now().NowMs)
+	now := s.clock.Now()
+	plan, err := query.New(spec, question, now.NowMs)
+	if err != nil {
+		return err
+	}
+	err = plan.Settle(&model.View{Horizon: spec.Horizon(now.TrustedMs)})
+	if _, again := errors.AsType[*query.Coarser](err); again {
+		return nil
+	}
 	return err
 }
 

@@ -48,7 +48,9 @@ type Summary struct {
 	// summary has only a name.
 	Conflict string `protobuf:"bytes,10,opt,name=conflict,proto3" json:"conflict,omitempty"`
 	// How much of the data file its cells take, as of the last checkpoint.
-	DiskBytes     uint64 `protobuf:"varint,11,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
+	DiskBytes uint64 `protobuf:"varint,11,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
+	// How many marks its erases have left.
+	Marks         uint32 `protobuf:"varint,12,opt,name=marks,proto3" json:"marks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -156,6 +158,13 @@ func (x *Summary) GetConflict() string {
 func (x *Summary) GetDiskBytes() uint64 {
 	if x != nil {
 		return x.DiskBytes
+	}
+	return 0
+}
+
+func (x *Summary) GetMarks() uint32 {
+	if x != nil {
+		return x.Marks
 	}
 	return 0
 }
@@ -723,7 +732,7 @@ var File_summary_v1_summary_proto protoreflect.FileDescriptor
 const file_summary_v1_summary_proto_rawDesc = "" +
 	"\n" +
 	"\x18summary/v1/summary.proto\x12\n" +
-	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15summary/v1/spec.proto\"\xf3\x02\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x15summary/v1/spec.proto\"\x89\x03\n" +
 	"\aSummary\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\x14\n" +
@@ -737,7 +746,8 @@ const file_summary_v1_summary_proto_rawDesc = "" +
 	"\bconflict\x18\n" +
 	" \x01(\tR\bconflict\x12\x1d\n" +
 	"\n" +
-	"disk_bytes\x18\v \x01(\x04R\tdiskBytes\"\xa5\x01\n" +
+	"disk_bytes\x18\v \x01(\x04R\tdiskBytes\x12\x14\n" +
+	"\x05marks\x18\f \x01(\rR\x05marks\"\xa5\x01\n" +
 	"\x06Origin\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +

@@ -22,13 +22,7 @@ type block struct {
 // index is what the blocks of a stretch hold.
 type index struct {
 	blocks []block
-	// buckets are those that have cells, in order.
-	buckets []bucket
-}
-
-type bucket struct {
-	number int64
-	model.Total
+	totals model.Totals
 }
 
 func (x *index) ids() []uint64 {
@@ -39,12 +33,12 @@ func (x *index) ids() []uint64 {
 	return ids
 }
 
-func (x *index) totals() model.Totals {
-	totals := make(model.Totals, len(x.buckets))
-	for _, b := range x.buckets {
-		totals[b.number] = b.Total
+func (x *index) tally() model.Tally {
+	tally := make(model.Tally, len(x.totals))
+	for _, total := range x.totals {
+		tally[total.Slot] = total.Total
 	}
-	return totals
+	return tally
 }
 
 func (s *Store) index(id uint64) (*index, error) {
@@ -59,7 +53,7 @@ func (s *Store) index(id uint64) (*index, error) {
 	if proto.Unmarshal(data, &message) != nil || len(message.GetCells()) != len(message.GetBucketSteps()) || len(message.GetWeights()) != len(message.GetCells()) {
 		return nil, errMalformed
 	}
-	x := &index{blocks: make([]block, len(message.GetBlocks())), buckets: make([]bucket, len(message.GetCells()))}
+	x := &index{blocks: make([]block, len(message.GetBlocks())), totals: make(model.Totals, len(message.GetCells()))}
 	for i, b := range message.GetBlocks() {
 		x.blocks[i] = block{
 			id: b.GetId(), first: key{model.CellKey{Labels: model.LabelSet(b.GetLabels()), Bucket: b.GetBucket()}, b.GetPage()},
@@ -69,15 +63,15 @@ func (s *Store) index(id uint64) (*index, error) {
 	var number int64
 	for i, step := range message.GetBucketSteps() {
 		number += step
-		x.buckets[i] = bucket{number, model.Total{Cells: int(message.GetCells()[i]), Weight: message.GetWeights()[i]}}
+		x.totals[i] = model.SlotTotal{Slot: number, Total: model.Total{Cells: int(message.GetCells()[i]), Weight: message.GetWeights()[i]}}
 	}
 	const blockBytes, bucketBytes = 80, 24
-	s.cache.put(cached{id: id, index: x, bytes: len(data) + blockBytes*len(x.blocks) + bucketBytes*len(x.buckets)})
+	s.cache.put(cached{id: id, index: x, bytes: len(data) + blockBytes*len(x.blocks) + bucketBytes*len(x.totals)})
 	return x, nil
 }
 
 // putStretch stores the index of some blocks that hold the given cells.
-func (w *Writer) putStretch(blocks []block, totals model.Totals) (s stretch, err error) {
+func (w *Writer) putStretch(blocks []block, totals model.Tally) (s stretch, err error) {
 	var message storev1.StretchIndex
 	for _, b := range blocks {
 		message.Blocks = append(message.Blocks, &storev1.Block{

@@ -27,21 +27,23 @@ func (h *cursors) Pop() any {
 	return nil
 }
 
-// records calls yield with those of some stretches that pass a filter, in order.
-func (r *Run) records(ctx context.Context, stretches []stretch, filter model.Filter, yield func(record) error) error {
+// records calls yield with those in some slots that pass a filter's labels, in order.
+func (r *Run) records(ctx context.Context, filter model.Filter, slots model.Spans, yield func(record) error) error {
 	var open cursors
-	for _, s := range stretches {
-		c, err := r.cursor(s, filter)
-		if err != nil {
-			return err
-		}
-		if more, err := c.next(ctx); err != nil {
-			return err
-		} else if more {
-			heap.Push(&open, c)
-		}
-		if c.parks = len(open) > maxOpenBlocks; c.parks {
-			c.park()
+	for _, filter.Span = range slots {
+		for _, s := range r.within(filter.Span) {
+			c, err := r.cursor(s, filter)
+			if err != nil {
+				return err
+			}
+			if more, err := c.next(ctx); err != nil {
+				return err
+			} else if more {
+				heap.Push(&open, c)
+			}
+			if c.parks = len(open) > maxOpenBlocks; c.parks {
+				c.park()
+			}
 		}
 	}
 	for len(open) > 0 {
@@ -77,27 +79,31 @@ func (r record) cell() model.Cell {
 }
 
 // Cells implements model.Stored.
-func (r *Run) Cells(filter model.Filter) model.Cells {
+func (r *Run) Cells(filter model.Filter, slots model.Spans) model.Cells {
 	return func(ctx context.Context, yield func(model.Cell) error) error {
-		account, openBytes := budget.Of(ctx), min(len(r.within(filter.Span)), maxOpenBlocks)*blockBytes
+		var stretches int
+		for _, span := range slots {
+			stretches += len(r.within(span))
+		}
+		account, openBytes := budget.Of(ctx), min(stretches, maxOpenBlocks)*blockBytes
 		defer account.Give(openBytes)
 		if err := account.Take(openBytes); err != nil {
 			return err
 		}
 		if r.owner.Spec.Kind.Has(model.KeepsValues) {
-			return r.exactCells(ctx, filter, yield)
+			return r.exactCells(ctx, filter, slots, yield)
 		}
-		return r.records(ctx, r.within(filter.Span), filter, func(found record) error { return yield(found.cell()) })
+		return r.records(ctx, filter, slots, func(found record) error { return yield(found.cell()) })
 	}
 }
 
 // exactCells joins each cell with its pages.
-func (r *Run) exactCells(ctx context.Context, filter model.Filter, yield func(model.Cell) error) error {
+func (r *Run) exactCells(ctx context.Context, filter model.Filter, slots model.Spans, yield func(model.Cell) error) error {
 	var (
 		head   record
 		reader *model.CellReader
 	)
-	err := r.records(ctx, r.within(filter.Span), filter, func(found record) (err error) {
+	err := r.records(ctx, filter, slots, func(found record) (err error) {
 		if (found.page == 0) != (reader == nil) {
 			err = errStrayPage
 		} else if found.page == 0 {
@@ -182,8 +188,8 @@ func (r *Run) find(ctx context.Context, s stretch, keys []model.CellKey, yield f
 // Verify reads and decodes every cell, and compares them with what the indexes say.
 func (r *Run) Verify(ctx context.Context) error {
 	for _, s := range r.stretches {
-		found := model.Totals{}
-		err := r.with([]stretch{s}).Cells(model.Everything)(ctx, func(cell model.Cell) error {
+		found := model.Tally{}
+		err := r.with([]stretch{s}).Cells(model.Everything, model.Spans{model.AllBuckets})(ctx, func(cell model.Cell) error {
 			cell, err := r.owner.Spec.Decoded(cell)
 			if err == nil {
 				found.Add(cell.Bucket, model.Total{Cells: 1, Weight: cell.Sketch.Count()})
@@ -194,7 +200,7 @@ func (r *Run) Verify(ctx context.Context) error {
 			return err
 		}
 		index, err := r.store.index(s.index)
-		if span, size := found.From(model.AllBuckets.From); err != nil || !maps.Equal(found, index.totals()) || span != s.span || size.Cells != s.size.Cells || size.Weight != s.size.Weight {
+		if span, size := found.From(model.AllBuckets.From); err != nil || !maps.Equal(found, index.tally()) || span != s.span || size.Cells != s.size.Cells || size.Weight != s.size.Weight {
 			return r.damaged(s.span, cmp.Or(err, errors.New("the cells are not those that were written")))
 		}
 	}

@@ -20,15 +20,15 @@ const (
 )
 
 // Repack returns the run with its small stretches joined and its large ones cut. What it rewrites loses
-// the buckets before a horizon. A damaged stretch stays as it is.
-func (r *Run) Repack(ctx context.Context, w *Writer, horizon int64) (*Run, error) {
+// what has expired. A damaged stretch stays as it is.
+func (r *Run) Repack(ctx context.Context, w *Writer, horizons model.Horizons) (*Run, error) {
 	for end := len(r.stretches); end > 0; end-- {
 		start := r.toRepack(end)
 		if start == end {
 			continue
 		}
 		old := r.stretches[start:end]
-		packed, err := r.pack(ctx, w, old, horizon)
+		packed, err := r.pack(ctx, w, old, horizons)
 		if fault.ReasonOf(err) == fault.DataLoss {
 			continue
 		}
@@ -51,8 +51,12 @@ func (r *Run) toRepack(end int) int {
 	if last.recordBytes > 3*stretchBytes && last.span.To-last.span.From > 1 {
 		return end - 1
 	}
+	// Every checkpoint rewrites a rollup's newest cells, so those stay on their own.
+	if last.level() > 0 && (end == len(r.stretches) || r.stretches[end].level() != last.level()) {
+		return end
+	}
 	start, bytes := end-1, last.recordBytes
-	for ; start > 0; start-- {
+	for ; start > 0 && r.stretches[start-1].level() == last.level(); start-- {
 		// One that is far larger than all after it waits for them to grow.
 		before := r.stretches[start-1].recordBytes
 		if before > 2*bytes || max(before, last.recordBytes) > stretchBytes/2 || bytes > stretchBytes {
@@ -67,16 +71,16 @@ func (r *Run) toRepack(end int) int {
 }
 
 // pack writes the cells of some stretches anew, as stretches of about the right size.
-func (r *Run) pack(ctx context.Context, w *Writer, old []stretch, horizon int64) (packed []stretch, err error) {
+func (r *Run) pack(ctx context.Context, w *Writer, old []stretch, horizons model.Horizons) (packed []stretch, err error) {
 	cuts, err := r.cuts(old)
 	if err != nil {
 		return nil, err
 	}
 	outs := make([]*stretchWriter, len(cuts)+1)
 	for i := range outs {
-		outs[i] = w.newStretch(model.Totals{})
+		outs[i] = w.newStretch(model.Tally{})
 	}
-	err = r.records(ctx, old, model.Filter{Span: model.Span{From: horizon, To: model.AllBuckets.To}}, func(found record) error {
+	err = r.with(old).records(ctx, model.Everything, horizons.AllSlots(), func(found record) error {
 		return outs[sort.Search(len(cuts), func(i int) bool { return cuts[i] > found.Bucket })].count(found)
 	})
 	for _, out := range outs {
@@ -103,9 +107,9 @@ func (r *Run) cuts(old []stretch) (cuts []int64, err error) {
 	}
 	each := s.size.Cells / min(s.recordBytes/stretchBytes, fanOut)
 	cells := 0
-	for _, b := range index.buckets {
+	for _, b := range index.totals {
 		if cells > 0 && cells+b.Cells > each {
-			cuts = append(cuts, b.number)
+			cuts = append(cuts, b.Slot)
 			cells = 0
 		}
 		cells += b.Cells

@@ -17,6 +17,7 @@ type Owner struct {
 	Summary string
 	Spec    *model.Spec
 	Origin  model.Origin
+	Levels  model.Levels
 }
 
 // Run is the stored cells of one origin. It never changes. Reading it needs a pin that is older than
@@ -36,6 +37,13 @@ type stretch struct {
 	recordBytes int
 }
 
+func sortStretches(stretches []stretch) []stretch {
+	slices.SortFunc(stretches, func(a, b stretch) int { return cmp.Compare(a.span.From, b.span.From) })
+	return stretches
+}
+
+func (s stretch) level() int { return model.LevelOf(s.span.From) }
+
 // NewRun returns the run that has the given stretches.
 func (s *Store) NewRun(owner Owner, stretches ...*storev1.Stretch) (*Run, error) {
 	r := &Run{store: s, owner: owner}
@@ -45,8 +53,7 @@ func (s *Store) NewRun(owner Owner, stretches ...*storev1.Stretch) (*Run, error)
 			size: model.Size{Cells: int(m.GetCells()), Weight: m.GetWeight(), DiskBytes: int(m.GetBytes())},
 		})
 	}
-	slices.SortFunc(r.stretches, func(a, b stretch) int { return cmp.Compare(a.span.From, b.span.From) })
-	for i, one := range r.stretches {
+	for i, one := range sortStretches(r.stretches) {
 		if one.span.Empty() || (i > 0 && r.stretches[i-1].span.To > one.span.From) {
 			return r, fmt.Errorf("the stretches of origin %s overlap", owner.Origin)
 		}
@@ -94,18 +101,22 @@ func (r *Run) within(span model.Span) []stretch {
 	return later[:sort.Search(len(later), func(i int) bool { return later[i].span.From >= span.To })]
 }
 
-// Whole implements model.Stored.
-func (r *Run) Whole() (span model.Span, size model.Size) {
+// Horizons returns what a spec keeps of the run at a time.
+func (r *Run) Horizons(spec *model.Spec, nowMs int64) model.Horizons {
+	return spec.Horizons(r.owner.Levels, nowMs)
+}
+
+// Stamp returns the highest of any cell.
+func (r *Run) Stamp() (stamp uint64) {
 	for _, s := range r.stretches {
-		span = span.Union(s.span)
-		size = size.Plus(s.size)
+		stamp = max(stamp, s.stamp)
 	}
-	return span, size
+	return stamp
 }
 
 // From implements model.Stored.
 func (r *Run) From(horizon int64) (span model.Span, size model.Size, err error) {
-	for _, s := range r.stretches {
+	for _, s := range r.within(model.LevelSlots(model.LevelOf(horizon))) {
 		if s.span.From >= horizon {
 			span = span.Union(s.span)
 			size = size.Plus(s.size)
@@ -115,28 +126,43 @@ func (r *Run) From(horizon int64) (span model.Span, size model.Size, err error) 
 		if s.span.To <= horizon {
 			continue
 		}
-		index, err := r.store.index(s.index)
+		totals, err := r.Totals(model.Span{From: horizon, To: s.span.To})
 		if err != nil {
-			return span, size, r.damaged(s.span, err)
+			return span, size, err
 		}
-		for _, b := range index.buckets {
-			if b.number >= horizon {
-				span = span.Union(model.BucketSpan(b.number))
-				size = size.Plus(b.Size())
-			}
-		}
+		keptSpan, keptSize := totals.Sum()
+		span, size = span.Union(keptSpan), size.Plus(keptSize)
 	}
 	return span, size, nil
 }
 
-// Expire returns the run without the stretches that lie wholly before a horizon.
-func (r *Run) Expire(w *Writer, horizon int64) *Run {
-	first := r.search(horizon)
-	if first == 0 {
+// Totals implements model.Stored.
+func (r *Run) Totals(slots model.Span) (totals model.Totals, err error) {
+	for _, s := range r.within(slots) {
+		index, err := r.store.index(s.index)
+		if err != nil {
+			return nil, r.damaged(s.span, err)
+		}
+		totals = append(totals, index.totals.Within(slots)...)
+	}
+	return totals, nil
+}
+
+// Expire returns the run without the stretches that have wholly expired. It writes no block.
+func (r *Run) Expire(w *Writer, horizons model.Horizons) *Run {
+	var kept, expired []stretch
+	for _, s := range r.stretches {
+		if horizons.Keeps(s.span.To - 1) {
+			kept = append(kept, s)
+		} else {
+			expired = append(expired, s)
+		}
+	}
+	if len(expired) == 0 {
 		return r
 	}
-	w.Drop(r.with(r.stretches[:first]))
-	return r.with(r.stretches[first:])
+	w.Drop(r.with(expired))
+	return r.with(kept)
 }
 
 // damaged names the cells that an error has made unreadable.
@@ -144,5 +170,6 @@ func (r *Run) damaged(span model.Span, cause error) error {
 	if _, known := errors.AsType[*fault.Error](cause); known {
 		return cause
 	}
-	return fault.New(fault.DataLoss, "summary %s is damaged in origin %s%s: %w", r.owner.Summary, r.owner.Origin, r.owner.Spec.Grid.RangeText(span), cause)
+	where := r.owner.Spec.Grid.RangeText(r.owner.Levels.Buckets(span))
+	return fault.New(fault.DataLoss, "summary %s is damaged in origin %s%s: %w", r.owner.Summary, r.owner.Origin, where, cause)
 }

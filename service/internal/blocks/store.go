@@ -1,6 +1,6 @@
 // Package blocks keeps cells on disk, sorted and compressed.
 //
-// An origin's cells form a Run of stretches, each of which covers a range of buckets that no other does.
+// An origin's cells form a Run of stretches, each of which covers a range of slots that no other does.
 // A stretch is an index and some blocks, in the order of labels and buckets. Nothing that is stored ever
 // changes: a Writer makes a new Run beside the old, sharing the blocks that it did not touch, and the
 // rest are deleted once no reader can need them.

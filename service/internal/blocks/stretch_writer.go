@@ -10,12 +10,12 @@ const blockBytes = 40 << 10
 type stretchWriter struct {
 	*Writer
 	blocks []block
-	totals model.Totals
+	totals model.Tally
 	// full waits for next to fill, so that a short end can join it and need not be a block of its own.
 	full, next builder
 }
 
-func (w *Writer) newStretch(totals model.Totals) *stretchWriter {
+func (w *Writer) newStretch(totals model.Tally) *stretchWriter {
 	return &stretchWriter{Writer: w, totals: totals}
 }
 
@@ -31,10 +31,22 @@ func (w *stretchWriter) add(r record) error {
 
 // count adds a record that the totals lack.
 func (w *stretchWriter) count(r record) error {
+	w.tally(r)
+	return w.add(r)
+}
+
+func (w *stretchWriter) tally(r record) {
 	if r.page == 0 {
 		w.totals.Add(r.Bucket, model.Total{Cells: 1, Weight: r.weight})
 	}
-	return w.add(r)
+}
+
+// keepCounted is keep for a block whose records the totals lack.
+func (w *stretchWriter) keepCounted(b block, records []record) error {
+	for _, r := range records {
+		w.tally(r)
+	}
+	return w.keep(b)
 }
 
 // keep adds a block that is stored already.

@@ -6,49 +6,54 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-// Update returns the run with the changed cells in place of any that it has. Those in buckets that no
+// target is where a changed cell goes: into a stretch, or the gap before it. A gap has one for each level.
+type target struct {
+	stretch int
+	inside  bool
+	level   int
+}
+
+// Update returns the run with the changed cells in place of any that it has. Those in slots that no
 // stretch covers form new ones, so live data rewrites only its last minutes.
 func (r *Run) Update(ctx context.Context, w *Writer, changes *model.Changes) (*Run, error) {
-	// Slot 2i is the gap before stretch i, and slot 2i+1 that stretch.
-	slots := map[int][]model.Cell{}
+	targets := map[target][]model.Cell{}
 	err := changes.Cells(ctx, func(cell model.Cell) error {
 		i := r.search(cell.Bucket)
-		slot := 2 * i
-		if i < len(r.stretches) && r.stretches[i].span.Holds(cell.Bucket) {
-			slot++
-		}
-		slots[slot] = append(slots[slot], cell)
+		to := target{i, i < len(r.stretches) && r.stretches[i].span.Holds(cell.Bucket), model.LevelOf(cell.Bucket)}
+		targets[to] = append(targets[to], cell)
 		return nil
 	})
-	if err != nil || len(slots) == 0 {
+	if err != nil || len(targets) == 0 {
 		return r, err
 	}
 	var stretches []stretch
-	for slot := range 2*len(r.stretches) + 1 {
-		var old *stretch
-		if slot%2 == 1 {
-			old = &r.stretches[slot/2]
-		}
-		if cells := slots[slot]; cells != nil {
-			if stretches, err = r.rewrite(ctx, w, stretches, old, cells, changes); err != nil {
-				return nil, err
+	for i := 0; i <= len(r.stretches) && err == nil; i++ {
+		for level := 0; level < model.MaxLevels && err == nil; level++ {
+			if cells := targets[target{i, false, level}]; cells != nil {
+				stretches, err = r.rewrite(ctx, w, stretches, nil, cells, changes)
 			}
-		} else if old != nil {
-			stretches = append(stretches, *old)
+		}
+		if i == len(r.stretches) || err != nil {
+			break
+		}
+		if cells := targets[target{i, true, r.stretches[i].level()}]; cells != nil {
+			stretches, err = r.rewrite(ctx, w, stretches, &r.stretches[i], cells, changes)
+		} else {
+			stretches = append(stretches, r.stretches[i])
 		}
 	}
-	return r.with(stretches), nil
+	return r.with(stretches), err
 }
 
 // rewrite appends to stretches the old one, which may be nil, with some cells put in.
 func (r *Run) rewrite(ctx context.Context, w *Writer, stretches []stretch, old *stretch, cells []model.Cell, changes *model.Changes) ([]stretch, error) {
-	m := &merger{ctx: ctx, run: r, out: w.newStretch(model.Totals{})}
+	m := &merger{ctx: ctx, run: r, out: w.newStretch(model.Tally{})}
 	if old != nil {
 		index, err := r.store.index(old.index)
 		if err != nil {
 			return nil, r.damaged(old.span, err)
 		}
-		m.unread, m.out.totals = index.blocks, index.totals()
+		m.unread, m.out.totals = index.blocks, index.tally()
 		w.dropped.Blocks = append(w.dropped.Blocks, old.index)
 	}
 	var data []byte

@@ -3,10 +3,6 @@ package catalog
 import (
 	"context"
 	"time"
-
-	"github.com/summaryd/summaryd/service/internal/blocks"
-	"github.com/summaryd/summaryd/service/internal/model"
-	"github.com/summaryd/summaryd/storage"
 )
 
 const (
@@ -77,42 +73,3 @@ func (c *Catalog) collectLoop(ctx context.Context) {
 
 // collect reports whether it deleted all the garbage that it could. What is left stays listed on disk.
 func (c *Catalog) collect(ctx context.Context) bool { return c.blocks.Collect(ctx) == nil }
-
-// dropExpired frees the stretches that retention no longer keeps. It works on a full disk.
-func (c *Catalog) dropExpired() {
-	c.checkpointing.Lock()
-	defer c.checkpointing.Unlock()
-	type shortened struct {
-		summary       *summary
-		origin        model.Origin
-		before, after *blocks.Run
-	}
-	var all []shortened
-	writer := c.blocks.NewWriter()
-	defer writer.Close()
-	for _, s := range c.durableSummaries() {
-		horizon := s.Spec.Horizon(c.Now().TrustedMs)
-		// Whoever is editing may be waiting for checkpointing. The summary's turn comes again.
-		if horizon == model.AllBuckets.From || !s.editing.TryAcquire(1) {
-			continue
-		}
-		defer s.editing.Release(1)
-		for origin, before := range c.runs(s) {
-			if after := before.Expire(writer, horizon); after != before {
-				all = append(all, shortened{s, origin, before, after})
-			}
-		}
-	}
-	if len(all) == 0 {
-		return
-	}
-	err := writer.Commit(func(w storage.Writer) (err error) {
-		for i := 0; i < len(all) && err == nil; i++ {
-			err = putRun(w, all[i].summary.Summary, all[i].origin, all[i].before, all[i].after)
-		}
-		return err
-	})
-	for i := 0; i < len(all) && err == nil; i++ {
-		all[i].summary.Locked(func(data *model.Summary) { data.Find(all[i].origin).SetStored(all[i].after) })
-	}
-}

@@ -9,6 +9,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/blocks"
+	"github.com/summaryd/summaryd/service/internal/model"
 )
 
 // Inspect reads all of a store, every block included, and describes its summaries. It writes nothing.
@@ -47,8 +48,14 @@ func (c *Catalog) clean() error {
 	}
 	c.stop()
 	c.running.Wait()
-	c.dropExpired()
 	if err := c.checkpoint(routine); err != nil {
+		return err
+	}
+	// An erase passes over cells that have expired, so those must go to the last.
+	err := c.shorten(func(run *blocks.Run, w *blocks.Writer, horizons model.Horizons) (*blocks.Run, error) {
+		return run.Only(context.Background(), w, horizons.AllSlots(), model.Eraser{})
+	})
+	if err != nil {
 		return err
 	}
 	var runs []*blocks.Run

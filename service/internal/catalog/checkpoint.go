@@ -120,7 +120,7 @@ func (c *Catalog) freeze() *frozen {
 				f.evictableBytes += int64(own.HeadBytes())
 			}
 			if own.Changed() || !s.stored.Load() {
-				f.origins = append(f.origins, &frozenOrigin{summary: s, Changes: own.Freeze(s.Spec)})
+				f.origins = append(f.origins, &frozenOrigin{summary: s, Changes: own.Freeze(s.Spec())})
 			} else {
 				own.Age()
 			}
@@ -140,11 +140,11 @@ func (c *Catalog) save(f *frozen, why purpose) (err error) {
 	var rewritten int
 	for _, o := range f.origins {
 		s := o.summary
-		o.before = c.runOf(s.Name, s.Spec, o.Origin, o.Stored)
+		o.before = c.runOf(s.Name, s.Spec(), o.History, o.Stored)
 		if o.after, err = o.before.Update(context.Background(), writer, o.Changes); err != nil {
 			return err
 		}
-		if o.after, err = o.after.Repack(context.Background(), writer, s.Spec.Horizon(c.Now().TrustedMs)); err != nil {
+		if o.after, err = o.after.Repack(context.Background(), writer, s.Spec().Horizons(o.Levels, c.Now().TrustedMs)); err != nil {
 			return err
 		}
 		rewritten += o.RewrittenBytes
@@ -167,12 +167,12 @@ func (c *Catalog) putFrozen(w storage.Writer, f *frozen, endsLog bool) (err erro
 	for _, o := range f.origins {
 		s := o.summary.Summary
 		if !o.summary.stored.Load() {
-			err = cmp.Or(err, s.PutHeader(w, o.History))
+			err = cmp.Or(err, s.PutHeader(w, s.Spec(), o.History))
 		}
 		for _, source := range o.Forgotten {
 			err = cmp.Or(err, w.Delete(s.Table(), state.KeyOfPlace(o.Origin, source)))
 		}
-		err = cmp.Or(err, putLedger(w, s, model.Ledger{History: o.History, Places: o.Places}, o.Stamp), putRun(w, s, o.Origin, o.before, o.after))
+		err = cmp.Or(err, putLedger(w, s, model.Ledger{History: o.History, Places: o.Places}, o.Stamp, o.First), putRun(w, s, o.Origin, o.before, o.after))
 	}
 	for _, key := range f.requests.Stale {
 		err = cmp.Or(err, w.Delete(state.RequestsTable, state.NumberKey(key)))

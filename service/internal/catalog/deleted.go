@@ -14,9 +14,15 @@ type deletedCells struct {
 	name string
 }
 
-func (d deletedCells) Cells(model.Filter) model.Cells {
+func (d deletedCells) Cells(model.Filter, model.Spans) model.Cells {
 	return func(context.Context, func(model.Cell) error) error { return state.NotFound(d.name) }
 }
+
+func (d deletedCells) From(int64) (model.Span, model.Size, error) {
+	return model.Span{}, model.Size{}, state.NotFound(d.name)
+}
+
+func (d deletedCells) Totals(model.Span) (model.Totals, error) { return nil, state.NotFound(d.name) }
 
 // markDeleted must come before the summary's blocks can be collected.
 func (s *summary) markDeleted() {

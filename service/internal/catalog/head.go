@@ -11,40 +11,44 @@ import (
 // evictAtOnce is how many cells leave under one hold of a summary's lock.
 const evictAtOnce = 16_384
 
-// flights keeps eviction away from the buckets of the writes that are on their way. It has a lock of its
+// flights keeps eviction away from the slots of the writes that are on their way. It has a lock of its
 // own, so that a write need not wait for the summary's to learn that its cells are all in the head.
 type flights struct {
 	lock  sync.Mutex
-	spans map[*write]model.Span
+	slots map[*write]model.Spans
 	// cold is at least the own origin's.
 	cold model.Spans
 }
 
-// begin returns those of a write's buckets whose cells may be only on disk. None of the others will be.
+// begin returns those of a write's slots whose cells may be only on disk. None of the others will be.
 func (f *flights) begin(w *write) model.Spans {
 	if !w.summary.Evicts {
 		return nil
 	}
-	span := w.Rows.Span()
+	slots := w.Rows.Slots()
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	if f.spans == nil {
-		f.spans = map[*write]model.Span{}
+	if f.slots == nil {
+		f.slots = map[*write]model.Spans{}
 	}
-	f.spans[w] = span
-	if f.cold.Within(span).Empty() {
-		return nil
-	}
-	return f.cold
+	f.slots[w] = slots
+	return f.cold.Intersect(slots)
+}
+
+// reset is for a new own origin, which has nothing on disk.
+func (f *flights) reset() {
+	f.lock.Lock()
+	defer f.lock.Unlock()
+	f.cold = nil
 }
 
 func (f *flights) end(w *write) {
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	delete(f.spans, w)
+	delete(f.slots, w)
 }
 
-// recall brings back into the head the stored cells that a batch's rows go to, of those in cold buckets.
+// recall brings back into the head the stored cells that a batch's rows go to, of those in cold slots.
 func (c *Catalog) recall(ctx context.Context, s *summary, rows *model.Batch, cold model.Spans) error {
 	if cold == nil {
 		return nil
@@ -65,7 +69,7 @@ func (c *Catalog) recall(ctx context.Context, s *summary, rows *model.Batch, col
 	slices.SortFunc(keys, model.CellKey.Compare)
 	var found []model.Cell
 	err := stored.Find(keys)(ctx, func(cell model.Cell) error {
-		cell, err := s.Spec.Decoded(cell)
+		cell, err := s.Spec().Decoded(cell)
 		found = append(found, cell)
 		return err
 	})
@@ -88,8 +92,10 @@ func (s *summary) evict(all bool) (freed int) {
 	for more := s.Evicts; more; {
 		s.flights.lock.Lock()
 		var spared model.Spans
-		for _, span := range s.flights.spans {
-			spared = spared.With(span)
+		for _, slots := range s.flights.slots {
+			for _, span := range slots {
+				spared = spared.With(span)
+			}
 		}
 		s.Locked(func(data *model.Summary) {
 			own := data.OwnContribution()

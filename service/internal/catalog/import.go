@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/summaryd/summaryd/service/internal/blocks"
@@ -28,7 +29,7 @@ func (c *Catalog) newImport() *importer {
 
 // begin has a loader's cells go to disk as they come.
 func (m *importer) begin(l *state.Loader) {
-	m.stage = &stage{c: m.c, ctx: context.Background(), writer: m.writer, name: l.Name, staged: map[model.Origin]*blocks.Run{}}
+	m.stage = m.c.newStage(context.Background(), m.writer, l.Name, nil)
 	var last *model.Contribution
 	l.Grown = func(contribution *model.Contribution) error {
 		m.stage.spec = l.Spec
@@ -95,7 +96,7 @@ func (m *importer) put(w storage.Writer, s *state.Summary, contributions []*mode
 			return err
 		}
 	}
-	return s.PutHeader(w, s.Own)
+	return cmp.Or(s.PutMarks(w, s.Marks()), s.PutHeader(w, s.Spec(), s.Own))
 }
 
 func (m *importer) close() { m.writer.Close() }

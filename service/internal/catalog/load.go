@@ -104,7 +104,7 @@ func (c *Catalog) readTable(t *table) (contributions []*model.Contribution, err 
 	err = c.store.Scan(state.TablePrefix+l.Name, t.read)
 	t.runs = map[model.Origin]*blocks.Run{}
 	for origin, stretches := range t.stretches {
-		run, invalid := c.blocks.NewRun(blocks.Owner{Summary: l.Name, Spec: l.Spec, Origin: origin}, stretches...)
+		run, invalid := c.blocks.NewRun(blocks.Owner{Summary: l.Name, Spec: l.Spec, Origin: origin, Levels: l.Levels(origin)}, stretches...)
 		t.runs[origin] = run
 		err = errors.Join(err, invalid)
 	}

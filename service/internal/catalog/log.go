@@ -79,7 +79,7 @@ func (c *Catalog) encodeRecord(group []*write) (parts [][]byte, size int, err er
 		}
 		entry := c.LogEntry(w.Write)
 		if w.creates {
-			entry.Name, entry.Header = w.Summary.Name, w.Summary.Header(w.Summary.Own)
+			entry.Name, entry.Header = w.Summary.Name, w.Summary.Header(w.Summary.Spec(), w.Summary.Own)
 		}
 		start := len(heads)
 		if heads, err = appendEntryHead(heads, entry, len(w.Batch)); err != nil {

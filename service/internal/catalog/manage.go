@@ -29,7 +29,7 @@ func (c *Catalog) Create(ctx context.Context, name string, spec *model.Spec) (*s
 			err = w.err
 		}
 	default:
-		err = state.CheckSame(name, s.Spec, spec)
+		err = state.CheckSame(name, s.Spec(), spec)
 	}
 	if err != nil {
 		return nil, false, err

@@ -6,115 +6,171 @@ import (
 	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/blocks"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
 )
 
-// Merge takes those origins of a view that are new or newer, creating the summary if it is missing.
-// It writes them aside first, and holds up the summary's writers only for one transaction.
-func (c *Catalog) Merge(ctx context.Context, name string, view *model.View) (response *summaryv1.MergeResponse, err error) {
+// Merge takes what a summary lacks of a view, and applies its marks. It writes aside first, and holds up
+// the summary's writers only for one transaction, or for a seal.
+func (c *Catalog) Merge(ctx context.Context, merge state.Merge) (response *summaryv1.MergeResponse, err error) {
 	if err := c.haltedBy(); err != nil {
 		return nil, err
 	}
-	staged := &stage{
-		c: c, ctx: ctx, writer: c.blocks.NewWriter(), name: name, spec: view.Spec, held: c.histories(name), staged: map[model.Origin]*blocks.Run{},
+	writer := c.blocks.NewWriter()
+	defer writer.Close()
+	staged := c.newStage(ctx, writer, merge.Name, merge.View.Spec)
+	var target *model.Spec
+	if s, err := c.find(merge.Name); err == nil {
+		target, staged.final = s.Spec(), s.finalVersions()
 	}
-	defer staged.writer.Close()
-	offer, err := c.ReadOffer(ctx, view, c.Now().TrustedMs, staged)
+	offer, err := c.ReadOffer(ctx, merge, target, c.Now().TrustedMs, staged)
 	defer offer.Close()
 	if err != nil {
 		return nil, err
 	}
-	s, created, err := c.findOrMake(ctx, name, view.Spec)
+	m := &merging{stage: staged, offer: offer}
+	if merge.MustExist {
+		m.summary, err = c.find(merge.Name)
+	} else {
+		m.summary, m.created, err = c.findOrMake(ctx, merge.Name, merge.View.Spec)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if created {
-		defer c.finishMaking(s)
+	if m.created {
+		defer c.finishMaking(m.summary)
 	}
-	err = s.edit(ctx, func() error {
-		plan, err := c.planMerge(s, offer)
-		response = state.MergeResponse(plan, created)
-		if err != nil || (len(plan.Taken) == 0 && !created) {
+	if err := m.summary.editing.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer m.summary.editing.Release(1)
+	return m.run()
+}
+
+// finalVersions has those origins to which a copy of the same version can add nothing.
+func (s *summary) finalVersions() map[model.Origin]uint64 {
+	final := map[model.Origin]uint64{}
+	s.Locked(func(data *model.Summary) {
+		for _, contribution := range data.Contributions() {
+			if !data.Spec.Grid.Timed() || contribution == data.OwnContribution() {
+				final[contribution.Origin] = contribution.Version
+			}
+		}
+	})
+	return final
+}
+
+// merging is a merge that has read its offer, and holds its summary's editing.
+type merging struct {
+	*stage
+	summary *summary
+	created bool
+	offer   *state.Offer
+}
+
+func (m *merging) run() (*summaryv1.MergeResponse, error) {
+	s := m.summary
+	if s.deleted {
+		return nil, state.NotFound(s.Name)
+	}
+	plan, err := m.plan()
+	if err == nil && m.changesOwn(plan) {
+		if err = s.exclusive(m.ctx, func() error { return m.seal(plan) }); err == nil {
+			plan, err = m.plan()
+		}
+	}
+	if err != nil || (len(plan.Rewrites)+len(plan.Marks) == 0 && !m.created) {
+		return state.MergeResponse(plan, false), err
+	}
+	contributions, err := m.rewrite(plan)
+	if err != nil {
+		return nil, err
+	}
+	err = s.exclusive(m.ctx, func() error {
+		if err := m.checkOwn(plan); err != nil {
 			return err
 		}
-		return c.takeOrigins(s, created, offer, plan, staged)
+		return m.commit(plan, contributions)
 	})
-	return response, err
+	if err == nil && plan.Erased.Cells > 0 {
+		m.c.config.Logger.Info("rows were erased", "summary", s.Name, "count", plan.Erased.Weight, "cells", plan.Erased.Cells)
+	}
+	return state.MergeResponse(plan, m.created), err
 }
 
-func (c *Catalog) histories(name string) map[model.Origin]model.History {
-	held := map[model.Origin]model.History{}
-	if s, err := c.find(name); err == nil {
-		s.Locked(func(data *model.Summary) {
-			for _, contribution := range data.Contributions() {
-				held[contribution.Origin] = contribution.History
-			}
-		})
-	}
-	return held
+func (m *merging) plan() (model.MergePlan, error) {
+	defer m.c.blocks.Pin()()
+	s := m.summary
+	return m.c.PlanMerge(state.Target{
+		Spec: s.Spec(), Marks: s.Marks(), Own: s.own().Is,
+		Parts: func(marks model.Marks) ([]model.Part, error) {
+			held, err := s.Capture(model.OnlyTotals.Applying(marks), m.c.Now().TrustedMs).Holding()
+			return held.Parts, err
+		},
+	}, m.offer)
 }
 
-func (c *Catalog) planMerge(s *summary, offer *state.Offer) (model.MergePlan, error) {
-	capture, release := c.Read(s.Summary, model.Filter{})
-	defer release()
-	held, err := capture.Parts()
-	if err != nil {
-		return model.MergePlan{}, err
-	}
-	plan, err := c.PlanMerge(state.Target{Name: s.Name, Spec: s.Spec, Parts: held, Own: s.Own.Is}, offer)
-	if err != nil {
-		return plan, err
-	}
-	return plan, c.CheckRoom(held, plan.Size)
+// changesOwn reports whether the summary must go on in another origin. A mark on its own would erase
+// later rows too. A later version of it shows that this data directory is an old copy, and writing on
+// could diverge from the other.
+func (m *merging) changesOwn(plan model.MergePlan) bool {
+	own := m.summary.own()
+	return len(plan.Marks.On(own.Origin)) > 0 || slices.ContainsFunc(plan.Rewrites, func(r model.Rewrite) bool { return r.Is(own.Origin) })
 }
 
-// takeOrigins makes the planned origins count.
-func (c *Catalog) takeOrigins(s *summary, created bool, offer *state.Offer, plan model.MergePlan, staged *stage) error {
-	own := s.Own
-	ours := slices.DeleteFunc(slices.Clone(plan.Taken), func(part model.Part) bool { return !c.Homes.Has(part.Home()) })
-	if created && len(ours) > 0 {
+func (m *merging) seal(plan model.MergePlan) error {
+	if err := state.CheckSeal(plan.Origins); err != nil {
+		return err
+	}
+	return m.c.alter(m.summary, m.summary.Spec(), true)
+}
+
+// checkOwn checks the origins that are taken against the rows that have been written since the plan.
+func (m *merging) checkOwn(plan model.MergePlan) error {
+	var (
+		claims []model.Claim
+		weight uint64
+	)
+	m.summary.Locked(func(data *model.Summary) {
+		own := data.OwnContribution()
+		if weight = own.Load().Weight; own.Version > plan.OwnVersion {
+			claims = append(claims, model.Claim{Ledger: own.Ledger(), Own: true})
+		}
+	})
+	if claims == nil {
+		return nil
+	}
+	for _, rewrite := range plan.Rewrites {
+		claims = append(claims, model.Claim{Ledger: rewrite.Ledger, New: rewrite.Taken})
+	}
+	total := plan.Size.Plus(model.Size{Weight: weight}).Weight - plan.OwnWeight
+	return cmp.Or(model.CheckOverlap(m.summary.Name, claims), m.spec.Kind.CheckWeight(total))
+}
+
+// commit makes the rewritten origins and the marks count.
+func (m *merging) commit(plan model.MergePlan, contributions []*model.Contribution) error {
+	c, s, own := m.c, m.summary, m.summary.Own
+	ours := slices.DeleteFunc(slices.Clone(plan.Rewrites), func(r model.Rewrite) bool { return !r.Taken || !c.Homes.Has(r.Home()) })
+	if m.created && len(ours) > 0 {
 		own.Writer.Home = ours[0].Home()
 	}
-	// A later version of our own origin shows that this data directory is an old copy. Writing on to
-	// that origin could diverge from the other copy, so updates move to a new one; and the log must
-	// hold nothing that replay would then give to the wrong origin.
-	if slices.ContainsFunc(plan.Taken, func(part model.Part) bool { return part.Is(own.Origin) }) {
-		c.checkpointing.Lock()
-		defer c.checkpointing.Unlock()
-		if err := c.checkpointLocked(routine); err != nil {
-			return err
-		}
-		own.Origin = model.NewOrigin()
-	}
-	held := c.runs(s)
-	for _, part := range plan.Taken {
-		if run := held[part.Origin]; run != nil {
-			staged.writer.Drop(run)
-		}
-		delete(staged.staged, part.Origin)
-	}
-	for _, overtaken := range staged.staged {
-		staged.writer.Drop(overtaken)
-	}
 	// An origin that this summary once wrote has come back. A peer may have a later version of it.
-	cameBack := slices.ContainsFunc(ours, func(part model.Part) bool { return part.Writer.Name == own.Writer.Name })
+	cameBack := slices.ContainsFunc(ours, func(r model.Rewrite) bool { return r.Writer.Name == own.Writer.Name })
 	err := c.changeBehind(func(b behind) behind { return b.with(s.Name, cameBack || b.has(s.Name)) }, func(putBehind func(storage.Writer) error) error {
-		return staged.writer.Commit(func(w storage.Writer) error {
-			for _, part := range plan.Taken {
-				if err := c.putWhole(w, s.Summary, offer.Contributions[part.Origin]); err != nil {
+		return m.writer.Commit(func(w storage.Writer) error {
+			for _, contribution := range contributions {
+				if err := c.putWhole(w, s.Summary, contribution); err != nil {
 					return err
 				}
 			}
-			return cmp.Or(s.PutHeader(w, own), putBehind(w))
+			return cmp.Or(s.PutMarks(w, plan.Marks), s.PutHeader(w, s.Spec(), own), putBehind(w))
 		})
 	})
 	if err != nil {
 		return err
 	}
-	s.Take(offer, plan, own)
+	s.Take(contributions, plan.Marks, own.Writer)
 	s.stored.Store(true)
 	s.durable.Store(true)
 	return nil

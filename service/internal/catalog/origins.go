@@ -20,9 +20,9 @@ func deleteOrigin(w storage.Writer, s *state.Summary, origin model.Origin) error
 	return nil
 }
 
-func putLedger(w storage.Writer, s *state.Summary, ledger model.Ledger, stamp uint64) error {
+func putLedger(w storage.Writer, s *state.Summary, ledger model.Ledger, stamp uint64, first int64) error {
 	record := ledger.Proto(0)
-	record.Stamp = stamp
+	record.Stamp, record.FirstBucket = stamp, &first
 	return s.PutOrigin(w, record, ledger.Places)
 }
 
@@ -49,8 +49,8 @@ func (c *Catalog) putWhole(w storage.Writer, s *state.Summary, staged *model.Con
 	if err := deleteOrigin(w, s, staged.Origin); err != nil {
 		return err
 	}
-	if err := putLedger(w, s, staged.Ledger(), staged.Stamp); err != nil {
+	if err := putLedger(w, s, staged.Ledger(), staged.Stamp, staged.First); err != nil {
 		return err
 	}
-	return putRun(w, s, staged.Origin, c.runOf(s.Name, s.Spec, staged.Origin, nil), c.runOf(s.Name, s.Spec, staged.Origin, staged.Stored()))
+	return putRun(w, s, staged.Origin, c.runOf(s.Name, s.Spec(), staged.History, nil), c.runOf(s.Name, s.Spec(), staged.History, staged.Stored()))
 }

@@ -125,9 +125,6 @@ func (c *Catalog) replayCreate(place logPlace, entry *storev1.LogEntry, byID map
 
 func (c *Catalog) replayEntry(s *summary, entry *storev1.LogEntry) error {
 	return c.Replay(s.Summary, entry, func(rows *model.Batch) error {
-		if s.flights.cold.Within(rows.Span()).Empty() {
-			return nil
-		}
-		return c.recall(context.Background(), s, rows, s.flights.cold)
+		return c.recall(context.Background(), s, rows, s.flights.cold.Intersect(rows.Slots()))
 	})
 }

@@ -19,14 +19,18 @@ type stage struct {
 	writer *blocks.Writer
 	name   string
 	spec   *model.Spec
-	// held has the origins that the summary had at the start.
-	held map[model.Origin]model.History
+	// final has the versions up to which copies of some origins add nothing.
+	final map[model.Origin]uint64
 	// staged has the runs that have been written.
 	staged map[model.Origin]*blocks.Run
 }
 
+func (c *Catalog) newStage(ctx context.Context, writer *blocks.Writer, name string, spec *model.Spec) *stage {
+	return &stage{c: c, ctx: ctx, writer: writer, name: name, spec: spec, staged: map[model.Origin]*blocks.Run{}}
+}
+
 func (s *stage) Wants(offered model.History) bool {
-	return offered.Version > s.held[offered.Origin].Version
+	return offered.Version > s.final[offered.Origin]
 }
 
 func (s *stage) Grown(contribution *model.Contribution) error {
@@ -49,9 +53,9 @@ func (s *stage) Whole(contribution *model.Contribution) error {
 
 func (s *stage) flush(contribution *model.Contribution, repack bool) error {
 	changes := contribution.Freeze(s.spec)
-	run, err := s.c.runOf(s.name, s.spec, changes.Origin, changes.Stored).Update(s.ctx, s.writer, changes)
+	run, err := s.c.runOf(s.name, s.spec, changes.History, changes.Stored).Update(s.ctx, s.writer, changes)
 	if err == nil && repack {
-		run, err = run.Repack(s.ctx, s.writer, model.AllBuckets.From)
+		run, err = run.Repack(s.ctx, s.writer, model.NoHorizons)
 	}
 	if err != nil {
 		return err

@@ -129,17 +129,6 @@ func (c *Catalog) Read(s *state.Summary, filter model.Filter) (capture state.Cap
 	return s.Capture(filter, c.Now().TrustedMs), release
 }
 
-// View calls use with the cells of the summary that pass a filter.
-func (c *Catalog) View(s *state.Summary, filter model.Filter, use func(*model.View) error) error {
-	capture, release := c.Read(s, filter)
-	defer release()
-	parts, err := capture.Parts()
-	if err != nil {
-		return err
-	}
-	return use(model.ViewOf(s.Spec, parts))
-}
-
 // Describe returns a summary's figures and origins.
 func (c *Catalog) Describe(name string) (*summaryv1.Summary, error) {
 	s, err := c.Find(name)

@@ -62,8 +62,14 @@ func (s *summary) edit(ctx context.Context, fn func() error) error {
 	return s.exclusive(ctx, fn)
 }
 
-func (c *Catalog) runOf(name string, spec *model.Spec, origin model.Origin, stored model.Stored) *blocks.Run {
-	return c.blocks.RunOf(blocks.Owner{Summary: name, Spec: spec, Origin: origin}, stored)
+// own is Own for a caller that does not hold the gate.
+func (s *summary) own() (own model.History) {
+	s.Locked(func(data *model.Summary) { own = data.Own() })
+	return own
+}
+
+func (c *Catalog) runOf(name string, spec *model.Spec, history model.History, stored model.Stored) *blocks.Run {
+	return c.blocks.RunOf(blocks.Owner{Summary: name, Spec: spec, Origin: history.Origin, Levels: history.Levels}, stored)
 }
 
 // runs returns the stored cells of each origin.
@@ -71,7 +77,7 @@ func (c *Catalog) runs(s *summary) map[model.Origin]*blocks.Run {
 	runs := map[model.Origin]*blocks.Run{}
 	s.Locked(func(data *model.Summary) {
 		for _, contribution := range data.Contributions() {
-			runs[contribution.Origin] = c.runOf(s.Name, s.Spec, contribution.Origin, contribution.Stored())
+			runs[contribution.Origin] = c.runOf(s.Name, s.Spec(), contribution.History, contribution.Stored())
 		}
 	})
 	return runs

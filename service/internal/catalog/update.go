@@ -47,7 +47,7 @@ func (c *Catalog) Submit(ctx context.Context, update state.Update) (state.Wait, 
 func (c *Catalog) prepare(ctx context.Context, update state.Update) (w *write, err error) {
 	w = &write{}
 	if w.summary, err = c.find(update.Name); err == nil {
-		w.Write, err = update.Prepare(w.summary.Spec)
+		w.Write, err = update.Prepare(w.summary.Spec())
 		return w, err
 	}
 	if update.Spec == nil || fault.ReasonOf(err) != fault.SummaryNotFound {
@@ -63,7 +63,7 @@ func (c *Catalog) prepare(ctx context.Context, update state.Update) (w *write, e
 	if w.summary, w.creates, err = c.findOrMake(ctx, update.Name, spec); err != nil || w.creates {
 		return w, err
 	}
-	w.Write, err = update.Prepare(w.summary.Spec)
+	w.Write, err = update.Prepare(w.summary.Spec())
 	return w, err
 }
 
@@ -88,6 +88,9 @@ func (c *Catalog) submit(ctx context.Context, w *write) error {
 
 // approach does all the waiting that a write needs, so that the committer does none.
 func (c *Catalog) approach(ctx context.Context, w *write) error {
+	if err := w.Rows.CheckAhead(w.Rows.NowMs); err != nil {
+		return err
+	}
 	if err := c.makeRoom(ctx, w); err != nil {
 		return err
 	}
@@ -98,6 +101,7 @@ func (c *Catalog) approach(ctx context.Context, w *write) error {
 	if w.summary.deleted {
 		return errDeleted
 	}
+	w.Rows.Spec = w.summary.Spec() // It may have been altered while the write waited.
 	if err := c.recall(ctx, w.summary, w.Rows, w.summary.flights.begin(w)); err != nil {
 		return err
 	}

@@ -62,20 +62,25 @@ func (r *read) answerFromHeads(ctx context.Context, question Question) error {
 
 // remoteView returns the assigned heads, each marked with where its values are.
 func (r *read) remoteView(spec *model.Spec) *model.View {
-	var parts []model.Part
 	for node, h := range r.holders {
 		index := 0
-		for i, part := range h.parts {
-			heads := h.heads[i]
-			if h.has(part.Origin) {
-				for j, cell := range heads {
-					heads[j].Sketch = model.NewRemote(cell.Sketch, model.Location{Node: node, Cell: index + j})
-				}
-				part.Cells = model.CellsOf(heads)
-				parts = append(parts, part)
+		for _, heads := range h.heads {
+			for i, cell := range heads {
+				heads[i].Sketch = model.NewRemote(cell.Sketch, model.Location{Node: node, Cell: index})
+				index++
 			}
-			index += len(heads)
 		}
 	}
-	return model.ViewOf(spec, parts)
+	held := r.holding()
+	held.Spec = spec
+	for i, o := range r.origins {
+		for j, c := range o.assigned() {
+			cells := model.CellsOf(c.holder.heads[c.holder.find(c.Origin)]).Where(func(key model.CellKey) bool { return c.Slots.Holds(key.Bucket) })
+			if j > 0 {
+				cells = held.Parts[i].Cells.With(cells)
+			}
+			held.Parts[i].Cells = cells
+		}
+	}
+	return held.View()
 }

@@ -8,6 +8,7 @@ import (
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 // catchUp merges in what the peers hold of the origins that this node wrote before it was restored, so
@@ -58,7 +59,7 @@ func (l *Local) fetchOwn(ctx context.Context, name string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel() // This frees the pins.
 	members, failures := l.peers.members(ctx)
-	r, err := l.peers.begin(ctx, members, failures, false, func(_ int, h *holder) error { return h.pin(ctx, &peerv1.Pin{Name: name}) })
+	r, err := l.peers.pinAll(ctx, members, failures, false, &peerv1.Pin{Name: name})
 	if err != nil {
 		return err
 	}
@@ -78,14 +79,17 @@ func (l *Local) fetchOwn(ctx context.Context, name string) error {
 	return l.CaughtUp(name)
 }
 
-func (l *Local) takeNewer(ctx context.Context, r *read, name string) error {
+func (l *Local) takeNewer(ctx context.Context, r *read, name string) (err error) {
 	if err := r.agreeOnSpec(name); err != nil {
 		return err
 	}
-	if err := r.assign(); err != nil {
+	if r.marks, err = r.fetchMarks(r.markNames()); err != nil {
+		return err
+	}
+	if err := r.assign(model.Everything, true); err != nil {
 		return err
 	}
 	r.leaveOutCurrent()
-	_, err := l.Merge(ctx, name, r.fetch())
+	_, err = l.Merge(ctx, state.Merge{Name: name, View: r.fetch(), Confirmed: true})
 	return err
 }

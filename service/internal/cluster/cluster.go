@@ -1,5 +1,5 @@
-// Package cluster reads a summary across nodes. A coordinator pins a view on each, gives every origin
-// to one holder of its highest version, and builds one view from their cells.
+// Package cluster reads a summary across nodes. A coordinator pins a view on each, gives every stretch
+// of every origin to one holder of its newest copy, and builds one view from their cells.
 package cluster
 
 import (

@@ -152,7 +152,7 @@ func (l *listing) describe(ctx context.Context, name string) (*summaryv1.Summary
 			return nil, fault.New(fault.DataLoss, "summary %s is damaged on %s: %s", name, listed.name(), listed.GetDamage())
 		}
 		h := &holder{member: listed.member}
-		if err := h.readOrigins(listed.GetSpec(), listed.GetOrigins()); err != nil {
+		if err := h.readFigures(listed.GetHeld()); err != nil {
 			return nil, fault.New(fault.SpecMismatch, "this node cannot read what %s says of %s: %w", listed.name(), name, err)
 		}
 		if listed.address == "" {
@@ -163,11 +163,15 @@ func (l *listing) describe(ctx context.Context, name string) (*summaryv1.Summary
 	if err := r.agreeOnSpec(name); err != nil {
 		return nil, err
 	}
-	if err := r.assign(); err != nil {
+	if err := r.gather(); err != nil {
 		return nil, err
+	}
+	isOwn := func(origin model.Origin) bool { return origin.String() == own }
+	if len(r.contested(false))+len(r.unappliedMarks()) > 0 {
+		return l.cluster.Describe(ctx, name, true, isOwn) // The nodes' figures alone do not add up.
 	}
 	if err := l.cluster.checkOverlap(ctx, r, name); err != nil {
 		return nil, err
 	}
-	return r.describe(name, func(origin model.Origin) bool { return origin.String() == own }), nil
+	return r.describe(name, isOwn), nil
 }

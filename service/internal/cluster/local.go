@@ -44,7 +44,7 @@ func (l *Local) Answer(ctx context.Context, question Question) (Cost, error) {
 	if err != nil {
 		return Cost{}, err
 	}
-	plan, err := question.Plan(summary.Spec, l.Now().NowMs)
+	plan, err := question.Plan(summary.Spec(), l.Now().NowMs)
 	if err != nil {
 		return Cost{}, err
 	}
@@ -56,16 +56,16 @@ func (l *Local) Answer(ctx context.Context, question Question) (Cost, error) {
 func (l *Local) view(ctx context.Context, summary *state.Summary, filter model.Filter, use func(*model.View) error) error {
 	release := func() {}
 	defer func() { release() }()
-	parts, err := model.Afford(ctx, func() ([]model.Part, error) {
+	held, err := model.Afford(ctx, func() (model.Holding, error) {
 		release()
 		var capture state.Capture
 		capture, release = l.Read(summary, filter)
-		return capture.Parts()
+		return capture.Holding()
 	})
 	if err != nil {
 		return err
 	}
-	return use(model.ViewOf(summary.Spec, parts))
+	return use(held.View())
 }
 
 // Describe describes a summary of this node, or over all that answer.
@@ -130,21 +130,20 @@ func (l *Local) Peers(ctx context.Context) *summaryv1.ListPeersResponse {
 }
 
 // Hold implements Source.
-func (l *Local) Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.Spec) model.Filter) (*model.Spec, []model.Part, error) {
+func (l *Local) Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.Spec) model.Filter) (model.Holding, error) {
 	if pin.GetShare() != nil {
-		return nil, nil, fault.New(fault.InvalidRequest, "the node reads no partitions")
+		return model.Holding{}, fault.New(fault.InvalidRequest, "the node reads no partitions")
 	}
 	summary, err := l.Find(pin.GetName())
 	if fault.ReasonOf(err) == fault.SummaryNotFound {
-		return nil, nil, nil
+		return model.Holding{}, nil
 	}
 	if err != nil {
-		return nil, nil, err
+		return model.Holding{}, err
 	}
-	capture, release := l.Read(summary, filterOf(summary.Spec))
+	capture, release := l.Read(summary, filterOf(summary.Spec()))
 	context.AfterFunc(ctx, release)
-	parts, err := capture.Parts()
-	return summary.Spec, parts, err
+	return capture.Holding()
 }
 
 // Status implements Source.
@@ -180,8 +179,8 @@ func (l *Local) listed(name string) (*peerv1.ListedSummary, error) {
 	}
 	capture, release := l.Read(summary, model.Filter{})
 	defer release()
-	parts, err := capture.Parts()
-	return &peerv1.ListedSummary{Name: name, Spec: summary.Spec.Proto(), Origins: describe(parts), OwnOrigin: capture.OwnOrigin().String()}, err
+	held, err := capture.Holding()
+	return &peerv1.ListedSummary{Name: name, Held: describe(held), OwnOrigin: capture.OwnOrigin().String()}, err
 }
 
 func namesAfter(sorted []string, after string) []string {

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,9 +9,10 @@ import (
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
-// MergePeers stores the peers' contributions to a summary, moving only those that are new or newer.
+// MergePeers stores the peers' contributions to a summary, moving only the buckets that this node lacks.
 func (l *Local) MergePeers(ctx context.Context, name string, allowPartial bool) (*summaryv1.MergePeersResponse, error) {
 	if err := model.CheckName(name); err != nil {
 		return nil, err
@@ -21,7 +23,7 @@ func (l *Local) MergePeers(ctx context.Context, name string, allowPartial bool) 
 	)
 	cost, err := l.peers.read(ctx, &peerv1.Pin{Name: name}, allowPartial, func(r *read) (err error) {
 		current = r.leaveOutCurrent()
-		merged, err = l.Merge(ctx, name, r.fetch())
+		merged, err = l.Merge(ctx, state.Merge{Name: name, View: r.fetch(), Confirmed: true})
 		return err
 	})
 	if err != nil {
@@ -33,29 +35,28 @@ func (l *Local) MergePeers(ctx context.Context, name string, allowPartial bool) 
 	origins := slices.Concat(merged.GetOrigins(), current)
 	slices.SortFunc(origins, func(a, b *summaryv1.MergedOrigin) int { return strings.Compare(a.GetId(), b.GetId()) })
 	return &summaryv1.MergePeersResponse{
-		Created: merged.GetCreated(), Origins: origins, Count: merged.GetCount(),
+		Created: merged.GetCreated(), Origins: origins, Count: merged.GetCount(), Erased: merged.GetErased(),
 		Unreachable: cost.Unreachable, NodesCovered: cost.Covered, NodesKnown: cost.Known, BytesReceived: uint64(cost.BytesReceived),
 	}, nil
 }
 
-// leaveOutCurrent unassigns the origins of which this node has the highest version, and reports
-// those that a peer has too as ignored.
+// leaveOutCurrent unassigns this node's copies. It drops the origins to which no peer has anything to
+// add, and reports those that a peer has too as ignored.
 func (r *read) leaveOutCurrent() (ignored []*summaryv1.MergedOrigin) {
 	self := r.holders[0]
 	if self.address != "" {
 		return nil
 	}
-	offered := map[model.Origin]uint64{}
-	for _, h := range r.holders {
-		for _, part := range h.parts {
-			if h.nodeID != self.nodeID && self.has(part.Origin) {
-				offered[part.Origin] = max(offered[part.Origin], part.Version)
-			}
+	r.origins = slices.DeleteFunc(r.origins, func(o *origin) bool {
+		o.copies = slices.DeleteFunc(o.copies, func(c *copyOf) bool { return c.holder.nodeID == self.nodeID })
+		if len(o.assigned()) > 0 {
+			return false
 		}
-	}
-	for origin, version := range offered {
-		ignored = append(ignored, model.History{Origin: origin, Version: version}.Merged(summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED))
-	}
-	self.assigned = nil
+		if len(o.copies) > 0 {
+			newest := slices.MaxFunc(o.copies, func(a, b *copyOf) int { return cmp.Compare(a.Version, b.Version) })
+			ignored = append(ignored, newest.Merged(summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED))
+		}
+		return true
+	})
 	return ignored
 }

@@ -19,7 +19,12 @@ func (c *Cluster) checkOverlap(ctx context.Context, r *read, name string) error 
 	defer cancel() // This frees the pins.
 	claims := make([][]model.Claim, len(r.holders))
 	err := r.fullRound(func(i int, h *holder) (err error) {
-		wanted := slices.DeleteFunc(slices.Clone(h.assigned), func(origin model.Origin) bool { return !suspects[origin] })
+		var wanted []model.Origin
+		for _, o := range r.origins {
+			if suspects[o.Origin] && o.copies[0].holder == h {
+				wanted = append(wanted, o.Origin)
+			}
+		}
 		claims[i], err = c.claims(ctx, h.member, name, wanted)
 		return err
 	})
@@ -32,11 +37,9 @@ func (c *Cluster) checkOverlap(ctx context.Context, r *read, name string) error 
 // suspects returns the assigned origins of each home that has several, unless one node holds them all.
 func (r *read) suspects() map[model.Origin]bool {
 	byHome := map[model.Home][]model.History{}
-	for _, h := range r.holders {
-		for _, part := range h.parts {
-			if h.has(part.Origin) && !part.Span.Empty() {
-				byHome[part.Home()] = append(byHome[part.Home()], part.History)
-			}
+	for _, o := range r.origins {
+		if !o.Span().Empty() {
+			byHome[o.Home()] = append(byHome[o.Home()], o.History)
 		}
 	}
 	suspects := map[model.Origin]bool{}
@@ -52,8 +55,7 @@ func (r *read) suspects() map[model.Origin]bool {
 
 func (h *holder) holdsAll(histories []model.History) bool {
 	for _, history := range histories {
-		i, found := slices.BinarySearchFunc(h.parts, history.Origin, func(p model.Part, origin model.Origin) int { return p.Origin.Compare(origin) })
-		if !found || h.parts[i].Version != history.Version {
+		if i := h.find(history.Origin); i < 0 || h.parts[i].Version != history.Version {
 			return false
 		}
 	}
@@ -69,12 +71,12 @@ func (c *Cluster) claims(ctx context.Context, m member, name string, origins []m
 	if err := h.pin(ctx, &peerv1.Pin{Name: name, NoCells: true}); err != nil {
 		return nil, err
 	}
-	for _, part := range h.parts {
-		if slices.ContainsFunc(origins, part.Is) {
-			h.assigned = append(h.assigned, part.Origin)
-		}
+	h.parts = slices.DeleteFunc(h.parts, func(part model.Part) bool { return !slices.ContainsFunc(origins, part.Is) })
+	r := &read{spec: h.spec, holders: []*holder{h}}
+	if err := r.gather(); err != nil {
+		return nil, err
 	}
-	parts, err := (&read{spec: h.spec, holders: []*holder{h}}).ledgers(ctx)
+	parts, err := r.ledgers(ctx)
 	for _, part := range parts {
 		claims = append(claims, model.Claim{Ledger: part.Ledger, New: true})
 	}

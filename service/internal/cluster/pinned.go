@@ -20,8 +20,8 @@ type pinnedView struct {
 	ctx    context.Context
 	server *Server
 
-	spec  *model.Spec
-	parts []model.Part
+	model.Holding
+	filter model.Filter
 	// sketches holds those of an exact summary, in the order of their heads.
 	sketches []model.Sketch
 	// sets holds the sorted runs of each set that has been surveyed.
@@ -41,12 +41,17 @@ func (p *pinnedView) serve(receive func() (*peerv1.ReadRequest, error), send fun
 }
 
 func (p *pinnedView) reply(request *peerv1.ReadRequest, send func(*peerv1.ReadResponse) error) error {
-	if fetch := request.GetFetch(); fetch != nil && p.spec != nil {
-		wanted := map[string]bool{}
-		for _, origin := range fetch.GetOrigins() {
-			wanted[string(origin)] = true
+	if fetch := request.GetFetch(); fetch != nil && p.Spec != nil {
+		parts := make([]model.Part, len(fetch.GetPieces()))
+		for i, wanted := range fetch.GetPieces() {
+			part, err := p.part(wanted.GetOrigin())
+			if err != nil {
+				return err
+			}
+			parts[i] = part
+			parts[i].Cells = part.Select(spansOf(wanted.GetSlots()))
 		}
-		return p.sendSnapshot(p.spec, p.partsOf(func(origin model.Origin) bool { return wanted[string(origin[:])] }), send)
+		return p.sendSnapshot(p.Spec, parts, send)
 	}
 	response, err := p.step(request)
 	if err != nil {
@@ -55,21 +60,26 @@ func (p *pinnedView) reply(request *peerv1.ReadRequest, send func(*peerv1.ReadRe
 	if err := send(response); err != nil || !response.GetPinned().GetHeads() {
 		return err
 	}
-	return p.sendSnapshot(p.spec.Heads(), p.headParts(), send)
+	return p.sendSnapshot(p.Spec.Heads(), p.headParts(), send)
 }
 
 // step answers any request but a fetch.
 func (p *pinnedView) step(request *peerv1.ReadRequest) (*peerv1.ReadResponse, error) {
 	switch {
-	case p.spec == nil && request.GetPin() != nil:
+	case p.Spec == nil && request.GetPin() != nil:
 		pinned, err := p.pin(request.GetPin())
 		return &peerv1.ReadResponse{Node: p.server.introduce(p.ctx, request), Reply: &peerv1.ReadResponse_Pinned{Pinned: pinned}}, err
 	case request.GetList() != nil:
 		listed, err := p.server.source.Listed(request.GetList())
 		return &peerv1.ReadResponse{Node: p.server.introduce(p.ctx, request), Reply: &peerv1.ReadResponse_Listed{Listed: listed}}, err
-	case p.spec != nil && request.GetSurvey() != nil:
+	case p.Spec != nil && request.GetSurvey() != nil:
 		surveyed, err := p.survey(request.GetSurvey())
 		return &peerv1.ReadResponse{Reply: &peerv1.ReadResponse_Surveyed{Surveyed: surveyed}}, err
+	case p.Spec != nil && request.GetWeigh() != nil:
+		weighed, err := p.weigh(request.GetWeigh())
+		return &peerv1.ReadResponse{Reply: &peerv1.ReadResponse_Weighed{Weighed: weighed}}, err
+	case p.Spec != nil && request.GetFetchMarks() != nil:
+		return &peerv1.ReadResponse{Reply: &peerv1.ReadResponse_Marks{Marks: p.fetchMarks(request.GetFetchMarks())}}, nil
 	default:
 		return nil, errBadStep
 	}
@@ -88,11 +98,16 @@ func (p *pinnedView) call(requests []*peerv1.ReadRequest, take func(int, *peerv1
 	return nil
 }
 
-func (p *pinnedView) fetch(origins []model.Origin) func() (model.Part, error) {
-	return oneByOne(p.partsOf(func(origin model.Origin) bool {
-		_, found := slices.BinarySearchFunc(origins, origin, model.Origin.Compare)
-		return found
-	}))
+func (p *pinnedView) fetch(pieces []piece) func() (model.Part, error) {
+	return func() (model.Part, error) {
+		wanted := pieces[0]
+		pieces = pieces[1:]
+		part, err := p.part(wanted.origin[:])
+		if err == nil {
+			part.Cells = part.Select(wanted.slots)
+		}
+		return part, err
+	}
 }
 
 func (p *pinnedView) heads(int) func() (model.Part, error) { return oneByOne(p.headParts()) }
@@ -107,34 +122,46 @@ func oneByOne(parts []model.Part) func() (model.Part, error) {
 	}
 }
 
-func (p *pinnedView) pin(pin *peerv1.Pin) (_ *peerv1.Pinned, err error) {
-	p.parts, err = model.Afford(p.ctx, func() (parts []model.Part, err error) {
-		p.spec, parts, err = p.server.source.Hold(p.ctx, pin, func(spec *model.Spec) model.Filter { return filterOf(spec, pin) })
-		return parts, err
+func (p *pinnedView) pin(pin *peerv1.Pin) (*peerv1.Pinned, error) {
+	marks, err := model.MarksOf(pin.GetMarks()...)
+	if err != nil {
+		return nil, errBadStep
+	}
+	p.Holding, err = model.Afford(p.ctx, func() (model.Holding, error) {
+		return p.server.source.Hold(p.ctx, pin, func(spec *model.Spec) model.Filter {
+			p.filter = filterOf(spec, pin).Applying(marks)
+			return p.filter
+		})
 	})
-	if p.spec == nil || err != nil {
+	if p.Spec == nil || err != nil {
 		return &peerv1.Pinned{}, err
 	}
-	slices.SortFunc(p.parts, func(a, b model.Part) int { return a.Origin.Compare(b.Origin) })
-	pinned := &peerv1.Pinned{Spec: p.spec.Proto(), Origins: describe(p.parts)}
+	p.Marks = p.Marks.With(marks)
+	slices.SortFunc(p.Parts, func(a, b model.Part) int { return a.Origin.Compare(b.Origin) })
+	pinned := describe(p.Holding)
 	if pin.GetQuestion() != nil {
-		for i := range p.parts {
-			p.parts[i].Places = nil // No answer needs them.
+		for i := range p.Parts {
+			p.Parts[i].Places = nil // No answer needs them.
 		}
-		pinned.Heads = p.spec.Kind.Has(model.KeepsValues) && len(p.parts) > 0
+		pinned.Heads = p.Spec.Kind.Has(model.KeepsValues) && len(p.Parts) > 0
 	}
 	return pinned, nil
 }
 
-func (p *pinnedView) partsOf(wanted func(model.Origin) bool) []model.Part {
-	return slices.DeleteFunc(slices.Clone(p.parts), func(part model.Part) bool { return !wanted(part.Origin) })
+func (p *pinnedView) part(stored []byte) (model.Part, error) {
+	origin, err := model.OriginOf(stored)
+	i, found := slices.BinarySearchFunc(p.Parts, origin, comparePart)
+	if err != nil || !found {
+		return model.Part{}, errBadStep
+	}
+	return p.Parts[i], nil
 }
 
 // headParts returns the parts without their values. Reading them numbers their cells for surveys.
 func (p *pinnedView) headParts() []model.Part {
 	p.sets = map[uint32][][]float64{}
-	heads := slices.Clone(p.parts)
-	for i, part := range p.parts {
+	heads := slices.Clone(p.Parts)
+	for i, part := range p.Parts {
 		heads[i].Cells = func(ctx context.Context, yield func(model.Cell) error) error {
 			return part.Cells(ctx, func(cell model.Cell) error {
 				p.sketches = append(p.sketches, cell.Sketch)
@@ -158,9 +185,11 @@ func filterOf(spec *model.Spec, pin *peerv1.Pin) model.Filter {
 		plan, err = query.NewSeries(spec, question.Series, pin.GetNowUnixMs())
 	case *peerv1.Pin_Outliers:
 		plan, err = query.NewOutliers(spec, question.Outliers, pin.GetNowUnixMs())
+	case *peerv1.Pin_Erase:
+		plan, err = query.NewErase(spec, question.Erase, pin.GetNowUnixMs())
 	default:
 		if pin.GetNoCells() {
-			return model.Filter{}
+			return model.OnlyTotals
 		}
 		return model.Everything
 	}
@@ -168,16 +197,6 @@ func filterOf(spec *model.Spec, pin *peerv1.Pin) model.Filter {
 		return model.Filter{}
 	}
 	return plan.Cells()
-}
-
-func describe(parts []model.Part) (origins []*peerv1.PinnedOrigin) {
-	for _, part := range parts {
-		origins = append(origins, &peerv1.PinnedOrigin{
-			Contribution: part.Proto(part.Size.Cells), FirstBucket: part.Span.From, EndBucket: part.Span.To,
-			Weight: part.Size.Weight, MemoryBytes: uint64(part.Size.Bytes), DiskBytes: uint64(part.Size.DiskBytes),
-		})
-	}
-	return origins
 }
 
 func (p *pinnedView) sendSnapshot(spec *model.Spec, parts []model.Part, send func(*peerv1.ReadResponse) error) error {

@@ -3,10 +3,11 @@ package cluster
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
+
+	"google.golang.org/protobuf/proto"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
@@ -25,7 +26,10 @@ type read struct {
 	spec *model.Spec
 	// holders are the nodes that answered, with this node first.
 	holders []*holder
-	rounds  int
+	origins []*origin
+	// marks are those of all holders, in a read of the whole summary.
+	marks  model.Marks
+	rounds int
 	// coverage and missing, the nodes that it leaves out, are as of the first round.
 	coverage Coverage
 	missing  []*failure
@@ -63,22 +67,12 @@ func (c *Cluster) attempt(ctx context.Context, members []member, pin *peerv1.Pin
 	defer cancel() // This frees the pins.
 	// A merge takes what the peers have, and makes no claim to be whole.
 	seekStrangers := pin.GetQuestion() != nil && c.config.Directory == nil
-	r, err := c.begin(ctx, members, leftOut, seekStrangers, func(_ int, h *holder) error { return h.pin(ctx, pin) })
-	if err != nil {
-		return r, nil, err
-	}
-	if len(r.missing) > 0 && !allowPartial {
+	r, err := c.pinAll(ctx, members, leftOut, seekStrangers, pin)
+	if err == nil && len(r.missing) > 0 && !allowPartial {
 		return r, r.missing, nil
 	}
-	if err := r.agreeOnSpec(pin.GetName()); err != nil {
-		return r, nil, err
-	}
-	if err := r.assign(); err != nil {
-		return r, nil, err
-	}
-	// On JetStream all origins meet in one summary, whose merges have checked them.
-	if c.config.Directory == nil {
-		err = c.checkOverlap(ctx, r, pin.GetName())
+	if err == nil {
+		err = c.prepare(ctx, r, pin)
 	}
 	if err == nil {
 		err = use(r)
@@ -87,6 +81,40 @@ func (c *Cluster) attempt(ctx context.Context, members []member, pin *peerv1.Pin
 		return r, lost, nil
 	}
 	return r, nil, err
+}
+
+// pinAll pins a view on each member. If one lacks another's marks, it pins them all again, with those.
+func (c *Cluster) pinAll(ctx context.Context, members []member, leftOut []*failure, seekStrangers bool, pin *peerv1.Pin) (*read, error) {
+	for rounds := 0; ; {
+		r, err := c.begin(ctx, members, leftOut, seekStrangers, func(_ int, h *holder) error { return h.pin(ctx, pin) })
+		if r.rounds += rounds; err != nil {
+			return r, err
+		}
+		marks, err := r.fetchMarks(r.unappliedMarks())
+		if err != nil || len(marks) == 0 {
+			return r, err
+		}
+		rounds, pin = r.rounds, proto.CloneOf(pin)
+		pin.Marks = append(pin.Marks, marks.Protos()...)
+	}
+}
+
+// prepare decides what to read from whom.
+func (c *Cluster) prepare(ctx context.Context, r *read, pin *peerv1.Pin) (err error) {
+	if err := r.agreeOnSpec(pin.GetName()); err != nil {
+		return err
+	}
+	whole := pin.GetQuestion() == nil && !pin.GetNoCells()
+	if whole {
+		if r.marks, err = r.fetchMarks(r.markNames()); err != nil {
+			return err
+		}
+	}
+	// On JetStream all origins meet in one summary, whose merges have checked them.
+	if err := r.assign(filterOf(r.spec, pin), whole); err != nil || c.config.Directory != nil {
+		return err
+	}
+	return c.checkOverlap(ctx, r, pin.GetName())
 }
 
 // begin runs a read's first round. The streams last as long as the context.
@@ -176,37 +204,6 @@ func notFound(name string, coverage Coverage) error {
 			name, strings.Join(coverage.Unreachable, ", "))
 	}
 	return fault.New(fault.SummaryNotFound, "no node has a summary named %q; create it first, or check the name", name)
-}
-
-// copyOf is one holder's copy of an origin.
-type copyOf struct {
-	holder *holder
-	model.History
-}
-
-// assign gives each origin to one holder of its highest version: this node if it can, since that
-// moves nothing, and else the holder with the least to do.
-func (r *read) assign() error {
-	copies := map[model.Origin][]copyOf{}
-	for _, h := range r.holders {
-		for _, part := range h.parts {
-			copies[part.Origin] = append(copies[part.Origin], copyOf{h, part.History})
-		}
-	}
-	for _, origin := range slices.SortedFunc(maps.Keys(copies), model.Origin.Compare) {
-		best := copies[origin][0]
-		for _, other := range copies[origin][1:] {
-			if err := best.CheckAgainst(other.History); err != nil {
-				return fault.New(fault.OriginDiverged, "between %s and %s, %w", best.holder.name(), other.holder.name(), err)
-			}
-			lighter := best.holder.address != "" && len(other.holder.assigned) < len(best.holder.assigned)
-			if other.Version > best.Version || (other.Version == best.Version && lighter) {
-				best = other
-			}
-		}
-		best.holder.assigned = append(best.holder.assigned, origin)
-	}
-	return nil
 }
 
 func (r *read) cost() Cost {

@@ -20,9 +20,9 @@ const (
 
 // Source is the data that a node holds for coordinators.
 type Source interface {
-	// Hold returns a summary's spec, or nil if there is none, and its origins with the cells that pass a
-	// filter. They can be read until the context ends.
-	Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.Spec) model.Filter) (*model.Spec, []model.Part, error)
+	// Hold returns a summary with the cells that pass a filter, which can be read until the context ends.
+	// It has no spec if there is no such summary.
+	Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.Spec) model.Filter) (model.Holding, error)
 	// Listed gives the figures of some summaries.
 	Listed(*peerv1.List) (*peerv1.Listed, error)
 	// Status says what the node holds.

@@ -93,13 +93,13 @@ func (s *stream) call(requests []*peerv1.ReadRequest, take func(int, *peerv1.Rea
 	return nil
 }
 
-func (s *stream) fetch(origins []model.Origin) func() (model.Part, error) {
+func (s *stream) fetch(pieces []piece) func() (model.Part, error) {
 	request := &peerv1.Fetch{}
-	for _, origin := range origins {
-		request.Origins = append(request.Origins, origin[:])
+	for _, wanted := range pieces {
+		request.Pieces = append(request.Pieces, &peerv1.Piece{Origin: wanted.origin[:], Slots: spanMessages(wanted.slots)})
 	}
 	s.send(&peerv1.ReadRequest{Step: &peerv1.ReadRequest_Fetch{Fetch: request}})
-	return s.heads(len(origins))
+	return s.heads(len(pieces))
 }
 
 // heads reads any snapshot of so many origins. The cells of the last end with the check that it is whole.

@@ -42,7 +42,7 @@ func (p *pinnedView) gather(set uint32, cells []uint32) error {
 	if len(sketches) == 0 {
 		return errBadStep
 	}
-	merged, err := p.spec.Kind.Merge(sketches)
+	merged, err := p.Spec.Kind.Merge(sketches)
 	if err == nil {
 		p.sets[set] = model.SortedRuns(merged)
 	}

@@ -27,13 +27,28 @@ func (c *Cluster) Serialize(ctx context.Context, name string, send func(chunk []
 	return err
 }
 
-// Origins returns a summary's origins on all nodes, with their places and without their cells.
-func (c *Cluster) Origins(ctx context.Context, name string) (parts []model.Part, err error) {
-	_, err = c.read(ctx, &peerv1.Pin{Name: name, NoCells: true}, false, func(r *read) (err error) {
-		parts, err = r.ledgers(ctx)
+// Origins returns a summary's origins on all nodes, with their places, and its marks. Their sizes are
+// without what some more marks erase.
+func (c *Cluster) Origins(ctx context.Context, name string, marks model.Marks) (held model.Holding, err error) {
+	_, err = c.read(ctx, &peerv1.Pin{Name: name, NoCells: true, Marks: marks.Protos()}, false, func(r *read) (err error) {
+		if r.marks, err = r.fetchMarks(r.markNames()); err != nil {
+			return err
+		}
+		held = r.holding()
+		held.Parts, err = r.ledgers(ctx)
 		return err
 	})
-	return parts, err
+	return held, err
+}
+
+// Weigh returns a summary's origins on all nodes, with their totals.
+func (c *Cluster) Weigh(ctx context.Context, name string) (held model.Holding, err error) {
+	_, err = c.read(ctx, &peerv1.Pin{Name: name, NoCells: true}, false, func(r *read) error {
+		err := r.weigh(r.origins, model.OnlyTotals)
+		held = r.holding()
+		return err
+	})
+	return held, err
 }
 
 // ledgers fetches the assigned parts of a read that has pinned no cell.
@@ -47,8 +62,8 @@ func (r *read) ledgers(ctx context.Context) (parts []model.Part, err error) {
 }
 
 // Describe returns a summary's figures and origins over all nodes. It moves no cell.
-func (c *Cluster) Describe(ctx context.Context, name string, own func(model.Origin) bool) (summary *summaryv1.Summary, err error) {
-	_, err = c.read(ctx, &peerv1.Pin{Name: name, NoCells: true}, false, func(r *read) error {
+func (c *Cluster) Describe(ctx context.Context, name string, allowPartial bool, own func(model.Origin) bool) (summary *summaryv1.Summary, err error) {
+	_, err = c.read(ctx, &peerv1.Pin{Name: name, NoCells: true}, allowPartial, func(r *read) error {
 		summary = r.describe(name, own)
 		return nil
 	})
@@ -57,9 +72,5 @@ func (c *Cluster) Describe(ctx context.Context, name string, own func(model.Orig
 
 // describe adds up the assigned origins.
 func (r *read) describe(name string, own func(model.Origin) bool) *summaryv1.Summary {
-	var parts []model.Part
-	for _, h := range r.holders {
-		parts = append(parts, h.assignedParts()...)
-	}
-	return r.spec.Describe(name, parts, own)
+	return r.spec.Describe(name, r.holding().Parts, len(r.markNames()), own)
 }

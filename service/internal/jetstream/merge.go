@@ -2,6 +2,7 @@ package jetstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -13,72 +14,149 @@ import (
 	"github.com/summaryd/summaryd/service/internal/state"
 )
 
-// Merge stores those origins of a view that are new or newer, for all nodes.
-func (n *Node) Merge(ctx context.Context, name string, view *model.View) (response *summaryv1.MergeResponse, err error) {
-	offer, err := n.merges.ReadOffer(ctx, view, n.config.Peers.Clock.Now().TrustedMs, nil)
+// Merge stores what a summary lacks of a view, and applies its marks, for all nodes.
+func (n *Node) Merge(ctx context.Context, merge state.Merge) (response *summaryv1.MergeResponse, err error) {
+	before, err := n.lookUp(ctx, merge.Name)
+	if err != nil {
+		return nil, err
+	}
+	offer, err := n.merges.ReadOffer(ctx, merge, before.spec, n.config.Peers.Clock.Now().TrustedMs, nil)
 	defer offer.Close()
 	if err != nil {
 		return nil, err
 	}
-	var replaced []string
-	// The parts that are in the object store already stay there, in case the edit must start again.
-	stored := map[model.Origin]*storev1.MergedObject{}
-	_, err = n.edit(ctx, name, func(s *summary) (bool, error) {
-		created := s.createIfMissing(offer.Spec)
+	var objects []string
+	after, err := n.edit(ctx, merge.Name, func(s *summary) (bool, error) {
+		if s.spec == nil && merge.MustExist {
+			return false, state.NotFound(s.name)
+		}
+		objects = append(objects, objectsOf(s.SharedSummary)...)
+		created := s.createIfMissing(merge.View.Spec)
 		plan, err := n.planMerge(ctx, *s, created, offer)
-		if err != nil {
-			return false, err
+		if err == nil {
+			err = n.carryOut(ctx, s, plan, offer)
 		}
-		response, replaced = state.MergeResponse(plan, created), nil
-		for _, part := range plan.Taken {
-			if stored[part.Origin] == nil {
-				if stored[part.Origin], err = n.storeMerged(ctx, *s, offer.Contributions[part.Origin]); err != nil {
-					return false, err
-				}
-			}
-			replaced = append(replaced, s.remove(part.Origin)...)
-			index, _ := s.search(part.Origin)
-			s.Merged = slices.Insert(s.Merged, index, stored[part.Origin])
-		}
-		return created || len(plan.Taken) > 0, nil
+		response, objects = state.MergeResponse(plan, created), append(objects, objectsOf(s.SharedSummary)...)
+		return created || len(plan.Rewrites)+len(plan.Marks) > 0, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	n.discard(ctx, replaced...)
+	if response.GetErased() > 0 {
+		n.config.Logger.Info("rows were erased", "summary", merge.Name, "count", response.GetErased())
+	}
+	inUse := objectsOf(after.SharedSummary)
+	n.discard(ctx, slices.DeleteFunc(objects, func(object string) bool { return slices.Contains(inUse, object) })...)
 	return response, nil
 }
 
-func (n *Node) planMerge(ctx context.Context, s summary, created bool, offer *state.Offer) (_ model.MergePlan, err error) {
-	target := state.Target{Name: s.name, Spec: s.spec, Own: n.ownOrigins(s)}
+func (n *Node) planMerge(ctx context.Context, s summary, created bool, offer *state.Offer) (plan model.MergePlan, err error) {
+	var held model.Holding
 	if !created {
-		if target.Parts, err = n.peers.Origins(ctx, s.name); err != nil {
-			return model.MergePlan{}, err
+		if held, err = n.peers.Origins(ctx, s.name, nil); err != nil {
+			return plan, err
 		}
 	}
-	for i, part := range target.Parts {
-		if target.Own(part.Origin) {
-			target.Parts[i].Size.Cells = min(part.Size.Cells, 1) // Each partition has its own limit.
-		}
-	}
-	plan, err := n.merges.PlanMerge(target, offer)
-	if err == nil && slices.ContainsFunc(plan.Taken, func(part model.Part) bool { return target.Own(part.Origin) }) {
+	own := n.ownOrigins(s)
+	plan, err = n.merges.PlanMerge(state.Target{Spec: s.spec, Marks: held.Marks, Own: own, Parts: func(marks model.Marks) ([]model.Part, error) {
+		return n.heldParts(ctx, s, slices.DeleteFunc(held.Parts, func(part model.Part) bool { return !own(part.Origin) }), marks)
+	}}, offer)
+	switch {
+	case err != nil:
+	case slices.ContainsFunc(plan.Rewrites, func(r model.Rewrite) bool { return r.Taken && own(r.Origin) }):
 		err = fault.New(fault.OriginDiverged, "the snapshot has rows of a partition that JetStream has lost; delete summary %s, then merge it", s.name)
+	case slices.ContainsFunc(plan.Marks, func(mark *model.Mark) bool { return own(mark.Origin) }):
+		err = state.CheckSeal(plan.Origins + int(n.PartitionCount()) - 1)
 	}
 	return plan, err
 }
 
-func (n *Node) storeMerged(ctx context.Context, s summary, contribution *model.Contribution) (*storev1.MergedObject, error) {
-	part, err := contribution.Capture(model.Everything, model.AllBuckets.From).Part()
-	if err != nil {
-		return nil, err
+// heldParts returns the parts of the partitions and of what was merged in, with some marks applied.
+func (n *Node) heldParts(ctx context.Context, s summary, parts []model.Part, marks model.Marks) ([]model.Part, error) {
+	if len(parts) > 0 && len(marks) > 0 {
+		marked, err := n.peers.Origins(ctx, s.name, marks)
+		if err != nil {
+			return nil, err
+		}
+		own := n.ownOrigins(s)
+		parts = slices.DeleteFunc(marked.Parts, func(part model.Part) bool { return !own(part.Origin) })
 	}
-	alone := model.ViewOf(s.spec, []model.Part{part})
-	object, err := n.putObject(ctx, summaryKey(s.name), func(w io.Writer) error { return model.WriteSnapshot(ctx, w, alone) })
-	if err != nil {
-		return nil, err
+	for i, part := range parts {
+		parts[i].Size.Cells = min(part.Size.Cells, 1) // Each partition has its own limit.
 	}
-	return &storev1.MergedObject{Object: object.Name, Contribution: part.Proto(part.Size.Cells), Weight: part.Size.Weight}, nil
+	for _, merged := range s.GetMerged() {
+		part, err := n.mergedPart(ctx, merged.GetObject(), s.spec, model.OnlyTotals.Applying(marks))
+		if err != nil {
+			return nil, err
+		}
+		part.First = model.FirstOf(merged.GetContribution())
+		parts = append(parts, part)
+	}
+	return parts, nil
+}
+
+// carryOut sends each partition the marks on its origins, and stores all else in new objects for the summary.
+func (n *Node) carryOut(ctx context.Context, s *summary, plan model.MergePlan, offer *state.Offer) error {
+	known, err := n.mergedMarks(ctx, s.GetMarks())
+	if err != nil {
+		return err
+	}
+	writer := n.writers(*s)
+	var learned model.Marks
+	for _, mark := range plan.Marks {
+		if partition, found := writer(mark.Origin); !found {
+			learned = append(learned, mark)
+		} else if err := n.sendMark(ctx, *s, partition, mark); err != nil {
+			return err
+		}
+	}
+	for _, rewrite := range plan.Rewrites {
+		if _, found := writer(rewrite.Origin); found {
+			continue
+		}
+		if err := n.rewriteMerged(ctx, s, rewrite, offer, known, learned); err != nil {
+			return err
+		}
+	}
+	if len(learned) > 0 {
+		s.Marks, err = n.putSnapshot(ctx, *s, model.Holding{Spec: s.spec, Marks: known.With(learned)})
+	}
+	return err
+}
+
+func (n *Node) sendMark(ctx context.Context, s summary, partition uint32, mark *model.Mark) error {
+	record := s.record()
+	record.Marks = []*storev1.Mark{mark.Proto()}
+	response, err := n.forward(ctx, partition, record)
+	return cmp.Or(err, refusalError(response.GetRefusal()))
+}
+
+func (n *Node) rewriteMerged(ctx context.Context, s *summary, rewrite model.Rewrite, offer *state.Offer, known, learned model.Marks) (err error) {
+	var part model.Part
+	for _, object := range s.remove(rewrite.Origin) {
+		if part, err = n.mergedPart(ctx, object, s.spec, model.Everything.Applying(learned)); err != nil {
+			return err
+		}
+	}
+	contribution, err := offer.InMemory(ctx, rewrite, part, known.With(learned))
+	if err != nil {
+		return err
+	}
+	if part, err = contribution.Capture(model.Everything, model.NoHorizons).Part(); err != nil {
+		return err
+	}
+	object, err := n.putSnapshot(ctx, *s, model.Holding{Spec: s.spec, Parts: []model.Part{part}})
+	index, _ := s.search(rewrite.Origin)
+	s.Merged = slices.Insert(s.Merged, index, &storev1.MergedObject{Object: object, Contribution: part.Record(), Weight: part.Size.Weight})
+	return err
+}
+
+func (n *Node) putSnapshot(ctx context.Context, s summary, held model.Holding) (name string, err error) {
+	object, err := n.putObject(ctx, summaryKey(s.name), func(w io.Writer) error { return model.WriteSnapshot(ctx, w, held.View()) })
+	if err != nil {
+		return "", err
+	}
+	return object.Name, nil
 }
 
 // remove takes a merged origin off the list, and returns its object if it was there.

@@ -15,32 +15,51 @@ import (
 // mergedCache holds the merged contributions that this node has read, by object.
 type mergedCache struct {
 	lock sync.Mutex
-	held map[string]*model.Contribution
+	held map[string]*mergedObject
 	// loading outlasts the read that began it, so that a large object is there for the next.
 	loading singleflight.Group
 }
 
-// mergedPart is Contribution.Part for the one in an object.
-func (n *Node) mergedPart(ctx context.Context, object string, filter model.Filter, horizon int64) (model.Part, error) {
-	contribution := n.merged.get(object)
-	if contribution == nil {
-		var err error
-		if contribution, err = n.awaitMerged(ctx, object); err != nil {
-			return model.Part{}, err
-		}
+// mergedObject has one contribution, or only marks.
+type mergedObject struct {
+	contribution *model.Contribution
+	marks        model.Marks
+}
+
+// mergedPart returns the contribution in an object, with the cells that a spec keeps and that pass a filter.
+func (n *Node) mergedPart(ctx context.Context, object string, spec *model.Spec, filter model.Filter) (model.Part, error) {
+	merged, err := n.awaitMerged(ctx, object)
+	if err != nil {
+		return model.Part{}, err
+	}
+	c := merged.contribution
+	if c == nil {
+		return model.Part{}, errors.New("a merged object holds no contribution")
 	}
 	n.merged.lock.Lock()
 	defer n.merged.lock.Unlock()
-	return contribution.Capture(filter, horizon).Part()
+	return c.Capture(filter, spec.Horizons(c.Levels, n.config.Peers.Clock.Now().TrustedMs)).Part()
 }
 
-func (c *mergedCache) get(object string) *model.Contribution {
+// mergedMarks returns those in an object, unless its name is empty.
+func (n *Node) mergedMarks(ctx context.Context, object string) (model.Marks, error) {
+	if object == "" {
+		return nil, nil
+	}
+	merged, err := n.awaitMerged(ctx, object)
+	if err != nil {
+		return nil, err
+	}
+	return merged.marks, nil
+}
+
+func (c *mergedCache) get(object string) *mergedObject {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	return c.held[object]
 }
 
-func (c *mergedCache) put(object string, loaded *model.Contribution) {
+func (c *mergedCache) put(object string, loaded *mergedObject) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	c.held[object] = loaded
@@ -49,12 +68,15 @@ func (c *mergedCache) put(object string, loaded *model.Contribution) {
 func (c *mergedCache) keepOnly(objects map[string]bool) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	maps.DeleteFunc(c.held, func(object string, _ *model.Contribution) bool { return !objects[object] })
+	maps.DeleteFunc(c.held, func(object string, _ *mergedObject) bool { return !objects[object] })
 }
 
-func (n *Node) awaitMerged(ctx context.Context, object string) (*model.Contribution, error) {
+func (n *Node) awaitMerged(ctx context.Context, object string) (*mergedObject, error) {
+	if held := n.merged.get(object); held != nil {
+		return held, nil
+	}
 	loading := n.merged.loading.DoChan(object, func() (any, error) {
-		var loaded *model.Contribution
+		var loaded *mergedObject
 		err := fault.Catch(func() (err error) {
 			loaded, err = n.loadMerged(n.ctx, object)
 			return err
@@ -66,13 +88,13 @@ func (n *Node) awaitMerged(ctx context.Context, object string) (*model.Contribut
 	})
 	select {
 	case result := <-loading:
-		return result.Val.(*model.Contribution), result.Err
+		return result.Val.(*mergedObject), result.Err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func (n *Node) loadMerged(ctx context.Context, name string) (*model.Contribution, error) {
+func (n *Node) loadMerged(ctx context.Context, name string) (*mergedObject, error) {
 	object, err := n.getObject(ctx, name)
 	if err != nil {
 		return nil, err
@@ -83,12 +105,12 @@ func (n *Node) loadMerged(ctx context.Context, name string) (*model.Contribution
 		return nil, err
 	}
 	view := snapshot.View()
-	if view.Origins != 1 {
-		return nil, errors.New("a merged object holds other than one contribution")
+	if view.Origins > 1 {
+		return nil, errors.New("a merged object holds more than one contribution")
 	}
-	var loaded *model.Contribution
+	loaded := &mergedObject{marks: view.Marks}
 	err = view.Parts(func(part model.Part) (err error) {
-		loaded, err = part.Contribution(ctx, view.Spec, model.AllBuckets.From, func(*model.Contribution) error { return nil })
+		loaded.contribution, err = part.Contribution(ctx, view.Spec, model.NoHorizons, func(*model.Contribution) error { return nil })
 		return err
 	})
 	return loaded, err

@@ -82,7 +82,7 @@ func Open(config Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{config: config, account: account, partitions: map[uint32]*partition{}}
-	n.merged.held, n.roster.failedAt = map[string]*model.Contribution{}, map[string]time.Time{}
+	n.merged.held, n.roster.failedAt = map[string]*mergedObject{}, map[string]time.Time{}
 	n.merges = state.New(state.Config{MaxCells: int(account.settings.GetMaxCells()), MaxMemory: config.MaxMemory})
 	n.small, n.large = semaphore.NewWeighted(maxLaneBytes), semaphore.NewWeighted(maxLaneBytes)
 	n.ctx, n.stop = context.WithCancel(context.Background())

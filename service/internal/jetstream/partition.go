@@ -60,6 +60,17 @@ func newPartition(n *Node, number uint32) *partition {
 	return p
 }
 
+// A partition's origins in one summary share their first bytes. The rest count its seals.
+const originStemBytes = 12
+
+// nextOrigin returns the origin in which a partition goes on after a seal.
+func nextOrigin(sealed model.Origin) model.Origin {
+	count := sealed[originStemBytes:]
+	binary.BigEndian.PutUint32(count, binary.BigEndian.Uint32(count)+1)
+	return sealed
+}
+
+// originOf returns a partition's first origin.
 func (a *account) originOf(summaryID uint64, partition uint32) model.Origin {
 	key := binary.BigEndian.AppendUint64(nil, summaryID)
 	key = binary.BigEndian.AppendUint64(key, a.settings.GetIncarnation())

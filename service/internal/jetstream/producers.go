@@ -25,7 +25,7 @@ func (n *Node) mergedLineage(ctx context.Context, s summary) (lineage model.Line
 	lineage.Own.Writer = model.NewWriter(home, s.name)
 	for _, merged := range s.GetMerged() {
 		if bytes.Equal(merged.GetContribution().GetHome(), home[:]) {
-			part, err := n.mergedPart(ctx, merged.GetObject(), model.Filter{}, model.AllBuckets.From)
+			part, err := n.mergedPart(ctx, merged.GetObject(), s.spec, model.Filter{})
 			if err != nil {
 				return lineage, err
 			}
@@ -83,8 +83,8 @@ func (s *PartitionServer) FindProducer(ctx context.Context, request *peerv1.Find
 	response := &peerv1.FindProducerResponse{}
 	if held != nil {
 		held.Locked(func(data *model.Summary) {
-			for _, place := range data.OwnPlaces().Of(request.GetProducer()) {
-				response.Places = append(response.Places, place.Proto())
+			for _, at := range data.Lineage(replica.Homes.Has).Of(request.GetProducer(), s.node.config.Peers.Clock.Now().TrustedMs) {
+				response.Places = append(response.Places, at.Proto())
 			}
 		})
 	}

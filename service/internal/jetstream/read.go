@@ -34,14 +34,15 @@ func (n *Node) Shares(ctx context.Context, name string, failed cluster.Failed) (
 		}
 		holder = slices.Min(slices.Collect(maps.Keys(assigned)))
 	}
-	shares := map[string]*peerv1.Share{holder: {Merged: s.GetMerged()}}
+	shares := map[string]*peerv1.Share{holder: {Merged: s.GetMerged(), Marks: s.GetMarks()}}
 	for reader := range assigned {
 		if reader != holder {
 			shares[reader] = &peerv1.Share{}
 		}
 	}
 	for reader, share := range shares {
-		share.Summary, share.Spec, share.Partitions, share.Incarnation = s.GetId(), s.GetSpec(), assigned[reader], n.settings.GetIncarnation()
+		share.Summary, share.Spec, share.Former = s.GetId(), s.GetSpec(), s.GetFormer()
+		share.Partitions, share.Incarnation = assigned[reader], n.settings.GetIncarnation()
 	}
 	return shares, unread, nil
 }
@@ -52,18 +53,18 @@ var errNoFixedPeer = fault.New(fault.InvalidRequest, "the node keeps its summari
 func (n *Node) Listed(*peerv1.List) (*peerv1.Listed, error) { return nil, errNoFixedPeer }
 
 // Hold implements cluster.Source. It holds all that the share's streams held at the call.
-func (n *Node) Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.Spec) model.Filter) (*model.Spec, []model.Part, error) {
+func (n *Node) Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.Spec) model.Filter) (model.Holding, error) {
 	share := pin.GetShare()
 	if share == nil {
-		return nil, nil, errNoFixedPeer
+		return model.Holding{}, errNoFixedPeer
 	}
-	spec, err := model.NewSpec(share.GetSpec())
+	spec, err := model.StoredSpec(share.GetSpec(), share.GetFormer())
 	if err = cmp.Or(n.checkCaller(share.GetIncarnation()), err); err != nil {
-		return nil, nil, err
+		return model.Holding{}, err
 	}
 	// A replica expires cells by its stream's time, which stands still when nothing is written.
 	filter, nowMs := filterOf(spec), n.config.Peers.Clock.Now().TrustedMs
-	parts, errs := make([][]model.Part, len(share.GetPartitions())), make([]error, len(share.GetPartitions()))
+	partitions, errs := make([]model.Holding, len(share.GetPartitions())), make([]error, len(share.GetPartitions()))
 	catchingUp, cancel := context.WithTimeout(ctx, cluster.ReplyWithin(ctx))
 	defer cancel()
 	var reading sync.WaitGroup
@@ -76,18 +77,23 @@ func (n *Node) Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.S
 				}
 				held, err := replica.find(pin.GetName(), share.GetSummary())
 				if held != nil {
-					parts[i], err = held.Capture(filter, nowMs).Parts()
+					partitions[i], err = held.CaptureUnder(spec, filter, nowMs).Holding()
 				}
 				return err
 			})
 		})
 	}
-	merged := make([]model.Part, len(share.GetMerged()))
-	for i := 0; i < len(merged) && err == nil; i++ {
-		merged[i], err = n.mergedPart(ctx, share.GetMerged()[i].GetObject(), filter, spec.Horizon(nowMs))
+	held := model.Holding{Spec: spec, Parts: make([]model.Part, len(share.GetMerged())), Horizon: spec.Horizon(nowMs)}
+	held.Marks, err = n.mergedMarks(ctx, share.GetMarks())
+	for i := 0; i < len(held.Parts) && err == nil; i++ {
+		held.Parts[i], err = n.mergedPart(ctx, share.GetMerged()[i].GetObject(), spec, filter.Applying(filter.Marks.Without(held.Marks)))
+		held.Parts[i].First = model.FirstOf(share.GetMerged()[i].GetContribution())
 	}
 	reading.Wait()
-	return spec, append(slices.Concat(parts...), merged...), cmp.Or(err, cluster.PartitionErrors(share.GetPartitions(), errs))
+	for _, partition := range partitions {
+		held.Parts, held.Marks = append(held.Parts, partition.Parts...), held.Marks.With(partition.Marks)
+	}
+	return held, cmp.Or(err, cluster.PartitionErrors(share.GetPartitions(), errs))
 }
 
 func (n *Node) partition(number uint32) (*partition, error) {

@@ -34,6 +34,7 @@ func (p *partition) newReplica() *replica {
 	r := &replica{Machine: state.New(state.Config{MaxCells: int(settings.GetMaxCells()), Run: settings.GetIncarnation()}), partition: p}
 	r.summaries = map[string]*state.Summary{}
 	r.Homes.New = p.node.home()
+	r.Homes.All[r.Homes.New] = true
 	return r
 }
 
@@ -81,6 +82,9 @@ func (r *replica) take(record *storev1.PartitionRecord) (replies []*summaryv1.Up
 	if s == nil {
 		return nil, err
 	}
+	if err := cmp.Or(alter(s, record), r.erase(s, record)); err != nil {
+		return nil, err
+	}
 	for _, update := range record.GetUpdates() {
 		w, err := r.admit(s, update)
 		if err != nil {
@@ -101,7 +105,7 @@ func (r *replica) admit(s *state.Summary, u *storev1.PartitionUpdate) (w *state.
 			return nil, err
 		}
 	}
-	if w, err = update.Prepare(s.Spec); err != nil {
+	if w, err = update.Prepare(s.Spec()); err != nil {
 		return nil, err
 	}
 	w.Summary = s
@@ -132,7 +136,7 @@ func (r *replica) open(record *storev1.PartitionRecord) (*state.Summary, error) 
 	if record.GetDrop() {
 		return nil, nil
 	}
-	spec, err := model.NewSpec(record.GetSpec())
+	spec, err := model.StoredSpec(record.GetSpec(), record.GetFormer())
 	if err = cmp.Or(err, model.CheckName(name)); err != nil {
 		return nil, err
 	}

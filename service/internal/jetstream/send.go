@@ -122,7 +122,7 @@ func (n *Node) partitionFor(key string) uint32 {
 // send settles a group's updates up to the first that fails.
 func (n *Node) send(ctx context.Context, group []*pending) {
 	s, created, err := n.target(ctx, group[0].Update)
-	record := &storev1.PartitionRecord{Name: s.name, Summary: s.GetId(), Spec: s.GetSpec()}
+	record := s.record()
 	for i := 0; i < len(group) && err == nil; i++ {
 		var update *storev1.PartitionUpdate
 		if update, err = n.encode(ctx, s, group[i].Update); err == nil {
@@ -152,7 +152,7 @@ func (n *Node) send(ctx context.Context, group []*pending) {
 }
 
 func (n *Node) encode(ctx context.Context, s summary, u state.Update) (*storev1.PartitionUpdate, error) {
-	if _, err := u.Prepare(s.spec); err != nil {
+	if err := n.check(u, s.spec); err != nil {
 		return nil, err
 	}
 	update := &storev1.PartitionUpdate{
@@ -164,6 +164,16 @@ func (n *Node) encode(ctx context.Context, s summary, u state.Update) (*storev1.
 	lineage, err := n.mergedLineage(ctx, s)
 	update.Inherited = lineage.Find(u.Source, n.config.Peers.Clock.Now().TrustedMs).Proto()
 	return update, err
+}
+
+// check refuses an update that no partition should be given. A time too far ahead is no part of
+// admission, since streams may hold such rows from the first release.
+func (n *Node) check(u state.Update, spec *model.Spec) error {
+	w, err := u.Prepare(spec)
+	if err != nil {
+		return err
+	}
+	return w.Rows.CheckAhead(n.config.Peers.Clock.Now().NowMs)
 }
 
 // target finds an update's summary. It creates a missing one only for an update that is valid.
@@ -178,8 +188,7 @@ func (n *Node) target(ctx context.Context, update state.Update) (s summary, crea
 	}
 	s, err = n.edit(ctx, update.Name, func(s *summary) (bool, error) {
 		if created = s.createIfMissing(spec); created {
-			_, err := update.Prepare(spec)
-			return true, err
+			return true, n.check(update, spec)
 		}
 		return false, nil
 	})

@@ -36,7 +36,7 @@ func (n *Node) lookUp(ctx context.Context, name string) (s summary, err error) {
 	}
 	s = summary{SharedSummary: &storev1.SharedSummary{}, name: name}
 	if s.revision, err = n.shared.get(ctx, summaryKey(name), s.SharedSummary); err == nil && s.GetSpec() != nil {
-		s.spec, err = model.NewSpec(s.GetSpec())
+		s.spec, err = model.StoredSpec(s.GetSpec(), s.GetFormer())
 	}
 	return s, err
 }
@@ -90,7 +90,7 @@ func (n *Node) Create(ctx context.Context, name string, spec *model.Spec) (*summ
 		return nil, false, err
 	}
 	if created {
-		return s.spec.Describe(name, nil, nil), true, nil
+		return s.spec.Describe(name, nil, 0, nil), true, nil
 	}
 	if err := state.CheckSame(name, s.spec, spec); err != nil {
 		return nil, false, err
@@ -105,16 +105,62 @@ func (n *Node) Describe(ctx context.Context, name string, _ bool) (*summaryv1.Su
 	if err != nil {
 		return nil, cluster.Coverage{}, err
 	}
-	description, err := n.peers.Describe(ctx, name, n.ownOrigins(s))
+	description, err := n.peers.Describe(ctx, name, false, n.ownOrigins(s))
 	return description, n.peers.Here(ctx), err
 }
 
-func (n *Node) ownOrigins(s summary) func(model.Origin) bool {
-	own := map[model.Origin]bool{}
+// writers returns a function that finds the partition that writes an origin, or once did.
+func (n *Node) writers(s summary) func(model.Origin) (partition uint32, found bool) {
+	byStem := map[[originStemBytes]byte]uint32{}
 	for number := range n.PartitionCount() {
-		own[n.originOf(s.GetId(), number)] = true
+		first := n.originOf(s.GetId(), number)
+		byStem[[originStemBytes]byte(first[:])] = number
 	}
-	return func(origin model.Origin) bool { return own[origin] }
+	return func(origin model.Origin) (uint32, bool) {
+		number, found := byStem[[originStemBytes]byte(origin[:])]
+		return number, found
+	}
+}
+
+func (n *Node) ownOrigins(s summary) func(model.Origin) bool {
+	writer := n.writers(s)
+	return func(origin model.Origin) bool {
+		_, found := writer(origin)
+		return found
+	}
+}
+
+// record returns one with no updates.
+func (s summary) record() *storev1.PartitionRecord {
+	return &storev1.PartitionRecord{Name: s.name, Summary: s.GetId(), Spec: s.GetSpec(), Former: s.GetFormer()}
+}
+
+// Alter changes a summary's retention, rollups or rule. Reads go by it at once, and each partition from its next record on.
+func (n *Node) Alter(ctx context.Context, request *summaryv1.AlterSummaryRequest) (*summaryv1.AlterSummaryResponse, error) {
+	var alteration state.Alteration
+	s, err := n.edit(ctx, request.GetName(), func(s *summary) (bool, error) {
+		if s.spec == nil {
+			return false, state.NotFound(s.name)
+		}
+		held, err := n.peers.Weigh(ctx, s.name)
+		if err != nil {
+			return false, err
+		}
+		held.Spec = s.spec
+		if alteration, err = state.PlanAlter(request, held, n.config.Peers.Clock.Now().TrustedMs); err != nil || alteration.Spec == nil {
+			return false, err
+		}
+		s.Spec, s.Former = alteration.Spec.Proto(), alteration.Spec.Former()
+		if alteration.Seals {
+			err = state.CheckSeal(len(held.Parts) + int(n.PartitionCount()) - 1)
+		}
+		return true, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	alteration.Response.Summary, _, err = n.Describe(ctx, s.name, true)
+	return alteration.Response, err
 }
 
 // ListPage lists the cluster's summaries.

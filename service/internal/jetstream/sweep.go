@@ -110,5 +110,8 @@ func objectsOf(s *storev1.SharedSummary) (names []string) {
 	for _, merged := range s.GetMerged() {
 		names = append(names, merged.GetObject())
 	}
+	if s.GetMarks() != "" {
+		names = append(names, s.GetMarks())
+	}
 	return names
 }

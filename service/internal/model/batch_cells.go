@@ -3,32 +3,79 @@ package model
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
-// Span covers the buckets that the batch's rows go to.
-func (b *Batch) Span() Span {
+// maxAhead is how far a row may lie ahead of the clock under a retention, which would never drop it.
+const maxAhead = 24 * time.Hour
+
+// CheckAhead refuses a row that is too far ahead of a time.
+func (b *Batch) CheckAhead(nowMs int64) error {
+	if b.Spec.retainMs[0] == forever {
+		return nil
+	}
+	row := slices.IndexFunc(b.times, func(ms int64) bool { return ms > nowMs+maxAhead.Milliseconds() })
+	if row < 0 {
+		return nil
+	}
+	return badRow(row, "the time %s is over a day ahead of the server's clock, so the retention would not drop it; check its unit and zone",
+		time.UnixMilli(b.times[row]).UTC().Format(time.RFC3339))
+}
+
+// Slots covers those that the batch's rows go to.
+func (b *Batch) Slots() Spans {
 	switch grid := b.Spec.Grid; {
 	case b.Rows == 0:
-		return Span{}
+		return nil
 	case grid.Timed() && len(b.times) > 0:
-		return Span{grid.BucketAt(slices.Min(b.times)), grid.BucketAt(slices.Max(b.times)) + 1}
+		return b.Spec.Levels.AllSlots(Span{grid.BucketAt(slices.Min(b.times)), grid.BucketAt(slices.Max(b.times)) + 1})
 	case len(b.bins) > 0:
-		return Span{slices.Min(b.bins), slices.Max(b.bins) + 1}
+		return Spans{{slices.Min(b.bins), slices.Max(b.bins) + 1}}
 	default:
-		return BucketSpan(b.bucket(0))
+		return b.Spec.Levels.AllSlots(BucketSpan(b.bucket(0)))
 	}
 }
 
-// Keys returns the cells that the rows go to, in no order. It leaves out the buckets that keep refuses,
+// router finds the slots that rows go to. Rows of one bucket often come together, so it keeps the last.
+type router struct {
+	levels   Levels
+	horizons Horizons
+	horizon  int64
+
+	bucket int64
+	slots  []int64
+}
+
+func (b *Batch) router() *router {
+	spec := b.Spec
+	return &router{levels: spec.Levels, horizons: spec.Horizons(spec.Levels, b.TrustedMs), horizon: spec.Horizon(b.TrustedMs), bucket: AllBuckets.To}
+}
+
+// route returns a bucket's slot at each level that keeps it. It is valid until the next call.
+func (r *router) route(bucket int64) []int64 {
+	if bucket == r.bucket {
+		return r.slots
+	}
+	r.bucket, r.slots = bucket, r.slots[:0]
+	for level := 0; bucket >= r.horizon && level <= r.levels.Top(); level++ {
+		if slot := r.levels.Slot(level, bucket); slot >= r.horizons[level] {
+			r.slots = append(r.slots, slot)
+		}
+	}
+	return r.slots
+}
+
+// Keys returns the cells that the rows go to, in no order. It leaves out the slots that keep refuses,
 // and rows that have expired or weigh nothing.
-func (b *Batch) Keys(keep func(bucket int64) bool) (keys []CellKey) {
-	horizon := b.Spec.Horizon(b.TrustedMs)
-	seen := map[CellKey]bool{}
+func (b *Batch) Keys(keep func(slot int64) bool) (keys []CellKey) {
+	router, seen := b.router(), map[CellKey]bool{}
 	for s := range b.stretches(0) {
-		if s.bucket >= horizon && keep(s.bucket) && !seen[CellKey{s.labels, s.bucket}] && b.writtenRows(s) > 0 {
-			key := CellKey{LabelSet(strings.Clone(string(s.labels))), s.bucket}
-			seen[key] = true
-			keys = append(keys, key)
+		for _, slot := range router.route(s.bucket) {
+			if keep(slot) && !seen[CellKey{s.labels, slot}] && b.writtenRows(s) > 0 {
+				key := CellKey{LabelSet(strings.Clone(string(s.labels))), slot}
+				seen[key] = true
+				keys = append(keys, key)
+			}
 		}
 	}
 	return keys
@@ -36,9 +83,9 @@ func (b *Batch) Keys(keep func(bucket int64) bool) (keys []CellKey) {
 
 // Weight returns what the rows from the given one on weigh, without those that have expired.
 func (b *Batch) Weight(from int) (weight uint64) {
-	horizon := b.Spec.Horizon(b.TrustedMs)
+	router := b.router()
 	for s := range b.stretches(from) {
-		if s.bucket >= horizon {
+		if len(router.route(s.bucket)) > 0 {
 			weight = saturatingAdd(weight, b.weightOf(s.from, s.to))
 		}
 	}

@@ -108,5 +108,6 @@ func (b *Batch) Bound() Size {
 	if b.fillsOneCell() {
 		size.Cells = min(size.Cells, 1)
 	}
+	size.Cells *= b.Spec.Levels.Top() + 1
 	return size
 }

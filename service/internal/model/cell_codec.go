@@ -26,7 +26,8 @@ func (s *Spec) AppendSketch(data []byte, cell Cell) ([]byte, error) {
 // EncodeCell returns a cell's stored form, up to its pages.
 func (s *Spec) EncodeCell(cell Cell) (*storev1.Cell, error) {
 	sketch, err := s.AppendSketch(make([]byte, 0, smallSketchBytes), cell)
-	return &storev1.Cell{Labels: cell.Labels.Values(len(s.Labels)), Bucket: cell.Bucket, Sketch: sketch}, err
+	level := LevelOf(cell.Bucket)
+	return &storev1.Cell{Labels: cell.Labels.Values(len(s.Labels)), Level: uint32(level), Bucket: cell.Bucket - int64(level)*levelStride, Sketch: sketch}, err
 }
 
 // Decoded returns a cell with its sketch.
@@ -39,8 +40,8 @@ func (s *Spec) Decoded(cell Cell) (_ Cell, err error) {
 }
 
 // DecodeCell reads a cell's stored form, and refuses one that no rows could have made.
-func (s *Spec) DecodeCell(message *storev1.Cell) (*CellReader, error) {
-	key, err := s.decodeKey(message)
+func (s *Spec) DecodeCell(message *storev1.Cell, levels Levels) (*CellReader, error) {
+	key, err := s.decodeKey(message, levels)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +67,7 @@ func (s *Spec) ReadCell(key CellKey, sketch []byte) (_ *CellReader, err error) {
 	}
 }
 
-func (s *Spec) decodeKey(message *storev1.Cell) (CellKey, error) {
+func (s *Spec) decodeKey(message *storev1.Cell, levels Levels) (CellKey, error) {
 	if len(message.GetLabels()) != len(s.Labels) {
 		return CellKey{}, fmt.Errorf("a cell has %d labels, and the spec %d", len(message.GetLabels()), len(s.Labels))
 	}
@@ -75,8 +76,13 @@ func (s *Spec) decodeKey(message *storev1.Cell) (CellKey, error) {
 			return CellKey{}, fmt.Errorf("a label value has %d bytes; the limit is %d", len(value), MaxText)
 		}
 	}
-	if !s.Grid.holds(message.GetBucket()) {
+	if message.GetLevel() > uint32(levels.Top()) {
+		return CellKey{}, fmt.Errorf("a cell is of level %d, which its origin lacks", message.GetLevel())
+	}
+	level, grid := int(message.GetLevel()), s.Grid
+	grid.WidthMs *= levels.Width(level)
+	if !grid.holds(message.GetBucket()) {
 		return CellKey{}, fmt.Errorf("a cell is in bucket %d, which no row can reach", message.GetBucket())
 	}
-	return CellKey{NewLabelSet(message.GetLabels()), message.GetBucket()}, nil
+	return CellKey{NewLabelSet(message.GetLabels()), int64(level)*levelStride + message.GetBucket()}, nil
 }

@@ -9,6 +9,7 @@ import (
 type Changes struct {
 	History
 	Stamp  uint64
+	First  int64
 	Stored Stored
 	Cells  Cells
 	// RewrittenBytes is the memory of those cells that had been stored before.
@@ -17,7 +18,7 @@ type Changes struct {
 	Places    Places
 	Forgotten []Source
 
-	totals Totals
+	tallies [MaxLevels]Tally
 	// fresh has the values that the stored pages lack, for the cells that have any.
 	fresh map[CellKey][]float64
 	// counts has how many values each exact cell had.
@@ -42,13 +43,16 @@ func (c *Contribution) Changed() bool { return len(c.changed) > 0 || len(c.ledge
 func (c *Contribution) Freeze(spec *Spec) *Changes {
 	keepsValues := spec.Kind.Has(KeepsValues)
 	ch := &Changes{
-		History: c.History, Stamp: c.Stamp, Stored: c.stored,
-		totals: maps.Clone(c.unsaved.Totals), fresh: map[CellKey][]float64{}, counts: map[*cell]uint64{}, source: c,
+		History: c.History, Stamp: c.Stamp, First: c.First, Stored: c.stored,
+		fresh: map[CellKey][]float64{}, counts: map[*cell]uint64{}, source: c,
+	}
+	for level, unsaved := range c.unsaved {
+		ch.tallies[level] = maps.Clone(unsaved.Tally)
 	}
 	ch.Places, ch.Forgotten = c.ledger.changes()
 	var runs labelRuns
 	for _, s := range c.changed {
-		for found := range s.within(c.headSpan) {
+		for found := range s.within(c.headSpan()) {
 			if found.stamp <= c.saved {
 				continue
 			}
@@ -74,7 +78,9 @@ func (ch *Changes) Saved(stored Stored) {
 	c := ch.source
 	c.SetStored(stored)
 	c.savedBefore, c.saved = c.saved, ch.Stamp
-	c.unsaved.subtract(ch.totals)
+	for level, tally := range ch.tallies {
+		c.unsaved[level].subtract(tally)
+	}
 	c.ledger.saved(ch.Places, ch.Forgotten)
 	c.changed = slices.DeleteFunc(c.changed, func(s *series) bool {
 		s.changed = s.stamp > c.saved && !s.empty()

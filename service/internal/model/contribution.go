@@ -8,7 +8,7 @@ import (
 // What a cell and a label set cost beside their sketch and text: their structs and map entries.
 const (
 	cellOverhead   = 56
-	seriesOverhead = 128
+	seriesOverhead = 152
 )
 
 // Contribution is the cells of one origin. Those in memory are its head. Where it also has stored
@@ -16,13 +16,15 @@ const (
 type Contribution struct {
 	History
 	// Stamp rises with each change of its cells, and each cell has that of its last. It is this node's own.
-	Stamp  uint64
+	Stamp uint64
+	// First is the first bucket that this node has ever held of it, or one before that.
+	First  int64
 	ledger ledger
 
 	series map[LabelSet]*series
-	// head is the cells and bytes in memory, and headSpan covers them.
-	head     Size
-	headSpan Span
+	// head is the cells and bytes in memory, and headSpans covers those of each level.
+	head      Size
+	headSpans [MaxLevels]Span
 
 	// stored is nil until a checkpoint. It has every change up to the stamp saved.
 	stored       Stored
@@ -34,32 +36,26 @@ type Contribution struct {
 	cold Spans
 
 	// unsaved is what the head adds to the stored cells, and changed has the series with such cells.
-	unsaved summedTotals
+	unsaved [MaxLevels]summedTally
 	changed []*series
 	// fresh has the values of exact cells that the stored pages lack.
 	fresh map[*cell][]float64
 	// touched is scratch space: the cells of the batch being applied.
-	touched []touchedCell
-}
-
-// touchedCell has its sketch's memory and weight from before the batch.
-type touchedCell struct {
-	*cell
-	bytes  int
-	weight uint64
+	touched [MaxLevels][]touchedCell
 }
 
 // CellKey places a cell within a contribution.
 type CellKey struct {
 	Labels LabelSet
+	// Bucket is a slot, which at level 0 is the bucket itself.
 	Bucket int64
 }
 
 // NewContribution returns a contribution with no cells.
 func NewContribution(l Ledger) *Contribution {
 	return &Contribution{
-		History: l.History, ledger: newLedger(l.Places),
-		series: map[LabelSet]*series{}, unsaved: summedTotals{Totals: Totals{}}, fresh: map[*cell][]float64{},
+		History: l.History, First: AllBuckets.To, ledger: newLedger(l.Places),
+		series: map[LabelSet]*series{}, fresh: map[*cell][]float64{},
 	}
 }
 
@@ -74,7 +70,7 @@ func (c *Contribution) SetLedger(l Ledger) {
 
 // Load is what the limits go by: the cells and bytes in memory, and the weight of all cells.
 func (c *Contribution) Load() Size {
-	return c.head.Plus(Size{Bytes: c.ledger.bytes, Weight: saturatingAdd(c.storedWeight, c.unsaved.size.Weight)})
+	return c.head.Plus(Size{Bytes: c.ledger.bytes, Weight: saturatingAdd(c.storedWeight, c.unsaved[c.Levels.Top()].size.Weight)})
 }
 
 // HeadBytes is the memory that eviction could free.
@@ -106,21 +102,28 @@ func (c *Contribution) Insert(spec *Spec, added Cell) error {
 	c.Stamp = max(c.Stamp, c.saved+1)
 	s := c.seriesOf(added.Labels)
 	c.markChanged(s, c.insert(s, &cell{bucket: added.Bucket, sketch: added.Sketch, shared: true}), c.Stamp)
-	c.unsaved.add(added.Bucket, Total{Cells: 1, Weight: added.Sketch.Count()})
-	if c.Load().Weight > spec.Kind.MaxWeight {
+	unsaved := &c.unsaved[LevelOf(added.Bucket)]
+	c.count(added.Bucket, Total{Cells: 1, Weight: added.Sketch.Count()})
+	if max(c.Load().Weight, unsaved.size.Weight) > spec.Kind.MaxWeight {
 		return fmt.Errorf("origin %s weighs more than a summary can", c.Origin)
 	}
-	if uint64(c.unsaved.size.Cells) > c.Version {
+	if uint64(unsaved.size.Cells) > c.Version {
 		return fmt.Errorf("origin %s has more cells than rows", c.Origin)
 	}
 	return nil
+}
+
+func (c *Contribution) count(slot int64, added Total) {
+	c.unsaved[LevelOf(slot)].add(slot, added)
+	c.First = min(c.First, c.Levels.Buckets(BucketSpan(slot)).To-1)
 }
 
 func (c *Contribution) insert(s *series, added *cell) *cell {
 	s.insert(added)
 	c.head.Cells++
 	c.head.Bytes += cellOverhead + added.sketch.MemoryBytes()
-	c.headSpan = c.headSpan.Union(BucketSpan(added.bucket))
+	span := &c.headSpans[LevelOf(added.bucket)]
+	*span = span.Union(BucketSpan(added.bucket))
 	return added
 }
 
@@ -143,79 +146,25 @@ func (c *Contribution) remove(s *series, removed *cell) {
 	delete(c.fresh, removed)
 }
 
-// expire drops the head's cells before the horizon.
-func (c *Contribution) expire(horizon int64) {
-	if c.headSpan.Empty() || c.headSpan.From >= horizon {
-		return
-	}
-	for _, s := range c.series {
-		s.removeAll(Span{c.headSpan.From, horizon}, func(*cell) bool { return true }, c.remove)
-	}
-	c.headSpan.From = horizon
-	c.unsaved.dropBefore(horizon)
-}
-
-// apply adds a batch's rows from the given one on, and returns how many of them had expired. The
-// stored cells that they go to must be in the head.
-func (c *Contribution) apply(batch *Batch, from int, run uint64) (expired int) {
-	kind, horizon := batch.Spec.Kind, batch.Spec.Horizon(batch.TrustedMs)
-	var written uint64
-	for s := range batch.stretches(from) {
-		if s.bucket < horizon {
-			expired += s.to - s.from
+// expire drops the head's cells before the horizons.
+func (c *Contribution) expire(horizons Horizons) {
+	for level, horizon := range horizons {
+		span := &c.headSpans[level]
+		if span.Empty() || span.From >= horizon {
 			continue
 		}
-		rows := batch.writtenRows(s)
-		if rows == 0 {
-			continue
+		for _, s := range c.series {
+			s.removeAll(Span{span.From, horizon}, func(*cell) bool { return true }, c.remove)
 		}
-		target := c.writable(CellKey{s.labels, s.bucket}, kind)
-		if err := kind.add(target.sketch, batch, s.from, s.to, c.Version+written); err != nil {
-			panic(fmt.Sprintf("a sketch refused rows that were admitted: %v", err))
-		}
-		written += rows
-		if kind.Has(KeepsValues) && target.stored {
-			c.fresh[target] = append(c.fresh[target], batch.values[s.from:s.to]...)
-		}
+		span.From = horizon
+		c.unsaved[level].dropBefore(horizon)
 	}
-	if written > 0 {
-		c.Stamp++
-	}
-	c.advance(run, written)
-	c.remeasureTouched()
-	return expired
 }
 
-func (c *Contribution) writable(key CellKey, kind *Kind) *cell {
-	s := c.seriesOf(key.Labels)
-	target := s.find(key.Bucket)
-	if target == nil {
-		target = c.insert(s, &cell{bucket: key.Bucket, sketch: kind.clone(kind.empty)})
+// headSpan covers the head's cells of all levels.
+func (c *Contribution) headSpan() (span Span) {
+	for _, level := range c.headSpans {
+		span = span.Union(level)
 	}
-	if target.stamp > c.Stamp {
-		return target
-	}
-	c.markChanged(s, target, c.Stamp+1)
-	c.touched = append(c.touched, touchedCell{target, target.sketch.MemoryBytes(), target.sketch.Count()})
-	if target.shared {
-		target.sketch, target.shared = kind.clone(target.sketch), false
-	}
-	return target
-}
-
-func (c *Contribution) remeasureTouched() {
-	var added Total
-	for i, touched := range c.touched {
-		c.head.Bytes += touched.sketch.MemoryBytes() - touched.bytes
-		added.Weight += touched.sketch.Count() - touched.weight
-		if touched.weight == 0 {
-			added.Cells++
-		}
-		if i+1 == len(c.touched) || c.touched[i+1].bucket != touched.bucket {
-			c.unsaved.add(touched.bucket, added)
-			added = Total{}
-		}
-	}
-	clear(c.touched)
-	c.touched = c.touched[:0]
+	return span
 }

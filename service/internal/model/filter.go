@@ -11,28 +11,47 @@ const maxPrefixes = 4096
 
 // Filter picks cells. The zero Filter passes none.
 type Filter struct {
+	// Span is in buckets.
 	Span  Span
 	Where []LabelFilter
+	// Fits reports whether cells that are so many buckets wide can serve in some buckets. If it is nil,
+	// the cells of every level pass.
+	Fits func(width int64, buckets Span) bool
+	// Marks are those that the summary has not applied, and whose cells are to be left out.
+	Marks Marks
 
+	noCells bool
 	// Every label set that passes starts with one of the sorted prefixes, if there are any. With exact
 	// it is one of them.
 	prefixes []LabelSet
 	exact    bool
 }
 
-// LabelFilter passes the label sets whose value for one label is among Values.
+// LabelFilter passes the label sets whose value for one label is among Values or, if it is set, passes Match.
 type LabelFilter struct {
 	Label  int
 	Values map[string]bool
+	Match  func(value string) bool
 }
 
-// Everything is the filter that passes all cells.
-var Everything = Filter{Span: AllBuckets}
+var (
+	// Everything is the filter that passes all cells.
+	Everything = Filter{Span: AllBuckets}
+	// OnlyTotals passes no cell, and gives the totals of all.
+	OnlyTotals = Filter{Span: AllBuckets, noCells: true}
+)
+
+// Applying returns the filter with some marks.
+func (f Filter) Applying(marks Marks) Filter {
+	f.Marks = marks
+	return f
+}
 
 // Passes reports whether the filter passes a label set.
 func (f Filter) Passes(labels LabelSet) bool {
 	for _, where := range f.Where {
-		if !where.Values[labels.Value(where.Label)] {
+		value := labels.Value(where.Label)
+		if !where.Values[value] && (where.Match == nil || !where.Match(value)) {
 			return false
 		}
 	}
@@ -53,7 +72,7 @@ func (f Filter) MayPass(first, last LabelSet) bool {
 func (f Filter) seeking(spec *Spec) Filter {
 	prefixes := []LabelSet{""}
 	for label := range spec.Labels {
-		i := slices.IndexFunc(f.Where, func(where LabelFilter) bool { return where.Label == label })
+		i := slices.IndexFunc(f.Where, func(where LabelFilter) bool { return where.Label == label && where.Match == nil })
 		if i < 0 || len(prefixes)*len(f.Where[i].Values) > maxPrefixes {
 			break
 		}

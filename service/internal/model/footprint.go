@@ -14,23 +14,23 @@ type Footprint struct {
 
 // Afford calls capture, and counts its parts against the context's budget. If that means waiting, it
 // lets go of them meanwhile, and calls capture again.
-func Afford(ctx context.Context, capture func() ([]Part, error)) ([]Part, error) {
-	parts, err := capture()
+func Afford(ctx context.Context, capture func() (Holding, error)) (Holding, error) {
+	held, err := capture()
 	if err != nil {
-		return nil, err
+		return held, err
 	}
 	var total Footprint
-	for _, part := range parts {
+	for _, part := range held.Parts {
 		total.Pointers += part.Footprint.Pointers
 		total.Sketches += part.Footprint.Sketches
 	}
 	account := budget.Of(ctx)
 	if !account.TryTake(total.Pointers) {
 		if err := account.Take(total.Pointers); err != nil {
-			return nil, err
+			return Holding{}, err
 		}
-		parts, err = capture()
+		held, err = capture()
 	}
 	account.Pin(total.Sketches)
-	return parts, err
+	return held, err
 }

@@ -10,14 +10,15 @@ import (
 // Stored is the cells of a contribution that are on disk, as of one moment. They come encoded, unless
 // their kind keeps values.
 type Stored interface {
-	// Cells are those that pass a filter.
-	Cells(Filter) Cells
+	// Cells are those in some slots that pass a filter's labels.
+	Cells(Filter, Spans) Cells
 	// Find gives those that it has of some sorted keys, in no order.
 	Find([]CellKey) Cells
-	// Whole covers and counts all of them.
-	Whole() (Span, Size)
-	// From is Whole without the buckets before a horizon.
+	// From covers and counts those of one level from a slot on. It reads nothing, and cannot fail, if
+	// that is the level's first.
 	From(horizon int64) (Span, Size, error)
+	// Totals are those of some slots of one level.
+	Totals(Span) (Totals, error)
 }
 
 // Stored returns the contribution's cells on disk, or nil.
@@ -25,7 +26,7 @@ func (c *Contribution) Stored() Stored { return c.stored }
 
 // SetStored replaces the stored cells by the same ones, or by fewer if the others have expired.
 func (c *Contribution) SetStored(stored Stored) {
-	_, size := stored.Whole()
+	_, size, _ := stored.From(NoHorizons[c.Levels.Top()])
 	c.stored, c.storedWeight = stored, size.Weight
 }
 
@@ -33,8 +34,10 @@ func (c *Contribution) SetStored(stored Stored) {
 func (c *Contribution) Open(stored Stored, stamp uint64) {
 	c.SetStored(stored)
 	c.Stamp, c.saved, c.savedBefore = stamp, stamp, stamp
-	span, _ := stored.Whole()
-	c.cold = c.cold.With(span)
+	for _, first := range NoHorizons {
+		span, _, _ := stored.From(first)
+		c.cold = c.cold.With(span)
+	}
 }
 
 // Cold covers the stored cells that are not in the head.
@@ -55,7 +58,7 @@ func (c *Contribution) Recall(stored Cell) {
 
 // RecallAll puts every stored cell in the head.
 func (c *Contribution) RecallAll(ctx context.Context, spec *Spec) error {
-	err := c.stored.Cells(Everything)(ctx, func(stored Cell) error {
+	err := c.stored.Cells(Everything, Spans{AllBuckets})(ctx, func(stored Cell) error {
 		stored, err := spec.Decoded(stored)
 		if err == nil {
 			c.Recall(stored)
@@ -69,7 +72,7 @@ func (c *Contribution) RecallAll(ctx context.Context, spec *Spec) error {
 }
 
 // Evict drops saved cells from the head: all of them, or those that were not written between the last
-// two checkpoints. It spares some buckets. It stops after about so many cells, and reports whether it did.
+// two checkpoints. It spares some slots. It stops after about so many cells, and reports whether it did.
 func (c *Contribution) Evict(all bool, spared Spans, limit int) (more bool) {
 	newest := c.savedBefore
 	if all {
@@ -77,7 +80,7 @@ func (c *Contribution) Evict(all bool, spared Spans, limit int) (more bool) {
 	}
 	goal := c.head.Cells - limit
 	for _, s := range c.series {
-		s.removeAll(c.headSpan, func(found *cell) bool {
+		s.removeAll(c.headSpan(), func(found *cell) bool {
 			evicted := found.stamp <= newest && !spared.Holds(found.bucket)
 			if evicted {
 				c.cold = c.cold.With(BucketSpan(found.bucket))
@@ -89,7 +92,7 @@ func (c *Contribution) Evict(all bool, spared Spans, limit int) (more bool) {
 		}
 	}
 	if c.head.Cells == 0 {
-		c.series, c.headSpan = map[LabelSet]*series{}, Span{}
+		c.series, c.headSpans = map[LabelSet]*series{}, [MaxLevels]Span{}
 	}
 	return false
 }

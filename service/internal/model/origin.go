@@ -57,6 +57,8 @@ type History struct {
 	Version uint64
 	Runs    []Run
 	Writer  Writer
+	// Levels are those that its summary had while it was written.
+	Levels Levels
 }
 
 // Is reports whether this is the history of an origin.
@@ -83,7 +85,7 @@ func (h History) runOf(version uint64) Run {
 
 // CheckAgainst refuses two copies of an origin unless one is an earlier state of the other.
 func (h History) CheckAgainst(other History) error {
-	if lower := min(h.Version, other.Version); h.runOf(lower) != other.runOf(lower) {
+	if lower := min(h.Version, other.Version); h.runOf(lower) != other.runOf(lower) || (lower > 0 && h.Levels != other.Levels) {
 		return fault.New(fault.OriginDiverged,
 			"two copies of origin %s (versions %d and %d) have diverged: a data directory was copied and both copies "+
 				"were written to; keep one of them, and make copies with backup and restore", h.Origin, h.Version, other.Version)
@@ -93,7 +95,7 @@ func (h History) CheckAgainst(other History) error {
 
 // Proto returns the stored head of a contribution with that many cells.
 func (h History) Proto(cells int) *storev1.Contribution {
-	message := &storev1.Contribution{Origin: h.Origin[:], Version: h.Version, Cells: uint64(cells)}
+	message := &storev1.Contribution{Origin: h.Origin[:], Version: h.Version, Cells: uint64(cells), Rollups: h.Levels.Rollups()}
 	if h.Writer != (Writer{}) {
 		message.Home = h.Writer.Home[:]
 		message.NameHash = h.Writer.Name
@@ -113,6 +115,9 @@ func HistoryOf(message *storev1.Contribution) (History, error) {
 		return History{}, err
 	}
 	history := History{Origin: origin, Version: message.GetVersion()}
+	if history.Levels, err = LevelsOf(message.GetRollups()); err != nil {
+		return History{}, fmt.Errorf("origin %s: %w", origin, err)
+	}
 	if home := message.GetHome(); len(home) > 0 {
 		history.Writer.Name = message.GetNameHash()
 		if history.Writer.Home, err = OriginOf(home); err != nil {

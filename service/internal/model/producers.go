@@ -133,9 +133,6 @@ func (s *Summary) Producers() int { return len(s.own.ledger.places) - s.own.ledg
 // DropIdleProducers forgets the own origin's producers that have sent nothing for a long time.
 func (s *Summary) DropIdleProducers(nowMs int64) { s.own.ledger.dropIdle(nowMs) }
 
-// OwnPlaces returns the own origin's places.
-func (s *Summary) OwnPlaces() Places { return s.own.ledger.view() }
-
 // succeeding returns the places of an origin, once a copy takes the place of the one that is held.
 func (l Ledger) succeeding(held Ledger) Ledger {
 	if l.Writer != (Writer{}) || held.Writer == (Writer{}) {

@@ -15,8 +15,8 @@ type series struct {
 	labels LabelSet
 	listed []*cell
 	mapped map[int64]*cell
-	// recent saves a lookup for rows that come in time order.
-	recent *cell
+	// recent saves a lookup at each level for rows that come in time order.
+	recent [MaxLevels]*cell
 	// stamp is the highest of its cells. changed means that the contribution lists it as such.
 	stamp   uint64
 	changed bool
@@ -45,15 +45,16 @@ func (s *series) place(bucket int64) (int, bool) {
 }
 
 func (s *series) find(bucket int64) *cell {
-	if s.recent != nil && s.recent.bucket == bucket {
-		return s.recent
+	recent := &s.recent[LevelOf(bucket)]
+	if *recent != nil && (*recent).bucket == bucket {
+		return *recent
 	}
 	if place, found := s.place(bucket); found {
-		s.recent = s.listed[place]
+		*recent = s.listed[place]
 	} else {
-		s.recent = s.mapped[bucket]
+		*recent = s.mapped[bucket]
 	}
-	return s.recent
+	return *recent
 }
 
 func (s *series) insert(added *cell) {
@@ -64,7 +65,7 @@ func (s *series) insert(added *cell) {
 		}
 		s.listed = nil
 	}
-	if s.recent = added; s.mapped != nil {
+	if s.recent[LevelOf(added.bucket)] = added; s.mapped != nil {
 		s.mapped[added.bucket] = added
 		return
 	}
@@ -77,7 +78,7 @@ func (s *series) remove(bucket int64) {
 		s.listed = slices.Delete(s.listed, place, place+1)
 	}
 	delete(s.mapped, bucket)
-	s.recent = nil
+	s.recent[LevelOf(bucket)] = nil
 }
 
 // removeAll calls remove with those cells in a span that are to go.
@@ -93,7 +94,7 @@ func (s *series) removeAll(span Span, goes func(*cell) bool, remove func(*series
 	}
 }
 
-// within yields the cells that lie in a span with ends, in no fixed order.
+// within yields the cells that lie in some slots of the levels, in no fixed order.
 func (s *series) within(span Span) iter.Seq[*cell] {
 	return func(yield func(*cell) bool) {
 		switch {

@@ -16,8 +16,13 @@ func WriteSnapshot(ctx context.Context, out io.Writer, view *View) error {
 	if err != nil {
 		return err
 	}
-	if err := w.Write(&storev1.SnapshotHeader{Spec: view.Spec.message, Contributions: uint32(view.Origins)}); err != nil {
+	if err := w.Write(&storev1.SnapshotHeader{Spec: view.Spec.message, Contributions: uint32(view.Origins), Marks: uint64(len(view.Marks))}); err != nil {
 		return err
+	}
+	for _, mark := range view.Marks {
+		if err := w.Write(mark.Proto()); err != nil {
+			return err
+		}
 	}
 	if err := view.Parts(func(part Part) error { return writePart(ctx, w, view.Spec, part) }); err != nil {
 		return err

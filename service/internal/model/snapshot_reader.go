@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,8 @@ type SnapshotReader struct {
 	accept func(*Spec, Size) error
 
 	origins, read int
-	last          Origin
+	marks         Marks
+	last          History
 	// inPart is set while the last part has cells to come. Format 1 counts them, in cellsLeft.
 	inPart    bool
 	cellsLeft uint64
@@ -41,12 +43,34 @@ func OpenSnapshot(in io.Reader, accept func(*Spec, Size) error) (*SnapshotReader
 	if header.GetContributions() > MaxOrigins {
 		return nil, r.Damaged(fmt.Errorf("it has %d origins, over the limit of %d", header.GetContributions(), MaxOrigins))
 	}
-	return &SnapshotReader{records: r, spec: spec, accept: accept, origins: int(header.GetContributions())}, nil
+	snapshot := &SnapshotReader{records: r, spec: spec, accept: accept, origins: int(header.GetContributions())}
+	return snapshot, snapshot.readMarks(header.GetMarks())
+}
+
+func (r *SnapshotReader) readMarks(count uint64) error {
+	var size Size
+	for range count {
+		var message storev1.Mark
+		if err := r.records.Next(&message, records.Large); err != nil {
+			return err
+		}
+		mark, err := MarksOf(&message)
+		if err != nil {
+			return r.records.Damaged(err)
+		}
+		size.Bytes += mark.Bytes()
+		if err := r.accept(r.spec, size); err != nil {
+			return err
+		}
+		r.marks = append(r.marks, mark...)
+	}
+	r.marks = r.marks.With(nil)
+	return nil
 }
 
 // View returns the snapshot's content. Reading its parts ends with the check that it is whole.
 func (r *SnapshotReader) View() *View {
-	return &View{Spec: r.spec, Origins: r.origins, Parts: func(yield func(Part) error) error {
+	return &View{Spec: r.spec, Origins: r.origins, Marks: r.marks, Horizon: AllBuckets.From, Parts: func(yield func(Part) error) error {
 		for range r.origins {
 			part, err := r.Next()
 			if err == nil {
@@ -70,16 +94,16 @@ func (r *SnapshotReader) Next() (part Part, err error) {
 		return Part{}, err
 	}
 	part.History, err = HistoryOf(&head)
-	switch {
+	switch err = cmp.Or(err, r.spec.CheckLevels(part.Levels)); {
 	case err != nil:
 		return Part{}, r.records.Damaged(err)
-	case r.read > 0 && r.last.Compare(part.Origin) >= 0:
+	case r.read > 0 && r.last.Origin.Compare(part.Origin) >= 0:
 		return Part{}, r.records.Damaged(errors.New("its origins are out of order"))
 	case part.Writer == (Writer{}) && head.GetPlaces() > 0:
 		return Part{}, r.records.Damaged(errors.New("an origin has producers and no home"))
 	}
 	r.read++
-	r.last = part.Origin
+	r.last = part.History
 	r.inPart, r.cellsLeft = true, head.GetCells()
 	part.Cells = r.readCells
 	part.Places, err = r.readPlaces(head.GetPlaces())
@@ -164,7 +188,7 @@ func (r *SnapshotReader) nextCell() (*storev1.Cell, error) {
 }
 
 func (r *SnapshotReader) readCell(message *storev1.Cell) (Cell, error) {
-	reader, err := r.spec.DecodeCell(message)
+	reader, err := r.spec.DecodeCell(message, r.last.Levels)
 	if err != nil {
 		return Cell{}, r.records.Damaged(err)
 	}

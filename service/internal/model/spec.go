@@ -3,23 +3,17 @@
 package model
 
 import (
-	"math"
 	"regexp"
 	"slices"
-	"time"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/durationpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
-const (
-	maxLabels = 8
-	maxRetain = 36600 * 24 * time.Hour
-)
+const maxLabels = 8
 
 var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$`)
 
@@ -40,9 +34,11 @@ type Spec struct {
 	Kind   *Kind
 	Labels []string
 	Grid   Grid
+	retention
 
-	retainMs int64
-	message  *summaryv1.Spec
+	message *summaryv1.Spec
+	// former is what a summary that has this spec had before, oldest first.
+	former []formerSpec
 }
 
 // NewSpec checks a spec and fills in its defaults.
@@ -62,8 +58,8 @@ func NewSpec(given *summaryv1.Spec) (*Spec, error) {
 	if err := spec.fitRule(); err != nil {
 		return nil, fault.New(fault.InvalidSpec, "spec: %w", err)
 	}
-	if err := spec.setRetention(given.GetRetain()); err != nil {
-		return nil, err
+	if err := spec.setRetention(given); err != nil {
+		return nil, fault.New(fault.InvalidSpec, "spec: %w", err)
 	}
 	return spec, nil
 }
@@ -107,27 +103,5 @@ func (s *Spec) setBucketWidth(ms int64) {
 	s.message.Buckets = &summaryv1.Spec_Bucket{Bucket: Duration(ms)}
 }
 
-func (s *Spec) setRetention(retain *durationpb.Duration) (err error) {
-	if retain == nil {
-		return nil
-	}
-	if !s.Grid.Timed() {
-		return fault.New(fault.InvalidSpec, "spec: retain drops old time buckets, so it needs a bucket width too")
-	}
-	if s.retainMs, err = Millis(retain, maxRetain); err != nil {
-		return fault.New(fault.InvalidSpec, "spec: retain %w", err)
-	}
-	s.message.Retain = Duration(s.retainMs)
-	return nil
-}
-
 // Proto returns a copy of the spec as a message.
 func (s *Spec) Proto() *summaryv1.Spec { return proto.CloneOf(s.message) }
-
-// Horizon returns the oldest bucket that retention keeps at the given time.
-func (s *Spec) Horizon(nowMs int64) int64 {
-	if s.retainMs == 0 {
-		return math.MinInt64
-	}
-	return s.Grid.BucketAt(nowMs - s.retainMs)
-}

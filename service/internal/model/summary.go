@@ -5,7 +5,9 @@ import "slices"
 // Summary is a set of contributions under one spec. It is not safe for concurrent use; its views are.
 type Summary struct {
 	Spec *Spec
-	own  *Contribution
+	// Marks have been applied to the contributions.
+	Marks Marks
+	own   *Contribution
 	// all is ordered by origin, and includes own.
 	all []*Contribution
 }
@@ -29,7 +31,26 @@ func (s *Summary) SetOwn(origin Origin, writer Writer) {
 		s.Put(NewContribution(Ledger{History: History{Origin: origin}}))
 	}
 	s.own = s.Find(origin)
-	s.own.Writer = writer
+	s.own.Writer, s.own.Levels = writer, s.Spec.Levels
+}
+
+// Successor returns the contribution in which the summary would go on, under a spec, if it were sealed.
+// The sealed origin tells where producers left off, unless it has no rows and so is not kept.
+func (s *Summary) Successor(origin Origin, spec *Spec) *Contribution {
+	next := Ledger{History: History{Origin: origin, Writer: s.own.Writer, Levels: spec.Levels}}
+	if s.own.Version == 0 {
+		next.Places = s.own.ledger.view()
+	}
+	return NewContribution(next)
+}
+
+// Seal sends later updates to a successor.
+func (s *Summary) Seal(successor *Contribution) {
+	if s.own.Version == 0 {
+		s.Forget(s.own.Origin)
+	}
+	s.Put(successor)
+	s.own = successor
 }
 
 func (s *Summary) search(origin Origin) (int, bool) {
@@ -63,7 +84,7 @@ func (s *Summary) Load() (size Size) {
 	for _, c := range s.all {
 		size = size.Plus(c.Load())
 	}
-	return size
+	return size.Plus(Size{Bytes: s.Marks.Bytes()})
 }
 
 // WrittenOrigins counts the origins that have been written to.
@@ -88,16 +109,20 @@ func (s *Summary) Contributions() []*Contribution { return s.all }
 // Expire frees the cells that retention no longer keeps. It changes no version.
 func (s *Summary) Expire(nowMs int64) {
 	for _, c := range s.all {
-		c.expire(s.Spec.Horizon(nowMs))
+		if c.head.Cells > 0 {
+			c.expire(s.Spec.Horizons(c.Levels, nowMs))
+		}
 	}
 }
 
-// Capture takes every origin as of a time, with the cells that pass a filter. The own one may have no rows.
-func (s *Summary) Capture(filter Filter, nowMs int64) []Capture {
-	filter = filter.seeking(s.Spec)
+// Capture takes every origin, with those cells that a spec keeps at a time and that pass a filter. The
+// own one may have no rows.
+func (s *Summary) Capture(spec *Spec, filter Filter, nowMs int64) []Capture {
+	filter = filter.seeking(spec).Applying(filter.Marks.Without(s.Marks))
 	captures := make([]Capture, len(s.all))
 	for i, c := range s.all {
-		captures[i] = c.Capture(filter, s.Spec.Horizon(nowMs))
+		captures[i] = c.Capture(filter, spec.Horizons(c.Levels, nowMs))
+		captures[i].part.Own = c == s.own
 	}
 	return captures
 }

@@ -5,75 +5,91 @@ import (
 	"context"
 	"slices"
 
+	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
-// cancelEvery is how many cells pass between two looks at a context.
-const cancelEvery = 256
-
-// Cell is a sketch that will not change, and its place.
-type Cell struct {
-	CellKey
-	// Stamp is that of its last change on the node that holds it. It is 0 for a cell from elsewhere.
-	Stamp  uint64
-	Sketch Sketch
-	// Shared means that the sketch is the head's, and was not made for this reader.
-	Shared bool
-	// A cell from a block has its bytes and its weight in place of a sketch, until Spec.Decoded.
-	Encoded []byte
-	Weight  uint64
-}
-
-// Count returns the cell's weight.
-func (c Cell) Count() uint64 {
-	if c.Sketch == nil {
-		return c.Weight
-	}
-	return c.Sketch.Count()
-}
-
-// Compare orders cells by labels, then by bucket.
-func (k CellKey) Compare(other CellKey) int {
-	return cmp.Or(cmp.Compare(k.Labels, other.Labels), cmp.Compare(k.Bucket, other.Bucket))
-}
-
-// Cells calls yield with some cells of one origin, in order. It stops at the first error, or when the
-// context ends.
-type Cells func(ctx context.Context, yield func(Cell) error) error
-
-// CellsOf yields cells that are in order.
-func CellsOf(cells []Cell) Cells {
-	return func(ctx context.Context, yield func(Cell) error) error {
-		for i, cell := range cells {
-			if i%cancelEvery == 0 && ctx.Err() != nil {
-				return ctx.Err()
-			}
-			if err := yield(cell); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-}
-
-// Gather returns all the cells.
-func (cells Cells) Gather(ctx context.Context) (all []Cell, err error) {
-	err = cells(ctx, func(cell Cell) error {
-		all = append(all, cell)
-		return nil
-	})
-	return all, err
-}
-
-// Part is one origin of a summary as it was at one moment. Later writes do not reach it.
+// Part is one origin of a summary as it was at one moment. Later writes do not reach it. A snapshot
+// gives only its Ledger and Cells.
 type Part struct {
 	Ledger
-	// Span and Size are those of all its cells that have not expired. A snapshot gives neither.
-	Span Span
-	Size Size
-	// Cells are those that were selected.
-	Cells     Cells
+	First int64
+	// Own is set if the summary's updates went to it.
+	Own bool
+	// Extents and Size are those of all its cells that have not expired, the first in each level's slots.
+	Extents [MaxLevels]Span
+	Size    Size
+	// Erased is what the filter's marks have left out of Size.
+	Erased Size
+
+	// Cells are those that were selected, which lie in Slots.
+	Cells  Cells
+	Slots  Spans
+	Coarse []Coarse
+	// Select gives the cells of other slots in the filter's range, and Totals the totals of some of one level.
+	Select    func(Spans) Cells
+	Totals    func(Span) (Totals, error)
 	Footprint Footprint
+}
+
+// Record returns the part's head, with its number of cells and its first bucket.
+func (p Part) Record() *storev1.Contribution {
+	record := p.Proto(p.Size.Cells)
+	record.FirstBucket = &p.First
+	return record
+}
+
+// FirstOf returns the first bucket in a contribution's record, or the lowest if it does not say.
+func FirstOf(record *storev1.Contribution) int64 {
+	return *cmp.Or(record.FirstBucket, &AllBuckets.From)
+}
+
+// Span returns the buckets from the part's first row to its last, as finely as its levels tell.
+func (p Part) Span() Span {
+	top := p.Levels.Top()
+	span := p.Levels.Buckets(p.Extents[top])
+	for level := top - 1; level >= 0 && !p.Extents[level].Empty(); level-- {
+		finer, width := p.Levels.Buckets(p.Extents[level]), p.Levels.Width(level+1)
+		if finer.From-span.From < width {
+			span.From = max(span.From, finer.From)
+		}
+		if span.To-finer.To < width {
+			span.To = min(span.To, finer.To)
+		}
+	}
+	return span
+}
+
+// AllTotals returns those of every level in some buckets, widened to whole cells of the coarsest.
+func (p Part) AllTotals(buckets Span) (all Totals, err error) {
+	for _, slots := range p.Levels.AllSlots(p.Levels.Widen(buckets)) {
+		totals, err := p.Totals(slots)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, totals...)
+	}
+	return all, nil
+}
+
+// SetTotals gives the part the totals of cells that are elsewhere, and the size that those add up to.
+func (p *Part) SetTotals(all Totals) {
+	p.Totals = func(slots Span) (Totals, error) { return all.Within(slots), nil }
+	p.Size.Cells, p.Size.Weight = 0, 0
+	for level := range p.Levels.Top() + 1 {
+		_, size := all.Within(LevelSlots(level)).Sum()
+		p.Size = p.Size.Plus(p.Levels.count(level, size))
+	}
+}
+
+// Holding is a summary as it was held at one moment.
+type Holding struct {
+	Spec *Spec
+	// Parts are the origins that have been written to.
+	Parts []Part
+	Marks Marks
+	// Horizon is the bucket before which rows had expired.
+	Horizon int64
 }
 
 // View is the selected cells of a summary. One that comes from a stream can be read only once, and
@@ -82,21 +98,30 @@ type View struct {
 	Spec *Spec
 	// Origins is the number of parts.
 	Origins int
-	// Span covers the spans of all parts.
-	Span Span
+	Marks   Marks
+	Horizon int64
+	// Span covers the spans of all parts, and Coarse has those of all.
+	Span   Span
+	Coarse []Coarse
 	// Parts calls yield with each origin that has been written to, in order, and stops at the first error.
 	Parts func(yield func(Part) error) error
 }
 
 // ViewOf returns the view of parts of different origins.
 func ViewOf(spec *Spec, parts []Part) *View {
-	slices.SortFunc(parts, func(a, b Part) int { return a.Origin.Compare(b.Origin) })
-	view := &View{Spec: spec, Origins: len(parts)}
-	for _, part := range parts {
-		view.Span = view.Span.Union(part.Span)
+	return Holding{Spec: spec, Parts: parts, Horizon: AllBuckets.From}.View()
+}
+
+// View returns the view of the parts.
+func (h Holding) View() *View {
+	slices.SortFunc(h.Parts, func(a, b Part) int { return a.Origin.Compare(b.Origin) })
+	view := &View{Spec: h.Spec, Origins: len(h.Parts), Marks: h.Marks, Horizon: h.Horizon}
+	for _, part := range h.Parts {
+		view.Span = view.Span.Union(part.Span())
+		view.Coarse = append(view.Coarse, part.Coarse...)
 	}
 	view.Parts = func(yield func(Part) error) error {
-		for _, part := range parts {
+		for _, part := range h.Parts {
 			if err := yield(part); err != nil {
 				return err
 			}
@@ -106,24 +131,36 @@ func ViewOf(spec *Spec, parts []Part) *View {
 	return view
 }
 
-// Each calls yield with the cells in the order in which they combine: by origin, labels and bucket.
-func (v *View) Each(ctx context.Context, yield func(Cell) error) error {
-	return v.Parts(func(part Part) error { return part.Cells(ctx, yield) })
+// Each calls yield with the cells in the order in which they combine: by origin, labels and slot. It
+// gives each the first bucket that it covers in place of its slot.
+func (v *View) Each(ctx context.Context, yield func(cell Cell, buckets Span) error) error {
+	return v.Parts(func(part Part) error {
+		levels := part.Levels
+		return part.Cells(ctx, func(cell Cell) error {
+			buckets := levels.Buckets(BucketSpan(cell.Bucket))
+			cell.Bucket = buckets.From
+			return yield(cell, buckets)
+		})
+	})
 }
 
-// Describe returns the figures and origins of a summary that has the given parts.
-func (s *Spec) Describe(name string, parts []Part, own func(Origin) bool) *summaryv1.Summary {
+// Describe returns the figures and origins of a summary that has the given parts and so many marks.
+func (s *Spec) Describe(name string, parts []Part, marks int, own func(Origin) bool) *summaryv1.Summary {
 	var (
 		size Size
 		span Span
 	)
-	message := &summaryv1.Summary{Name: name, Spec: s.Proto()}
+	message := &summaryv1.Summary{Name: name, Spec: s.Proto(), Marks: uint32(marks)}
 	for _, part := range parts {
 		size = size.Plus(part.Size)
-		span = span.Union(part.Span)
-		message.Origins = append(message.Origins, &summaryv1.Origin{
+		span = span.Union(part.Span())
+		origin := &summaryv1.Origin{
 			Id: part.Origin.String(), Version: part.Version, Count: part.Size.Weight, Cells: uint64(part.Size.Cells), Own: own(part.Origin),
-		})
+		}
+		for _, width := range part.Levels.Rollups() {
+			origin.Rollups = append(origin.Rollups, Duration(width*s.Grid.WidthMs))
+		}
+		message.Origins = append(message.Origins, origin)
 	}
 	slices.SortFunc(message.Origins, func(a, b *summaryv1.Origin) int { return cmp.Compare(a.GetId(), b.GetId()) })
 	message.Count, message.Cells, message.MemoryBytes = size.Weight, uint64(size.Cells), uint64(size.Bytes)

@@ -47,7 +47,7 @@ func readGroups[T any](ctx context.Context, s Selection, view *model.View, keep 
 		current = &group[T]{}
 		found[""] = current
 	}
-	err := view.Each(ctx, func(cell model.Cell) error {
+	err := view.Each(ctx, func(cell model.Cell, buckets model.Span) error {
 		if len(s.By) > 0 && (current == nil || cell.Labels != labels) {
 			labels = cell.Labels
 			values := s.groupValues(labels)
@@ -60,7 +60,7 @@ func readGroups[T any](ctx context.Context, s Selection, view *model.View, keep 
 			}
 			current = found[key]
 		}
-		current.span = current.span.Union(model.Span{From: cell.Bucket, To: cell.Bucket + 1})
+		current.span = current.span.Union(buckets.Intersect(view.Span))
 		return keep(&current.kept, cell)
 	})
 	if err != nil {

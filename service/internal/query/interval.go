@@ -45,21 +45,22 @@ type interval struct {
 	zone zone
 	// bucket is the length of a bucket, in positions.
 	bucket int64
+	// byDefault is set if no length was given.
+	byDefault bool
 }
 
 // rollUp checks an interval against the spec, and widens the selection's range to whole intervals,
 // so that the first and last can be compared with the rest.
 func (s *Selection) rollUp(given *summaryv1.Interval) (*interval, error) {
 	i, err := newInterval(s.Spec.Grid, given)
-	span := &s.Filter.Span
-	if err != nil || span.Empty() {
-		return i, err
+	if err != nil {
+		return nil, err
 	}
-	if asked, closed := s.covered(model.Span{}); closed {
-		if err := i.checkCount(asked); err != nil {
-			return nil, err
-		}
-	}
+	s.Filter.Span, s.Filter.Fits = i.widen(s.Filter.Span), i.fits
+	return i, nil
+}
+
+func (i *interval) widen(span model.Span) model.Span {
 	// An edge inside a bucket is refused later, so it does not matter which way these round.
 	if span.From != model.AllBuckets.From {
 		span.From = i.floor(span.From*i.bucket) / i.bucket
@@ -67,7 +68,24 @@ func (s *Selection) rollUp(given *summaryv1.Interval) (*interval, error) {
 	if span.To != model.AllBuckets.To {
 		span.To = i.next(span.To*i.bucket-1) / i.bucket
 	}
-	return i, nil
+	return span
+}
+
+// fits reports whether, in some buckets, no interval starts inside a cell that is so many buckets wide.
+func (i *interval) fits(width int64, buckets model.Span) bool {
+	cell, first, end := width*i.bucket, buckets.From*i.bucket, buckets.To*i.bucket
+	if length, isEven := i.ruler.(even); isEven {
+		return int64(length)%cell == 0
+	}
+	if i.count(first, end-1) > maxPoints {
+		return false
+	}
+	for edge := i.next(first); edge < end; edge = i.next(edge) {
+		if edge%cell != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func newInterval(grid model.Grid, given *summaryv1.Interval) (_ *interval, err error) {
@@ -80,7 +98,7 @@ func newInterval(grid model.Grid, given *summaryv1.Interval) (_ *interval, err e
 	case !grid.Timed() && !grid.Binned():
 		return nil, invalid("the summary has no time buckets or bins, so it has no intervals; create one with a bucket or bin width")
 	case given.GetLength() == nil:
-		i.ruler = even(i.bucket)
+		i.ruler, i.byDefault = even(i.bucket), true
 	case grid.Timed() && byBin:
 		return nil, invalid("the summary has time buckets, so the interval must be a time, such as %s or day", model.DurationText(grid.WidthMs))
 	case grid.Binned() && !byBin:

@@ -42,7 +42,7 @@ func (i *interval) axis(s Selection, found model.Span, points int) (*axis, error
 		a.wholeTo = a.len()
 		return a, nil
 	}
-	a.findWhole(s.Spec.Horizon(s.nowMs), s.nowMs)
+	a.findWhole(s.horizon, s.nowMs)
 	for _, edge := range a.edges {
 		a.times = append(a.times, model.Timestamp(edge))
 	}

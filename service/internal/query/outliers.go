@@ -48,14 +48,21 @@ func NewOutliers(spec *model.Spec, request *summaryv1.QueryOutliersRequest, nowM
 // Cells passes every bucket of the selected label sets. The range asked only picks windows, whose
 // baselines lie outside it.
 func (o *Outliers) Cells() model.Filter {
-	return model.Filter{Span: model.AllBuckets, Where: o.Filter.Where}
+	return model.Filter{Span: model.AllBuckets, Where: o.Filter.Where, Fits: noWidth}
 }
 
 // Answer judges a view of the cells that pass the filter.
 func (o *Outliers) Answer(ctx context.Context, view *model.View) (*summaryv1.QueryOutliersResponse, error) {
+	whole, err := o.judgeable(view)
+	if err != nil {
+		return nil, err
+	}
 	var hasRows, hasValues bool
 	account := budget.Of(ctx)
 	groups, err := readGroups(ctx, o.Selection, view, decoding(o.Spec, func(cells *[]outlier.Cell, cell model.Cell) error {
+		if cell.Bucket < whole.From {
+			return nil
+		}
 		totals := cell.Totals()
 		hasRows, hasValues = true, hasValues || totals.Values > 0
 		*cells = append(*cells, totals)
@@ -72,7 +79,6 @@ func (o *Outliers) Answer(ctx context.Context, view *model.View) (*summaryv1.Que
 	for _, label := range o.By {
 		response.By = append(response.By, o.Spec.Labels[label])
 	}
-	whole := view.Span
 	if whole.Empty() {
 		response.NotJudged = "the summary has no rows"
 		return response, nil
@@ -107,6 +113,30 @@ func (o *Outliers) Answer(ctx context.Context, view *model.View) (*summaryv1.Que
 		o.report(group, response)
 	}
 	return response, nil
+}
+
+// judgeable returns the span of a view from the last cell on that is too coarse for the rule.
+func (o *Outliers) judgeable(view *model.View) (whole model.Span, err error) {
+	rule, err := o.Spec.Rule(o.overrides)
+	if err != nil {
+		return whole, invalid("rule: %w", err)
+	}
+	whole = view.Span
+	var gone model.Coarse
+	for _, c := range view.Coarse {
+		if whole = whole.Union(c.Buckets); outlier.CellWidth(rule.Window, rule.Slide, rule.Lookback)%c.Width != 0 {
+			gone = model.Coarse{Buckets: gone.Buckets.Union(c.Buckets), Width: commonMultiple(max(gone.Width, 1), c.Width)}
+		}
+	}
+	if gone.Buckets.Empty() {
+		return whole, nil
+	}
+	whole.From = gone.Buckets.To
+	if asked := o.Filter.Span; whole.Empty() || asked.To <= whole.From || (asked.From != model.AllBuckets.From && asked.From < whole.From) {
+		return whole, invalid("only buckets of %s are left%s, and the windows would cut them; give a window, slide and lookback that are multiples of %[1]s, or a later range",
+			model.DurationText(gone.Width*o.Spec.Grid.WidthMs), o.Spec.Grid.RangeText(gone.Buckets))
+	}
+	return whole, nil
 }
 
 func (o *Outliers) asOfNow(detector *outlier.Detector) *outlier.Detector {

@@ -73,8 +73,14 @@ func checkQuantile(q float64) error {
 	return nil
 }
 
+// Settle fits the query to what a view still has, and checks the limits that depend on that.
+func (q *Query) Settle(view *model.View) error { return q.settle(view, q.interval) }
+
 // Answer answers from a view of the cells that pass the query's filter.
 func (q *Query) Answer(ctx context.Context, view *model.View) (*summaryv1.QueryResponse, error) {
+	if err := q.Settle(view); err != nil {
+		return nil, err
+	}
 	if q.interval != nil {
 		return q.answerIntervals(ctx, view)
 	}

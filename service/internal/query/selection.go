@@ -16,7 +16,8 @@ const maxLast = 36600 * 24 * time.Hour
 
 // Plan is a valid question whose answer is an R.
 type Plan[R any] interface {
-	// Cells says which cells the answer needs.
+	// Cells says which cells the answer needs. That must not depend on the retention or the rollups, in
+	// which nodes differ.
 	Cells() model.Filter
 	// Answer answers from a view of those cells, which it reads once. Given the same view, it must merge and ask
 	// sketches in the same order: a cluster runs it once to learn which exact quantiles it needs.
@@ -30,8 +31,10 @@ type Selection struct {
 	Filter model.Filter
 	// By holds the places in the spec of the labels to group by.
 	By []int
-	// nowMs is when the question was asked.
-	nowMs int64
+
+	given *summaryv1.Selection
+	// nowMs is when the question was asked, and horizon the bucket before which its view has expired.
+	nowMs, horizon int64
 }
 
 // Cells returns the filter that passes the selected cells.
@@ -50,7 +53,7 @@ func Select(spec *model.Spec, given *summaryv1.Selection, nowMs int64) (Selectio
 
 // selectWidened widens the range to whole buckets, however much that adds.
 func selectWidened(spec *model.Spec, given *summaryv1.Selection, nowMs int64) (Selection, error) {
-	s := Selection{Spec: spec, Filter: model.Everything, nowMs: nowMs}
+	s := Selection{Spec: spec, Filter: model.Filter{Span: model.AllBuckets, Fits: anyWidth}, given: given, nowMs: nowMs}
 	for _, where := range given.GetWhere() {
 		label, err := spec.LabelIndex(where.GetName())
 		if err != nil {
@@ -61,6 +64,9 @@ func selectWidened(spec *model.Spec, given *summaryv1.Selection, nowMs int64) (S
 			values[value] = true
 		}
 		s.Filter.Where = append(s.Filter.Where, model.LabelFilter{Label: label, Values: values})
+	}
+	if err := s.addMatchers(given.GetMatch()); err != nil {
+		return Selection{}, err
 	}
 	for _, name := range given.GetBy() {
 		label, err := spec.LabelIndex(name)
@@ -112,8 +118,7 @@ func (s *Selection) limitTime(given *summaryv1.Selection) error {
 		span.To = bucketAt(to.AsTime().Add(-time.Nanosecond)) + 1
 	}
 	if from != nil {
-		// What has expired is not covered, and must not read as a stretch with no rows.
-		span.From = min(max(bucketAt(from.AsTime()), s.Spec.Horizon(s.nowMs)), span.To)
+		span.From = bucketAt(from.AsTime())
 	}
 	return nil
 }

@@ -47,6 +47,9 @@ func NewSeries(spec *model.Spec, request *summaryv1.QuerySeriesRequest, nowMs in
 	if s.interval, err = s.rollUp(request.GetInterval()); err != nil {
 		return nil, err
 	}
+	if s.counter {
+		s.Filter.Fits = noWidth // A reset inside a cell cannot be seen.
+	}
 	for _, step := range []func(*summaryv1.QuerySeriesRequest) error{s.setMetrics, s.setDerivative, s.setPer, s.checkCounter} {
 		if err := step(request); err != nil {
 			return nil, err
@@ -106,6 +109,9 @@ func (s *Series) setPer(request *summaryv1.QuerySeriesRequest) error {
 
 // Answer answers from a view of the cells that pass the filter.
 func (s *Series) Answer(ctx context.Context, view *model.View) (*summaryv1.QuerySeriesResponse, error) {
+	if err := s.settle(view, s.interval); err != nil {
+		return nil, err
+	}
 	account := budget.Of(ctx)
 	if s.counter {
 		groups, err := readGroups(ctx, s.Selection, view, decoding(s.Spec, func(kept *counters, cell model.Cell) error {

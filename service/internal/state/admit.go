@@ -47,7 +47,7 @@ func (m *Machine) Admit(w *Write, drain func()) error {
 }
 
 func (s *Summary) checkWeight(added model.Size) error {
-	return s.Spec.Kind.CheckWeight(added.Plus(model.Size{Weight: s.weight}).Weight)
+	return s.Spec().Kind.CheckWeight(added.Plus(model.Size{Weight: s.weight}).Weight)
 }
 
 func (m *Machine) findRepeats(w *Write) error {

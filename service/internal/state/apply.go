@@ -35,7 +35,7 @@ func (s *Summary) apply(rows *model.Batch, from int, place *model.Place, run uin
 func (m *Machine) LogEntry(w *Write) *storev1.LogEntry {
 	entry := &storev1.LogEntry{
 		Summary: w.Summary.ID, Run: m.Run, NowUnixMs: w.Rows.NowMs, DoubtedMs: w.Rows.DoubtedMs(), Repeated: uint32(w.repeated),
-		RequestId: w.RequestID, Digest: w.digest,
+		RequestId: w.RequestID, Digest: w.digest, Alterations: uint32(w.Rows.Spec.Alterations()),
 	}
 	if p := w.place; p != nil {
 		entry.Producer, entry.File, entry.ProducerRun = p.Producer, p.File, p.Run
@@ -47,7 +47,7 @@ func (m *Machine) LogEntry(w *Write) *storev1.LogEntry {
 // Replay applies a logged write to its summary, as it was applied before. First it calls recall, to
 // bring the stored cells of its rows into the head.
 func (m *Machine) Replay(s *Summary, entry *storev1.LogEntry, recall func(*model.Batch) error) error {
-	rows, err := model.ReadBatch(entry.GetBatch(), s.Spec)
+	rows, err := model.ReadBatch(entry.GetBatch(), s.Spec().After(int(entry.GetAlterations())))
 	if err != nil {
 		return fmt.Errorf("summary %s: %w", s.Name, err)
 	}

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -62,11 +63,11 @@ func (c Capture) put(ctx context.Context, w Putter) error {
 	if err != nil {
 		return err
 	}
-	if err := c.PutHeader(w, c.own); err != nil {
+	if err := cmp.Or(c.PutHeader(w, c.held.Spec, c.own), c.PutMarks(w, c.held.Marks)); err != nil {
 		return err
 	}
 	for _, part := range parts {
-		if err := c.PutOrigin(w, part.Proto(part.Size.Cells), part.Places); err != nil {
+		if err := c.PutOrigin(w, part.Record(), part.Places); err != nil {
 			return err
 		}
 		key := OriginKey(cellKey, part.Origin)
@@ -78,7 +79,7 @@ func (c Capture) put(ctx context.Context, w Putter) error {
 }
 
 func (s *Summary) putCell(w Putter, key []byte, cell model.Cell) error {
-	message, err := s.Spec.EncodeCell(cell)
+	message, err := s.Spec().EncodeCell(cell)
 	if err != nil {
 		return err
 	}
@@ -123,9 +124,9 @@ func (h *Homes) Read(key, value []byte) (err error) {
 // one damaged block does not cost the backup of all the others.
 func (image *Image) LeaveOutDamaged(ctx context.Context) error {
 	image.Summaries = slices.DeleteFunc(image.Summaries, func(c Capture) bool {
-		parts, err := c.Parts()
+		held, err := c.Holding()
 		if err == nil {
-			err = model.ViewOf(c.Spec, parts).Each(ctx, func(model.Cell) error { return nil })
+			err = held.View().Each(ctx, func(model.Cell, model.Span) error { return nil })
 		}
 		if err != nil {
 			image.Damaged = append(image.Damaged, c.Name)

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -36,6 +37,7 @@ type Loader struct {
 	Grown func(*model.Contribution) error
 
 	id      uint64
+	marks   model.Marks
 	origins map[model.Origin]*loadedOrigin
 	// cell is the one that the next pages belong to, and into is its origin.
 	cell *model.CellReader
@@ -78,6 +80,8 @@ func (l *Loader) Read(key, value []byte) error {
 		return l.readProducer(string(key[1:]), value)
 	case key[0] == PlaceKey && len(key) > len(model.Origin{}):
 		return l.readPlace(model.Origin(key[1:]), value)
+	case key[0] == markKey:
+		return l.readMark(value)
 	default:
 		return errStrayKey
 	}
@@ -89,13 +93,25 @@ func (l *Loader) SetHeader(header *storev1.SummaryHeader) (err error) {
 	if l.Own, err = model.OriginOf(header.GetOwnOrigin()); err != nil {
 		return err
 	}
-	l.origins[l.Own] = &loadedOrigin{Contribution: model.NewContribution(model.Ledger{History: model.History{Origin: l.Own}})}
 	if len(header.GetHome()) == 0 {
 		l.Home, l.Outdated = l.Own, true
 	} else if l.Home, err = model.OriginOf(header.GetHome()); err != nil {
 		return err
 	}
-	l.Spec, err = model.NewSpec(header.GetSpec())
+	if l.Spec, err = model.StoredSpec(header.GetSpec(), header.GetFormer()); err != nil {
+		return err
+	}
+	l.origins[l.Own] = &loadedOrigin{Contribution: model.NewContribution(model.Ledger{History: model.History{Origin: l.Own, Levels: l.Spec.Levels}})}
+	return nil
+}
+
+func (l *Loader) readMark(value []byte) error {
+	var message storev1.Mark
+	if err := proto.Unmarshal(value, &message); err != nil {
+		return err
+	}
+	mark, err := model.MarksOf(&message)
+	l.marks = append(l.marks, mark...)
 	return err
 }
 
@@ -105,13 +121,17 @@ func (l *Loader) readContribution(value []byte) error {
 		return err
 	}
 	history, err := model.HistoryOf(&message)
-	if held := l.origins[history.Origin]; held != nil && held.Version > 0 {
+	if held := l.origins[history.Origin]; held != nil && (held.Version > 0 || held.Levels != history.Levels) {
 		return errStrayKey
 	}
 	contribution := model.NewContribution(model.Ledger{History: history})
 	contribution.Stamp = message.GetStamp()
+	// Where nothing can have expired, the cells that follow show the first bucket.
+	if message.FirstBucket != nil || message.GetCells() == 0 || l.Spec.Horizon(0) != model.AllBuckets.From {
+		contribution.First = model.FirstOf(&message)
+	}
 	l.origins[history.Origin] = &loadedOrigin{Contribution: contribution, wantCells: message.GetCells()}
-	return err
+	return cmp.Or(err, l.Spec.CheckLevels(history.Levels))
 }
 
 func (l *Loader) readPlace(origin model.Origin, value []byte) error {
@@ -159,7 +179,7 @@ func (l *Loader) readCell(origin model.Origin, value []byte) (err error) {
 	if err := proto.Unmarshal(value, &message); err != nil {
 		return err
 	}
-	if l.cell, err = l.Spec.DecodeCell(&message); err != nil {
+	if l.cell, err = l.Spec.DecodeCell(&message, l.into.Levels); err != nil {
 		return err
 	}
 	return l.insertIfWhole()
@@ -192,6 +212,14 @@ func (l *Loader) insertIfWhole() error {
 	return l.Grown(l.into.Contribution)
 }
 
+// Levels returns those of an origin that has been read.
+func (l *Loader) Levels(origin model.Origin) (levels model.Levels) {
+	if held := l.origins[origin]; held != nil {
+		levels = held.Levels
+	}
+	return levels
+}
+
 // Contributions returns the origins, once every entry has been read.
 func (l *Loader) Contributions() (all []*model.Contribution, err error) {
 	if l.Spec == nil {
@@ -218,6 +246,7 @@ func (l *Loader) Contributions() (all []*model.Contribution, err error) {
 // Adopt returns the summary that a loader has read, which has the given contributions.
 func (m *Machine) Adopt(l *Loader, contributions []*model.Contribution) (*Summary, error) {
 	data := model.NewSummary(l.Spec, l.Own, model.NewWriter(l.Home, l.Name), contributions...)
+	data.Marks = l.marks.With(nil)
 	if data.Load().Weight > l.Spec.Kind.MaxWeight || data.WrittenOrigins() > model.MaxOrigins {
 		return nil, errors.New("it holds more than a summary can")
 	}

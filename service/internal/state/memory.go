@@ -121,8 +121,8 @@ func (m *Machine) Unreserve(w *Write) {
 	w.promisedCells, w.promisedBytes = 0, 0
 }
 
-// CheckRoom refuses a merge that would take a summary from one size to another, unless that fits the budget.
-func (m *Machine) CheckRoom(before []model.Part, after model.Size) error {
+// checkRoom refuses a merge that would take a summary from one size to another, unless that fits the budget.
+func (m *Machine) checkRoom(before []model.Part, after model.Size) error {
 	bytes := int64(after.Bytes)
 	for _, part := range before {
 		bytes -= int64(part.Size.Bytes)

@@ -13,11 +13,11 @@ import (
 type Summary struct {
 	Name string
 	// ID tells it from an earlier summary of the name.
-	ID   uint64
-	Spec *model.Spec
+	ID uint64
 	// Evicts says that its cells may leave memory.
 	Evicts bool
 
+	spec atomic.Pointer[model.Spec]
 	lock sync.Mutex
 	data *model.Summary
 	share
@@ -40,11 +40,15 @@ type admission struct {
 }
 
 func (m *Machine) newSummary(name string, id uint64, data *model.Summary) *Summary {
-	s := &Summary{Name: name, ID: id, Spec: data.Spec, Evicts: m.Evicts(data.Spec), data: data, share: share{budget: &m.budget}}
+	s := &Summary{Name: name, ID: id, Evicts: m.Evicts(data.Spec), data: data, share: share{budget: &m.budget}}
+	s.spec.Store(data.Spec)
 	s.admitted = map[model.Source]*model.Place{}
 	s.Remeasure()
 	return s
 }
+
+// Spec returns the summary's present spec.
+func (s *Summary) Spec() *model.Spec { return s.spec.Load() }
 
 // Locked calls fn under the summary's lock.
 func (s *Summary) Locked(fn func(*model.Summary)) {
@@ -57,21 +61,33 @@ func (s *Summary) Locked(fn func(*model.Summary)) {
 // Capture is a summary as it was at one moment.
 type Capture struct {
 	*Summary
+	held    model.Holding
 	own     model.History
 	origins []model.Capture
 }
 
 // Capture takes the summary as of a time, with the cells that pass a filter.
 func (s *Summary) Capture(filter model.Filter, trustedMs int64) Capture {
-	s.lock.Lock()
-	defer s.lock.Unlock()
-	return Capture{Summary: s, own: s.data.Own(), origins: s.data.Capture(filter, trustedMs)}
+	return s.CaptureUnder(nil, filter, trustedMs)
 }
 
-// Parts returns the origins that have been written to.
-func (c Capture) Parts() ([]model.Part, error) {
-	parts, err := model.PartsOf(c.origins)
-	return slices.DeleteFunc(parts, func(part model.Part) bool { return part.Version == 0 }), err
+// CaptureUnder is Capture under a spec that may be a later one than the summary has heard of, or nil.
+func (s *Summary) CaptureUnder(spec *model.Spec, filter model.Filter, trustedMs int64) Capture {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if spec == nil || spec.Alterations() < s.data.Spec.Alterations() {
+		spec = s.data.Spec
+	}
+	held := model.Holding{Spec: spec, Marks: s.data.Marks, Horizon: spec.Horizon(trustedMs)}
+	return Capture{Summary: s, held: held, own: s.data.Own(), origins: s.data.Capture(spec, filter, trustedMs)}
+}
+
+// Holding returns what was captured.
+func (c Capture) Holding() (held model.Holding, err error) {
+	held = c.held
+	held.Parts, err = model.PartsOf(c.origins)
+	held.Parts = slices.DeleteFunc(held.Parts, func(part model.Part) bool { return part.Version == 0 })
+	return held, err
 }
 
 // OwnOrigin returns the origin that updates went to.
@@ -80,7 +96,14 @@ func (c Capture) OwnOrigin() model.Origin { return c.own.Origin }
 // Describe returns the summary's figures and origins.
 func (c Capture) Describe() (*summaryv1.Summary, error) {
 	parts, err := model.PartsOf(c.origins)
-	return c.Spec.Describe(c.Name, parts, c.own.Is), err
+	return c.held.Spec.Describe(c.Name, parts, len(c.held.Marks), c.own.Is), err
+}
+
+// Marks returns the summary's marks.
+func (s *Summary) Marks() model.Marks {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	return s.data.Marks
 }
 
 // Remeasure makes the figures of admission exact. No write may be waiting or be admitted meanwhile.
@@ -113,9 +136,11 @@ func (s *Summary) ForgetChanges() {
 
 // Size returns what the summary holds, expired cells that are not yet freed included. It reads no disk.
 func (s *Summary) Size() (size model.Size) {
-	parts, _ := s.Capture(model.Filter{}, model.MinTimeMs).Parts() // Only a horizon within a stretch can fail.
-	for _, part := range parts {
-		size = size.Plus(part.Size)
-	}
+	s.Locked(func(data *model.Summary) {
+		for _, contribution := range data.Contributions() {
+			part, _ := contribution.Capture(model.Filter{}, model.NoHorizons).Part() // Only a horizon within a stretch can fail.
+			size = size.Plus(part.Size)
+		}
+	})
 	return size
 }

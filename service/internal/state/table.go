@@ -23,6 +23,7 @@ const (
 	PlaceKey    = '5'
 	// Only the data file has stretches.
 	StretchKey = '6'
+	markKey    = '7'
 )
 
 // Table returns the name of the summary's table.
@@ -60,14 +61,24 @@ func Put(w Putter, table string, key []byte, message proto.Message) error {
 	return w.Put(table, key, value)
 }
 
-// Header returns the header of the summary if its updates go to own.
-func (s *Summary) Header(own model.History) *storev1.SummaryHeader {
-	return &storev1.SummaryHeader{Id: s.ID, Spec: s.Spec.Proto(), OwnOrigin: own.Origin[:], Home: own.Writer.Home[:]}
+// Header returns the header of the summary if it has a spec, and its updates go to own.
+func (s *Summary) Header(spec *model.Spec, own model.History) *storev1.SummaryHeader {
+	return &storev1.SummaryHeader{Id: s.ID, Spec: spec.Proto(), Former: spec.Former(), OwnOrigin: own.Origin[:], Home: own.Writer.Home[:]}
 }
 
 // PutHeader stores that header.
-func (s *Summary) PutHeader(w Putter, own model.History) error {
-	return Put(w, s.Table(), []byte{HeaderKey}, s.Header(own))
+func (s *Summary) PutHeader(w Putter, spec *model.Spec, own model.History) error {
+	return Put(w, s.Table(), []byte{HeaderKey}, s.Header(spec, own))
+}
+
+// PutMarks stores some marks.
+func (s *Summary) PutMarks(w Putter, marks model.Marks) error {
+	for _, mark := range marks {
+		if err := Put(w, s.Table(), binary.BigEndian.AppendUint64(OriginKey(markKey, mark.Origin), mark.ID), mark.Proto()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // PutOrigin stores an origin's record and some of its places.

@@ -156,6 +156,8 @@ type ReadRequest struct {
 	//	*ReadRequest_Fetch
 	//	*ReadRequest_Survey
 	//	*ReadRequest_List
+	//	*ReadRequest_Weigh
+	//	*ReadRequest_FetchMarks
 	Step isReadRequest_Step `protobuf_oneof:"step"`
 	// In the first request: the id of a coordinator that wants the node to name its own peers.
 	NamePeersTo   string `protobuf:"bytes,5,opt,name=name_peers_to,json=namePeersTo,proto3" json:"name_peers_to,omitempty"`
@@ -236,6 +238,24 @@ func (x *ReadRequest) GetList() *List {
 	return nil
 }
 
+func (x *ReadRequest) GetWeigh() *Weigh {
+	if x != nil {
+		if x, ok := x.Step.(*ReadRequest_Weigh); ok {
+			return x.Weigh
+		}
+	}
+	return nil
+}
+
+func (x *ReadRequest) GetFetchMarks() *FetchMarks {
+	if x != nil {
+		if x, ok := x.Step.(*ReadRequest_FetchMarks); ok {
+			return x.FetchMarks
+		}
+	}
+	return nil
+}
+
 func (x *ReadRequest) GetNamePeersTo() string {
 	if x != nil {
 		return x.NamePeersTo
@@ -267,6 +287,16 @@ type ReadRequest_List struct {
 	List *List `protobuf:"bytes,4,opt,name=list,proto3,oneof"`
 }
 
+type ReadRequest_Weigh struct {
+	// The reply is Weighed.
+	Weigh *Weigh `protobuf:"bytes,6,opt,name=weigh,proto3,oneof"`
+}
+
+type ReadRequest_FetchMarks struct {
+	// The reply is Marks.
+	FetchMarks *FetchMarks `protobuf:"bytes,7,opt,name=fetch_marks,json=fetchMarks,proto3,oneof"`
+}
+
 func (*ReadRequest_Pin) isReadRequest_Step() {}
 
 func (*ReadRequest_Fetch) isReadRequest_Step() {}
@@ -274,6 +304,10 @@ func (*ReadRequest_Fetch) isReadRequest_Step() {}
 func (*ReadRequest_Survey) isReadRequest_Step() {}
 
 func (*ReadRequest_List) isReadRequest_Step() {}
+
+func (*ReadRequest_Weigh) isReadRequest_Step() {}
+
+func (*ReadRequest_FetchMarks) isReadRequest_Step() {}
 
 // List asks for the figures of some summaries, and none of their cells.
 type List struct {
@@ -353,11 +387,14 @@ type Pin struct {
 	//	*Pin_Query
 	//	*Pin_Series
 	//	*Pin_Outliers
+	//	*Pin_Erase
 	Question isPin_Question `protobuf_oneof:"question"`
 	// On JetStream: what of the summary the node is to hold.
 	Share *Share `protobuf:"bytes,6,opt,name=share,proto3" json:"share,omitempty"`
 	// In place of a question: the view is the origins and their producers.
-	NoCells       bool `protobuf:"varint,7,opt,name=no_cells,json=noCells,proto3" json:"no_cells,omitempty"`
+	NoCells bool `protobuf:"varint,7,opt,name=no_cells,json=noCells,proto3" json:"no_cells,omitempty"`
+	// Marks that the node may lack. The view leaves out the cells that they erase.
+	Marks         []*v11.Mark `protobuf:"bytes,9,rep,name=marks,proto3" json:"marks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -440,6 +477,15 @@ func (x *Pin) GetOutliers() *v1.QueryOutliersRequest {
 	return nil
 }
 
+func (x *Pin) GetErase() *v1.EraseCellsRequest {
+	if x != nil {
+		if x, ok := x.Question.(*Pin_Erase); ok {
+			return x.Erase
+		}
+	}
+	return nil
+}
+
 func (x *Pin) GetShare() *Share {
 	if x != nil {
 		return x.Share
@@ -452,6 +498,13 @@ func (x *Pin) GetNoCells() bool {
 		return x.NoCells
 	}
 	return false
+}
+
+func (x *Pin) GetMarks() []*v11.Mark {
+	if x != nil {
+		return x.Marks
+	}
+	return nil
 }
 
 type isPin_Question interface {
@@ -473,11 +526,18 @@ type Pin_Outliers struct {
 	Outliers *v1.QueryOutliersRequest `protobuf:"bytes,5,opt,name=outliers,proto3,oneof"`
 }
 
+type Pin_Erase struct {
+	// The search for cells to erase.
+	Erase *v1.EraseCellsRequest `protobuf:"bytes,8,opt,name=erase,proto3,oneof"`
+}
+
 func (*Pin_Query) isPin_Question() {}
 
 func (*Pin_Series) isPin_Question() {}
 
 func (*Pin_Outliers) isPin_Question() {}
+
+func (*Pin_Erase) isPin_Question() {}
 
 // Share is one node's part in the reading of a summary on JetStream.
 type Share struct {
@@ -491,7 +551,11 @@ type Share struct {
 	// The merged contributions to load.
 	Merged []*v11.MergedObject `protobuf:"bytes,4,rep,name=merged,proto3" json:"merged,omitempty"`
 	// The incarnation of the caller's cluster. A node of another refuses the call.
-	Incarnation   uint64 `protobuf:"fixed64,5,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Incarnation uint64 `protobuf:"fixed64,5,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	// The specs that it had before.
+	Former []*v11.FormerSpec `protobuf:"bytes,6,rep,name=former,proto3" json:"former,omitempty"`
+	// The object with marks to load, if any.
+	Marks         string `protobuf:"bytes,7,opt,name=marks,proto3" json:"marks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -561,11 +625,25 @@ func (x *Share) GetIncarnation() uint64 {
 	return 0
 }
 
-// Fetch asks for the pinned cells of some origins.
+func (x *Share) GetFormer() []*v11.FormerSpec {
+	if x != nil {
+		return x.Former
+	}
+	return nil
+}
+
+func (x *Share) GetMarks() string {
+	if x != nil {
+		return x.Marks
+	}
+	return ""
+}
+
+// Fetch asks for some of the pinned cells.
 type Fetch struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The origins.
-	Origins       [][]byte `protobuf:"bytes,1,rep,name=origins,proto3" json:"origins,omitempty"`
+	// In the order of their origins.
+	Pieces        []*Piece `protobuf:"bytes,1,rep,name=pieces,proto3" json:"pieces,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -600,11 +678,424 @@ func (*Fetch) Descriptor() ([]byte, []int) {
 	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{6}
 }
 
-func (x *Fetch) GetOrigins() [][]byte {
+func (x *Fetch) GetPieces() []*Piece {
+	if x != nil {
+		return x.Pieces
+	}
+	return nil
+}
+
+// Piece is some cells of one origin.
+type Piece struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The origin.
+	Origin []byte `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
+	// Their slots, in order. A slot is a bucket's number within its level, plus the level times 2^52.
+	Slots         []*Span `protobuf:"bytes,2,rep,name=slots,proto3" json:"slots,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Piece) Reset() {
+	*x = Piece{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Piece) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Piece) ProtoMessage() {}
+
+func (x *Piece) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Piece.ProtoReflect.Descriptor instead.
+func (*Piece) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Piece) GetOrigin() []byte {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *Piece) GetSlots() []*Span {
+	if x != nil {
+		return x.Slots
+	}
+	return nil
+}
+
+// Span is some buckets or slots.
+type Span struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first.
+	From int64 `protobuf:"zigzag64,1,opt,name=from,proto3" json:"from,omitempty"`
+	// The one after the last.
+	To            int64 `protobuf:"zigzag64,2,opt,name=to,proto3" json:"to,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Span) Reset() {
+	*x = Span{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Span) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Span) ProtoMessage() {}
+
+func (x *Span) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Span.ProtoReflect.Descriptor instead.
+func (*Span) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Span) GetFrom() int64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Span) GetTo() int64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+// Weigh asks what some origins hold in each slot of the pinned range.
+type Weigh struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The origins.
+	Origins       [][]byte `protobuf:"bytes,1,rep,name=origins,proto3" json:"origins,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Weigh) Reset() {
+	*x = Weigh{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Weigh) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Weigh) ProtoMessage() {}
+
+func (x *Weigh) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Weigh.ProtoReflect.Descriptor instead.
+func (*Weigh) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Weigh) GetOrigins() [][]byte {
 	if x != nil {
 		return x.Origins
 	}
 	return nil
+}
+
+// Weighed answers a weigh.
+type Weighed struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// One for each origin, in order.
+	Origins       []*Totals `protobuf:"bytes,1,rep,name=origins,proto3" json:"origins,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Weighed) Reset() {
+	*x = Weighed{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Weighed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Weighed) ProtoMessage() {}
+
+func (x *Weighed) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Weighed.ProtoReflect.Descriptor instead.
+func (*Weighed) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Weighed) GetOrigins() []*Totals {
+	if x != nil {
+		return x.Origins
+	}
+	return nil
+}
+
+// Totals is what one origin holds in each slot that has any cells.
+type Totals struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Each slot's distance from the one before, or from 0.
+	Steps []int64 `protobuf:"zigzag64,1,rep,packed,name=steps,proto3" json:"steps,omitempty"`
+	// How many cells each has.
+	Cells []uint64 `protobuf:"varint,2,rep,packed,name=cells,proto3" json:"cells,omitempty"`
+	// Their weight.
+	Weights       []uint64 `protobuf:"varint,3,rep,packed,name=weights,proto3" json:"weights,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Totals) Reset() {
+	*x = Totals{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Totals) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Totals) ProtoMessage() {}
+
+func (x *Totals) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Totals.ProtoReflect.Descriptor instead.
+func (*Totals) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Totals) GetSteps() []int64 {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *Totals) GetCells() []uint64 {
+	if x != nil {
+		return x.Cells
+	}
+	return nil
+}
+
+func (x *Totals) GetWeights() []uint64 {
+	if x != nil {
+		return x.Weights
+	}
+	return nil
+}
+
+// FetchMarks asks for some of the pinned summary's marks.
+type FetchMarks struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Their ids.
+	Ids           []uint64 `protobuf:"fixed64,1,rep,packed,name=ids,proto3" json:"ids,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FetchMarks) Reset() {
+	*x = FetchMarks{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FetchMarks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FetchMarks) ProtoMessage() {}
+
+func (x *FetchMarks) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FetchMarks.ProtoReflect.Descriptor instead.
+func (*FetchMarks) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *FetchMarks) GetIds() []uint64 {
+	if x != nil {
+		return x.Ids
+	}
+	return nil
+}
+
+// Marks is the marks that were asked for.
+type Marks struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The marks.
+	Marks         []*v11.Mark `protobuf:"bytes,1,rep,name=marks,proto3" json:"marks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Marks) Reset() {
+	*x = Marks{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Marks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Marks) ProtoMessage() {}
+
+func (x *Marks) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Marks.ProtoReflect.Descriptor instead.
+func (*Marks) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Marks) GetMarks() []*v11.Mark {
+	if x != nil {
+		return x.Marks
+	}
+	return nil
+}
+
+// MarkName stands for a mark.
+type MarkName struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The origin that it is on.
+	Origin []byte `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
+	// A hash of it.
+	Id            uint64 `protobuf:"fixed64,2,opt,name=id,proto3" json:"id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MarkName) Reset() {
+	*x = MarkName{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MarkName) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MarkName) ProtoMessage() {}
+
+func (x *MarkName) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MarkName.ProtoReflect.Descriptor instead.
+func (*MarkName) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *MarkName) GetOrigin() []byte {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *MarkName) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
 }
 
 // Survey asks how the values of a set of exact cells lie within some intervals.
@@ -623,7 +1114,7 @@ type Survey struct {
 
 func (x *Survey) Reset() {
 	*x = Survey{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -635,7 +1126,7 @@ func (x *Survey) String() string {
 func (*Survey) ProtoMessage() {}
 
 func (x *Survey) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[7]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -648,7 +1139,7 @@ func (x *Survey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Survey.ProtoReflect.Descriptor instead.
 func (*Survey) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{7}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Survey) GetSet() uint32 {
@@ -685,7 +1176,7 @@ type Interval struct {
 
 func (x *Interval) Reset() {
 	*x = Interval{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -697,7 +1188,7 @@ func (x *Interval) String() string {
 func (*Interval) ProtoMessage() {}
 
 func (x *Interval) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[8]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -710,7 +1201,7 @@ func (x *Interval) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Interval.ProtoReflect.Descriptor instead.
 func (*Interval) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{8}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Interval) GetLow() float64 {
@@ -738,6 +1229,8 @@ type ReadResponse struct {
 	//	*ReadResponse_Chunk
 	//	*ReadResponse_Surveyed
 	//	*ReadResponse_Listed
+	//	*ReadResponse_Weighed
+	//	*ReadResponse_Marks
 	Reply isReadResponse_Reply `protobuf_oneof:"reply"`
 	// In the first reply: who answers.
 	Node          *Node `protobuf:"bytes,5,opt,name=node,proto3" json:"node,omitempty"`
@@ -747,7 +1240,7 @@ type ReadResponse struct {
 
 func (x *ReadResponse) Reset() {
 	*x = ReadResponse{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -759,7 +1252,7 @@ func (x *ReadResponse) String() string {
 func (*ReadResponse) ProtoMessage() {}
 
 func (x *ReadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[9]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -772,7 +1265,7 @@ func (x *ReadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadResponse.ProtoReflect.Descriptor instead.
 func (*ReadResponse) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{9}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReadResponse) GetReply() isReadResponse_Reply {
@@ -818,6 +1311,24 @@ func (x *ReadResponse) GetListed() *Listed {
 	return nil
 }
 
+func (x *ReadResponse) GetWeighed() *Weighed {
+	if x != nil {
+		if x, ok := x.Reply.(*ReadResponse_Weighed); ok {
+			return x.Weighed
+		}
+	}
+	return nil
+}
+
+func (x *ReadResponse) GetMarks() *Marks {
+	if x != nil {
+		if x, ok := x.Reply.(*ReadResponse_Marks); ok {
+			return x.Marks
+		}
+	}
+	return nil
+}
+
 func (x *ReadResponse) GetNode() *Node {
 	if x != nil {
 		return x.Node
@@ -849,6 +1360,16 @@ type ReadResponse_Listed struct {
 	Listed *Listed `protobuf:"bytes,4,opt,name=listed,proto3,oneof"`
 }
 
+type ReadResponse_Weighed struct {
+	// What the origins hold.
+	Weighed *Weighed `protobuf:"bytes,6,opt,name=weighed,proto3,oneof"`
+}
+
+type ReadResponse_Marks struct {
+	// The marks that were asked for.
+	Marks *Marks `protobuf:"bytes,7,opt,name=marks,proto3,oneof"`
+}
+
 func (*ReadResponse_Pinned) isReadResponse_Reply() {}
 
 func (*ReadResponse_Chunk) isReadResponse_Reply() {}
@@ -856,6 +1377,10 @@ func (*ReadResponse_Chunk) isReadResponse_Reply() {}
 func (*ReadResponse_Surveyed) isReadResponse_Reply() {}
 
 func (*ReadResponse_Listed) isReadResponse_Reply() {}
+
+func (*ReadResponse_Weighed) isReadResponse_Reply() {}
+
+func (*ReadResponse_Marks) isReadResponse_Reply() {}
 
 // Node says who answers a read.
 type Node struct {
@@ -874,7 +1399,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -886,7 +1411,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[10]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -899,7 +1424,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{10}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Node) GetId() string {
@@ -943,7 +1468,7 @@ type Listed struct {
 
 func (x *Listed) Reset() {
 	*x = Listed{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -955,7 +1480,7 @@ func (x *Listed) String() string {
 func (*Listed) ProtoMessage() {}
 
 func (x *Listed) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[11]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -968,7 +1493,7 @@ func (x *Listed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Listed.ProtoReflect.Descriptor instead.
 func (*Listed) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{11}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Listed) GetSummaries() []*ListedSummary {
@@ -992,10 +1517,8 @@ type ListedSummary struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// Why its stored data cannot be read, if it cannot. It then has only a name.
 	Damage string `protobuf:"bytes,2,opt,name=damage,proto3" json:"damage,omitempty"`
-	// Its spec.
-	Spec *v1.Spec `protobuf:"bytes,3,opt,name=spec,proto3" json:"spec,omitempty"`
-	// Its origins, in order, with the figures of all their cells.
-	Origins []*PinnedOrigin `protobuf:"bytes,4,rep,name=origins,proto3" json:"origins,omitempty"`
+	// What it holds, with the figures of all its cells.
+	Held *Pinned `protobuf:"bytes,3,opt,name=held,proto3" json:"held,omitempty"`
 	// The origin that its updates go to, in hexadecimal.
 	OwnOrigin     string `protobuf:"bytes,5,opt,name=own_origin,json=ownOrigin,proto3" json:"own_origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -1004,7 +1527,7 @@ type ListedSummary struct {
 
 func (x *ListedSummary) Reset() {
 	*x = ListedSummary{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[12]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1016,7 +1539,7 @@ func (x *ListedSummary) String() string {
 func (*ListedSummary) ProtoMessage() {}
 
 func (x *ListedSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[12]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1029,7 +1552,7 @@ func (x *ListedSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListedSummary.ProtoReflect.Descriptor instead.
 func (*ListedSummary) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{12}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *ListedSummary) GetName() string {
@@ -1046,16 +1569,9 @@ func (x *ListedSummary) GetDamage() string {
 	return ""
 }
 
-func (x *ListedSummary) GetSpec() *v1.Spec {
+func (x *ListedSummary) GetHeld() *Pinned {
 	if x != nil {
-		return x.Spec
-	}
-	return nil
-}
-
-func (x *ListedSummary) GetOrigins() []*PinnedOrigin {
-	if x != nil {
-		return x.Origins
+		return x.Held
 	}
 	return nil
 }
@@ -1075,14 +1591,18 @@ type Pinned struct {
 	// Its origins, in order. There are none if the question does not suit the spec.
 	Origins []*PinnedOrigin `protobuf:"bytes,3,rep,name=origins,proto3" json:"origins,omitempty"`
 	// Whether the heads follow: the cells of an exact summary as stats cells, without their values.
-	Heads         bool `protobuf:"varint,4,opt,name=heads,proto3" json:"heads,omitempty"`
+	Heads bool `protobuf:"varint,4,opt,name=heads,proto3" json:"heads,omitempty"`
+	// The summary's marks, and any others that the view has applied.
+	Marks []*MarkName `protobuf:"bytes,5,rep,name=marks,proto3" json:"marks,omitempty"`
+	// The bucket before which all has expired.
+	Horizon       int64 `protobuf:"zigzag64,6,opt,name=horizon,proto3" json:"horizon,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Pinned) Reset() {
 	*x = Pinned{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[13]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1094,7 +1614,7 @@ func (x *Pinned) String() string {
 func (*Pinned) ProtoMessage() {}
 
 func (x *Pinned) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[13]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1107,7 +1627,7 @@ func (x *Pinned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Pinned.ProtoReflect.Descriptor instead.
 func (*Pinned) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{13}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Pinned) GetSpec() *v1.Spec {
@@ -1131,28 +1651,50 @@ func (x *Pinned) GetHeads() bool {
 	return false
 }
 
+func (x *Pinned) GetMarks() []*MarkName {
+	if x != nil {
+		return x.Marks
+	}
+	return nil
+}
+
+func (x *Pinned) GetHorizon() int64 {
+	if x != nil {
+		return x.Horizon
+	}
+	return 0
+}
+
 // PinnedOrigin describes one contribution of a view.
 type PinnedOrigin struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Its history, and how many cells it has.
 	Contribution *v11.Contribution `protobuf:"bytes,1,opt,name=contribution,proto3" json:"contribution,omitempty"`
-	// The first bucket of all its cells, pinned or not.
-	FirstBucket int64 `protobuf:"zigzag64,2,opt,name=first_bucket,json=firstBucket,proto3" json:"first_bucket,omitempty"`
-	// The bucket after their last.
-	EndBucket int64 `protobuf:"zigzag64,3,opt,name=end_bucket,json=endBucket,proto3" json:"end_bucket,omitempty"`
+	// For each level, the slots that cover all its cells, pinned or not.
+	Extents []*Span `protobuf:"bytes,2,rep,name=extents,proto3" json:"extents,omitempty"`
+	// Whether the node's updates go to it.
+	Own bool `protobuf:"varint,3,opt,name=own,proto3" json:"own,omitempty"`
 	// Their weight.
 	Weight uint64 `protobuf:"varint,4,opt,name=weight,proto3" json:"weight,omitempty"`
 	// About how much memory they take.
 	MemoryBytes uint64 `protobuf:"varint,5,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
 	// How much of the data file they take.
-	DiskBytes     uint64 `protobuf:"varint,6,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
+	DiskBytes uint64 `protobuf:"varint,6,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
+	// The slots that the question needs, if no other node has more of the origin.
+	Slots []*Span `protobuf:"bytes,7,rep,name=slots,proto3" json:"slots,omitempty"`
+	// Where those are coarser than it wants.
+	Coarse []*Coarse `protobuf:"bytes,8,rep,name=coarse,proto3" json:"coarse,omitempty"`
+	// How many cells the pin's marks have left out.
+	ErasedCells uint64 `protobuf:"varint,9,opt,name=erased_cells,json=erasedCells,proto3" json:"erased_cells,omitempty"`
+	// Their weight.
+	ErasedWeight  uint64 `protobuf:"varint,10,opt,name=erased_weight,json=erasedWeight,proto3" json:"erased_weight,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PinnedOrigin) Reset() {
 	*x = PinnedOrigin{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[14]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1164,7 +1706,7 @@ func (x *PinnedOrigin) String() string {
 func (*PinnedOrigin) ProtoMessage() {}
 
 func (x *PinnedOrigin) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[14]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1177,7 +1719,7 @@ func (x *PinnedOrigin) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PinnedOrigin.ProtoReflect.Descriptor instead.
 func (*PinnedOrigin) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{14}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *PinnedOrigin) GetContribution() *v11.Contribution {
@@ -1187,18 +1729,18 @@ func (x *PinnedOrigin) GetContribution() *v11.Contribution {
 	return nil
 }
 
-func (x *PinnedOrigin) GetFirstBucket() int64 {
+func (x *PinnedOrigin) GetExtents() []*Span {
 	if x != nil {
-		return x.FirstBucket
+		return x.Extents
 	}
-	return 0
+	return nil
 }
 
-func (x *PinnedOrigin) GetEndBucket() int64 {
+func (x *PinnedOrigin) GetOwn() bool {
 	if x != nil {
-		return x.EndBucket
+		return x.Own
 	}
-	return 0
+	return false
 }
 
 func (x *PinnedOrigin) GetWeight() uint64 {
@@ -1222,6 +1764,89 @@ func (x *PinnedOrigin) GetDiskBytes() uint64 {
 	return 0
 }
 
+func (x *PinnedOrigin) GetSlots() []*Span {
+	if x != nil {
+		return x.Slots
+	}
+	return nil
+}
+
+func (x *PinnedOrigin) GetCoarse() []*Coarse {
+	if x != nil {
+		return x.Coarse
+	}
+	return nil
+}
+
+func (x *PinnedOrigin) GetErasedCells() uint64 {
+	if x != nil {
+		return x.ErasedCells
+	}
+	return 0
+}
+
+func (x *PinnedOrigin) GetErasedWeight() uint64 {
+	if x != nil {
+		return x.ErasedWeight
+	}
+	return 0
+}
+
+// Coarse is some buckets whose finer cells are gone.
+type Coarse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The buckets.
+	Buckets *Span `protobuf:"bytes,1,opt,name=buckets,proto3" json:"buckets,omitempty"`
+	// The width of the cells that are left, in buckets.
+	Width         int64 `protobuf:"varint,2,opt,name=width,proto3" json:"width,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Coarse) Reset() {
+	*x = Coarse{}
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Coarse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Coarse) ProtoMessage() {}
+
+func (x *Coarse) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Coarse.ProtoReflect.Descriptor instead.
+func (*Coarse) Descriptor() ([]byte, []int) {
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{23}
+}
+
+func (x *Coarse) GetBuckets() *Span {
+	if x != nil {
+		return x.Buckets
+	}
+	return nil
+}
+
+func (x *Coarse) GetWidth() int64 {
+	if x != nil {
+		return x.Width
+	}
+	return 0
+}
+
 // Surveyed answers a survey.
 type Surveyed struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1233,7 +1858,7 @@ type Surveyed struct {
 
 func (x *Surveyed) Reset() {
 	*x = Surveyed{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[15]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1245,7 +1870,7 @@ func (x *Surveyed) String() string {
 func (*Surveyed) ProtoMessage() {}
 
 func (x *Surveyed) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[15]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1258,7 +1883,7 @@ func (x *Surveyed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Surveyed.ProtoReflect.Descriptor instead.
 func (*Surveyed) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{15}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Surveyed) GetReports() []*Report {
@@ -1289,7 +1914,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[16]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1301,7 +1926,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[16]
+	mi := &file_summary_peer_v1_peer_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1314,7 +1939,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{16}
+	return file_summary_peer_v1_peer_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Report) GetBelowLow() uint64 {
@@ -1363,7 +1988,7 @@ var File_summary_peer_v1_peer_service_proto protoreflect.FileDescriptor
 
 const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\n" +
-	"\"summary/peer/v1/peer_service.proto\x12\x0fsummary.peer.v1\x1a summary/store/v1/jetstream.proto\x1a\x1csummary/store/v1/store.proto\x1a summary/v1/cluster_service.proto\x1a\x19summary/v1/outliers.proto\x1a\x16summary/v1/query.proto\x1a\x17summary/v1/series.proto\x1a\x15summary/v1/spec.proto\"\r\n" +
+	"\"summary/peer/v1/peer_service.proto\x12\x0fsummary.peer.v1\x1a summary/store/v1/jetstream.proto\x1a\x1csummary/store/v1/store.proto\x1a summary/v1/cluster_service.proto\x1a\x15summary/v1/edit.proto\x1a\x19summary/v1/outliers.proto\x1a\x16summary/v1/query.proto\x1a\x17summary/v1/series.proto\x1a\x15summary/v1/spec.proto\"\r\n" +
 	"\vPingRequest\"\xba\x01\n" +
 	"\fPingResponse\x12\x17\n" +
 	"\anode_id\x18\x01 \x01(\tR\x06nodeId\x12\x1c\n" +
@@ -1373,28 +1998,33 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"partitions\x12\x1d\n" +
 	"\n" +
 	"process_id\x18\x04 \x01(\x06R\tprocessId\x12\x1a\n" +
-	"\bprotocol\x18\x05 \x01(\rR\bprotocol\"\xf3\x01\n" +
+	"\bprotocol\x18\x05 \x01(\rR\bprotocol\"\xe3\x02\n" +
 	"\vReadRequest\x12(\n" +
 	"\x03pin\x18\x01 \x01(\v2\x14.summary.peer.v1.PinH\x00R\x03pin\x12.\n" +
 	"\x05fetch\x18\x02 \x01(\v2\x16.summary.peer.v1.FetchH\x00R\x05fetch\x121\n" +
 	"\x06survey\x18\x03 \x01(\v2\x17.summary.peer.v1.SurveyH\x00R\x06survey\x12+\n" +
-	"\x04list\x18\x04 \x01(\v2\x15.summary.peer.v1.ListH\x00R\x04list\x12\"\n" +
+	"\x04list\x18\x04 \x01(\v2\x15.summary.peer.v1.ListH\x00R\x04list\x12.\n" +
+	"\x05weigh\x18\x06 \x01(\v2\x16.summary.peer.v1.WeighH\x00R\x05weigh\x12>\n" +
+	"\vfetch_marks\x18\a \x01(\v2\x1b.summary.peer.v1.FetchMarksH\x00R\n" +
+	"fetchMarks\x12\"\n" +
 	"\rname_peers_to\x18\x05 \x01(\tR\vnamePeersToB\x06\n" +
 	"\x04step\"F\n" +
 	"\x04List\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\tR\x05after\x12\x14\n" +
-	"\x05limit\x18\x03 \x01(\rR\x05limit\"\xba\x02\n" +
+	"\x05limit\x18\x03 \x01(\rR\x05limit\"\x9f\x03\n" +
 	"\x03Pin\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x02 \x01(\x03R\tnowUnixMs\x120\n" +
 	"\x05query\x18\x03 \x01(\v2\x18.summary.v1.QueryRequestH\x00R\x05query\x128\n" +
 	"\x06series\x18\x04 \x01(\v2\x1e.summary.v1.QuerySeriesRequestH\x00R\x06series\x12>\n" +
-	"\boutliers\x18\x05 \x01(\v2 .summary.v1.QueryOutliersRequestH\x00R\boutliers\x12,\n" +
+	"\boutliers\x18\x05 \x01(\v2 .summary.v1.QueryOutliersRequestH\x00R\boutliers\x125\n" +
+	"\x05erase\x18\b \x01(\v2\x1d.summary.v1.EraseCellsRequestH\x00R\x05erase\x12,\n" +
 	"\x05share\x18\x06 \x01(\v2\x16.summary.peer.v1.ShareR\x05share\x12\x19\n" +
-	"\bno_cells\x18\a \x01(\bR\anoCellsB\n" +
+	"\bno_cells\x18\a \x01(\bR\anoCells\x12,\n" +
+	"\x05marks\x18\t \x03(\v2\x16.summary.store.v1.MarkR\x05marksB\n" +
 	"\n" +
-	"\bquestion\"\xc1\x01\n" +
+	"\bquestion\"\x8d\x02\n" +
 	"\x05Share\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\x06R\asummary\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\x1e\n" +
@@ -1402,21 +2032,47 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"partitions\x18\x03 \x03(\rR\n" +
 	"partitions\x126\n" +
 	"\x06merged\x18\x04 \x03(\v2\x1e.summary.store.v1.MergedObjectR\x06merged\x12 \n" +
-	"\vincarnation\x18\x05 \x01(\x06R\vincarnation\"!\n" +
-	"\x05Fetch\x12\x18\n" +
-	"\aorigins\x18\x01 \x03(\fR\aorigins\"i\n" +
+	"\vincarnation\x18\x05 \x01(\x06R\vincarnation\x124\n" +
+	"\x06former\x18\x06 \x03(\v2\x1c.summary.store.v1.FormerSpecR\x06former\x12\x14\n" +
+	"\x05marks\x18\a \x01(\tR\x05marks\"7\n" +
+	"\x05Fetch\x12.\n" +
+	"\x06pieces\x18\x01 \x03(\v2\x16.summary.peer.v1.PieceR\x06pieces\"L\n" +
+	"\x05Piece\x12\x16\n" +
+	"\x06origin\x18\x01 \x01(\fR\x06origin\x12+\n" +
+	"\x05slots\x18\x02 \x03(\v2\x15.summary.peer.v1.SpanR\x05slots\"*\n" +
+	"\x04Span\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x12R\x04from\x12\x0e\n" +
+	"\x02to\x18\x02 \x01(\x12R\x02to\"!\n" +
+	"\x05Weigh\x12\x18\n" +
+	"\aorigins\x18\x01 \x03(\fR\aorigins\"<\n" +
+	"\aWeighed\x121\n" +
+	"\aorigins\x18\x01 \x03(\v2\x17.summary.peer.v1.TotalsR\aorigins\"N\n" +
+	"\x06Totals\x12\x14\n" +
+	"\x05steps\x18\x01 \x03(\x12R\x05steps\x12\x14\n" +
+	"\x05cells\x18\x02 \x03(\x04R\x05cells\x12\x18\n" +
+	"\aweights\x18\x03 \x03(\x04R\aweights\"\x1e\n" +
+	"\n" +
+	"FetchMarks\x12\x10\n" +
+	"\x03ids\x18\x01 \x03(\x06R\x03ids\"5\n" +
+	"\x05Marks\x12,\n" +
+	"\x05marks\x18\x01 \x03(\v2\x16.summary.store.v1.MarkR\x05marks\"2\n" +
+	"\bMarkName\x12\x16\n" +
+	"\x06origin\x18\x01 \x01(\fR\x06origin\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\x06R\x02id\"i\n" +
 	"\x06Survey\x12\x10\n" +
 	"\x03set\x18\x01 \x01(\rR\x03set\x12\x14\n" +
 	"\x05cells\x18\x02 \x03(\rR\x05cells\x127\n" +
 	"\tintervals\x18\x03 \x03(\v2\x19.summary.peer.v1.IntervalR\tintervals\"0\n" +
 	"\bInterval\x12\x10\n" +
 	"\x03low\x18\x01 \x01(\x01R\x03low\x12\x12\n" +
-	"\x04high\x18\x02 \x01(\x01R\x04high\"\xf9\x01\n" +
+	"\x04high\x18\x02 \x01(\x01R\x04high\"\xdf\x02\n" +
 	"\fReadResponse\x121\n" +
 	"\x06pinned\x18\x01 \x01(\v2\x17.summary.peer.v1.PinnedH\x00R\x06pinned\x12\x16\n" +
 	"\x05chunk\x18\x02 \x01(\fH\x00R\x05chunk\x127\n" +
 	"\bsurveyed\x18\x03 \x01(\v2\x19.summary.peer.v1.SurveyedH\x00R\bsurveyed\x121\n" +
-	"\x06listed\x18\x04 \x01(\v2\x17.summary.peer.v1.ListedH\x00R\x06listed\x12)\n" +
+	"\x06listed\x18\x04 \x01(\v2\x17.summary.peer.v1.ListedH\x00R\x06listed\x124\n" +
+	"\aweighed\x18\x06 \x01(\v2\x18.summary.peer.v1.WeighedH\x00R\aweighed\x12.\n" +
+	"\x05marks\x18\a \x01(\v2\x16.summary.peer.v1.MarksH\x00R\x05marks\x12)\n" +
 	"\x04node\x18\x05 \x01(\v2\x15.summary.peer.v1.NodeR\x04nodeB\a\n" +
 	"\x05reply\"\xc3\x01\n" +
 	"\x04Node\x12\x0e\n" +
@@ -1431,27 +2087,35 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"Z\n" +
 	"\x06Listed\x12<\n" +
 	"\tsummaries\x18\x01 \x03(\v2\x1e.summary.peer.v1.ListedSummaryR\tsummaries\x12\x12\n" +
-	"\x04more\x18\x02 \x01(\bR\x04more\"\xb9\x01\n" +
+	"\x04more\x18\x02 \x01(\bR\x04more\"\x87\x01\n" +
 	"\rListedSummary\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06damage\x18\x02 \x01(\tR\x06damage\x12$\n" +
-	"\x04spec\x18\x03 \x01(\v2\x10.summary.v1.SpecR\x04spec\x127\n" +
-	"\aorigins\x18\x04 \x03(\v2\x1d.summary.peer.v1.PinnedOriginR\aorigins\x12\x1d\n" +
+	"\x06damage\x18\x02 \x01(\tR\x06damage\x12+\n" +
+	"\x04held\x18\x03 \x01(\v2\x17.summary.peer.v1.PinnedR\x04held\x12\x1d\n" +
 	"\n" +
-	"own_origin\x18\x05 \x01(\tR\townOrigin\"\x83\x01\n" +
+	"own_origin\x18\x05 \x01(\tR\townOrigin\"\xce\x01\n" +
 	"\x06Pinned\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x127\n" +
 	"\aorigins\x18\x03 \x03(\v2\x1d.summary.peer.v1.PinnedOriginR\aorigins\x12\x14\n" +
-	"\x05heads\x18\x04 \x01(\bR\x05headsJ\x04\b\x01\x10\x02\"\xee\x01\n" +
+	"\x05heads\x18\x04 \x01(\bR\x05heads\x12/\n" +
+	"\x05marks\x18\x05 \x03(\v2\x19.summary.peer.v1.MarkNameR\x05marks\x12\x18\n" +
+	"\ahorizon\x18\x06 \x01(\x12R\ahorizonJ\x04\b\x01\x10\x02\"\x95\x03\n" +
 	"\fPinnedOrigin\x12B\n" +
-	"\fcontribution\x18\x01 \x01(\v2\x1e.summary.store.v1.ContributionR\fcontribution\x12!\n" +
-	"\ffirst_bucket\x18\x02 \x01(\x12R\vfirstBucket\x12\x1d\n" +
-	"\n" +
-	"end_bucket\x18\x03 \x01(\x12R\tendBucket\x12\x16\n" +
+	"\fcontribution\x18\x01 \x01(\v2\x1e.summary.store.v1.ContributionR\fcontribution\x12/\n" +
+	"\aextents\x18\x02 \x03(\v2\x15.summary.peer.v1.SpanR\aextents\x12\x10\n" +
+	"\x03own\x18\x03 \x01(\bR\x03own\x12\x16\n" +
 	"\x06weight\x18\x04 \x01(\x04R\x06weight\x12!\n" +
 	"\fmemory_bytes\x18\x05 \x01(\x04R\vmemoryBytes\x12\x1d\n" +
 	"\n" +
-	"disk_bytes\x18\x06 \x01(\x04R\tdiskBytes\"=\n" +
+	"disk_bytes\x18\x06 \x01(\x04R\tdiskBytes\x12+\n" +
+	"\x05slots\x18\a \x03(\v2\x15.summary.peer.v1.SpanR\x05slots\x12/\n" +
+	"\x06coarse\x18\b \x03(\v2\x17.summary.peer.v1.CoarseR\x06coarse\x12!\n" +
+	"\ferased_cells\x18\t \x01(\x04R\verasedCells\x12#\n" +
+	"\rerased_weight\x18\n" +
+	" \x01(\x04R\ferasedWeight\"O\n" +
+	"\x06Coarse\x12/\n" +
+	"\abuckets\x18\x01 \x01(\v2\x15.summary.peer.v1.SpanR\abuckets\x12\x14\n" +
+	"\x05width\x18\x02 \x01(\x03R\x05width\"=\n" +
 	"\bSurveyed\x121\n" +
 	"\areports\x18\x01 \x03(\v2\x17.summary.peer.v1.ReportR\areports\"\xa4\x01\n" +
 	"\x06Report\x12\x1b\n" +
@@ -1478,7 +2142,7 @@ func file_summary_peer_v1_peer_service_proto_rawDescGZIP() []byte {
 	return file_summary_peer_v1_peer_service_proto_rawDescData
 }
 
-var file_summary_peer_v1_peer_service_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_summary_peer_v1_peer_service_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_summary_peer_v1_peer_service_proto_goTypes = []any{
 	(*PingRequest)(nil),             // 0: summary.peer.v1.PingRequest
 	(*PingResponse)(nil),            // 1: summary.peer.v1.PingResponse
@@ -1487,59 +2151,86 @@ var file_summary_peer_v1_peer_service_proto_goTypes = []any{
 	(*Pin)(nil),                     // 4: summary.peer.v1.Pin
 	(*Share)(nil),                   // 5: summary.peer.v1.Share
 	(*Fetch)(nil),                   // 6: summary.peer.v1.Fetch
-	(*Survey)(nil),                  // 7: summary.peer.v1.Survey
-	(*Interval)(nil),                // 8: summary.peer.v1.Interval
-	(*ReadResponse)(nil),            // 9: summary.peer.v1.ReadResponse
-	(*Node)(nil),                    // 10: summary.peer.v1.Node
-	(*Listed)(nil),                  // 11: summary.peer.v1.Listed
-	(*ListedSummary)(nil),           // 12: summary.peer.v1.ListedSummary
-	(*Pinned)(nil),                  // 13: summary.peer.v1.Pinned
-	(*PinnedOrigin)(nil),            // 14: summary.peer.v1.PinnedOrigin
-	(*Surveyed)(nil),                // 15: summary.peer.v1.Surveyed
-	(*Report)(nil),                  // 16: summary.peer.v1.Report
-	nil,                             // 17: summary.peer.v1.Node.PeersEntry
-	(*v1.PartitionLag)(nil),         // 18: summary.v1.PartitionLag
-	(*v1.QueryRequest)(nil),         // 19: summary.v1.QueryRequest
-	(*v1.QuerySeriesRequest)(nil),   // 20: summary.v1.QuerySeriesRequest
-	(*v1.QueryOutliersRequest)(nil), // 21: summary.v1.QueryOutliersRequest
-	(*v1.Spec)(nil),                 // 22: summary.v1.Spec
-	(*v11.MergedObject)(nil),        // 23: summary.store.v1.MergedObject
-	(*v11.Contribution)(nil),        // 24: summary.store.v1.Contribution
+	(*Piece)(nil),                   // 7: summary.peer.v1.Piece
+	(*Span)(nil),                    // 8: summary.peer.v1.Span
+	(*Weigh)(nil),                   // 9: summary.peer.v1.Weigh
+	(*Weighed)(nil),                 // 10: summary.peer.v1.Weighed
+	(*Totals)(nil),                  // 11: summary.peer.v1.Totals
+	(*FetchMarks)(nil),              // 12: summary.peer.v1.FetchMarks
+	(*Marks)(nil),                   // 13: summary.peer.v1.Marks
+	(*MarkName)(nil),                // 14: summary.peer.v1.MarkName
+	(*Survey)(nil),                  // 15: summary.peer.v1.Survey
+	(*Interval)(nil),                // 16: summary.peer.v1.Interval
+	(*ReadResponse)(nil),            // 17: summary.peer.v1.ReadResponse
+	(*Node)(nil),                    // 18: summary.peer.v1.Node
+	(*Listed)(nil),                  // 19: summary.peer.v1.Listed
+	(*ListedSummary)(nil),           // 20: summary.peer.v1.ListedSummary
+	(*Pinned)(nil),                  // 21: summary.peer.v1.Pinned
+	(*PinnedOrigin)(nil),            // 22: summary.peer.v1.PinnedOrigin
+	(*Coarse)(nil),                  // 23: summary.peer.v1.Coarse
+	(*Surveyed)(nil),                // 24: summary.peer.v1.Surveyed
+	(*Report)(nil),                  // 25: summary.peer.v1.Report
+	nil,                             // 26: summary.peer.v1.Node.PeersEntry
+	(*v1.PartitionLag)(nil),         // 27: summary.v1.PartitionLag
+	(*v1.QueryRequest)(nil),         // 28: summary.v1.QueryRequest
+	(*v1.QuerySeriesRequest)(nil),   // 29: summary.v1.QuerySeriesRequest
+	(*v1.QueryOutliersRequest)(nil), // 30: summary.v1.QueryOutliersRequest
+	(*v1.EraseCellsRequest)(nil),    // 31: summary.v1.EraseCellsRequest
+	(*v11.Mark)(nil),                // 32: summary.store.v1.Mark
+	(*v1.Spec)(nil),                 // 33: summary.v1.Spec
+	(*v11.MergedObject)(nil),        // 34: summary.store.v1.MergedObject
+	(*v11.FormerSpec)(nil),          // 35: summary.store.v1.FormerSpec
+	(*v11.Contribution)(nil),        // 36: summary.store.v1.Contribution
 }
 var file_summary_peer_v1_peer_service_proto_depIdxs = []int32{
-	18, // 0: summary.peer.v1.PingResponse.partitions:type_name -> summary.v1.PartitionLag
+	27, // 0: summary.peer.v1.PingResponse.partitions:type_name -> summary.v1.PartitionLag
 	4,  // 1: summary.peer.v1.ReadRequest.pin:type_name -> summary.peer.v1.Pin
 	6,  // 2: summary.peer.v1.ReadRequest.fetch:type_name -> summary.peer.v1.Fetch
-	7,  // 3: summary.peer.v1.ReadRequest.survey:type_name -> summary.peer.v1.Survey
+	15, // 3: summary.peer.v1.ReadRequest.survey:type_name -> summary.peer.v1.Survey
 	3,  // 4: summary.peer.v1.ReadRequest.list:type_name -> summary.peer.v1.List
-	19, // 5: summary.peer.v1.Pin.query:type_name -> summary.v1.QueryRequest
-	20, // 6: summary.peer.v1.Pin.series:type_name -> summary.v1.QuerySeriesRequest
-	21, // 7: summary.peer.v1.Pin.outliers:type_name -> summary.v1.QueryOutliersRequest
-	5,  // 8: summary.peer.v1.Pin.share:type_name -> summary.peer.v1.Share
-	22, // 9: summary.peer.v1.Share.spec:type_name -> summary.v1.Spec
-	23, // 10: summary.peer.v1.Share.merged:type_name -> summary.store.v1.MergedObject
-	8,  // 11: summary.peer.v1.Survey.intervals:type_name -> summary.peer.v1.Interval
-	13, // 12: summary.peer.v1.ReadResponse.pinned:type_name -> summary.peer.v1.Pinned
-	15, // 13: summary.peer.v1.ReadResponse.surveyed:type_name -> summary.peer.v1.Surveyed
-	11, // 14: summary.peer.v1.ReadResponse.listed:type_name -> summary.peer.v1.Listed
-	10, // 15: summary.peer.v1.ReadResponse.node:type_name -> summary.peer.v1.Node
-	17, // 16: summary.peer.v1.Node.peers:type_name -> summary.peer.v1.Node.PeersEntry
-	12, // 17: summary.peer.v1.Listed.summaries:type_name -> summary.peer.v1.ListedSummary
-	22, // 18: summary.peer.v1.ListedSummary.spec:type_name -> summary.v1.Spec
-	14, // 19: summary.peer.v1.ListedSummary.origins:type_name -> summary.peer.v1.PinnedOrigin
-	22, // 20: summary.peer.v1.Pinned.spec:type_name -> summary.v1.Spec
-	14, // 21: summary.peer.v1.Pinned.origins:type_name -> summary.peer.v1.PinnedOrigin
-	24, // 22: summary.peer.v1.PinnedOrigin.contribution:type_name -> summary.store.v1.Contribution
-	16, // 23: summary.peer.v1.Surveyed.reports:type_name -> summary.peer.v1.Report
-	0,  // 24: summary.peer.v1.PeerService.Ping:input_type -> summary.peer.v1.PingRequest
-	2,  // 25: summary.peer.v1.PeerService.Read:input_type -> summary.peer.v1.ReadRequest
-	1,  // 26: summary.peer.v1.PeerService.Ping:output_type -> summary.peer.v1.PingResponse
-	9,  // 27: summary.peer.v1.PeerService.Read:output_type -> summary.peer.v1.ReadResponse
-	26, // [26:28] is the sub-list for method output_type
-	24, // [24:26] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	9,  // 5: summary.peer.v1.ReadRequest.weigh:type_name -> summary.peer.v1.Weigh
+	12, // 6: summary.peer.v1.ReadRequest.fetch_marks:type_name -> summary.peer.v1.FetchMarks
+	28, // 7: summary.peer.v1.Pin.query:type_name -> summary.v1.QueryRequest
+	29, // 8: summary.peer.v1.Pin.series:type_name -> summary.v1.QuerySeriesRequest
+	30, // 9: summary.peer.v1.Pin.outliers:type_name -> summary.v1.QueryOutliersRequest
+	31, // 10: summary.peer.v1.Pin.erase:type_name -> summary.v1.EraseCellsRequest
+	5,  // 11: summary.peer.v1.Pin.share:type_name -> summary.peer.v1.Share
+	32, // 12: summary.peer.v1.Pin.marks:type_name -> summary.store.v1.Mark
+	33, // 13: summary.peer.v1.Share.spec:type_name -> summary.v1.Spec
+	34, // 14: summary.peer.v1.Share.merged:type_name -> summary.store.v1.MergedObject
+	35, // 15: summary.peer.v1.Share.former:type_name -> summary.store.v1.FormerSpec
+	7,  // 16: summary.peer.v1.Fetch.pieces:type_name -> summary.peer.v1.Piece
+	8,  // 17: summary.peer.v1.Piece.slots:type_name -> summary.peer.v1.Span
+	11, // 18: summary.peer.v1.Weighed.origins:type_name -> summary.peer.v1.Totals
+	32, // 19: summary.peer.v1.Marks.marks:type_name -> summary.store.v1.Mark
+	16, // 20: summary.peer.v1.Survey.intervals:type_name -> summary.peer.v1.Interval
+	21, // 21: summary.peer.v1.ReadResponse.pinned:type_name -> summary.peer.v1.Pinned
+	24, // 22: summary.peer.v1.ReadResponse.surveyed:type_name -> summary.peer.v1.Surveyed
+	19, // 23: summary.peer.v1.ReadResponse.listed:type_name -> summary.peer.v1.Listed
+	10, // 24: summary.peer.v1.ReadResponse.weighed:type_name -> summary.peer.v1.Weighed
+	13, // 25: summary.peer.v1.ReadResponse.marks:type_name -> summary.peer.v1.Marks
+	18, // 26: summary.peer.v1.ReadResponse.node:type_name -> summary.peer.v1.Node
+	26, // 27: summary.peer.v1.Node.peers:type_name -> summary.peer.v1.Node.PeersEntry
+	20, // 28: summary.peer.v1.Listed.summaries:type_name -> summary.peer.v1.ListedSummary
+	21, // 29: summary.peer.v1.ListedSummary.held:type_name -> summary.peer.v1.Pinned
+	33, // 30: summary.peer.v1.Pinned.spec:type_name -> summary.v1.Spec
+	22, // 31: summary.peer.v1.Pinned.origins:type_name -> summary.peer.v1.PinnedOrigin
+	14, // 32: summary.peer.v1.Pinned.marks:type_name -> summary.peer.v1.MarkName
+	36, // 33: summary.peer.v1.PinnedOrigin.contribution:type_name -> summary.store.v1.Contribution
+	8,  // 34: summary.peer.v1.PinnedOrigin.extents:type_name -> summary.peer.v1.Span
+	8,  // 35: summary.peer.v1.PinnedOrigin.slots:type_name -> summary.peer.v1.Span
+	23, // 36: summary.peer.v1.PinnedOrigin.coarse:type_name -> summary.peer.v1.Coarse
+	8,  // 37: summary.peer.v1.Coarse.buckets:type_name -> summary.peer.v1.Span
+	25, // 38: summary.peer.v1.Surveyed.reports:type_name -> summary.peer.v1.Report
+	0,  // 39: summary.peer.v1.PeerService.Ping:input_type -> summary.peer.v1.PingRequest
+	2,  // 40: summary.peer.v1.PeerService.Read:input_type -> summary.peer.v1.ReadRequest
+	1,  // 41: summary.peer.v1.PeerService.Ping:output_type -> summary.peer.v1.PingResponse
+	17, // 42: summary.peer.v1.PeerService.Read:output_type -> summary.peer.v1.ReadResponse
+	41, // [41:43] is the sub-list for method output_type
+	39, // [39:41] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_summary_peer_v1_peer_service_proto_init() }
@@ -1552,17 +2243,22 @@ func file_summary_peer_v1_peer_service_proto_init() {
 		(*ReadRequest_Fetch)(nil),
 		(*ReadRequest_Survey)(nil),
 		(*ReadRequest_List)(nil),
+		(*ReadRequest_Weigh)(nil),
+		(*ReadRequest_FetchMarks)(nil),
 	}
 	file_summary_peer_v1_peer_service_proto_msgTypes[4].OneofWrappers = []any{
 		(*Pin_Query)(nil),
 		(*Pin_Series)(nil),
 		(*Pin_Outliers)(nil),
+		(*Pin_Erase)(nil),
 	}
-	file_summary_peer_v1_peer_service_proto_msgTypes[9].OneofWrappers = []any{
+	file_summary_peer_v1_peer_service_proto_msgTypes[17].OneofWrappers = []any{
 		(*ReadResponse_Pinned)(nil),
 		(*ReadResponse_Chunk)(nil),
 		(*ReadResponse_Surveyed)(nil),
 		(*ReadResponse_Listed)(nil),
+		(*ReadResponse_Weighed)(nil),
+		(*ReadResponse_Marks)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1570,7 +2266,7 @@ func file_summary_peer_v1_peer_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_peer_v1_peer_service_proto_rawDesc), len(file_summary_peer_v1_peer_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   18,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

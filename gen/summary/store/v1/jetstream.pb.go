@@ -179,6 +179,10 @@ type SharedSummary struct {
 	Merged []*MergedObject `protobuf:"bytes,3,rep,name=merged,proto3" json:"merged,omitempty"`
 	// When a summary of this name was last deleted, or 0.
 	DeletedUnixMs int64 `protobuf:"varint,4,opt,name=deleted_unix_ms,json=deletedUnixMs,proto3" json:"deleted_unix_ms,omitempty"`
+	// The specs that it had before, oldest first.
+	Former []*FormerSpec `protobuf:"bytes,5,rep,name=former,proto3" json:"former,omitempty"`
+	// The object with the marks on origins that no partition writes, as a snapshot with no contribution.
+	Marks         string `protobuf:"bytes,6,opt,name=marks,proto3" json:"marks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -239,6 +243,20 @@ func (x *SharedSummary) GetDeletedUnixMs() int64 {
 		return x.DeletedUnixMs
 	}
 	return 0
+}
+
+func (x *SharedSummary) GetFormer() []*FormerSpec {
+	if x != nil {
+		return x.Former
+	}
+	return nil
+}
+
+func (x *SharedSummary) GetMarks() string {
+	if x != nil {
+		return x.Marks
+	}
+	return ""
 }
 
 // MergedObject is a contribution in the object store, as a snapshot of its own.
@@ -387,7 +405,11 @@ type PartitionRecord struct {
 	// In place of updates: the summary has been deleted, and its cells are to be freed.
 	Drop bool `protobuf:"varint,7,opt,name=drop,proto3" json:"drop,omitempty"`
 	// How much of the time came from a leap of the clock, and so expires nothing.
-	DoubtedMs     int64 `protobuf:"varint,8,opt,name=doubted_ms,json=doubtedMs,proto3" json:"doubted_ms,omitempty"`
+	DoubtedMs int64 `protobuf:"varint,8,opt,name=doubted_ms,json=doubtedMs,proto3" json:"doubted_ms,omitempty"`
+	// The specs that it had before. A record with more of them than the partition knows alters the summary.
+	Former []*FormerSpec `protobuf:"bytes,9,rep,name=former,proto3" json:"former,omitempty"`
+	// In place of updates: marks on the partition's origins, to be applied.
+	Marks         []*Mark `protobuf:"bytes,10,rep,name=marks,proto3" json:"marks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -476,6 +498,20 @@ func (x *PartitionRecord) GetDoubtedMs() int64 {
 		return x.DoubtedMs
 	}
 	return 0
+}
+
+func (x *PartitionRecord) GetFormer() []*FormerSpec {
+	if x != nil {
+		return x.Former
+	}
+	return nil
+}
+
+func (x *PartitionRecord) GetMarks() []*Mark {
+	if x != nil {
+		return x.Marks
+	}
+	return nil
 }
 
 // PartitionUpdate is an update that is still to be admitted.
@@ -605,12 +641,14 @@ const file_summary_store_v1_jetstream_proto_rawDesc = "" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x02 \x03(\rR\n" +
-	"partitions\"\xa5\x01\n" +
+	"partitions\"\xf1\x01\n" +
 	"\rSharedSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x126\n" +
 	"\x06merged\x18\x03 \x03(\v2\x1e.summary.store.v1.MergedObjectR\x06merged\x12&\n" +
-	"\x0fdeleted_unix_ms\x18\x04 \x01(\x03R\rdeletedUnixMs\"\x82\x01\n" +
+	"\x0fdeleted_unix_ms\x18\x04 \x01(\x03R\rdeletedUnixMs\x124\n" +
+	"\x06former\x18\x05 \x03(\v2\x1c.summary.store.v1.FormerSpecR\x06former\x12\x14\n" +
+	"\x05marks\x18\x06 \x01(\tR\x05marks\"\x82\x01\n" +
 	"\fMergedObject\x12\x16\n" +
 	"\x06object\x18\x01 \x01(\tR\x06object\x12B\n" +
 	"\fcontribution\x18\x02 \x01(\v2\x1e.summary.store.v1.ContributionR\fcontribution\x12\x16\n" +
@@ -618,7 +656,7 @@ const file_summary_store_v1_jetstream_proto_rawDesc = "" +
 	"\x13PartitionCheckpoint\x12\x16\n" +
 	"\x06object\x18\x01 \x01(\tR\x06object\x12\x1a\n" +
 	"\bsequence\x18\x02 \x01(\x04R\bsequence\x12\x14\n" +
-	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\"\x8d\x02\n" +
+	"\x05bytes\x18\x03 \x01(\x04R\x05bytes\"\xf1\x02\n" +
 	"\x0fPartitionRecord\x12\x16\n" +
 	"\x06ticket\x18\x01 \x01(\x06R\x06ticket\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x02 \x01(\x03R\tnowUnixMs\x12\x12\n" +
@@ -628,7 +666,10 @@ const file_summary_store_v1_jetstream_proto_rawDesc = "" +
 	"\aupdates\x18\x06 \x03(\v2!.summary.store.v1.PartitionUpdateR\aupdates\x12\x12\n" +
 	"\x04drop\x18\a \x01(\bR\x04drop\x12\x1d\n" +
 	"\n" +
-	"doubted_ms\x18\b \x01(\x03R\tdoubtedMs\"\xef\x01\n" +
+	"doubted_ms\x18\b \x01(\x03R\tdoubtedMs\x124\n" +
+	"\x06former\x18\t \x03(\v2\x1c.summary.store.v1.FormerSpecR\x06former\x12,\n" +
+	"\x05marks\x18\n" +
+	" \x03(\v2\x16.summary.store.v1.MarkR\x05marks\"\xef\x01\n" +
 	"\x0fPartitionUpdate\x12\x1d\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tR\trequestId\x12\x1a\n" +
@@ -662,21 +703,26 @@ var file_summary_store_v1_jetstream_proto_goTypes = []any{
 	(*PartitionRecord)(nil),     // 5: summary.store.v1.PartitionRecord
 	(*PartitionUpdate)(nil),     // 6: summary.store.v1.PartitionUpdate
 	(*v1.Spec)(nil),             // 7: summary.v1.Spec
-	(*Contribution)(nil),        // 8: summary.store.v1.Contribution
-	(*Place)(nil),               // 9: summary.store.v1.Place
+	(*FormerSpec)(nil),          // 8: summary.store.v1.FormerSpec
+	(*Contribution)(nil),        // 9: summary.store.v1.Contribution
+	(*Mark)(nil),                // 10: summary.store.v1.Mark
+	(*Place)(nil),               // 11: summary.store.v1.Place
 }
 var file_summary_store_v1_jetstream_proto_depIdxs = []int32{
-	7, // 0: summary.store.v1.SharedSummary.spec:type_name -> summary.v1.Spec
-	3, // 1: summary.store.v1.SharedSummary.merged:type_name -> summary.store.v1.MergedObject
-	8, // 2: summary.store.v1.MergedObject.contribution:type_name -> summary.store.v1.Contribution
-	7, // 3: summary.store.v1.PartitionRecord.spec:type_name -> summary.v1.Spec
-	6, // 4: summary.store.v1.PartitionRecord.updates:type_name -> summary.store.v1.PartitionUpdate
-	9, // 5: summary.store.v1.PartitionUpdate.inherited:type_name -> summary.store.v1.Place
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	7,  // 0: summary.store.v1.SharedSummary.spec:type_name -> summary.v1.Spec
+	3,  // 1: summary.store.v1.SharedSummary.merged:type_name -> summary.store.v1.MergedObject
+	8,  // 2: summary.store.v1.SharedSummary.former:type_name -> summary.store.v1.FormerSpec
+	9,  // 3: summary.store.v1.MergedObject.contribution:type_name -> summary.store.v1.Contribution
+	7,  // 4: summary.store.v1.PartitionRecord.spec:type_name -> summary.v1.Spec
+	6,  // 5: summary.store.v1.PartitionRecord.updates:type_name -> summary.store.v1.PartitionUpdate
+	8,  // 6: summary.store.v1.PartitionRecord.former:type_name -> summary.store.v1.FormerSpec
+	10, // 7: summary.store.v1.PartitionRecord.marks:type_name -> summary.store.v1.Mark
+	11, // 8: summary.store.v1.PartitionUpdate.inherited:type_name -> summary.store.v1.Place
+	9,  // [9:9] is the sub-list for method output_type
+	9,  // [9:9] is the sub-list for method input_type
+	9,  // [9:9] is the sub-list for extension type_name
+	9,  // [9:9] is the sub-list for extension extendee
+	0,  // [0:9] is the sub-list for field type_name
 }
 
 func init() { file_summary_store_v1_jetstream_proto_init() }

@@ -24,13 +24,15 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// SnapshotHeader is a snapshot's first record. Its contributions follow, each with its cells.
+// SnapshotHeader is a snapshot's first record. Its marks follow, then its contributions, each with its cells.
 type SnapshotHeader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The spec, with defaults filled in.
 	Spec *v1.Spec `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
 	// How many contributions follow.
 	Contributions uint32 `protobuf:"varint,2,opt,name=contributions,proto3" json:"contributions,omitempty"`
+	// How many marks follow.
+	Marks         uint64 `protobuf:"varint,3,opt,name=marks,proto3" json:"marks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -79,6 +81,13 @@ func (x *SnapshotHeader) GetContributions() uint32 {
 	return 0
 }
 
+func (x *SnapshotHeader) GetMarks() uint64 {
+	if x != nil {
+		return x.Marks
+	}
+	return 0
+}
+
 // Contribution heads the cells of one origin.
 type Contribution struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -97,7 +106,11 @@ type Contribution struct {
 	// In a snapshot, how many places follow, before the cells.
 	Places uint64 `protobuf:"varint,7,opt,name=places,proto3" json:"places,omitempty"`
 	// In the data file, the stamp of its last change on this node.
-	Stamp         uint64 `protobuf:"varint,8,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	Stamp uint64 `protobuf:"varint,8,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	// The widths of its rollups, in buckets.
+	Rollups []int64 `protobuf:"varint,9,rep,packed,name=rollups,proto3" json:"rollups,omitempty"`
+	// The first bucket that this node has ever held of it. Snapshots and format 1 do not say.
+	FirstBucket   *int64 `protobuf:"zigzag64,10,opt,name=first_bucket,json=firstBucket,proto3,oneof" json:"first_bucket,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -188,6 +201,20 @@ func (x *Contribution) GetStamp() uint64 {
 	return 0
 }
 
+func (x *Contribution) GetRollups() []int64 {
+	if x != nil {
+		return x.Rollups
+	}
+	return nil
+}
+
+func (x *Contribution) GetFirstBucket() int64 {
+	if x != nil && x.FirstBucket != nil {
+		return *x.FirstBucket
+	}
+	return 0
+}
+
 // Run is one process's unbroken writing to an origin.
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -252,7 +279,9 @@ type Cell struct {
 	Bucket int64 `protobuf:"zigzag64,2,opt,name=bucket,proto3" json:"bucket,omitempty"`
 	// The sketch, in its kind's own format. For the kind exact it is a stats sketch, and pages with
 	// that many values follow.
-	Sketch        []byte `protobuf:"bytes,3,opt,name=sketch,proto3" json:"sketch,omitempty"`
+	Sketch []byte `protobuf:"bytes,3,opt,name=sketch,proto3" json:"sketch,omitempty"`
+	// 0, or the number of the rollup whose width the bucket goes by.
+	Level         uint32 `protobuf:"varint,4,opt,name=level,proto3" json:"level,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -306,6 +335,13 @@ func (x *Cell) GetSketch() []byte {
 		return x.Sketch
 	}
 	return nil
+}
+
+func (x *Cell) GetLevel() uint32 {
+	if x != nil {
+		return x.Level
+	}
+	return 0
 }
 
 // Page holds some of the values of an exact cell.
@@ -364,7 +400,9 @@ type SummaryHeader struct {
 	// The origin that its own updates go to.
 	OwnOrigin []byte `protobuf:"bytes,3,opt,name=own_origin,json=ownOrigin,proto3" json:"own_origin,omitempty"`
 	// The home of that origin. In format 1 it is the origin itself.
-	Home          []byte `protobuf:"bytes,4,opt,name=home,proto3" json:"home,omitempty"`
+	Home []byte `protobuf:"bytes,4,opt,name=home,proto3" json:"home,omitempty"`
+	// The specs that it had before, oldest first.
+	Former        []*FormerSpec `protobuf:"bytes,5,rep,name=former,proto3" json:"former,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -427,6 +465,150 @@ func (x *SummaryHeader) GetHome() []byte {
 	return nil
 }
 
+func (x *SummaryHeader) GetFormer() []*FormerSpec {
+	if x != nil {
+		return x.Former
+	}
+	return nil
+}
+
+// FormerSpec is a spec that a summary had until it was altered.
+type FormerSpec struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The spec, with defaults filled in.
+	Spec *v1.Spec `protobuf:"bytes,1,opt,name=spec,proto3" json:"spec,omitempty"`
+	// When it was altered.
+	UntilUnixMs int64 `protobuf:"varint,2,opt,name=until_unix_ms,json=untilUnixMs,proto3" json:"until_unix_ms,omitempty"`
+	// The first bucket that the summary had ever held by then.
+	FirstBucket   int64 `protobuf:"zigzag64,3,opt,name=first_bucket,json=firstBucket,proto3" json:"first_bucket,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *FormerSpec) Reset() {
+	*x = FormerSpec{}
+	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *FormerSpec) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*FormerSpec) ProtoMessage() {}
+
+func (x *FormerSpec) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use FormerSpec.ProtoReflect.Descriptor instead.
+func (*FormerSpec) Descriptor() ([]byte, []int) {
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *FormerSpec) GetSpec() *v1.Spec {
+	if x != nil {
+		return x.Spec
+	}
+	return nil
+}
+
+func (x *FormerSpec) GetUntilUnixMs() int64 {
+	if x != nil {
+		return x.UntilUnixMs
+	}
+	return 0
+}
+
+func (x *FormerSpec) GetFirstBucket() int64 {
+	if x != nil {
+		return x.FirstBucket
+	}
+	return 0
+}
+
+// Mark says which cells of an origin have been erased, at every level.
+type Mark struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The origin.
+	Origin []byte `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
+	// The first bucket.
+	From int64 `protobuf:"zigzag64,2,opt,name=from,proto3" json:"from,omitempty"`
+	// The bucket after the last.
+	To int64 `protobuf:"zigzag64,3,opt,name=to,proto3" json:"to,omitempty"`
+	// The XXH3 of each label set, in ascending order, seeded with the origin's first 8 bytes. None means all.
+	LabelSets     []uint64 `protobuf:"fixed64,4,rep,packed,name=label_sets,json=labelSets,proto3" json:"label_sets,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mark) Reset() {
+	*x = Mark{}
+	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mark) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mark) ProtoMessage() {}
+
+func (x *Mark) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mark.ProtoReflect.Descriptor instead.
+func (*Mark) Descriptor() ([]byte, []int) {
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Mark) GetOrigin() []byte {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+func (x *Mark) GetFrom() int64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+func (x *Mark) GetTo() int64 {
+	if x != nil {
+		return x.To
+	}
+	return 0
+}
+
+func (x *Mark) GetLabelSets() []uint64 {
+	if x != nil {
+		return x.LabelSets
+	}
+	return nil
+}
+
 // Place says which rows of a producer, or of one of its files, an origin holds.
 type Place struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -454,7 +636,7 @@ type Place struct {
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	mi := &file_summary_store_v1_store_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -466,7 +648,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	mi := &file_summary_store_v1_store_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -479,7 +661,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{6}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Place) GetProducer() string {
@@ -562,7 +744,7 @@ type Producer struct {
 
 func (x *Producer) Reset() {
 	*x = Producer{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	mi := &file_summary_store_v1_store_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -574,7 +756,7 @@ func (x *Producer) String() string {
 func (*Producer) ProtoMessage() {}
 
 func (x *Producer) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	mi := &file_summary_store_v1_store_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -587,7 +769,7 @@ func (x *Producer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Producer.ProtoReflect.Descriptor instead.
 func (*Producer) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{7}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Producer) GetOffset() uint64 {
@@ -633,7 +815,7 @@ type Requests struct {
 
 func (x *Requests) Reset() {
 	*x = Requests{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[8]
+	mi := &file_summary_store_v1_store_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -645,7 +827,7 @@ func (x *Requests) String() string {
 func (*Requests) ProtoMessage() {}
 
 func (x *Requests) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[8]
+	mi := &file_summary_store_v1_store_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -658,7 +840,7 @@ func (x *Requests) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Requests.ProtoReflect.Descriptor instead.
 func (*Requests) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{8}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Requests) GetDigests() []byte {
@@ -693,7 +875,7 @@ type LogRecord struct {
 
 func (x *LogRecord) Reset() {
 	*x = LogRecord{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[9]
+	mi := &file_summary_store_v1_store_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -705,7 +887,7 @@ func (x *LogRecord) String() string {
 func (*LogRecord) ProtoMessage() {}
 
 func (x *LogRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[9]
+	mi := &file_summary_store_v1_store_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -718,7 +900,7 @@ func (x *LogRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRecord.ProtoReflect.Descriptor instead.
 func (*LogRecord) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{9}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *LogRecord) GetEntries() []*LogEntry {
@@ -762,14 +944,16 @@ type LogEntry struct {
 	// If the entry creates its summary: the name.
 	Name string `protobuf:"bytes,15,opt,name=name,proto3" json:"name,omitempty"`
 	// If so, the header.
-	Header        *SummaryHeader `protobuf:"bytes,16,opt,name=header,proto3" json:"header,omitempty"`
+	Header *SummaryHeader `protobuf:"bytes,16,opt,name=header,proto3" json:"header,omitempty"`
+	// How often the summary had been altered.
+	Alterations   uint32 `protobuf:"varint,17,opt,name=alterations,proto3" json:"alterations,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[10]
+	mi := &file_summary_store_v1_store_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -781,7 +965,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[10]
+	mi := &file_summary_store_v1_store_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -794,7 +978,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{10}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *LogEntry) GetSummary() uint64 {
@@ -909,6 +1093,13 @@ func (x *LogEntry) GetHeader() *SummaryHeader {
 	return nil
 }
 
+func (x *LogEntry) GetAlterations() uint32 {
+	if x != nil {
+		return x.Alterations
+	}
+	return 0
+}
+
 // BackupHeader is a backup's first record. Entries follow, up to an empty one.
 type BackupHeader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -920,7 +1111,7 @@ type BackupHeader struct {
 
 func (x *BackupHeader) Reset() {
 	*x = BackupHeader{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[11]
+	mi := &file_summary_store_v1_store_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -932,7 +1123,7 @@ func (x *BackupHeader) String() string {
 func (*BackupHeader) ProtoMessage() {}
 
 func (x *BackupHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[11]
+	mi := &file_summary_store_v1_store_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -945,7 +1136,7 @@ func (x *BackupHeader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupHeader.ProtoReflect.Descriptor instead.
 func (*BackupHeader) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{11}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *BackupHeader) GetNowUnixMs() int64 {
@@ -970,7 +1161,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[12]
+	mi := &file_summary_store_v1_store_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -982,7 +1173,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[12]
+	mi := &file_summary_store_v1_store_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -995,7 +1186,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{12}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Entry) GetTable() string {
@@ -1023,10 +1214,11 @@ var File_summary_store_v1_store_proto protoreflect.FileDescriptor
 
 const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\n" +
-	"\x1csummary/store/v1/store.proto\x12\x10summary.store.v1\x1a\x15summary/v1/spec.proto\"\\\n" +
+	"\x1csummary/store/v1/store.proto\x12\x10summary.store.v1\x1a\x15summary/v1/spec.proto\"r\n" +
 	"\x0eSnapshotHeader\x12$\n" +
 	"\x04spec\x18\x01 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12$\n" +
-	"\rcontributions\x18\x02 \x01(\rR\rcontributions\"\xe0\x01\n" +
+	"\rcontributions\x18\x02 \x01(\rR\rcontributions\x12\x14\n" +
+	"\x05marks\x18\x03 \x01(\x04R\x05marks\"\xb3\x02\n" +
 	"\fContribution\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\fR\x06origin\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12)\n" +
@@ -1035,22 +1227,39 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\x04home\x18\x05 \x01(\fR\x04home\x12\x1b\n" +
 	"\tname_hash\x18\x06 \x01(\x06R\bnameHash\x12\x16\n" +
 	"\x06places\x18\a \x01(\x04R\x06places\x12\x14\n" +
-	"\x05stamp\x18\b \x01(\x04R\x05stamp\":\n" +
+	"\x05stamp\x18\b \x01(\x04R\x05stamp\x12\x18\n" +
+	"\arollups\x18\t \x03(\x03R\arollups\x12&\n" +
+	"\ffirst_bucket\x18\n" +
+	" \x01(\x12H\x00R\vfirstBucket\x88\x01\x01B\x0f\n" +
+	"\r_first_bucket\":\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12#\n" +
-	"\rfirst_version\x18\x02 \x01(\x04R\ffirstVersion\"N\n" +
+	"\rfirst_version\x18\x02 \x01(\x04R\ffirstVersion\"d\n" +
 	"\x04Cell\x12\x16\n" +
 	"\x06labels\x18\x01 \x03(\tR\x06labels\x12\x16\n" +
 	"\x06bucket\x18\x02 \x01(\x12R\x06bucket\x12\x16\n" +
-	"\x06sketch\x18\x03 \x01(\fR\x06sketch\"\x1e\n" +
+	"\x06sketch\x18\x03 \x01(\fR\x06sketch\x12\x14\n" +
+	"\x05level\x18\x04 \x01(\rR\x05level\"\x1e\n" +
 	"\x04Page\x12\x16\n" +
-	"\x06values\x18\x01 \x03(\x01R\x06values\"x\n" +
+	"\x06values\x18\x01 \x03(\x01R\x06values\"\xae\x01\n" +
 	"\rSummaryHeader\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\x1d\n" +
 	"\n" +
 	"own_origin\x18\x03 \x01(\fR\townOrigin\x12\x12\n" +
-	"\x04home\x18\x04 \x01(\fR\x04home\"\xe6\x01\n" +
+	"\x04home\x18\x04 \x01(\fR\x04home\x124\n" +
+	"\x06former\x18\x05 \x03(\v2\x1c.summary.store.v1.FormerSpecR\x06former\"y\n" +
+	"\n" +
+	"FormerSpec\x12$\n" +
+	"\x04spec\x18\x01 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\"\n" +
+	"\runtil_unix_ms\x18\x02 \x01(\x03R\vuntilUnixMs\x12!\n" +
+	"\ffirst_bucket\x18\x03 \x01(\x12R\vfirstBucket\"a\n" +
+	"\x04Mark\x12\x16\n" +
+	"\x06origin\x18\x01 \x01(\fR\x06origin\x12\x12\n" +
+	"\x04from\x18\x02 \x01(\x12R\x04from\x12\x0e\n" +
+	"\x02to\x18\x03 \x01(\x12R\x02to\x12\x1d\n" +
+	"\n" +
+	"label_sets\x18\x04 \x03(\x06R\tlabelSets\"\xe6\x01\n" +
 	"\x05Place\x12\x1a\n" +
 	"\bproducer\x18\x01 \x01(\tR\bproducer\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
@@ -1074,7 +1283,7 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"seenUnixMs\x12\x12\n" +
 	"\x04rows\x18\x03 \x03(\x06R\x04rows\"A\n" +
 	"\tLogRecord\x124\n" +
-	"\aentries\x18\x01 \x03(\v2\x1a.summary.store.v1.LogEntryR\aentries\"\xc4\x03\n" +
+	"\aentries\x18\x01 \x03(\v2\x1a.summary.store.v1.LogEntryR\aentries\"\xe6\x03\n" +
 	"\bLogEntry\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\x06R\asummary\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12\x1e\n" +
@@ -1094,7 +1303,8 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\n" +
 	"doubted_ms\x18\x0e \x01(\x03R\tdoubtedMs\x12\x12\n" +
 	"\x04name\x18\x0f \x01(\tR\x04name\x127\n" +
-	"\x06header\x18\x10 \x01(\v2\x1f.summary.store.v1.SummaryHeaderR\x06header\".\n" +
+	"\x06header\x18\x10 \x01(\v2\x1f.summary.store.v1.SummaryHeaderR\x06header\x12 \n" +
+	"\valterations\x18\x11 \x01(\rR\valterations\".\n" +
 	"\fBackupHeader\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x01 \x01(\x03R\tnowUnixMs\"E\n" +
 	"\x05Entry\x12\x14\n" +
@@ -1114,7 +1324,7 @@ func file_summary_store_v1_store_proto_rawDescGZIP() []byte {
 	return file_summary_store_v1_store_proto_rawDescData
 }
 
-var file_summary_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_summary_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_summary_store_v1_store_proto_goTypes = []any{
 	(*SnapshotHeader)(nil), // 0: summary.store.v1.SnapshotHeader
 	(*Contribution)(nil),   // 1: summary.store.v1.Contribution
@@ -1122,26 +1332,30 @@ var file_summary_store_v1_store_proto_goTypes = []any{
 	(*Cell)(nil),           // 3: summary.store.v1.Cell
 	(*Page)(nil),           // 4: summary.store.v1.Page
 	(*SummaryHeader)(nil),  // 5: summary.store.v1.SummaryHeader
-	(*Place)(nil),          // 6: summary.store.v1.Place
-	(*Producer)(nil),       // 7: summary.store.v1.Producer
-	(*Requests)(nil),       // 8: summary.store.v1.Requests
-	(*LogRecord)(nil),      // 9: summary.store.v1.LogRecord
-	(*LogEntry)(nil),       // 10: summary.store.v1.LogEntry
-	(*BackupHeader)(nil),   // 11: summary.store.v1.BackupHeader
-	(*Entry)(nil),          // 12: summary.store.v1.Entry
-	(*v1.Spec)(nil),        // 13: summary.v1.Spec
+	(*FormerSpec)(nil),     // 6: summary.store.v1.FormerSpec
+	(*Mark)(nil),           // 7: summary.store.v1.Mark
+	(*Place)(nil),          // 8: summary.store.v1.Place
+	(*Producer)(nil),       // 9: summary.store.v1.Producer
+	(*Requests)(nil),       // 10: summary.store.v1.Requests
+	(*LogRecord)(nil),      // 11: summary.store.v1.LogRecord
+	(*LogEntry)(nil),       // 12: summary.store.v1.LogEntry
+	(*BackupHeader)(nil),   // 13: summary.store.v1.BackupHeader
+	(*Entry)(nil),          // 14: summary.store.v1.Entry
+	(*v1.Spec)(nil),        // 15: summary.v1.Spec
 }
 var file_summary_store_v1_store_proto_depIdxs = []int32{
-	13, // 0: summary.store.v1.SnapshotHeader.spec:type_name -> summary.v1.Spec
+	15, // 0: summary.store.v1.SnapshotHeader.spec:type_name -> summary.v1.Spec
 	2,  // 1: summary.store.v1.Contribution.runs:type_name -> summary.store.v1.Run
-	13, // 2: summary.store.v1.SummaryHeader.spec:type_name -> summary.v1.Spec
-	10, // 3: summary.store.v1.LogRecord.entries:type_name -> summary.store.v1.LogEntry
-	5,  // 4: summary.store.v1.LogEntry.header:type_name -> summary.store.v1.SummaryHeader
-	5,  // [5:5] is the sub-list for method output_type
-	5,  // [5:5] is the sub-list for method input_type
-	5,  // [5:5] is the sub-list for extension type_name
-	5,  // [5:5] is the sub-list for extension extendee
-	0,  // [0:5] is the sub-list for field type_name
+	15, // 2: summary.store.v1.SummaryHeader.spec:type_name -> summary.v1.Spec
+	6,  // 3: summary.store.v1.SummaryHeader.former:type_name -> summary.store.v1.FormerSpec
+	15, // 4: summary.store.v1.FormerSpec.spec:type_name -> summary.v1.Spec
+	12, // 5: summary.store.v1.LogRecord.entries:type_name -> summary.store.v1.LogEntry
+	5,  // 6: summary.store.v1.LogEntry.header:type_name -> summary.store.v1.SummaryHeader
+	7,  // [7:7] is the sub-list for method output_type
+	7,  // [7:7] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_summary_store_v1_store_proto_init() }
@@ -1149,13 +1363,14 @@ func file_summary_store_v1_store_proto_init() {
 	if File_summary_store_v1_store_proto != nil {
 		return
 	}
+	file_summary_store_v1_store_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_store_v1_store_proto_rawDesc), len(file_summary_store_v1_store_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

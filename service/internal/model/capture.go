@@ -1,0 +1,150 @@
+package model
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// Capture is a contribution as it was at one moment. It is quick to take, and leaves the work to Part.
+type Capture struct {
+	// part has the figures of the head.
+	part     Part
+	filter   Filter
+	horizons Horizons
+	head     labelRuns
+	unsaved  Totals
+	stored   Stored
+	// cold covers the stored cells that are not in the head.
+	cold Spans
+	// marked has all cells in the range of the filter's marks, if any is on the origin.
+	marked *Capture
+}
+
+// Capture takes the cells that pass a filter and have not expired. It takes a pointer to each in the head.
+func (c *Contribution) Capture(filter Filter, horizons Horizons) Capture {
+	capture := Capture{part: Part{Ledger: c.Ledger(), First: c.First}, filter: filter, horizons: horizons, stored: c.stored, cold: c.cold}
+	var slots Spans
+	for level := range c.Levels.Top() + 1 {
+		unsaved, kept := &c.unsaved[level], horizons.Slots(level)
+		extent, size := unsaved.from(kept.From)
+		capture.part.Extents[level] = extent
+		capture.part.Size = capture.part.Size.Plus(c.Levels.count(level, size))
+		// Finer cells are checked against whole coarser ones.
+		capture.unsaved = unsaved.appendWithin(capture.unsaved, c.Levels.Slots(level, c.Levels.Widen(filter.Span)).Intersect(kept))
+		slots = slots.Append(c.Levels.Slots(level, filter.Span).Intersect(kept).Intersect(c.headSpans[level]))
+	}
+	capture.part.Size.Bytes = c.Load().Bytes
+	capture.head = c.share(filter, slots)
+	capture.part.Footprint = capture.head.footprint(c.head)
+	if buckets := filter.Marks.Eraser(c.History).Buckets(); !buckets.Empty() {
+		capture.marked = new(c.Capture(Filter{Span: buckets}, horizons))
+	}
+	return capture
+}
+
+// Part joins the head and the stored cells. It may read indexes from disk, and cells if there are marks to apply.
+func (c Capture) Part() (part Part, err error) {
+	part = c.part
+	for level := 0; c.stored != nil && level <= part.Levels.Top(); level++ {
+		extent, size, err := c.stored.From(c.horizons[level])
+		if err != nil {
+			return part, err
+		}
+		part.Extents[level] = part.Extents[level].Union(extent)
+		part.Size = part.Size.Plus(part.Levels.count(level, size))
+	}
+	var erased Totals
+	if erased, part.Erased, err = c.erased(); err != nil {
+		return part, err
+	}
+	part.Size.Cells -= part.Erased.Cells
+	part.Size.Weight -= part.Erased.Weight
+	unsaved, head := sync.OnceValue(c.unsaved.sorted), c.head.cells()
+	part.Totals = func(slots Span) (stored Totals, err error) {
+		if slots = slots.Intersect(c.horizons.Slots(LevelOf(slots.From))); c.stored != nil && !slots.Empty() {
+			stored, err = c.stored.Totals(slots)
+		}
+		return stored.plus(unsaved().Within(slots)).minus(erased.Within(slots)), err
+	}
+	part.Select = func(slots Spans) Cells { return c.cells(head, slots) }
+	part.Slots, part.Coarse, err = part.Pick(c.filter)
+	part.Cells = part.Select(part.Slots)
+	return part, err
+}
+
+// PartsOf returns the part of each capture.
+func PartsOf(captures []Capture) (parts []Part, err error) {
+	parts = make([]Part, len(captures))
+	for i := 0; i < len(parts) && err == nil; i++ {
+		parts[i], err = captures[i].Part()
+	}
+	return parts, err
+}
+
+// erased counts the cells that the filter's marks leave out.
+func (c Capture) erased() (_ Totals, size Size, err error) {
+	if c.marked == nil {
+		return nil, Size{}, nil
+	}
+	marked, err := c.marked.Part()
+	if err != nil {
+		return nil, Size{}, err
+	}
+	eraser, tally := c.filter.Marks.Eraser(marked.History), Tally{}
+	err = marked.Cells(context.Background(), func(cell Cell) error {
+		if total := (Total{Cells: 1, Weight: cell.Count()}); eraser.Erases(cell.CellKey) {
+			tally.Add(cell.Bucket, total)
+			size = size.Plus(marked.Levels.count(LevelOf(cell.Bucket), total.Size()))
+		}
+		return nil
+	})
+	return tally.Totals(), size, err
+}
+
+func (c Capture) cells(head Cells, slots Spans) Cells {
+	if c.filter.noCells {
+		return CellsOf(nil)
+	}
+	slots = slots.Intersect(c.horizons.AllSlots())
+	cells := head.Where(func(key CellKey) bool { return slots.Holds(key.Bucket) })
+	cold := slices.Clone(slots)
+	for i, span := range cold {
+		cold[i] = c.cold.Within(span)
+	}
+	if cold = slices.DeleteFunc(cold, Span.Empty); c.stored != nil && len(cold) > 0 {
+		cells = overlay(cells, c.stored.Cells(c.filter, cold))
+	}
+	if c.marked == nil {
+		return cells
+	}
+	eraser := c.filter.Marks.Eraser(c.part.History)
+	return cells.Where(func(key CellKey) bool { return !eraser.Erases(key) })
+}
+
+// overlay yields the cells of the head, and the stored ones that it lacks.
+func overlay(head, stored Cells) Cells {
+	return func(ctx context.Context, yield func(Cell) error) error {
+		rest, err := head.Gather(ctx)
+		if err != nil {
+			return err
+		}
+		err = stored(ctx, func(cell Cell) error {
+			for len(rest) > 0 {
+				order, next := rest[0].Compare(cell.CellKey), rest[0]
+				if order > 0 {
+					break
+				}
+				rest = rest[1:]
+				if err := yield(next); err != nil || order == 0 {
+					return err
+				}
+			}
+			return yield(cell)
+		})
+		if err != nil {
+			return err
+		}
+		return CellsOf(rest)(ctx, yield)
+	}
+}
