@@ -171,7 +171,7 @@ func storedCells(t tester, snapshot []byte) (cells []*storev1.Cell) {
 	reader, err := model.OpenSnapshot(bytes.NewReader(snapshot), func(*model.Spec, model.Size) error { return nil })
 	must(t, err)
 	view := reader.View()
-	must(t, view.Each(t.Context(), func(cell model.Cell) error {
+	must(t, view.Each(t.Context(), func(cell model.Cell, _ model.Span) error {
 		stored, err := view.Spec.EncodeCell(cell)
 		cells = append(cells, stored)
 		return err

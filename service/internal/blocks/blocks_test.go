@@ -95,7 +95,7 @@ func (r *rig) put(w *Writer, cells []model.Cell) {
 
 func (r *rig) repack(w *Writer, horizon int64) {
 	var err error
-	r.run, err = r.run.Repack(r.t.Context(), w, horizon)
+	r.run, err = r.run.Repack(r.t.Context(), w, horizonsAt(horizon))
 	must(r.t, err)
 }
 
@@ -127,7 +127,7 @@ func (r *rig) check(horizon int64) {
 	r.t.Helper()
 	maps.DeleteFunc(r.want, func(key model.CellKey, _ model.Cell) bool { return key.Bucket < horizon })
 	all := sorted(r.want)
-	r.wantCells(r.gather(r.run.Cells(model.Filter{Span: model.Span{From: horizon, To: model.AllBuckets.To}})), all)
+	r.wantCells(r.gather(r.run.Cells(model.Everything, horizonsAt(horizon).AllSlots())), all)
 	var (
 		span   model.Span
 		weight uint64
@@ -170,7 +170,7 @@ func (r *rig) checkFilter(all []model.Cell, span model.Span) {
 	owner := r.run.owner
 	contribution := model.NewContribution(model.Ledger{History: model.History{Origin: owner.Origin, Version: 1}})
 	contribution.Open(r.run, 0)
-	parts, err := model.PartsOf(model.NewSummary(owner.Spec, owner.Origin, model.Writer{}, contribution).Capture(filter, 0))
+	parts, err := model.PartsOf(model.NewSummary(owner.Spec, owner.Origin, model.Writer{}, contribution).Capture(owner.Spec, filter, 0))
 	must(r.t, err)
 	r.wantCells(r.gather(parts[0].Cells), slices.DeleteFunc(all, func(cell model.Cell) bool {
 		return !filter.Span.Holds(cell.Bucket) || !filter.Passes(cell.Labels)
@@ -206,7 +206,7 @@ func TestARunAgreesWithAMap(t *testing.T) {
 				horizon += r.Int64N(now-horizon)/4 + 1
 				r.put(w, r.drawCells(1, 10, model.BucketSpan(now+1)))
 				now += 2
-				r.run = r.run.Expire(w, horizon)
+				r.run = r.run.Expire(w, horizonsAt(horizon))
 			case 1, 2:
 				r.put(w, r.drawCells(1+r.IntN(40), 1+r.IntN(2*blockBytes), model.Span{From: horizon, To: now + 1}))
 			default:
@@ -264,7 +264,7 @@ func TestAPinKeepsTheBlocksOfItsTime(t *testing.T) {
 	r.commit(rewrite)
 	defer r.store.Pin()()
 	must(t, r.store.Collect(t.Context()))
-	r.wantCells(r.gather(old.Cells(model.Everything)), oldCells)
+	r.wantCells(r.gather(old.Cells(model.Everything, model.Spans{model.AllBuckets})), oldCells)
 	release()
 	r.wantNoLeak()
 	r.check(0)
@@ -324,7 +324,7 @@ func TestExactCellsGrowByPages(t *testing.T) {
 		})
 		changes.Saved(r.run)
 		got := map[model.CellKey][]float64{}
-		for _, cell := range r.gather(r.run.Cells(model.Everything)) {
+		for _, cell := range r.gather(r.run.Cells(model.Everything, model.Spans{model.AllBuckets})) {
 			got[cell.CellKey] = slices.Concat(model.SortedRuns(cell.Sketch)...)
 		}
 		if !maps.EqualFunc(got, frozen, func(a, b []float64) bool {
@@ -335,4 +335,10 @@ func TestExactCellsGrowByPages(t *testing.T) {
 	}
 	must(t, r.run.Verify(t.Context()))
 	r.wantNoLeak()
+}
+
+func horizonsAt(bucket int64) model.Horizons {
+	horizons := model.NoHorizons
+	horizons[0] = max(horizons[0], bucket)
+	return horizons
 }

@@ -15,8 +15,8 @@ func TestAReadThatADeleteOvertakesFindsNoDamage(t *testing.T) {
 	s, err := r.Find("s")
 	must(t, err)
 	must(t, r.Delete(t.Context(), "s"))
-	err = r.View(s, model.Everything, func(view *model.View) error {
-		return view.Each(t.Context(), func(model.Cell) error { return nil })
+	err = r.view(s, model.Everything, func(view *model.View) error {
+		return view.Each(t.Context(), func(model.Cell, model.Span) error { return nil })
 	})
 	if fault.ReasonOf(err) != fault.SummaryNotFound {
 		t.Errorf("got %v", err)

@@ -166,14 +166,14 @@ func snapshotOf(t testing.TB, values ...float64) ([]byte, model.Origin) {
 
 func serialize(t testing.TB, c *Catalog, s *state.Summary) *bytes.Buffer {
 	var snapshot bytes.Buffer
-	must(t, c.View(s, model.Everything, func(view *model.View) error { return model.WriteSnapshot(t.Context(), &snapshot, view) }))
+	must(t, c.view(s, model.Everything, func(view *model.View) error { return model.WriteSnapshot(t.Context(), &snapshot, view) }))
 	return &snapshot
 }
 
 func mergeSnapshot(t testing.TB, c *Catalog, name string, in io.Reader) error {
 	snapshot, err := model.OpenSnapshot(in, c.CheckSnapshot)
 	if err == nil {
-		_, err = c.Merge(t.Context(), name, snapshot.View())
+		_, err = c.Merge(t.Context(), state.Merge{Name: name, View: snapshot.View()})
 	}
 	return err
 }
@@ -185,8 +185,8 @@ func sums(t testing.TB, c *Catalog) map[string]float64 {
 		s, err := c.Find(name)
 		must(t, err)
 		all[name] = 0
-		must(t, c.View(s, model.Everything, func(view *model.View) error {
-			return view.Each(t.Context(), func(cell model.Cell) error {
+		must(t, c.view(s, model.Everything, func(view *model.View) error {
+			return view.Each(t.Context(), func(cell model.Cell, _ model.Span) error {
 				cell, err := view.Spec.Decoded(cell)
 				if err == nil {
 					stats := model.StatsOf(cell.Sketch)
@@ -385,4 +385,14 @@ func TestSummariesAreLimited(t *testing.T) {
 	}
 	must(t, c.Delete(t.Context(), "0"))
 	must(t, sendValues(t, c, state.Update{Name: "more"}, 1))
+}
+
+func (c *Catalog) view(s *state.Summary, filter model.Filter, use func(*model.View) error) error {
+	capture, release := c.Read(s, filter)
+	defer release()
+	held, err := capture.Holding()
+	if err != nil {
+		return err
+	}
+	return use(held.View())
 }

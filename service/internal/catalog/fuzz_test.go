@@ -96,10 +96,10 @@ func mayRefuse(t *testing.T, err error) bool {
 // exercise does to an accepted summary all that a client can.
 func exercise(t *testing.T, c *Catalog, s *state.Summary) {
 	for range 2 {
-		for _, by := range [][]string{nil, s.Spec.Labels} {
-			q, err := query.New(s.Spec, &summaryv1.QueryRequest{Selection: &summaryv1.Selection{By: by}}, 0)
+		for _, by := range [][]string{nil, s.Spec().Labels} {
+			q, err := query.New(s.Spec(), &summaryv1.QueryRequest{Selection: &summaryv1.Selection{By: by}}, 0)
 			must(t, err)
-			must(t, c.View(s, q.Cells(), func(view *model.View) error {
+			must(t, c.view(s, q.Cells(), func(view *model.View) error {
 				answer, err := q.Answer(t.Context(), view)
 				if err == nil {
 					_, err = proto.Marshal(answer)
@@ -110,7 +110,7 @@ func exercise(t *testing.T, c *Catalog, s *state.Summary) {
 		if err := mergeSnapshot(t, c, s.Name, serialize(t, c, s)); err != nil {
 			t.Fatalf("its own snapshot is refused: %v", err)
 		}
-		mayRefuse(t, submit(t, c, state.Update{Name: s.Name, Batch: rowsFor(t, s.Spec), RequestID: "fuzz"}))
+		mayRefuse(t, submit(t, c, state.Update{Name: s.Name, Batch: rowsFor(t, s.Spec()), RequestID: "fuzz"}))
 	}
 }
 
@@ -118,7 +118,7 @@ func FuzzBatch(f *testing.F) {
 	var specs []*summaryv1.Spec
 	eachSample(f, func(_ *Catalog, s *state.Summary, rows []byte) {
 		f.Add(uint8(len(specs)), rows)
-		specs = append(specs, s.Spec.Proto())
+		specs = append(specs, s.Spec().Proto())
 	})
 	f.Fuzz(func(t *testing.T, spec uint8, batch []byte) {
 		c := openOn(t, nil)
@@ -236,7 +236,7 @@ func TestAChangedSnapshotIsRefusedOrUsable(t *testing.T) {
 			}
 		}
 		if !mergeAndExercise(t, body) || refusals == 0 {
-			t.Errorf("%s: the sample was refused, or none of its changes", s.Spec.Kind.Name)
+			t.Errorf("%s: the sample was refused, or none of its changes", s.Spec().Kind.Name)
 		}
 	})
 }

@@ -62,7 +62,7 @@ func sendValues(n *testNode, stream grpc.ServerStream) error {
 	if err != nil {
 		return err
 	}
-	parts, err := summary.Capture(model.Everything, 0).Parts()
+	held, err := summary.Capture(model.Everything, 0).Holding()
 	if err != nil {
 		return err
 	}

@@ -53,7 +53,7 @@ func readForged(t *testing.T, change func(*forgery)) error {
 	if err == nil {
 		view := snapshot.View()
 		err = view.Parts(func(part Part) error {
-			_, err := part.Contribution(t.Context(), view.Spec, AllBuckets.From, func(*Contribution) error { return nil })
+			_, err := part.Contribution(t.Context(), view.Spec, NoHorizons, func(*Contribution) error { return nil })
 			return err
 		})
 	}
