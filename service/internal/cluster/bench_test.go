@@ -66,7 +66,7 @@ func sendValues(n *testNode, stream grpc.ServerStream) error {
 	if err != nil {
 		return err
 	}
-	cells, err := parts[0].Cells.Gather(stream.Context())
+	cells, err := held.Parts[0].Cells.Gather(stream.Context())
 	if err != nil {
 		return err
 	}
