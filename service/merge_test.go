@@ -158,9 +158,14 @@ func TestDifferingSpecsAreRefusedWithBothValues(t *testing.T) {
 			`hybrid{} labels:"a" bucket{seconds:60}`:          {"bucket", "5m", "1m"},
 			`hybrid{} labels:"a" bin:5`:                       {"bucket", "5m", "none"},
 			spec + ` retain{seconds:86400}`:                   {"retain", "none", "1d"},
+			spec + ` rollups{width{seconds:3600}}`:            {"rollups", "none", "1h"},
 		} {
 			_, err := n.tryMerge("s", n.snapshotOf(other, ""))
-			wantFault(t, err, fault.SpecMismatch, phrases...)
+			if strings.HasPrefix(other, spec) {
+				must(t, err) // Retention and rollups are each node's own.
+			} else {
+				wantFault(t, err, fault.SpecMismatch, phrases...)
+			}
 			_, err = n.tryUpdate("s", "spec{"+other+"}")
 			wantFault(t, err, fault.SpecMismatch, phrases...)
 			_, err = n.tryCreate("s", other)

@@ -38,7 +38,8 @@ func (m *Machine) ReadOffer(ctx context.Context, merge Merge, target *model.Spec
 	}
 	spec := cmp.Or(target, merge.View.Spec)
 	if err := offer.matches(spec); err != nil {
-		return offer, err
+		// It may differ only because it is damaged, which shows at its end.
+		return offer, cmp.Or(merge.View.Parts(func(model.Part) error { return nil }), err)
 	}
 	if stage == nil {
 		stage = inMemory{}
