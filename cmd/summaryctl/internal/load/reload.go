@@ -4,45 +4,29 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 
 	"github.com/zeebo/xxh3"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // fetchReloader returns the producer of a reload. It is not the ordinary one, whose places must stay, and
-// whose rows a merge would take for loaded twice. Its name comes from the range and the summary's own
-// origins, which an erase replaces. So a rerun goes on from its places, and one after another erase starts anew.
+// whose rows a merge would take for loaded twice. Its name comes from the range and the number of the
+// summary's marks. So a rerun goes on from its places, and one after another erase starts anew.
 func (r *reader) fetchReloader(ctx context.Context) (*producer, error) {
-	var origins []string
+	var marks uint64
 	for _, node := range r.Servers() {
-		own, err := r.ownOrigins(ctx, node)
-		if err != nil {
+		reply, err := node.Client.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: r.Name})
+		if err != nil && status.Code(err) != codes.NotFound {
 			return nil, node.blame(err)
 		}
-		origins = append(origins, own...)
+		marks += uint64(reply.GetSummary().GetMarks())
 	}
-	slices.Sort(origins)
-	key := fmt.Sprintf("%q %v %v %q", r.ordinary.name, r.Plan.Times, r.Plan.Bins, origins)
+	key := fmt.Sprintf("%q %v %v %d", r.ordinary.name, r.Plan.Times, r.Plan.Bins, marks)
 	return fetchProducer(ctx, r.Job, fmt.Sprintf("reload/%016x", xxh3.HashString(key)))
-}
-
-// ownOrigins makes the summary if the job would, so that a rerun finds the same origins.
-func (r *reader) ownOrigins(ctx context.Context, node Node) (ids []string, _ error) {
-	if r.Create != nil {
-		if _, err := node.Client.Update(ctx, &summaryv1.UpdateRequest{Name: r.Name, Spec: r.Create}); err != nil {
-			return nil, err
-		}
-	}
-	reply, err := node.Client.GetSummary(ctx, &summaryv1.GetSummaryRequest{Name: r.Name})
-	for _, origin := range reply.GetSummary().GetOrigins() {
-		if origin.GetOwn() {
-			ids = append(ids, origin.GetId())
-		}
-	}
-	return ids, err
 }
 
 // checkReload refuses a file that has rows of the range past its ordinary place, since the next ordinary
