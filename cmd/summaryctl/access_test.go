@@ -119,6 +119,12 @@ func testPeerAccess(t *testing.T, s site) {
 	s.expect(holder, "write", mutual, "update n --kind exact", 0, "")
 	s.expect(coordinator, "write", mutual, "update n --kind exact --scatter", 0, "")
 	s.expect(coordinator, "read", mutual, "query n --cluster --json", 0, `"count":\s*"6"`)
+
+	// The nodes' own tokens only read, so each must be called with the caller's.
+	s.expect(coordinator, "write", mutual, "update l --kind stats --label l --set l=x --scatter", 0, "")
+	s.expect(coordinator, "write", mutual, "erase l --where l=x --cluster", 1, "needs the role admin")
+	s.expect(coordinator, "write", mutual, "alter l --retain forever", 1, "needs the role admin")
+	s.expect(coordinator, "admin", mutual, "erase l --where l=x --cluster --json", 0, `(?m)^  "count": "3"`)
 	s.expect(s.start("other", "--peer", holder.Addr), "read", mutual, "query n --cluster", 1, "refuses this node's token")
 
 	stranger := site{t, s.summaryd, certtest.Issue(t, "127.0.0.1")}

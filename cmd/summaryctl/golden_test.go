@@ -8,7 +8,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/summaryd/summaryd/internal/servertest"
 )
 
 // TestWhatEachReleaseLoadedResumes runs each testdata/golden/NAME.txtar on a copy of the folder NAME,
@@ -43,4 +46,25 @@ func unpackDataFile(path, dir string) error {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, "summaryd.db"), data, 0o600)
+}
+
+// TestAFirstReleaseSummaryTakesRollups alters one whose minutes are decades older than the new retention.
+func TestAFirstReleaseSummaryTakesRollups(t *testing.T) {
+	t.Parallel()
+	dir, none := filepath.Join(t.TempDir(), "data"), new(servertest.Server)
+	mustDo(t, unpackDataFile("../../service/testdata/golden/2026-12/summaryd.db.gz", dir))
+	minutes := func() string {
+		return words(t, none, "--data %s series outlier --by size --metric count,sum --interval 1m --to 2000-01-02 --json", dir)
+	}
+	before := minutes()
+	words(t, none, "--data %s alter outlier --retain 14d --rollup 1h:90d --rollup 1d", dir)
+	feed(t, none, "1\n2\n", "outlier", "--data", dir, "--set", "size=s", "--set", "ö=o")
+	words(t, none, "compact --data %s", dir)
+	words(t, none, "check --data %s", dir)
+	if got := queryResult(t, none, "outlier", "--data", dir).GetCount(); got != 702 {
+		t.Errorf("it has %d rows, want the 700 old ones and 2 new", got)
+	}
+	if diff := cmp.Diff(before, minutes()); diff != "" {
+		t.Errorf("the old minutes (-before +after):\n%s", diff)
+	}
 }

@@ -35,6 +35,11 @@ func TestServer(t *testing.T) {
 		"Scatter":            testScatter,
 		"ScatterRefusals":    testScatterRefusals,
 		"ScatterToOtherNode": testScatterToOtherNode,
+		"ErasedBytesAreGone": testErasedBytesAreGone,
+		"KilledReload":       testKilledReload,
+		"EditsOfPeers":       testEditsOfPeers,
+		"EditOfAChain":       testEditOfAChain,
+		"EditsOnNATS":        testEditsOnNATS,
 		"Docs":               testDocs,
 	} {
 		t.Run(name, func(t *testing.T) {

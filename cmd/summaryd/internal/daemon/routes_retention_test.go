@@ -1,0 +1,35 @@
+package daemon
+
+import (
+	"net/http"
+	"net/url"
+	"testing"
+
+	"github.com/summaryd/summaryd/service"
+)
+
+const threeRoutes = `{"name": "n", "spec": {"stats": {}, "labels": ["route"], "bucket": "60s"},
+	"batch": {"values": [1, 2, 4], "labels": [{"name": "route", "values": ["/api/a", "/api/b", "/x/api/a"]}]}}`
+
+func TestMatchersInURLs(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, service.Config{})
+	s.update(threeRoutes)
+	match := "match=" + url.QueryEscape(`route=~"/api/.{1,2}"`)
+	s.wantSeries("/metrics/n?"+match, map[string]float64{"answer_sum summary=n": 3})
+	s.wantSeries("/metrics/n?"+match+"&match=route!=/api/a", map[string]float64{"answer_sum summary=n": 2})
+	s.get("/metrics/n?match=route").want(http.StatusBadRequest, "at character 6")
+	s.get("/summaries/n?view=series&metric=sum&"+match).want(http.StatusOK, `title="3"`, `value="route=~&#34;/api/.{1,2}&#34;"`, match+"&amp;view=answer")
+	s.get("/summaries/n?match=other=1").want(http.StatusBadRequest, "other", "<form")
+}
+
+func TestPagesShowRollups(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, service.Config{})
+	s.update(threeRoutes)
+	s.call("AlterSummary", `{"name": "n", "retain": "86400s", "rollups": [{"width": "3600s", "retain": "172800s"}, {"width": "86400s"}]}`).want(http.StatusOK)
+	s.get("/").want(http.StatusOK, "Rollups", "1h:2d,1d")
+	s.get("/summaries/n").want(http.StatusOK, "1h:2d,1d", ">Rollups<", ">none<")
+	s.call("EraseCells", `{"name": "n", "where": [{"name": "route", "values": ["/api/b"]}]}`).want(http.StatusOK)
+	s.wantSeries("/metrics/n", map[string]float64{"answer_sum summary=n": 5})
+}
