@@ -18,7 +18,11 @@ func (l *lab) reportTrials(trials []trial) error {
 	}
 	var failures []error
 	for _, t := range trials {
-		if err := t.run(); err != nil {
+		var missing missingPeer
+		switch err := t.run(); {
+		case errors.As(err, &missing):
+			printUnjudged(t.names[0], missing.Error(), "skipped")
+		case err != nil:
 			failures = append(failures, fmt.Errorf("%s: %w", t.names[0], err))
 		}
 	}

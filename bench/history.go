@@ -60,7 +60,7 @@ func (l *lab) atRest(h history, s *summaryd) error {
 	time.Sleep(rest)
 	what := fmt.Sprintf("resident memory, %v after loading %v", rest, h)
 	printFigure(atRestName, what, float64(residentBytes(s.process)), 128*mebibyte, formatBytes)
-	return h.checkHeld(s.client)
+	return h.checkHeld(s.client, summaryName)
 }
 
 // p99ByLabel reads from a new process, so that no cell is left in the head.
@@ -68,10 +68,7 @@ func (l *lab) p99ByLabel(h history, s *summaryd) error {
 	read := func(s *summaryd) (float64, error) {
 		return l.median(func() (time.Duration, error) { return h.readP99(s.client, summaryName, 0) })
 	}
-	if err := s.stop(); err != nil {
-		return err
-	}
-	if err := s.start(); err != nil {
+	if err := s.restart(); err != nil {
 		return err
 	}
 	ours, err := read(s)
@@ -162,7 +159,7 @@ func (l *lab) upkeepOf(h history) (u upkeep, err error) {
 			}
 			return timed(s.start)
 		})
-		if err := cmp.Or(err, h.checkHeld(s.client)); err != nil {
+		if err := cmp.Or(err, h.checkHeld(s.client, summaryName)); err != nil {
 			return err
 		}
 		u.lastHour, err = l.median(func() (time.Duration, error) { return h.readP99(s.client, summaryName, max(0, h.minutes-60)) })
@@ -218,7 +215,7 @@ func (l *lab) oneSet(where string, spec *summaryv1.Spec) error {
 		return encodeUpdate(summaryName, batch)
 	}
 	_, err := l.withSummary(spec, func(s *summaryd) error {
-		if err := cmp.Or(s.streamEach(batches, request), s.stop(), s.start()); err != nil {
+		if err := cmp.Or(s.streamEach(batches, request), s.restart()); err != nil {
 			return err
 		}
 		read := func(rows int, where ...*summaryv1.LabelFilter) (float64, error) {

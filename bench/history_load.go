@@ -17,13 +17,31 @@ const (
 	rowsPerCell   = 20
 	minutesPerDay = 24 * 60
 	p99           = 0.99
+	// sparseStep is the minutes from one batch to the next, where a history is sparse.
+	sparseStep = 15
 )
 
 // latencies is what histories draw on. It is so long that no block gains from a repeat.
 var latencies = sync.OnceValue(func() []float64 { return newValues(1 << 20).rows })
 
-// history is a batch for each minute, whose rows go round the label sets.
-type history struct{ sets, minutes int }
+// history is a batch for each minute, whose rows go round the label sets. Minutes count from firstTime.
+type history struct {
+	sets, minutes int
+	// first is the minute that it starts at. It is sparse before the minute dense.
+	first, dense int
+}
+
+func (h history) end() int { return h.first + h.minutes }
+
+// batches returns those minutes of [from, to) that have a batch.
+func (h history) batches(from, to int) (minutes []int) {
+	for minute := from; minute < to; minute++ {
+		if minute >= h.dense || minute%sparseStep == 0 {
+			minutes = append(minutes, minute)
+		}
+	}
+	return minutes
+}
 
 func (h history) cells() int { return h.sets * h.minutes }
 
@@ -38,17 +56,24 @@ func (h history) values(minute int) []float64 {
 	return latencies()[rand.New(rand.NewPCG(uint64(minute), 1)).IntN(len(latencies())-rows):][:rows]
 }
 
-// load creates a summary and sends it the history. The labels, which are most of the work, are encoded once.
+// load creates a summary and sends it the history.
 func (h history) load(c *client, name string) error {
 	if err := c.create(name, byMinute(labelled(quantileSpec))); err != nil {
 		return err
 	}
+	return h.send(c, name, h.first, h.end())
+}
+
+// send sends the minutes [from, to). The labels, which are most of the work, are encoded once.
+func (h history) send(c *client, name string, from, to int) error {
 	column := &summaryv1.LabelColumn{Name: labelName}
 	for row := range h.sets * rowsPerCell {
 		column.Values = append(column.Values, host(row%h.sets))
 	}
 	labels := protoreflect.RawFields(encode(&summaryv1.Batch{Labels: []*summaryv1.LabelColumn{column}}))
-	return c.streamEach(h.minutes, func(minute int) encoded {
+	minutes := h.batches(from, to)
+	return c.streamEach(len(minutes), func(i int) encoded {
+		minute := minutes[i]
 		batch := &summaryv1.Batch{Values: h.values(minute), TimesUnixMs: []int64{startOf(minute).UnixMilli()}}
 		batch.ProtoReflect().SetUnknown(labels)
 		return encodeUpdate(name, batch)
@@ -57,23 +82,31 @@ func (h history) load(c *client, name string) error {
 
 // readP99 asks for the p99 of each label set from a minute on, and returns how long the answer took.
 func (h history) readP99(c *client, name string, from int) (time.Duration, error) {
+	return h.readP99Between(c, name, from, h.end())
+}
+
+// readP99Between is readP99 for the minutes [from, to). The history's end is asked for as an open one.
+func (h history) readP99Between(c *client, name string, from, to int) (time.Duration, error) {
 	selection := &summaryv1.Selection{By: []string{labelName}, From: timestamppb.New(startOf(from))}
+	if to != h.end() {
+		selection.To = timestamppb.New(startOf(to))
+	}
 	start := time.Now()
 	reply, err := c.Query(c.ctx, &summaryv1.QueryRequest{Name: name, Selection: selection, Quantiles: []float64{p99}})
 	elapsed := time.Since(start)
 	if err != nil {
 		return 0, err
 	}
-	return elapsed, h.checkP99(reply.GetResults(), from)
+	return elapsed, h.checkP99(reply.GetResults(), h.batches(from, to))
 }
 
 // checkP99 checks that the truth is within each answer's bounds, and within 1% of its value. It counts
 // the rows on either side, which is cheaper than sorting them.
-func (h history) checkP99(results []*summaryv1.Result, from int) error {
+func (h history) checkP99(results []*summaryv1.Result, minutes []int) error {
 	if len(results) != h.sets {
 		return fmt.Errorf("the answer has %d results; want %d", len(results), h.sets)
 	}
-	rows := (h.minutes - from) * rowsPerCell
+	rows := len(minutes) * rowsPerCell
 	low, high := make([]float64, h.sets), make([]float64, h.sets)
 	for set, result := range results {
 		if result.GetLabels()[labelName] != host(set) || len(result.GetQuantiles()) != 1 || result.GetCount() != uint64(rows) {
@@ -84,7 +117,7 @@ func (h history) checkP99(results []*summaryv1.Result, from int) error {
 		high[set] = min(answer.GetHigh(), answer.GetValue()/0.9899)
 	}
 	below, above := make([]float64, h.sets), make([]float64, h.sets)
-	for minute := from; minute < h.minutes; minute++ {
+	for _, minute := range minutes {
 		for row, value := range h.values(minute) {
 			if set := row % h.sets; value < low[set] {
 				below[set]++
@@ -101,9 +134,9 @@ func (h history) checkP99(results []*summaryv1.Result, from int) error {
 	return nil
 }
 
-// checkHeld checks that summaryName has every row and cell, without reading them.
-func (h history) checkHeld(c *client) error {
-	reply, err := c.GetSummary(c.ctx, &summaryv1.GetSummaryRequest{Name: summaryName})
+// checkHeld checks that a summary has every row and cell, without reading them.
+func (h history) checkHeld(c *client, name string) error {
+	reply, err := c.GetSummary(c.ctx, &summaryv1.GetSummaryRequest{Name: name})
 	summary := reply.GetSummary()
 	return cmp.Or(err, checkCount(summary.GetCount(), h.cells()*rowsPerCell), checkNear("the number of cells", float64(summary.GetCells()), float64(h.cells()), 0))
 }

@@ -34,7 +34,7 @@ func (l *lab) smallWriterTrial() error {
 			work func() error
 		}{
 			{fmt.Sprintf("a load of %v, and its checkpoints", h), func() error { return h.load(s.client, source) }},
-			{"a merge of them", func() error { return cmp.Or(s.mergeFrom(source), h.checkHeld(s.client)) }},
+			{"a merge of them", func() error { return cmp.Or(s.mergeFrom(source), h.checkHeld(s.client, summaryName)) }},
 			{"a backup", s.discardBackup},
 			// The blocks are freed after the reply.
 			{"a delete", func() error {
@@ -109,7 +109,7 @@ func (l *lab) fullDiskTrial() error {
 		wait := time.Since(start)
 		// The clean stop shows that the data file takes the new rows, and not only the log.
 		h := history{sets: 100, minutes: minutesPerDay / 2}
-		err = cmp.Or(h.load(s.client, summaryName), s.stop(), s.start(), h.checkHeld(s.client))
+		err = cmp.Or(h.load(s.client, summaryName), s.restart(), h.checkHeld(s.client, summaryName))
 		what := fmt.Sprintf("first write after `delete`, with the file at a limit of %s", formatBytes(fullFileBytes))
 		printRow("`"+fullDiskName+"`", what, formatSeconds(wait.Seconds()), "resumes, with no restart", yesOrNo(err == nil))
 		return err

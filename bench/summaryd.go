@@ -117,6 +117,14 @@ func (s *summaryd) stop() error {
 	return s.process.Wait()
 }
 
+// restart ends the server cleanly, and starts a new one on its directory.
+func (s *summaryd) restart() error {
+	if err := s.stop(); err != nil {
+		return err
+	}
+	return s.start()
+}
+
 // crash kills the server, and returns how long a new one takes to serve from its directory.
 func (s *summaryd) crash() (time.Duration, error) {
 	s.kill()
