@@ -94,6 +94,7 @@ var codeOf = map[fault.Reason]codes.Code{
 	fault.ProducerRestored: codes.FailedPrecondition,
 	fault.ProducerBusy:     codes.FailedPrecondition,
 	fault.RequestIDReused:  codes.FailedPrecondition,
+	fault.NotConfirmed:     codes.FailedPrecondition,
 	fault.OffsetGap:        codes.OutOfRange,
 	fault.WeightOverflow:   codes.OutOfRange,
 	fault.LimitExceeded:    codes.ResourceExhausted,

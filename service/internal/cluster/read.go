@@ -190,6 +190,10 @@ func (r *read) agreeOnSpec(name string) error {
 			if err := first.spec.Match(h.spec, first.name(), h.name()); err != nil {
 				return fault.New(fault.SpecMismatch, "%w, or ask one node alone (--local)", err)
 			}
+			// A summary that is made from the peers' must not drop what one of them keeps.
+			if first.address != "" && h.horizon < first.horizon {
+				first, r.spec = h, h.spec
+			}
 		}
 	}
 	if first == nil {
