@@ -1,9 +1,11 @@
 package daemon
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"testing"
+	"time"
 
 	"github.com/summaryd/summaryd/service"
 )
@@ -32,4 +34,20 @@ func TestPagesShowRollups(t *testing.T) {
 	s.get("/summaries/n").want(http.StatusOK, "1h:2d,1d", ">Rollups<", ">none<")
 	s.call("EraseCells", `{"name": "n", "where": [{"name": "route", "values": ["/api/b"]}]}`).want(http.StatusOK)
 	s.wantSeries("/metrics/n", map[string]float64{"answer_sum summary=n": 5})
+}
+
+func TestAPageOpensWhereFineCellsAreGone(t *testing.T) {
+	t.Parallel()
+	s := startSite(t, service.Config{})
+	now := time.Now()
+	// The page would draw these by six hours, by the hour, and by the week.
+	for _, days := range []int{95, 15, 500} {
+		s.update(fmt.Sprintf(`{"name": "n%d", "batch": {"values": [1, 2], "timesUnixMs": [%d, %d]}, "spec": {"stats": {},
+			"bucket": "60s", "retain": "86400s", "rollups": [{"width": "3600s", "retain": "172800s"}, {"width": "86400s"}]}}`,
+			days, now.AddDate(0, 0, -days).UnixMilli(), now.UnixMilli()))
+		for _, query := range []string{"", "&zone=Asia/Tokyo", "&last=600d"} {
+			s.get(fmt.Sprintf("/summaries/n%d?view=series%s", days, query)).want(http.StatusOK, `title="1"`, `title="2"`)
+		}
+	}
+	s.get("/summaries/n95?view=series&interval=6h").want(http.StatusBadRequest, "1d")
 }

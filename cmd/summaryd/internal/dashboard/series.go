@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
@@ -35,12 +36,14 @@ var calendarUnits = map[time.Duration]string{7 * day: "week", 30 * day: "month",
 func (p *summaryPage) showSeries(ctx context.Context, client summaryv1.SummaryServiceClient, q *question.Question) error {
 	request := q.Series
 	request.Counter = p.values.Get("derivative") == counterChoice
+	var fallbacks []time.Duration
 	if text := fittingInterval(p.summary, q.Selection); text != "" && request.Interval.Length == nil {
 		fitting, err := notation.Interval(text)
 		if err != nil {
 			return status.Errorf(codes.InvalidArgument, "interval: %v", err)
 		}
 		request.Interval.Length = fitting.Length
+		fallbacks = rollupIntervals(p.summary, q.Selection)
 	}
 	guessed := len(request.Metrics) == 0 && !request.Counter
 	if guessed {
@@ -48,6 +51,13 @@ func (p *summaryPage) showSeries(ctx context.Context, client summaryv1.SummarySe
 		request.Metrics = []*summaryv1.Metric{metric}
 	}
 	reply, err := client.QuerySeries(ctx, request)
+	// Only the service knows where the finer cells are gone, and so refuses the round interval.
+	for _, length := range fallbacks {
+		if status.Code(err) == codes.InvalidArgument {
+			request.Interval.Length = &summaryv1.Interval_Duration{Duration: durationpb.New(length)}
+			reply, err = client.QuerySeries(ctx, request)
+		}
+	}
 	if err == nil && guessed && !hasValues(reply) {
 		// The rows are merely counted.
 		request.Metrics[0].Figure = &summaryv1.Figure{Statistic: summaryv1.Statistic_STATISTIC_COUNT}
@@ -78,8 +88,7 @@ func hasValues(reply *summaryv1.QuerySeriesResponse) bool {
 // fittingInterval returns a round interval that gives a readable number of points, or "" for one bucket.
 func fittingInterval(summary *summaryv1.Summary, selection *summaryv1.Selection) string {
 	bucket := summary.GetSpec().GetBucket().AsDuration()
-	span := cmp.Or(selection.GetTo(), summary.GetEnd()).AsTime().Sub(cmp.Or(selection.GetFrom(), summary.GetStart()).AsTime())
-	least := cmp.Or(selection.GetLast().AsDuration(), span) / fittingPoints
+	least := leastInterval(summary, selection)
 	if bucket == 0 || least <= bucket {
 		return ""
 	}
@@ -89,6 +98,24 @@ func fittingInterval(summary *summaryv1.Summary, selection *summaryv1.Selection)
 		}
 	}
 	return printable.Duration(least.Truncate(bucket) + bucket)
+}
+
+// rollupIntervals returns a fitting multiple of each width that an origin has rollups of, shortest first.
+func rollupIntervals(summary *summaryv1.Summary, selection *summaryv1.Selection) (lengths []time.Duration) {
+	least := leastInterval(summary, selection)
+	for _, origin := range summary.GetOrigins() {
+		for _, rollup := range origin.GetRollups() {
+			width := rollup.AsDuration()
+			lengths = append(lengths, least.Truncate(width)+width)
+		}
+	}
+	slices.Sort(lengths)
+	return slices.Compact(lengths)
+}
+
+func leastInterval(summary *summaryv1.Summary, selection *summaryv1.Selection) time.Duration {
+	span := cmp.Or(selection.GetTo(), summary.GetEnd()).AsTime().Sub(cmp.Or(selection.GetFrom(), summary.GetStart()).AsTime())
+	return cmp.Or(selection.GetLast().AsDuration(), span) / fittingPoints
 }
 
 func (p *summaryPage) tabulateSeries(request *summaryv1.QuerySeriesRequest, reply *summaryv1.QuerySeriesResponse) {
