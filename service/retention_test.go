@@ -36,17 +36,17 @@ func rowsAt(label string, times ...time.Time) string {
 	return fmt.Sprintf(`batch{%s labels{name:"l" values:%q}}`, &columns, label)
 }
 
-func (n *node) alterWith(name, request string) (*summaryv1.AlterSummaryResponse, error) {
-	return n.AlterSummary(n.t.Context(), parse[summaryv1.AlterSummaryRequest](n.t, fmt.Sprintf("name:%q %s", name, request)))
+func (n *node) alterWith(request string) (*summaryv1.AlterSummaryResponse, error) {
+	return n.AlterSummary(n.t.Context(), parse[summaryv1.AlterSummaryRequest](n.t, `name:"s" `+request))
 }
 
-func (n *node) eraseWith(name, request string) (*summaryv1.EraseCellsResponse, error) {
-	return n.EraseCells(n.t.Context(), parse[summaryv1.EraseCellsRequest](n.t, fmt.Sprintf("name:%q %s", name, request)))
+func (n *node) eraseWith(request string) (*summaryv1.EraseCellsResponse, error) {
+	return n.EraseCells(n.t.Context(), parse[summaryv1.EraseCellsRequest](n.t, `name:"s" `+request))
 }
 
-func (n *node) countIn(name, selection string) uint64 {
+func (n *node) countIn(selection string) uint64 {
 	n.t.Helper()
-	return n.result(name, "selection{"+selection+"}").GetCount()
+	return n.result("s", "selection{"+selection+"}").GetCount()
 }
 
 // wantSameAfter is wantNoChange for a node that may have no disk.
@@ -86,8 +86,8 @@ func TestReadsUseWhatIsLeftOfEachTime(t *testing.T) {
 		n = afterRestart()
 		n.wantCount("s", 9)
 		wantEqual(t, n.describe("s").GetCells(), 3+2*2+3*1)
-		wantEqual(t, n.countIn("s", between(daysAgo(1, "5h20m"), daysAgo(1, "23h31m"))), 2)
-		wantEqual(t, n.countIn("s", between(daysAgo(10, "6h"), daysAgo(1, "5h20m"))), 2)
+		wantEqual(t, n.countIn(between(daysAgo(1, "5h20m"), daysAgo(1, "23h31m"))), 2)
+		wantEqual(t, n.countIn(between(daysAgo(10, "6h"), daysAgo(1, "5h20m"))), 2)
 
 		widened := n.result("s", "selection{"+between(daysAgo(10, "5h20m"), daysAgo(1, "5h20m"))+"}")
 		wantEqual(t, widened.GetCount(), 4)
@@ -134,7 +134,7 @@ func TestAlterKeepsRowsProducersAndOldWriters(t *testing.T) {
 	forEachBackend(t, func(t *testing.T, n *node, afterRestart func() *node) {
 		const spec = `spec{stats{} labels:"l" bucket{seconds:60}} producer:"p" `
 		n.update("s", spec+rowsAt("a", daysAgo(100, "1h"), daysAgo(10, "1h")))
-		altered, err := n.alterWith("s", `retain{seconds:259200} rollups{width{seconds:86400}}`)
+		altered, err := n.alterWith(`retain{seconds:259200} rollups{width{seconds:86400}}`)
 		must(t, err)
 		wantEqual(t, altered.GetCount(), 0)
 		wantMessage(t, n.update("s", spec+"offset:1 "+rowsAt("a", daysAgo(10, "1h"), daysAgo(10, "2h"))), "accepted:1 repeated:1 offset:3")
@@ -143,13 +143,13 @@ func TestAlterKeepsRowsProducersAndOldWriters(t *testing.T) {
 		must(t, err)
 		wantEqual(t, place.GetOffset(), 3)
 		n.wantCount("s", 3)
-		wantEqual(t, n.countIn("s", between(daysAgo(100, "1h"), daysAgo(100, "1h1m"))), 1)
+		wantEqual(t, n.countIn(between(daysAgo(100, "1h"), daysAgo(100, "1h1m"))), 1)
 
 		const month = `rollups{width{seconds:86400} retain{seconds:2592000}}`
 		n.wantSameAfter("s", func() {
-			_, err = n.alterWith("s", month)
+			_, err = n.alterWith(month)
 			wantEqual(t, wantFault(t, err, fault.NotConfirmed, "1 rows")["count"], "1")
-			altered, err = n.alterWith("s", month+" dry_run:true")
+			altered, err = n.alterWith(month+" dry_run:true")
 			must(t, err)
 			wantEqual(t, altered.GetCount(), 1)
 			for request, phrase := range map[string]string{
@@ -158,15 +158,15 @@ func TestAlterKeepsRowsProducersAndOldWriters(t *testing.T) {
 				`drop_rollups{seconds:3600}`:                      "no rollup of 1h",
 				`rule{ratio:2}`:                                   "no outlier rule",
 			} {
-				_, err = n.alterWith("s", request)
+				_, err = n.alterWith(request)
 				wantFault(t, err, fault.InvalidSpec, phrase)
 			}
 			_, err = n.tryUpdate("s", rowsAt("a", time.Now().Add(25*time.Hour)))
 			wantFault(t, err, fault.InvalidBatch, "over a day ahead")
 		})
-		_, err = n.alterWith("s", month+" confirm:true")
+		_, err = n.alterWith(month+" confirm:true")
 		must(t, err)
-		_, err = n.alterWith("s", `rollups{width{seconds:86400}}`)
+		_, err = n.alterWith(`rollups{width{seconds:86400}}`)
 		must(t, err)
 		n = afterRestart()
 		wantMessage(t, n.update("s", rowsAt("a", daysAgo(100, "1h"), daysAgo(20, "1h"))), "accepted:1 expired:1")
@@ -178,7 +178,7 @@ func TestARaisedRetentionTakesOlderRowsIfNoneWereDropped(t *testing.T) {
 	n := start(t)
 	n.create("s", `stats{} labels:"l" bucket{seconds:60} retain{seconds:259200}`)
 	wantMessage(t, n.update("s", rowsAt("a", daysAgo(10, "1h"), daysAgo(1, "1h"))), "accepted:1 expired:1")
-	_, err := n.alterWith("s", "retain_forever:true")
+	_, err := n.alterWith("retain_forever:true")
 	must(t, err)
 	n.crash()
 	n.wantCount("s", 1)
@@ -197,15 +197,15 @@ func TestErasedRowsStayErased(t *testing.T) {
 		n.merge("s", edge.serialize("s"))
 		old := n.serialize("s")
 		n.wantSameAfter("s", func() {
-			_, err := n.eraseWith("s", "")
+			_, err := n.eraseWith("")
 			wantFault(t, err, fault.InvalidQuery, "needs a filter")
-			_, err = n.eraseWith("s", between(daysAgo(1, "1h"), daysAgo(1, "2h")))
+			_, err = n.eraseWith(between(daysAgo(1, "1h"), daysAgo(1, "2h")))
 			wantFault(t, err, fault.InvalidQuery, "cuts a bucket of 1d", midnight.Format(time.RFC3339))
-			found, err := n.eraseWith("s", `where{name:"l" values:"gone"} dry_run:true`)
+			found, err := n.eraseWith(`where{name:"l" values:"gone"} dry_run:true`)
 			must(t, err)
 			wantMessage(t, found, "cells:10 count:4")
 		})
-		erased, err := n.eraseWith("s", `match{name:"l" type:MATCH_TYPE_REGEXP value:"g.*"}`)
+		erased, err := n.eraseWith(`match{name:"l" type:MATCH_TYPE_REGEXP value:"g.*"}`)
 		must(t, err)
 		wantMessage(t, erased, "cells:10 count:4")
 		n.update("s", rowsAt("gone", daysAgo(1, "1h")))
@@ -213,7 +213,7 @@ func TestErasedRowsStayErased(t *testing.T) {
 		n.merge("s", old)
 		n.wantCount("s", 5)
 
-		erased, err = n.eraseWith("s", between(daysAgo(10, "0s"), daysAgo(9, "0s")))
+		erased, err = n.eraseWith(between(daysAgo(10, "0s"), daysAgo(9, "0s")))
 		must(t, err)
 		wantEqual(t, erased.GetCount(), 2)
 		n.update("s", rowsAt("kept", daysAgo(10, "1h")))
@@ -237,9 +237,9 @@ func TestErasedRowsStayErased(t *testing.T) {
 func TestEraseOfKeptValuesAndOfBins(t *testing.T) {
 	forEachBackend(t, func(t *testing.T, n *node, afterRestart func() *node) {
 		n.update("s", `spec{exact{} labels:"l" bin:10} batch{values:[1,2,15,16,25] labels{name:"l" values:["a","b","a","b","a"]}}`)
-		_, err := n.eraseWith("s", "from_bin:12")
+		_, err := n.eraseWith("from_bin:12")
 		wantFault(t, err, fault.InvalidQuery, "cuts a bin")
-		erased, err := n.eraseWith("s", `from_bin:10 to_bin:20 where{name:"l" values:"a"}`)
+		erased, err := n.eraseWith(`from_bin:10 to_bin:20 where{name:"l" values:"a"}`)
 		must(t, err)
 		wantMessage(t, erased, "cells:1 count:1")
 		afterRestart().wantMedian("s", 4, 9)
@@ -254,13 +254,13 @@ func TestNodesThatKeepMoreFillInForThoseThatKeepLess(t *testing.T) {
 		edge.update("s", rowsAt("a", daysAgo(10, "1h"), daysAgo(1, "1h")))
 		edge.update("s", rowsAt("b", daysAgo(10, "1h")))
 		centre.mergePeers("s")
-		_, err := edge.alterWith("s", "retain{seconds:259200} confirm:true")
+		_, err := edge.alterWith("retain{seconds:259200} confirm:true")
 		must(t, err)
 		edge.update("s", rowsAt("a", daysAgo(1, "1h"), daysAgo(1, "2h")))
 		wantAll := func(count uint64) {
 			t.Helper()
 			for _, n := range nodes {
-				wantEqual(t, n.countIn("s", "cluster:true "+between(daysAgo(20, "0s"), midnight)), count)
+				wantEqual(t, n.countIn("cluster:true "+between(daysAgo(20, "0s"), midnight)), count)
 				described, err := n.GetSummary(t.Context(), &summaryv1.GetSummaryRequest{Name: "s", Cluster: true})
 				must(t, err)
 				wantEqual(t, described.GetSummary().GetCount(), count)
@@ -269,7 +269,7 @@ func TestNodesThatKeepMoreFillInForThoseThatKeepLess(t *testing.T) {
 		wantAll(5)
 		wantEqual(t, nodes[2].mergePeers("s").GetCount(), 5)
 		wantEqual(t, centre.merge("s", edge.serialize("s")).GetCount(), 5)
-		_, err = edge.eraseWith("s", `where{name:"l" values:"a"}`)
+		_, err = edge.eraseWith(`where{name:"l" values:"a"}`)
 		must(t, err)
 		wantAll(1)
 		wantEqual(t, centre.mergePeers("s").GetErased(), 4)
@@ -284,7 +284,7 @@ func TestMatchers(t *testing.T) {
 		`value:""`: 1, `type:MATCH_TYPE_NOT_EQUAL value:"/api/a"`: 3, `type:MATCH_TYPE_REGEXP value:"/api/.*"`: 2,
 		`type:MATCH_TYPE_NOT_REGEXP value:"x|/api/a"`: 3,
 	} {
-		wantEqual(t, n.countIn("s", `match{name:"l" `+matcher+"}"), count)
+		wantEqual(t, n.countIn(`match{name:"l" `+matcher+"}"), count)
 	}
 	_, err := n.tryQuery("s", `selection{match{name:"l" type:MATCH_TYPE_REGEXP value:"a)|(b"}}`)
 	wantFault(t, err, fault.InvalidQuery, "RE2")

@@ -66,7 +66,8 @@ func pause(ctx context.Context, length time.Duration) bool {
 
 func (c *Catalog) collectLoop(ctx context.Context) {
 	for await(ctx, c.blocks.Collectable()) == nil {
-		for !c.collect(ctx) && c.haltedBy() == nil && pause(ctx, retryAfter) {
+		for again := true; again; {
+			again = !c.collect(ctx) && c.haltedBy() == nil && pause(ctx, retryAfter)
 		}
 	}
 }

@@ -100,7 +100,7 @@ func newCatalog(config Config) *Catalog {
 	}
 	c.queue = make(chan job, queueLength)
 	c.due = make(chan struct{}, 1)
-	c.room.init(config.MaxMemory)
+	c.initRoom(config.MaxMemory)
 	c.lastCheckpoint.Store(new(time.Now()))
 	return c
 }

@@ -25,10 +25,10 @@ func (c *Catalog) Merge(ctx context.Context, merge state.Merge) (response *summa
 		target, staged.final = s.Spec(), s.finalVersions()
 	}
 	offer, err := c.ReadOffer(ctx, merge, target, c.Now().TrustedMs, staged)
-	defer offer.Close()
 	if err != nil {
 		return nil, err
 	}
+	defer offer.Close()
 	m := &merging{stage: staged, offer: offer}
 	if merge.MustExist {
 		m.summary, err = c.find(merge.Name)

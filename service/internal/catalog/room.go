@@ -30,7 +30,7 @@ type room struct {
 	progress  signal
 }
 
-func (r *room) init(maxMemory int64) {
+func (r *room) initRoom(maxMemory int64) {
 	r.largeBytes = maxWaitingBytes
 	if maxMemory > 0 {
 		r.largeBytes = min(max(maxMemory/4, smallWaitingBytes), maxWaitingBytes)

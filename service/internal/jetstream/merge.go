@@ -21,10 +21,10 @@ func (n *Node) Merge(ctx context.Context, merge state.Merge) (response *summaryv
 		return nil, err
 	}
 	offer, err := n.merges.ReadOffer(ctx, merge, before.spec, n.config.Peers.Clock.Now().TrustedMs, nil)
-	defer offer.Close()
 	if err != nil {
 		return nil, err
 	}
+	defer offer.Close()
 	var objects []string
 	after, err := n.edit(ctx, merge.Name, func(s *summary) (bool, error) {
 		if s.spec == nil && merge.MustExist {

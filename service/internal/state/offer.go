@@ -30,22 +30,31 @@ type Stage interface {
 }
 
 // ReadOffer reads a view, without what the target's spec does not keep, and refuses one that is too
-// large. Target and stage may be nil. The offer must be closed, even after an error.
+// large. Target and stage may be nil. The offer must be closed.
 func (m *Machine) ReadOffer(ctx context.Context, merge Merge, target *model.Spec, trustedMs int64, stage Stage) (*Offer, error) {
 	offer := &Offer{Merge: merge, Contributions: map[model.Origin]*model.Contribution{}, budget: &m.budget}
+	if err := m.read(ctx, offer, target, trustedMs, stage); err != nil {
+		offer.Close()
+		return nil, err
+	}
+	return offer, nil
+}
+
+func (m *Machine) read(ctx context.Context, offer *Offer, target *model.Spec, trustedMs int64, stage Stage) error {
+	merge := offer.Merge
 	if target == nil && merge.MustExist {
-		return offer, NotFound(merge.Name)
+		return NotFound(merge.Name)
 	}
 	spec := cmp.Or(target, merge.View.Spec)
 	if err := offer.matches(spec); err != nil {
 		// It may differ only because it is damaged, which shows at its end.
-		return offer, cmp.Or(merge.View.Parts(func(model.Part) error { return nil }), err)
+		return cmp.Or(merge.View.Parts(func(model.Part) error { return nil }), err)
 	}
 	if stage == nil {
 		stage = inMemory{}
 	}
 	var before model.Size
-	return offer, merge.View.Parts(func(part model.Part) error {
+	return merge.View.Parts(func(part model.Part) error {
 		offer.ledgers = append(offer.ledgers, part.Ledger)
 		if !stage.Wants(part.History) {
 			return nil
