@@ -290,29 +290,44 @@ func TestAWriterThatNeverCommitsLeaksNothing(t *testing.T) {
 	}
 }
 
+// addValues adds some values to one exact cell, in a summary and in a map.
+func (r *rig) addValues(summary *model.Summary, want map[model.CellKey][]float64) {
+	label, bucket := fmt.Sprint(r.IntN(2)), r.Int64N(5)
+	message := &summaryv1.Batch{Labels: []*summaryv1.LabelColumn{{Name: "a", Values: []string{label}}, {Name: "b", Values: []string{label}}}}
+	for range 1 + r.IntN(1<<r.IntN(16)) {
+		message.Values = append(message.Values, r.Float64())
+		message.TimesUnixMs = append(message.TimesUnixMs, 1000*bucket)
+	}
+	encoded, err := proto.Marshal(message)
+	must(r.t, err)
+	batch, err := model.ReadBatch(encoded, r.run.owner.Spec)
+	must(r.t, err)
+	summary.Apply(batch, 0, 1)
+	key := model.CellKey{Labels: model.NewLabelSet([]string{label, label}), Bucket: bucket}
+	want[key] = append(want[key], message.GetValues()...)
+}
+
+func (r *rig) wantValues(want map[model.CellKey][]float64) {
+	r.t.Helper()
+	got := map[model.CellKey][]float64{}
+	for _, cell := range r.gather(r.run.Cells(model.Everything, model.Spans{model.AllBuckets})) {
+		got[cell.CellKey] = slices.Concat(model.SortedRuns(cell.Sketch)...)
+	}
+	if !maps.EqualFunc(got, want, func(a, b []float64) bool {
+		return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+	}) {
+		r.t.Fatal("the stored values are not those wanted")
+	}
+}
+
 func TestExactCellsGrowByPages(t *testing.T) {
 	r := newRig(t, "exact{}")
 	spec := r.run.owner.Spec
 	summary, want := model.NewSummary(spec, r.run.owner.Origin, model.Writer{}), map[model.CellKey][]float64{}
-	add := func() {
-		label, bucket := fmt.Sprint(r.IntN(2)), r.Int64N(5)
-		message := &summaryv1.Batch{Labels: []*summaryv1.LabelColumn{{Name: "a", Values: []string{label}}, {Name: "b", Values: []string{label}}}}
-		for range 1 + r.IntN(1<<r.IntN(16)) {
-			message.Values = append(message.Values, r.Float64())
-			message.TimesUnixMs = append(message.TimesUnixMs, 1000*bucket)
-		}
-		encoded, err := proto.Marshal(message)
-		must(t, err)
-		batch, err := model.ReadBatch(encoded, spec)
-		must(t, err)
-		summary.Apply(batch, 0, 1)
-		key := model.CellKey{Labels: model.NewLabelSet([]string{label, label}), Bucket: bucket}
-		want[key] = append(want[key], message.GetValues()...)
-	}
 	for range 40 {
-		add()
+		r.addValues(summary, want)
 		changes, frozen := summary.OwnContribution().Freeze(spec), maps.Clone(want)
-		add() // Writes go on during a checkpoint.
+		r.addValues(summary, want) // Writes go on during a checkpoint.
 		if r.IntN(4) == 0 {
 			continue // It has failed.
 		}
@@ -323,15 +338,7 @@ func TestExactCellsGrowByPages(t *testing.T) {
 			r.repack(w, 0)
 		})
 		changes.Saved(r.run)
-		got := map[model.CellKey][]float64{}
-		for _, cell := range r.gather(r.run.Cells(model.Everything, model.Spans{model.AllBuckets})) {
-			got[cell.CellKey] = slices.Concat(model.SortedRuns(cell.Sketch)...)
-		}
-		if !maps.EqualFunc(got, frozen, func(a, b []float64) bool {
-			return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
-		}) {
-			t.Fatal("the stored values are not those that were frozen")
-		}
+		r.wantValues(frozen)
 	}
 	must(t, r.run.Verify(t.Context()))
 	r.wantNoLeak()

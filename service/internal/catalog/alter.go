@@ -61,6 +61,9 @@ func (c *Catalog) alter(s *summary, spec *model.Spec, seals bool) error {
 			return err
 		}
 	}
+	if seals && s.damage() != nil {
+		return s.damage()
+	}
 	err := c.db().Free(func(w storage.Writer) (err error) {
 		if successor == nil {
 			return s.PutHeader(w, spec, own)

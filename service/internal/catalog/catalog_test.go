@@ -270,9 +270,7 @@ func TestAPassingReadErrorLosesNothing(t *testing.T) {
 		r.check(r.send(state.Update{Source: model.Source{Producer: "p"}, Offset: 11}, 100))
 		r.restart(false)
 		r.wantCount(111)
-		if r.held.stored != 0 {
-			r.t.Errorf("%d entries are still held", r.held.stored)
-		}
+		r.check(r.store.Scan(heldTable, func(_, _ []byte) error { return errors.New("an entry is still held") }))
 	})
 }
 

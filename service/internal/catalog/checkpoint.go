@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,10 +28,12 @@ const (
 
 // checkpointer brings the data file up to date.
 type checkpointer struct {
-	// checkpointing is held for the whole of one, and guards stopped and held.
+	// checkpointing is held for the whole of one, and guards stopped, held and position.
 	checkpointing sync.Mutex
 	stopped       bool
 	held          held
+	// position is the first record of the log that the data file does not cover.
+	position uint64
 
 	due chan struct{}
 	// failure is that of the last checkpoint, if it failed.
@@ -52,6 +55,9 @@ type frozen struct {
 	lock    sync.Mutex
 	origins []*frozenOrigin
 	all     []*summary
+
+	// damaged is the summary whose damage has failed the save.
+	damaged *summary
 }
 
 // frozenOrigin is the changes of a summary's own origin.
@@ -75,8 +81,8 @@ func (c *Catalog) checkpointLocked(why purpose) error {
 	}
 	defer c.progress.announce()
 	start := time.Now()
-	f := c.freeze()
-	if err := c.save(f, why); err != nil {
+	f, err := c.saveUndamaged(why)
+	if err != nil {
 		if fault.ReasonOf(err) != fault.StorageFailed {
 			c.config.Logger.Error("a checkpoint failed", "error", err)
 			err = fault.New(fault.StorageFailed, "nothing was changed, because the server cannot take a checkpoint: %w", err)
@@ -100,6 +106,21 @@ func (c *Catalog) checkpointLocked(why purpose) error {
 	return nil
 }
 
+// saveUndamaged starts again without each summary whose damage keeps it from being saved.
+func (c *Catalog) saveUndamaged(why purpose) (*frozen, error) {
+	for {
+		f := c.freeze()
+		if err := c.holdUnsaveable(f); err != nil {
+			return nil, err
+		}
+		err := c.save(f, why)
+		if f.damaged == nil {
+			return f, err
+		}
+		c.stopSaving(f.damaged, err)
+	}
+}
+
 func (c *Catalog) freeze() *frozen {
 	f := &frozen{}
 	f.all = c.cut(func() {
@@ -119,9 +140,11 @@ func (c *Catalog) freeze() *frozen {
 			if s.Evicts {
 				f.evictableBytes += int64(own.HeadBytes())
 			}
-			if own.Changed() || !s.stored.Load() {
+			switch {
+			case s.damage() != nil:
+			case own.Changed() || !s.stored.Load():
 				f.origins = append(f.origins, &frozenOrigin{summary: s, Changes: own.Freeze(s.Spec())})
-			} else {
+			default:
 				own.Age()
 			}
 		})
@@ -142,6 +165,9 @@ func (c *Catalog) save(f *frozen, why purpose) (err error) {
 		s := o.summary
 		o.before = c.runOf(s.Name, s.Spec(), o.History, o.Stored)
 		if o.after, err = o.before.Update(context.Background(), writer, o.Changes); err != nil {
+			if fault.ReasonOf(err) == fault.DataLoss {
+				f.damaged = s
+			}
 			return err
 		}
 		if o.after, err = o.after.Repack(context.Background(), writer, s.Spec().Horizons(o.Levels, c.Now().TrustedMs)); err != nil {
@@ -158,6 +184,7 @@ func (c *Catalog) save(f *frozen, why purpose) (err error) {
 	}
 	c.Requests.Saved(f.requests)
 	c.held.saved()
+	c.position = f.position
 	c.rewrittenBytes.Store(int64(rewritten))
 	return nil
 }
@@ -173,6 +200,12 @@ func (c *Catalog) putFrozen(w storage.Writer, f *frozen, endsLog bool) (err erro
 			err = cmp.Or(err, w.Delete(s.Table(), state.KeyOfPlace(o.Origin, source)))
 		}
 		err = cmp.Or(err, putLedger(w, s, model.Ledger{History: o.History, Places: o.Places}, o.Stamp, o.First), putRun(w, s, o.Origin, o.before, o.after))
+		if errors.Is(err, storage.ErrDamaged) && o.summary.stored.Load() {
+			f.damaged = o.summary
+		}
+		if err != nil {
+			return err
+		}
 	}
 	for _, key := range f.requests.Stale {
 		err = cmp.Or(err, w.Delete(state.RequestsTable, state.NumberKey(key)))

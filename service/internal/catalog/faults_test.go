@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -20,6 +21,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/blocks"
 	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
@@ -186,14 +188,16 @@ func sums(t testing.TB, c *Catalog) map[string]float64 {
 		must(t, err)
 		all[name] = 0
 		must(t, c.view(s, model.Everything, func(view *model.View) error {
-			return view.Each(t.Context(), func(cell model.Cell, _ model.Span) error {
-				cell, err := view.Spec.Decoded(cell)
-				if err == nil {
-					stats := model.StatsOf(cell.Sketch)
-					figures, _ := stats.Figures()
-					all[name] += figures.Sum
-				}
-				return err
+			return view.Parts(func(part model.Part) error {
+				return part.Cells(t.Context(), func(cell model.Cell) error {
+					cell, err := view.Spec.Decoded(cell)
+					if err == nil && model.LevelOf(cell.Bucket) == part.Levels.Top() {
+						stats := model.StatsOf(cell.Sketch)
+						figures, _ := stats.Figures()
+						all[name] += figures.Sum
+					}
+					return err
+				})
 			})
 		}))
 	}
@@ -250,23 +254,126 @@ func everyKindOfChange(t *testing.T) []step {
 	}
 }
 
-func TestEveryStorageOperationFailsInTurn(t *testing.T) {
-	for _, how := range []failure{refused, uncertainKept, uncertainLost} {
-		t.Run(string(how), func(t *testing.T) {
-			t.Parallel()
-			operation := 1
-			for failOperation(t, how, operation) {
-				operation++
-			}
-			if steps := len(everyKindOfChange(t)); operation <= steps {
-				t.Errorf("only %d operations failed in %d steps", operation-1, steps)
-			}
+// everyKindOfEdit changes what is stored of summaries with time buckets.
+func everyKindOfEdit(t *testing.T) []step {
+	type want = map[string]float64
+	// The later copy of this origin has lost minute 0, and gained a row in minute 1 and one in minute 9.
+	source, err := Open(atMinuteTen(configOn(nil)))
+	must(t, err)
+	must(t, sendToMinutes(t, source, state.Update{Name: "t"}, 0, 2, 256))
+	earlier := serialize(t, source, source.summaries["t"].Summary).Bytes()
+	must(t, errors.Join(sendToMinutes(t, source, state.Update{Name: "t"}, 1, 2, 1024), sendToMinutes(t, source, state.Update{Name: "t"}, 9, 10, 2048)))
+	must(t, retain(t, source, "t", 9*time.Minute))
+	later := serialize(t, source, source.summaries["t"].Summary).Bytes()
+	must(t, source.Close())
+
+	merge := func(snapshot []byte) func(*Catalog) error {
+		return func(c *Catalog) error { return mergeSnapshot(t, c, "t", bytes.NewReader(snapshot)) }
+	}
+	send := func(producer string, from, to int64, value float64) func(*Catalog) error {
+		return func(c *Catalog) error {
+			return sendToMinutes(t, c, state.Update{Name: "t", Source: model.Source{Producer: producer}}, from, to, value)
+		}
+	}
+	addRollup := func(c *Catalog) error {
+		_, err := c.Alter(t.Context(), &summaryv1.AlterSummaryRequest{Name: "t", Rollups: []*summaryv1.Rollup{{Width: durationpb.New(2 * time.Minute)}}})
+		return err
+	}
+	keepLess := func(c *Catalog) error {
+		_, err := c.Alter(t.Context(), &summaryv1.AlterSummaryRequest{
+			Name: "t", Confirm: true, Retention: &summaryv1.AlterSummaryRequest_Retain{Retain: durationpb.New(6 * time.Minute)},
+			Rollups: []*summaryv1.Rollup{{Width: durationpb.New(2 * time.Minute), Retain: durationpb.New(6 * time.Minute)}},
 		})
+		return err
+	}
+	return []step{
+		{send("p", 0, 8, 1), want{"t": 8}},
+		{merge(earlier), want{"t": 520}},
+		{merge(later), want{"t": 3592}},
+		{addRollup, want{"t": 3592}},
+		{send("p", 0, 8, 1), want{"t": 3592}}, // The producer has passed to the new origin.
+		{send("q", 2, 10, 16), want{"t": 3720}},
+		{func(c *Catalog) error { return erase(t, c, "t", 6, 10) }, want{"t": 1606}},
+		{merge(later), want{"t": 1606}},
+		{send("r", 0, 8, 4096), want{"t": 34374}},
+		{keepLess, want{"t": 16418}},
+		{func(c *Catalog) error { return c.checkpoint(evicting) }, want{"t": 16418}},
+	}
+}
+
+// atMinuteTen stops the clock.
+func atMinuteTen(config Config) Config {
+	config.Clock = func() (int64, int64) { return 600_000, 600_000 }
+	return config
+}
+
+func retain(t testing.TB, c *Catalog, name string, length time.Duration) error {
+	_, err := c.Alter(t.Context(), &summaryv1.AlterSummaryRequest{
+		Name: name, Confirm: true, Retention: &summaryv1.AlterSummaryRequest_Retain{Retain: durationpb.New(length)},
+	})
+	return err
+}
+
+// erase drops some minutes from every origin that has rows.
+func erase(t testing.TB, c *Catalog, name string, from, to int64) error {
+	s, err := c.find(name)
+	must(t, err)
+	held, err := s.Capture(model.Filter{}, c.Now().TrustedMs).Holding()
+	must(t, err)
+	var marks model.Marks
+	for _, part := range held.Parts {
+		marks = marks.With(model.MarksOn(part.Origin, model.Span{From: from, To: to}, nil))
+	}
+	_, err = c.Merge(t.Context(), state.Merge{Name: name, View: model.Holding{Spec: held.Spec, Marks: marks}.View(), Confirmed: true, MustExist: true})
+	return err
+}
+
+func TestEveryStorageOperationFailsInTurn(t *testing.T) {
+	for name, steps := range map[string]func(*testing.T) []step{"changes": everyKindOfChange, "edits": everyKindOfEdit} {
+		for _, how := range []failure{refused, uncertainKept, uncertainLost} {
+			t.Run(name+"/"+string(how), func(t *testing.T) {
+				t.Parallel()
+				steps, operation := steps(t), 1
+				for failOperation(t, steps, how, operation) {
+					operation++
+				}
+				if operation <= len(steps) {
+					t.Errorf("only %d operations failed in %d steps", operation-1, len(steps))
+				}
+			})
+		}
+	}
+}
+
+// wantNoLeak checks that every block is whole, and that a sweep finds none that is not listed as garbage.
+func wantNoLeak(t *testing.T, c *Catalog) {
+	t.Helper()
+	c.stop()
+	c.running.Wait()
+	count := func() (count int) {
+		must(t, c.store.Scan("blocks", func(_, _ []byte) error {
+			count++
+			return nil
+		}))
+		return count
+	}
+	must(t, c.blocks.Collect(t.Context()))
+	var runs []*blocks.Run
+	for _, s := range c.durableSummaries() {
+		runs = slices.AppendSeq(runs, maps.Values(c.runs(s)))
+	}
+	for _, run := range runs {
+		must(t, run.Verify(t.Context()))
+	}
+	before := count()
+	must(t, c.blocks.Sweep(t.Context(), runs))
+	if leaked := before - count(); leaked != 0 {
+		t.Fatalf("%d blocks leaked", leaked)
 	}
 }
 
 // failOperation reports whether the steps took as many operations as that.
-func failOperation(t *testing.T, how failure, operation int) bool {
+func failOperation(t *testing.T, steps []step, how failure, operation int) bool {
 	var (
 		c           *Catalog
 		left, halts atomic.Int64
@@ -275,7 +382,7 @@ func failOperation(t *testing.T, how failure, operation int) bool {
 	open := func() {
 		db, err := storage.Open(path)
 		must(t, err)
-		config := configOn(failingStore{NewDirectory(db, path), how, &left})
+		config := atMinuteTen(configOn(failingStore{NewDirectory(db, path), how, &left}))
 		config.OnHalt = func() { halts.Add(1) }
 		c, err = Open(config)
 		must(t, err)
@@ -288,7 +395,7 @@ func failOperation(t *testing.T, how failure, operation int) bool {
 	}
 	open()
 	left.Store(int64(operation))
-	steps, before := everyKindOfChange(t), map[string]float64{}
+	before := map[string]float64{}
 	for _, s := range steps {
 		if err := s.run(c); err != nil {
 			if fault.ReasonOf(err) != fault.StorageFailed || strings.Contains(err.Error(), "nothing was changed") != (how == refused) {
@@ -296,7 +403,7 @@ func failOperation(t *testing.T, how failure, operation int) bool {
 			}
 			wantSums("after the failure", before)
 			if how != refused {
-				wantHalted(t, c, steps, int(halts.Load()))
+				wantHalted(t, c, append(everyKindOfChange(t), s), int(halts.Load()))
 				_ = c.Close() // Its checkpoint is refused too.
 				open()
 				// What was kept may be only a step on the way, such as the note that there is a log.
@@ -316,13 +423,15 @@ func failOperation(t *testing.T, how failure, operation int) bool {
 	}
 	open()
 	wantSums("at the end", before)
+	wantNoLeak(t, c)
 	must(t, c.Close())
 	return reached
 }
 
 func wantHalted(t *testing.T, c *Catalog, steps []step, halts int) {
 	t.Helper()
-	for _, i := range []int{0, 1, 2, 5, 8, 9} { // Not the checkpoints, which may have nothing to write.
+	// Not the checkpoints, which may have nothing to write, unless one is the step that failed.
+	for _, i := range []int{0, 1, 2, 5, 8, 9, len(steps) - 1} {
 		if err := steps[i].run(c); !errors.Is(err, storage.ErrUncertain) || halts != 1 {
 			t.Fatalf("after %d halts, step %d gave %v", halts, i, err)
 		}

@@ -85,9 +85,7 @@ func (c *Catalog) drop(name string, s *summary) error {
 	defer c.lock.Unlock()
 	delete(c.summaries, name)
 	delete(c.damaged, name)
-	if len(c.damaged) == 0 {
-		c.held.release()
-	}
+	c.releaseHeld(s)
 	if s != nil {
 		s.markDeleted()
 		s.Release()

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/state"
 	"github.com/summaryd/summaryd/storage"
@@ -45,7 +46,12 @@ func (c *Catalog) Merge(ctx context.Context, merge state.Merge) (response *summa
 		return nil, err
 	}
 	defer m.summary.editing.Release(1)
-	return m.run()
+	response, err = m.run()
+	if merge.View.Origins == 0 && len(merge.View.Marks) > 0 && fault.ReasonOf(err) == fault.StorageFailed && c.haltedBy() == nil {
+		err = fault.New(fault.StorageFailed, "%w; an erase needs room to save the newest rows and to rewrite blocks, "+
+			"so if the disk is full, first lower a retention, forget an origin or delete a summary", err)
+	}
+	return response, err
 }
 
 // finalVersions has those origins to which a copy of the same version can add nothing.

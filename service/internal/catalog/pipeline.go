@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -74,7 +75,7 @@ func (c *Catalog) take(j job) {
 		return
 	}
 	w := j.write
-	err := c.haltedBy()
+	err := cmp.Or(c.haltedBy(), w.summary.damage())
 	if err == nil {
 		err = c.Admit(w.Write, func() { c.drain(w.summary) })
 	}

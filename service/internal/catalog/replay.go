@@ -43,7 +43,9 @@ func (c *Catalog) replay(place logPlace, open bool) error {
 	if !open {
 		scanLog = c.store.ScanLog
 	}
-	err := c.scanEntries(place, scanLog, func(entry *storev1.LogEntry) error {
+	c.position = place.position
+	c.nextRecord.Store(place.position)
+	err := c.scanEntries(c.wholeLog(place, scanLog), func(entry *storev1.LogEntry) error {
 		c.logBytes.Add(int64(len(entry.GetBatch()) + entryOverhead))
 		if err := c.replayCreate(place, entry, byID); err != nil {
 			return err
@@ -65,9 +67,8 @@ func (c *Catalog) replay(place logPlace, open bool) error {
 	if err != nil || len(c.damaged) == 0 {
 		return err
 	}
-	return c.scanEntries(place, c.store.ScanLog, func(entry *storev1.LogEntry) error {
+	return c.scanEntries(c.wholeLog(place, c.store.ScanLog), func(entry *storev1.LogEntry) error {
 		if byID[entry.GetSummary()] == nil {
-			entry.Header = nil // The summary was deleted, or has a table.
 			c.held.add(entry)
 		}
 		return nil
@@ -75,7 +76,7 @@ func (c *Catalog) replay(place logPlace, open bool) error {
 }
 
 // scanEntries calls fn with every entry that the data file does not cover, oldest first.
-func (c *Catalog) scanEntries(place logPlace, scanLog func(uint64, func([]byte) error) error, fn func(*storev1.LogEntry) error) error {
+func (c *Catalog) scanEntries(log records, fn func(*storev1.LogEntry) error) error {
 	entriesOf := func(stored []byte) error {
 		var record storev1.LogRecord
 		if err := proto.Unmarshal(stored, &record); err != nil {
@@ -88,22 +89,35 @@ func (c *Catalog) scanEntries(place logPlace, scanLog func(uint64, func([]byte) 
 		}
 		return nil
 	}
-	c.nextRecord.Store(place.position)
 	if err := c.held.scan(c.store, fn); err != nil {
 		return err
 	}
-	if err := c.store.ScanOldLog(entriesOf); err != nil || !place.logging {
+	if err := c.store.ScanOldLog(entriesOf); err != nil {
 		return err
 	}
-	err := scanLog(place.position, func(stored []byte) error {
-		defer c.nextRecord.Add(1)
-		return entriesOf(stored)
-	})
-	if errors.Is(err, storage.ErrNoLog) {
-		return fmt.Errorf("%w: the last server did not stop cleanly, and its log, which has the newest rows, is not beside the data file; "+
-			"put it back, or restore from a backup", storage.ErrDamaged)
+	return log(entriesOf)
+}
+
+// records calls a function with some records of the log, in order.
+type records func(func([]byte) error) error
+
+// wholeLog is for start-up. It counts the records in nextRecord.
+func (c *Catalog) wholeLog(place logPlace, scanLog func(uint64, func([]byte) error) error) records {
+	return func(fn func([]byte) error) error {
+		if !place.logging {
+			return nil
+		}
+		c.nextRecord.Store(place.position)
+		err := scanLog(place.position, func(stored []byte) error {
+			defer c.nextRecord.Add(1)
+			return fn(stored)
+		})
+		if errors.Is(err, storage.ErrNoLog) {
+			return fmt.Errorf("%w: the last server did not stop cleanly, and its log, which has the newest rows, is not beside the data file; "+
+				"put it back, or restore from a backup", storage.ErrDamaged)
+		}
+		return err
 	}
-	return err
 }
 
 func (c *Catalog) replayCreate(place logPlace, entry *storev1.LogEntry, byID map[uint64]*summary) error {

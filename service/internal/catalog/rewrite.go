@@ -60,10 +60,9 @@ func (m *merging) rewriteRun(rewrite model.Rewrite, held *blocks.Run, marks mode
 		if err != nil {
 			return nil, err
 		}
-		run = run.Join(offered)
-	}
-	if run, err = run.Repack(m.ctx, m.writer, model.NoHorizons); err != nil {
-		return nil, err
+		if run, err = run.Join(offered).Repack(m.ctx, m.writer, model.NoHorizons); err != nil {
+			return nil, err
+		}
 	}
 	contribution := model.NewContribution(rewrite.Ledger)
 	contribution.First = rewrite.First

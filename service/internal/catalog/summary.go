@@ -35,7 +35,15 @@ type summary struct {
 	flights flights
 	// submitted is the bytes of its batches since the last checkpoint.
 	submitted atomic.Int64
+
+	// unsaveable is set once damage has kept a checkpoint from saving it. It can still be read.
+	unsaveable atomic.Pointer[error]
+	// inHeld means that the catalog's held has its unsaved writes. Checkpointing guards it.
+	inHeld bool
 }
+
+// damage is why the summary takes no rows, or nil.
+func (s *summary) damage() error { return errorAt(s.unsaveable.Load()) }
 
 func newSummary(s *state.Summary) *summary {
 	return &summary{Summary: s, made: make(chan struct{}), editing: semaphore.NewWeighted(1), gate: semaphore.NewWeighted(wholeGate)}

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -88,7 +89,7 @@ func (c *Catalog) submit(ctx context.Context, w *write) error {
 
 // approach does all the waiting that a write needs, so that the committer does none.
 func (c *Catalog) approach(ctx context.Context, w *write) error {
-	if err := w.Rows.CheckAhead(w.Rows.NowMs); err != nil {
+	if err := cmp.Or(w.summary.damage(), w.Rows.CheckAhead(w.Rows.NowMs)); err != nil {
 		return err
 	}
 	if err := c.makeRoom(ctx, w); err != nil {
