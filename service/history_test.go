@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service"
@@ -76,6 +78,39 @@ func TestADamagedBlockFailsOnlyWhatNeedsIt(t *testing.T) {
 			n.wantCount("other", 1)
 		})
 	}
+}
+
+func TestABlockDamagedUnderARunningServerStopsOnlyItsSummary(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := startWith(t, service.Config{MaxCells: 3})
+		n.update("s", rowInMinute(5))
+		pass(time.Minute)
+		block := []byte((&node{t: t, config: n.copyData()}).storedBlocks()[0])
+		data, err := os.ReadFile(n.dataFile())
+		must(t, err)
+		file, err := os.OpenFile(n.dataFile(), os.O_WRONLY, 0)
+		must(t, err)
+		_, err = file.WriteAt([]byte("????"), int64(bytes.Index(data, block)))
+		must(t, errors.Join(err, file.Close()))
+
+		n.update("s", rowInMinute(5)) // Its cell is still in the head.
+		for minute := range 5 {
+			n.update("other", rowInMinute(minute))
+		}
+		_, err = n.tryUpdate("s", rowInMinute(6))
+		wantFault(t, err, fault.DataLoss, "takes no rows until a restart")
+		n.restart()
+		_, err = n.tryQuery("s", "")
+		wantFault(t, err, fault.DataLoss, "is damaged")
+		n.wantCount("other", 5)
+
+		n.stop()
+		data, err = os.ReadFile(n.dataFile())
+		must(t, err)
+		must(t, os.WriteFile(n.dataFile(), bytes.ReplaceAll(data, append([]byte("????"), block[4:]...), block), 0o600))
+		n.open()
+		n.wantCount("s", 2)
+	})
 }
 
 func TestTheLogIsNeededOnlyAfterAKill(t *testing.T) {
