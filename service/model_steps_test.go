@@ -3,7 +3,6 @@ package service_test
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -23,26 +22,36 @@ type modelStep struct {
 }
 
 var modelStepKinds = []modelStep{
-	{"write", 8, func(w *world, n *modelNode) { w.write(n, w.drawRows(2*time.Minute)) }},
-	{"late write", 10, func(w *world, n *modelNode) { w.write(n, w.drawRows(modelRetain+10*time.Minute)) }},
-	{"write to old cells", 8, (*world).writeAgain},
-	{"checkpoint", 4, func(*world, *modelNode) { pass(time.Minute) }},
-	{"evict", 3, func(*world, *modelNode) { pass(3 * time.Minute) }},
-	{"expire", 1, func(w *world, _ *modelNode) { pass(time.Duration(w.Int64N(int64(modelRetain)))) }},
-	{"merge", 5, (*world).mergeNew},
-	{"merge an old snapshot", 2, (*world).mergeOld},
+	{"write", 4, func(w *world, n *modelNode) { w.write(n, w.drawRows(2*time.Minute)) }},
+	{"late write", 9, func(w *world, n *modelNode) { w.write(n, w.drawRows(90*time.Minute)) }},
+	{"write to old cells", 7, (*world).writeAgain},
+	{"produce", 5, (*world).produce},
+	{"load erased rows", 2, (*world).loadErased},
+	{"checkpoint", 3, func(w *world, _ *modelNode) { w.pass(time.Minute) }},
+	{"evict", 3, func(w *world, _ *modelNode) { w.pass(3 * time.Minute) }},
+	{"expire", 2, func(w *world, _ *modelNode) { w.pass(time.Duration(w.Int64N(int64(40 * time.Minute)))) }},
+	{"alter retention", 2, func(w *world, n *modelNode) { w.alter(n, n.policy.widths()) }},
+	{"alter levels", 3, func(w *world, n *modelNode) { w.alter(n, w.drawWidths()) }},
+	{"erase", 5, (*world).erase},
+	{"merge", 9, (*world).mergeNew},
+	{"merge an old snapshot", 4, (*world).mergeOld},
+	{"merge from peers", 1, (*world).mergePeers},
 	{"forget", 2, (*world).forget},
 	{"delete", 1, (*world).delete},
 	{"restart", 2, func(_ *world, n *modelNode) { n.restart() }},
 	{"kill", 3, (*world).kill},
-	{"power cut", 3, (*world).cutPower},
+	{"power cut", 2, (*world).cutPower},
+	{"restore", 1, (*world).restore},
 	{"cluster read", 1, (*world).readCluster},
 }
 
 // pass lets time go by, with a checkpoint each minute.
-func pass(d time.Duration) {
+func (w *world) pass(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
+	for _, n := range w.nodes {
+		n.expire()
+	}
 }
 
 // Some of these begin with others, which a search by prefix must tell apart.
@@ -55,12 +64,12 @@ func (w *world) drawRows(maxAge time.Duration) []modelRow {
 	rows := make([]modelRow, 1+w.IntN(12))
 	for i := range rows {
 		at := time.Now().Add(-time.Duration(w.Int64N(int64(maxAge)))).Truncate(time.Millisecond)
-		rows[i] = modelRow{at: at, route: oneOf(w, modelRoutes), class: oneOf(w, modelClasses), value: w.IntN(1000)}
+		rows[i] = modelRow{at, modelLabels{oneOf(w, modelRoutes), oneOf(w, modelClasses)}, w.IntN(1000)}
 	}
 	return rows
 }
 
-func (w *world) send(n *node, name string, rows []modelRow) *summaryv1.UpdateResponse {
+func (w *world) batchOf(rows []modelRow) *summaryv1.Batch {
 	routes, classes := &summaryv1.LabelColumn{Name: "route"}, &summaryv1.LabelColumn{Name: "class"}
 	batch := &summaryv1.Batch{Labels: []*summaryv1.LabelColumn{routes, classes}}
 	for _, r := range rows {
@@ -73,32 +82,66 @@ func (w *world) send(n *node, name string, rows []modelRow) *summaryv1.UpdateRes
 			batch.Values = append(batch.Values, float64(r.value))
 		}
 	}
-	response, err := n.Update(w.t.Context(), &summaryv1.UpdateRequest{Name: name, Spec: parse[summaryv1.Spec](w.t, w.spec), Batch: batch})
+	return batch
+}
+
+func (w *world) send(n *node, request *summaryv1.UpdateRequest) *summaryv1.UpdateResponse {
+	response, err := n.Update(w.t.Context(), request)
 	must(w.t, err)
 	return response
 }
 
-func keptRows(rows []modelRow) []modelRow {
-	return slices.DeleteFunc(slices.Clone(rows), func(r modelRow) bool { return !r.kept() })
-}
-
 func (w *world) write(n *modelNode, rows []modelRow) {
-	response := w.send(n.node, modelName, rows)
-	wantEqual(w.t, int(response.GetExpired()), len(rows)-len(keptRows(rows)))
+	response := w.send(n.node, &summaryv1.UpdateRequest{Name: modelName, Spec: n.spec, Batch: w.batchOf(rows)})
+	wantEqual(w.t, int(response.GetExpired()), len(rows)-len(passing(rows, n.accepts)))
 	w.noteWritten(n, rows)
 }
 
 func (w *world) noteWritten(n *modelNode, rows []modelRow) {
-	if kept := keptRows(rows); len(kept) > 0 {
-		origin := n.ownOrigin(modelName)
-		n.held[origin] = slices.Concat(n.held[origin], kept)
-		w.send(w.twin, origin, rows)
+	if rows = passing(rows, n.accepts); len(rows) == 0 {
+		return
 	}
+	if n.own == nil {
+		n.own = &modelOrigin{n.ownOrigin(modelName), n.policy.widths()}
+		if slices.ContainsFunc(w.origins, func(origin *modelOrigin) bool { return origin.id == n.own.id }) {
+			w.t.Fatalf("origin %s was not sealed", n.own.id)
+		}
+		w.origins = append(w.origins, n.own)
+	}
+	var (
+		added   holdings
+		forever modelPolicy
+	)
+	for level, width := range n.own.widths {
+		forever = append(forever, modelLevel{width: width})
+		for i, r := range rows {
+			added.rows = append(added.rows, heldRow{r, w.written + i, n.own, level})
+		}
+	}
+	w.written += len(rows)
+	n.take(added)
+	w.send(w.twin, &summaryv1.UpdateRequest{Name: n.own.id, Spec: w.specOf(forever), Batch: w.batchOf(rows)})
+}
+
+func (w *world) newProducer(n *modelNode) {
+	n.producer, n.produced = fmt.Sprint(w.Uint64()), nil
+}
+
+// produce sends some of a producer's rows again, and then new ones. One of those is too recent to expire.
+func (w *world) produce(n *modelNode) {
+	known, err := n.GetProducer(w.t.Context(), &summaryv1.GetProducerRequest{Name: modelName, Producer: n.producer})
+	must(w.t, err)
+	wantEqual(w.t, int(known.GetOffset()), len(n.produced))
+	offset, rows := max(len(n.produced)-w.IntN(3), 0), slices.Concat(w.drawRows(time.Hour), w.drawRows(time.Second)[:1])
+	n.produced = append(n.produced, rows...)
+	response := w.send(n.node, &summaryv1.UpdateRequest{Name: modelName, Producer: n.producer, Offset: uint64(offset), Batch: w.batchOf(n.produced[offset:])})
+	wantEqual(w.t, int(response.GetRepeated()), len(n.produced)-len(rows)-offset)
+	w.noteWritten(n, rows)
 }
 
 // writeAgain adds many rows to a few cells that have some, so that sketches overflow and change their form.
 func (w *world) writeAgain(n *modelNode) {
-	old := slices.Concat(n.held.rows(), w.drawRows(time.Minute)[:1])
+	old := slices.Concat(n.counted(), w.drawRows(time.Minute)[:1])
 	var rows []modelRow
 	for range 6 {
 		r := oneOf(w, old)
@@ -110,39 +153,19 @@ func (w *world) writeAgain(n *modelNode) {
 	w.write(n, rows)
 }
 
-func (w *world) mergeNew(n *modelNode) {
-	from := oneOf(w, w.nodes)
-	snapshot := modelSnapshot{from.serialize(modelName), maps.Clone(from.held)}
-	w.snapshots = append(w.snapshots, snapshot)
-	n.mergeSnapshot(snapshot)
-}
-
-func (w *world) mergeOld(n *modelNode) {
-	if len(w.snapshots) > 0 {
-		n.mergeSnapshot(oneOf(w, w.snapshots))
+// restore takes a backup, and goes on from that or an earlier one.
+func (w *world) restore(n *modelNode) {
+	n.backups = append(n.backups, modelBackup{n.backup(), n.modelSummary})
+	i := w.IntN(len(n.backups))
+	if i < len(n.backups)-1 {
+		w.newProducer(n)
 	}
-}
-
-func (n *modelNode) mergeSnapshot(snapshot modelSnapshot) {
-	n.merge(modelName, snapshot.data)
-	n.held.take(snapshot.held)
-}
-
-func (w *world) forget(n *modelNode) {
-	merged := slices.DeleteFunc(n.describe(modelName).GetOrigins(), (*summaryv1.Origin).GetOwn)
-	// Their ids are random, and the seed alone should decide.
-	slices.SortFunc(merged, func(a, b *summaryv1.Origin) int { return compareRows(n.held[a.GetId()], n.held[b.GetId()]) })
-	if len(merged) > 0 {
-		origin := oneOf(w, merged).GetId()
-		must(w.t, n.tryForget(modelName, origin))
-		delete(n.held, origin)
-	}
-}
-
-func (w *world) delete(n *modelNode) {
-	n.delete(modelName)
-	n.create(modelName, w.spec)
-	clear(n.held)
+	n.config.DataDir = tempDir(w.t)
+	must(w.t, errorOf(service.Restore(bytes.NewReader(n.backups[i].data), n.config.DataDir)))
+	n.restart()
+	n.modelSummary = n.backups[i].summary
+	n.own = nil
+	n.expire()
 }
 
 func (w *world) kill(n *modelNode) {
@@ -153,8 +176,8 @@ func (w *world) kill(n *modelNode) {
 // cutPower undoes some of the sectors that one more write changed in the log.
 func (w *world) cutPower(n *modelNode) {
 	synctest.Wait()
-	before, rows := n.copyData(), slices.Repeat(w.drawRows(modelRetain), 8)
-	w.send(n.node, modelName, rows)
+	before, rows := n.copyData(), slices.Repeat(w.drawRows(time.Hour), 8)
+	w.send(n.node, &summaryv1.UpdateRequest{Name: modelName, Batch: w.batchOf(rows)})
 	synctest.Wait()
 	n.config = n.copyData()
 	torn := false
@@ -162,7 +185,7 @@ func (w *world) cutPower(n *modelNode) {
 		torn = w.tear(filepath.Join(n.config.DataDir, name), filepath.Join(before.DataDir, name)) || torn
 	}
 	n.restart()
-	if !torn || int(n.describe(modelName).GetCount()) != len(n.held.rows()) {
+	if !torn || int(n.describe(modelName).GetCount()) != len(n.counted()) {
 		w.noteWritten(n, rows)
 	}
 }
@@ -199,8 +222,12 @@ func (w *world) tear(path, earlierPath string) (torn bool) {
 	return torn
 }
 
-// readCluster asks copies of the nodes, and stops them again: a bubble's clock stands still while a socket is open.
-func (w *world) readCluster(asked *modelNode) {
+func (w *world) readCluster(n *modelNode) {
+	w.withCluster(n, func(asked *node, all holdings) { w.checkAnswers(asked, &n.modelSummary, all, true) })
+}
+
+// withCluster starts copies of the nodes, and stops them again: a bubble's clock stands still while a socket is open.
+func (w *world) withCluster(asked *modelNode, use func(asked *node, all holdings)) {
 	synctest.Wait()
 	var (
 		listeners []net.Listener
@@ -221,7 +248,7 @@ func (w *world) readCluster(asked *modelNode) {
 		defer peer.stop()
 		go func(running *service.Service) { _ = running.Serve(listeners[i]) }(peer.service)
 		copies = append(copies, peer)
-		all.take(n.held)
+		all = all.with(n.holdings)
 	}
-	w.checkAnswers(copies[slices.Index(w.nodes, asked)], all, true)
+	use(copies[slices.Index(w.nodes, asked)], all)
 }

@@ -8,6 +8,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service"
 )
 
@@ -17,52 +20,45 @@ var (
 )
 
 const (
-	modelName   = "s"
-	modelSteps  = 60
-	modelRetain = time.Hour
+	modelName  = "s"
+	modelSteps = 60
 )
 
 // modelKind is a kind of summary, with a limit on its cells in memory that a few writes reach.
 type modelKind struct {
 	spec     string
 	items    bool
+	rollups  bool
 	maxCells int
 }
 
 var modelKinds = []modelKind{
-	{spec: "stats{}", maxCells: 30},
-	{spec: "quantile{}", maxCells: 30},
-	{spec: "hybrid{counters:4 width:16 depth:2}", items: true, maxCells: 30},
+	{spec: "stats{}", rollups: true, maxCells: 60},
+	{spec: "quantile{}", rollups: true, maxCells: 60},
+	{spec: "hybrid{counters:4 width:16 depth:2}", items: true, rollups: true, maxCells: 60},
 	{spec: "exact{}"}, // Its cells stay in memory.
 }
 
-type modelRow struct {
-	at           time.Time
-	route, class string
-	// value is a whole number, so that sums are exact. As text it is the row's item.
-	value int
-}
-
-// holdings are the rows that a node holds, by origin. An origin's rows only grow, so the longer list is the newer.
-type holdings map[string][]modelRow
-
-func (h holdings) take(offered holdings) {
-	for origin, rows := range offered {
-		if len(rows) > len(h[origin]) {
-			h[origin] = rows
-		}
-	}
-}
-
-// modelNode is a real node, and the rows that it should hold.
+// modelNode is a real node, and what it should hold.
 type modelNode struct {
 	*node
-	held holdings
+	modelSummary
+	// spec is the one that the summary was made with. Writers go on sending it.
+	spec *summaryv1.Spec
+	// producer has sent the rows produced.
+	producer string
+	produced []modelRow
+	backups  []modelBackup
 }
 
 type modelSnapshot struct {
 	data []byte
-	held holdings
+	holdings
+}
+
+type modelBackup struct {
+	data    []byte
+	summary modelSummary
 }
 
 // world is three nodes that go through random steps.
@@ -70,12 +66,15 @@ type world struct {
 	*rand.Rand
 	t     *testing.T
 	kind  modelKind
-	spec  string
 	nodes []*modelNode
-	// twin has no disk, so its cells never leave memory. It has a summary for each origin, fed the same batches.
+	// twin has no disk and no retention, so its cells never leave memory. It has a summary for each origin, fed the same rows.
 	twin *node
-	// snapshots are all that have been taken.
+	// origins and snapshots are all that there have been, and written counts the rows.
+	origins   []*modelOrigin
 	snapshots []modelSnapshot
+	written   int
+	// erased has the rows of the last erase.
+	erased []modelRow
 }
 
 // TestModel checks that an answer counts a row once if it covers the row and the node holds it, and else not at all.
@@ -94,11 +93,10 @@ func TestModel(t *testing.T) {
 
 func newWorld(t *testing.T, seed int) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), t: t, kind: modelKinds[seed%len(modelKinds)]}
-	w.spec = w.kind.spec + ` labels:["route", "class"] bucket{seconds:60}` + fmt.Sprintf(" retain{seconds:%.0f}", modelRetain.Seconds())
 	w.twin = startWith(t, service.Config{InMemory: true})
 	for range 3 {
-		n := &modelNode{node: startWith(t, service.Config{MaxCells: w.kind.maxCells}), held: holdings{}}
-		n.create(modelName, w.spec)
+		n := &modelNode{node: startWith(t, service.Config{MaxCells: w.kind.maxCells})}
+		w.create(n)
 		w.nodes = append(w.nodes, n)
 	}
 	return w
@@ -129,7 +127,9 @@ func (w *world) run() {
 
 func oneOf[T any](w *world, all []T) T { return all[w.IntN(len(all))] }
 
-// kept reports whether retention still keeps a row.
-func (r modelRow) kept() bool {
-	return !r.at.Before(time.Now().Add(-modelRetain).Truncate(time.Minute))
+// explain, when deferred, shows the request whose answer was wrong.
+func (w *world) explain(request proto.Message) {
+	if w.t.Failed() {
+		w.t.Log("asked:", request)
+	}
 }
