@@ -159,8 +159,8 @@ func (w *world) checkSeries(n *node, asked *modelSummary, held holdings, q model
 		request.Interval = &summaryv1.Interval{Length: &summaryv1.Interval_Duration{Duration: durationpb.New(interval)}}
 	}
 	response, err := n.QuerySeries(w.t.Context(), request)
-	wider, _ := q.widenOver(coarse)
-	if q.cutBy(interval, coarse) || (err != nil && request.Interval == nil && wider != q.timeRange && q.tooShort(interval)) {
+	mayRefuse := request.Interval == nil && q.tooShort(interval) && slices.ContainsFunc(coarse, q.widen(interval).meets)
+	if q.cutBy(interval, coarse) || (err != nil && mayRefuse) {
 		wantFault(w.t, err, fault.InvalidQuery, "only buckets of")
 		return
 	}

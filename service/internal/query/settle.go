@@ -27,7 +27,7 @@ func noWidth(int64, model.Span) bool { return false }
 
 // settle fits the range, and an interval unless it is nil, to what a view still has. It reads no cell.
 func (s *Selection) settle(view *model.View, i *interval) error {
-	span, oldest := &s.Filter.Span, view.Horizon
+	span, pinned, oldest := &s.Filter.Span, s.Filter.Span, view.Horizon
 	if !view.Span.Empty() {
 		oldest = min(oldest, view.Span.From)
 	}
@@ -39,7 +39,7 @@ func (s *Selection) settle(view *model.View, i *interval) error {
 	if i == nil {
 		return s.widenEdges(view.Coarse)
 	}
-	if err := s.checkInterval(view, i); err != nil || span.Empty() {
+	if err := s.checkInterval(view, i, pinned); err != nil || span.Empty() {
 		return err
 	}
 	*span = i.widen(*span)
@@ -61,6 +61,10 @@ func (s *Selection) widenEdges(coarse []model.Coarse) error {
 	if err := s.checkCut(span, width); err != nil {
 		return err
 	}
+	return &Coarser{Selection: s.widenedTo(span)}
+}
+
+func (s *Selection) widenedTo(span model.Span) *summaryv1.Selection {
 	wider := proto.CloneOf(s.given)
 	wider.Last = nil
 	if span.From != model.AllBuckets.From {
@@ -69,7 +73,7 @@ func (s *Selection) widenEdges(coarse []model.Coarse) error {
 	if span.To != model.AllBuckets.To {
 		wider.To = model.Timestamp(s.Spec.Grid.StartMs(span.To))
 	}
-	return &Coarser{Selection: wider}
+	return wider
 }
 
 // checkCut applies the rule for ranges with cells of a width, if they make the range wider.
@@ -85,8 +89,8 @@ func (s *Selection) checkCut(wider model.Span, width int64) error {
 }
 
 // checkInterval refuses an interval that is finer than the cells that are left. If none was given, it
-// asks again with the finest that covers the range.
-func (s *Selection) checkInterval(view *model.View, i *interval) error {
+// asks again with the finest that covers the range. Pinned is the range that the view was taken for.
+func (s *Selection) checkInterval(view *model.View, i *interval, pinned model.Span) error {
 	span, width, gone := s.Filter.Span, int64(1), model.Span{}
 	if i.byDefault && span.From != model.AllBuckets.From && !span.Empty() {
 		width = s.Spec.Covering(span.From, s.nowMs)
@@ -101,11 +105,16 @@ func (s *Selection) checkInterval(view *model.View, i *interval) error {
 	case width == 1:
 		return nil
 	case i.byDefault:
-		interval := &summaryv1.Interval{Length: &summaryv1.Interval_Duration{Duration: model.Duration(ms)}}
 		if err := s.checkCut(span.Union(gone), width); err != nil {
 			return err
 		}
-		return &Coarser{Selection: s.given, Interval: interval}
+		// Whole intervals may take in cells of another width, so the range is settled before the interval.
+		whole := interval{ruler: even(ms), bucket: i.bucket}
+		if wider := pinned.Union(whole.widen(span)); wider != pinned && ms <= maxInterval.Milliseconds() {
+			return &Coarser{Selection: s.widenedTo(wider), Interval: &summaryv1.Interval{}}
+		}
+		length := &summaryv1.Interval_Duration{Duration: model.Duration(ms)}
+		return &Coarser{Selection: s.given, Interval: &summaryv1.Interval{Length: length}}
 	default:
 		return invalid("only buckets of %s are left%s, and the interval would cut them; ask for the interval %[1]s%[3]s, or for a later range",
 			model.DurationText(ms), s.Spec.Grid.RangeText(gone), i.inUTC())
