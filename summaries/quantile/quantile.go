@@ -28,7 +28,10 @@ const (
 	maxAccuracy = 0.5
 )
 
-var errFull = errors.New("the total weight would reach the limit of 2^53; start a new summary")
+var (
+	errFull    = errors.New("the total weight would reach the limit of 2^53; start a new summary")
+	errUnequal = errors.New("the sketches differ in accuracy; the options must be equal")
+)
 
 // Options are fixed when a sketch is made.
 type Options struct {
@@ -48,7 +51,7 @@ func (o Options) Validate() error {
 }
 
 // Sketch is a DDSketch with exact stats beside it. Make one with New or UnmarshalBinary.
-// Only Add, AddNumbered, AbsorbBinary and UnmarshalBinary change it; the other methods may be called concurrently.
+// Only the Add functions, AbsorbBinary and UnmarshalBinary change it; the other methods may be called concurrently.
 type Sketch struct {
 	options Options
 	scale   scale
@@ -77,17 +80,34 @@ func (s *Sketch) Add(v float64, weight uint64, at int64) error {
 
 // AddNumbered is Add with the row's place in its stream, as in stats.Sketch.AddNumbered.
 func (s *Sketch) AddNumbered(v float64, weight uint64, at int64, row uint64) error {
+	return AddToEach([]*Sketch{s}, v, weight, at, row)
+}
+
+// AddToEach is AddNumbered for several different sketches with equal options, such as those of a minute
+// and of its hour. It finds the value's bin only once. An error changes none of them.
+func AddToEach(sketches []*Sketch, v float64, weight uint64, at int64, row uint64) error {
 	if !number.Valid(v) {
 		return number.Refuse(v)
 	}
-	if weight > MaxWeight-s.Count() {
-		return errFull
+	for _, s := range sketches {
+		if s.options != sketches[0].options {
+			return errUnequal
+		}
+		if weight > MaxWeight-s.Count() {
+			return errFull
+		}
 	}
-	if weight == 0 {
+	if weight == 0 || len(sketches) == 0 {
 		return nil
 	}
-	s.bins.add(s.scale.key(v), weight)
-	return s.stats.AddNumbered(v, weight, at, row)
+	key := sketches[0].scale.key(v)
+	for _, s := range sketches {
+		s.bins.add(key, weight)
+		if err := s.stats.AddNumbered(v, weight, at, row); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Merge returns a new sketch of the rows of all inputs, in the order given. It takes one input or

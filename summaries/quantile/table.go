@@ -2,7 +2,6 @@ package quantile
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
 )
 
@@ -11,7 +10,7 @@ type bin struct {
 	weight uint64
 }
 
-// A table holds the bins in use, hashed with linear probing, so its size follows their number and
+// A table holds the bins in use, with double hashing, so its size follows their number and
 // not the distance between them. The stores of sketches-go would not do: the dense ones span that
 // distance, and all keep weights as floats. A slot of weight 0 is free. The order of the slots
 // depends on history, so answers and bytes come from sorted.
@@ -36,10 +35,12 @@ func (t *table) add(key int32, weight uint64) {
 // find returns the key's slot, or the free one that it would take.
 func (t *table) find(key int32) *bin {
 	const goldenRatio = 0x9e3779b97f4a7c15
-	size := uint64(len(t.slots))
-	i, _ := bits.Mul64(uint64(key)*goldenRatio, size)
+	mask := uint64(len(t.slots)) - 1
+	// Values crowd into neighbouring bins, which so share cache lines. A step of 1 would walk
+	// through that crowd, so each key has its own. It is odd, and so reaches every slot.
+	i, step := uint64(key)&mask, uint64(key)*goldenRatio>>32|1
 	for t.slots[i].key != key && t.slots[i].weight > 0 {
-		i = (i + 1) & (size - 1)
+		i = (i + step) & mask
 	}
 	return &t.slots[i]
 }
@@ -63,8 +64,7 @@ func (t *table) reserve(n int) {
 }
 
 func (t *table) absorb(other *table) {
-	// The bins arrive in hash order. Without room for all, they would crowd one end of the table.
-	t.reserve(t.used + other.used)
+	t.reserve(max(t.used, other.used))
 	for _, b := range other.slots {
 		if b.weight > 0 {
 			t.add(b.key, b.weight)

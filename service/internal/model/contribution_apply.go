@@ -14,6 +14,7 @@ type touchedCell struct {
 func (c *Contribution) apply(batch *Batch, from int, run uint64) (expired int) {
 	kind, router := batch.Spec.Kind, batch.router()
 	var written uint64
+	var sketches [MaxLevels]Sketch
 	for s := range batch.stretches(from) {
 		slots := router.route(s.bucket)
 		if len(slots) == 0 {
@@ -25,14 +26,15 @@ func (c *Contribution) apply(batch *Batch, from int, run uint64) (expired int) {
 			continue
 		}
 		series := c.seriesOf(s.labels)
-		for _, slot := range slots {
+		for i, slot := range slots {
 			target := c.writable(series, slot, kind)
-			if err := kind.add(target.sketch, batch, s.from, s.to, c.Version+written); err != nil {
-				panic(fmt.Sprintf("a sketch refused rows that were admitted: %v", err))
-			}
+			sketches[i] = target.sketch
 			if kind.Has(KeepsValues) && target.stored {
 				c.fresh[target] = append(c.fresh[target], batch.values[s.from:s.to]...)
 			}
+		}
+		if err := kind.add(sketches[:len(slots)], batch, s.from, s.to, c.Version+written); err != nil {
+			panic(fmt.Sprintf("a sketch refused rows that were admitted: %v", err))
 		}
 		written += rows
 	}

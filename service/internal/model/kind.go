@@ -46,9 +46,9 @@ type Kind struct {
 
 	empty Sketch
 	clone func(Sketch) Sketch
-	// add applies rows [from, to) of an admitted batch. The version is the origin's before them: each
-	// row that weighs something takes the next.
-	add    func(sketch Sketch, batch *Batch, from, to int, version uint64) error
+	// add applies rows [from, to) of an admitted batch to one sketch of each level that keeps them. The
+	// version is the origin's before them: each row that weighs something takes the next.
+	add    func(sketches []Sketch, batch *Batch, from, to int, version uint64) error
 	decode func([]byte) (Sketch, error)
 	merge  func([]Sketch) (Sketch, error)
 	// absorb, if set, merges an encoded sketch into another without making it.
@@ -119,11 +119,13 @@ type adapter[T any, S librarySketch[T]] struct {
 	maxWeight uint64 // 0 for the usual limit
 	empty     S
 	// fits reports whether a decoded sketch has the spec's options. Nil for a kind with none.
-	fits   func(S) bool
-	add    func(sketch S, batch *Batch, from, to int, version uint64) error
-	merge  func(...S) (S, error)
-	absorb func(S, []byte) error // may be nil
-	answer func(S, Ask, *summaryv1.Result) error
+	fits func(S) bool
+	add  func(sketch S, batch *Batch, from, to int, version uint64) error
+	// addToEach takes the place of add, for a kind whose levels can share some of a row's work.
+	addToEach func(sketches []Sketch, batch *Batch, from, to int, version uint64) error
+	merge     func(...S) (S, error)
+	absorb    func(S, []byte) error // may be nil
+	answer    func(S, Ask, *summaryv1.Result) error
 }
 
 func (a adapter[T, S]) kind() *Kind {
@@ -132,18 +134,28 @@ func (a adapter[T, S]) kind() *Kind {
 	}
 	kind := &Kind{
 		Kind: kinds.Named(a.name), MaxWeight: a.maxWeight, empty: a.empty,
-		clone: func(s Sketch) Sketch { return S(s.(S).Clone()) },
-		add: func(s Sketch, batch *Batch, from, to int, version uint64) error {
-			return a.add(s.(S), batch, from, to, version)
-		},
+		clone:  func(s Sketch) Sketch { return S(s.(S).Clone()) },
+		add:    a.addToEach,
 		answer: func(s Sketch, ask Ask, result *summaryv1.Result) error { return a.answer(s.(S), ask, result) },
 		decode: a.decode,
 		merge:  a.mergeSketches,
+	}
+	if a.addToEach == nil {
+		kind.add = a.addInTurn
 	}
 	if a.absorb != nil {
 		kind.absorb = func(s Sketch, data []byte) error { return a.absorb(s.(S), data) }
 	}
 	return kind
+}
+
+func (a *adapter[T, S]) addInTurn(sketches []Sketch, batch *Batch, from, to int, version uint64) error {
+	for _, sketch := range sketches {
+		if err := a.add(sketch.(S), batch, from, to, version); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (a adapter[T, S]) decode(data []byte) (Sketch, error) {

@@ -23,17 +23,24 @@ func quantileAdapter(options quantile.Options) (adapter[quantile.Sketch, *quanti
 	return adapter[quantile.Sketch, *quantile.Sketch]{
 		name: "quantile", maxWeight: quantile.MaxWeight,
 		empty: empty, merge: quantile.Merge, absorb: (*quantile.Sketch).AbsorbBinary,
-		fits: func(s *quantile.Sketch) bool { return s.Options() == options },
-		add: func(s *quantile.Sketch, batch *Batch, from, to int, version uint64) (err error) {
-			for row := from; row < to && err == nil; row++ {
-				weight := batch.weight(row)
-				version += min(weight, 1)
-				err = s.AddNumbered(batch.values[row], weight, batch.time(row), version)
-			}
-			return err
-		},
-		answer: answerQuantiles[*quantile.Sketch],
+		fits:      func(s *quantile.Sketch) bool { return s.Options() == options },
+		addToEach: addQuantiles,
+		answer:    answerQuantiles[*quantile.Sketch],
 	}, err
+}
+
+func addQuantiles(sketches []Sketch, batch *Batch, from, to int, version uint64) (err error) {
+	var room [MaxLevels]*quantile.Sketch
+	levels := room[:len(sketches)]
+	for i, sketch := range sketches {
+		levels[i] = sketch.(*quantile.Sketch)
+	}
+	for row := from; row < to && err == nil; row++ {
+		weight := batch.weight(row)
+		version += min(weight, 1)
+		err = quantile.AddToEach(levels, batch.values[row], weight, batch.time(row), version)
+	}
+	return err
 }
 
 type quantileSketch interface {
