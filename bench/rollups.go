@@ -51,6 +51,7 @@ func (l *lab) rollupComparisons() []comparison {
 		toNone("rollups/ingest/quantile-busy", labelled(quantileSpec), valueFeed, batchesPerMinute, 0.7),
 		toNone("rollups/ingest/hybrid", hybridSpec, itemFeed, calmBatches, 0.5),
 		toNone("rollups/ingest/hybrid-busy", hybridSpec, itemFeed, batchesPerMinute, 0.5),
+		toNone("rollups/ingest/hybrid-routes", labelled(hybridSpec), func() feed { return itemFeed().withLabels(routes) }, batchesPerMinute, 0.5),
 	}
 }
 
