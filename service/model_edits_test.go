@@ -136,8 +136,19 @@ func (w *world) loadErased(n *modelNode) {
 	}
 }
 
-func (w *world) mergeNew(n *modelNode) {
+func (w *world) mergeNew(n *modelNode) { w.mergeFrom(n, oneOf(w, w.nodes)) }
+
+// mergeTwice may leave a node with fine cells that lack rows which came after their source had dropped them.
+func (w *world) mergeTwice(n *modelNode) {
 	from := oneOf(w, w.nodes)
+	w.write(from, w.drawRows(time.Minute))
+	w.mergeFrom(n, from)
+	w.pass(15 * time.Minute)
+	w.write(from, w.drawRows(20*time.Minute))
+	w.mergeFrom(n, from)
+}
+
+func (w *world) mergeFrom(n, from *modelNode) {
 	w.t.Log("from node", slices.Index(w.nodes, from))
 	snapshot := modelSnapshot{from.serialize(modelName), from.holdings}
 	w.snapshots = append(w.snapshots, snapshot)

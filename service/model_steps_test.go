@@ -35,6 +35,7 @@ var modelStepKinds = []modelStep{
 	{"erase", 5, (*world).erase},
 	{"merge", 9, (*world).mergeNew},
 	{"merge an old snapshot", 4, (*world).mergeOld},
+	{"merge around a late write", 1, (*world).mergeTwice},
 	{"merge from peers", 1, (*world).mergePeers},
 	{"forget", 2, (*world).forget},
 	{"delete", 1, (*world).delete},
@@ -46,9 +47,13 @@ var modelStepKinds = []modelStep{
 }
 
 // pass lets time go by, with a checkpoint each minute.
-func (w *world) pass(d time.Duration) {
+func pass(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
+}
+
+func (w *world) pass(d time.Duration) {
+	pass(d)
 	for _, n := range w.nodes {
 		n.expire()
 	}
