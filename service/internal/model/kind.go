@@ -170,9 +170,13 @@ func (a adapter[T, S]) decode(data []byte) (Sketch, error) {
 }
 
 func (a adapter[T, S]) mergeSketches(sketches []Sketch) (Sketch, error) {
-	inputs := make([]S, len(sketches))
-	for i, sketch := range sketches {
-		inputs[i] = sketch.(S)
+	return a.merge(appendAs(make([]S, 0, len(sketches)), sketches)...)
+}
+
+// appendAs appends sketches as their library's own type.
+func appendAs[S Sketch](typed []S, sketches []Sketch) []S {
+	for _, sketch := range sketches {
+		typed = append(typed, sketch.(S))
 	}
-	return a.merge(inputs...)
+	return typed
 }

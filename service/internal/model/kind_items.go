@@ -43,13 +43,24 @@ func hybridKind(spec *summaryv1.Spec) (*Kind, error) {
 	empty, err := hybrid.New(options)
 	return adapter[hybrid.Sketch, *hybrid.Sketch]{
 		name: "hybrid", empty: empty, merge: hybrid.Merge,
-		fits: func(s *hybrid.Sketch) bool { return s.Options() == options },
-		add:  addItems[*hybrid.Sketch],
+		fits:      func(s *hybrid.Sketch) bool { return s.Options() == options },
+		addToEach: addHybridItems,
 		answer: func(s *hybrid.Sketch, ask Ask, result *summaryv1.Result) error {
 			result.Reliability = new(s.Reliability())
 			return answerTop(s, ask, result)
 		},
 	}.kind(), err
+}
+
+func addHybridItems(sketches []Sketch, batch *Batch, from, to int, version uint64) (err error) {
+	if len(sketches) == 1 {
+		return addItems(sketches[0].(*hybrid.Sketch), batch, from, to, version)
+	}
+	levels := appendAs(make([]*hybrid.Sketch, 0, MaxLevels), sketches)
+	for row := from; row < to && err == nil; row++ {
+		err = hybrid.AddToEach(levels, batch.items.at(row), batch.weight(row))
+	}
+	return err
 }
 
 func distinctKind(*summaryv1.Spec) (*Kind, error) {

@@ -30,11 +30,7 @@ func quantileAdapter(options quantile.Options) (adapter[quantile.Sketch, *quanti
 }
 
 func addQuantiles(sketches []Sketch, batch *Batch, from, to int, version uint64) (err error) {
-	var room [MaxLevels]*quantile.Sketch
-	levels := room[:len(sketches)]
-	for i, sketch := range sketches {
-		levels[i] = sketch.(*quantile.Sketch)
-	}
+	levels := appendAs(make([]*quantile.Sketch, 0, MaxLevels), sketches)
 	for row := from; row < to && err == nil; row++ {
 		weight := batch.weight(row)
 		version += min(weight, 1)
