@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/summaryd/summaryd/summaries/internal/codec"
 	"github.com/summaryd/summaryd/summaries/internal/number"
@@ -13,6 +14,12 @@ import (
 // After the header come the accuracy; the length and bytes of the stats; the number of bins; and
 // for each bin by rising key, its distance from the key before (at first, -keyLimit) and its weight.
 const kind = 'q'
+
+// usualBins covers values over eight factors of ten, at the default accuracy.
+const usualBins = 1024
+
+// binRoom saves AbsorbBinary an allocation for each sketch.
+var binRoom = sync.Pool{New: func() any { return new([usualBins]bin) }}
 
 // MarshalBinary returns the sketch's bytes, options included.
 func (s *Sketch) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
@@ -47,11 +54,10 @@ func (s *Sketch) UnmarshalBinary(data []byte) error {
 // AbsorbBinary merges an encoded sketch into s, as if its rows came after those of s. It is far quicker
 // than decoding it, and trusts its bins to fit its minimum and maximum. An error changes nothing.
 func (s *Sketch) AbsorbBinary(data []byte) error {
-	var (
-		other Sketch
-		few   [64]bin
-	)
-	bins, err := other.read(data, few[:0])
+	room := binRoom.Get().(*[usualBins]bin)
+	defer binRoom.Put(room)
+	var other Sketch
+	bins, err := other.read(data, room[:0])
 	if err == nil {
 		err = cmp.Or(other.checkWeights(bins), s.checkMerge(&other))
 	}

@@ -309,3 +309,20 @@ func BenchmarkQuantiles(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkAbsorbBinary(b *testing.B) {
+	for _, rows := range []int{20, 2000} {
+		b.Run(fmt.Sprint(rows), func(b *testing.B) {
+			var cells [][]byte
+			for values := range slices.Chunk(latencies()[:], rows) {
+				cells = append(cells, encoded(b, sketchOf(b, 0.01, values...)))
+			}
+			s := sketchOf(b, 0.01)
+			for i := 0; b.Loop(); i++ {
+				if err := s.AbsorbBinary(cells[i%len(cells)]); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

@@ -81,6 +81,13 @@ func (r *Reader) Uint(name string, limit uint64) uint64 {
 	if r.err != nil {
 		return 0
 	}
+	// Most numbers take one byte.
+	if r.at < len(r.data) {
+		if v := uint64(r.data[r.at]); v < 0x80 && v <= limit {
+			r.at++
+			return v
+		}
+	}
 	v, n := binary.Uvarint(r.data[r.at:])
 	switch {
 	case n == 0:
