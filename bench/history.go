@@ -66,7 +66,7 @@ func (l *lab) atRest(h history, s *summaryd) error {
 // p99ByLabel reads from a new process, so that no cell is left in the head.
 func (l *lab) p99ByLabel(h history, s *summaryd) error {
 	read := func(s *summaryd) (float64, error) {
-		return l.median(func() (time.Duration, error) { return h.readP99(s.client, summaryName, 0) })
+		return l.median(func() (time.Duration, error) { return h.readP99(s.client, 0) })
 	}
 	if err := s.restart(); err != nil {
 		return err
@@ -109,7 +109,7 @@ func (l *lab) compact(h history, s *summaryd) error {
 	}
 	what := fmt.Sprintf("bytes a cell after `compact`, in a file of %s", formatBytes(float64(size)))
 	printFigure(compactName, what, float64(size)/float64(h.cells()), 125, formatWhole)
-	_, err = h.readP99(s.client, summaryName, 0)
+	_, err = h.readP99(s.client, 0)
 	return err
 }
 
@@ -162,7 +162,7 @@ func (l *lab) upkeepOf(h history) (u upkeep, err error) {
 		if err := cmp.Or(err, h.checkHeld(s.client, summaryName)); err != nil {
 			return err
 		}
-		u.lastHour, err = l.median(func() (time.Duration, error) { return h.readP99(s.client, summaryName, max(0, h.minutes-60)) })
+		u.lastHour, err = l.median(func() (time.Duration, error) { return h.readP99(s.client, max(0, h.minutes-60)) })
 		return err
 	}, "--max-memory", "128MiB")
 	return u, err

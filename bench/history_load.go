@@ -81,18 +81,18 @@ func (h history) send(c *client, name string, from, to int) error {
 }
 
 // readP99 asks for the p99 of each label set from a minute on, and returns how long the answer took.
-func (h history) readP99(c *client, name string, from int) (time.Duration, error) {
-	return h.readP99Between(c, name, from, h.end())
+func (h history) readP99(c *client, from int) (time.Duration, error) {
+	return h.readP99Between(c, from, h.end())
 }
 
 // readP99Between is readP99 for the minutes [from, to). The history's end is asked for as an open one.
-func (h history) readP99Between(c *client, name string, from, to int) (time.Duration, error) {
+func (h history) readP99Between(c *client, from, to int) (time.Duration, error) {
 	selection := &summaryv1.Selection{By: []string{labelName}, From: timestamppb.New(startOf(from))}
 	if to != h.end() {
 		selection.To = timestamppb.New(startOf(to))
 	}
 	start := time.Now()
-	reply, err := c.Query(c.ctx, &summaryv1.QueryRequest{Name: name, Selection: selection, Quantiles: []float64{p99}})
+	reply, err := c.Query(c.ctx, &summaryv1.QueryRequest{Name: summaryName, Selection: selection, Quantiles: []float64{p99}})
 	elapsed := time.Since(start)
 	if err != nil {
 		return 0, err

@@ -37,7 +37,7 @@ func (l *lab) routesTrial() error {
 			return err
 		}
 		cost.bytesPerDay = bytes / 7
-		seconds, err := l.afterRestart(s, func() (time.Duration, error) { return week.readP99(s.client, summaryName, week.first) })
+		seconds, err := l.afterRestart(s, func() (time.Duration, error) { return week.readP99(s.client, week.first) })
 		if err != nil {
 			return err
 		}
@@ -87,7 +87,7 @@ func (l *lab) yearTrial(sets int, week weekCost) error {
 			{"12 days, from 00:01 to 23:59", daysAgo(12) + 1, today - 1},
 		}
 		for _, r := range ranges {
-			seconds, err := l.afterRestart(s, func() (time.Duration, error) { return year.readP99Between(s.client, summaryName, r.from, r.to) })
+			seconds, err := l.afterRestart(s, func() (time.Duration, error) { return year.readP99Between(s.client, r.from, r.to) })
 			if err != nil {
 				return fmt.Errorf("%s: %w", r.what, err)
 			}
