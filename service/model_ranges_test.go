@@ -129,15 +129,13 @@ func (r timeRange) cutBy(interval time.Duration, buckets []timeRange) bool {
 
 // defaultInterval returns the finest that the summary keeps from the range's start, and that cuts no bucket.
 func (s *modelSummary) defaultInterval(r timeRange, coarse []timeRange) time.Duration {
-	level := 0
-	for r.from.After(allTime.from) && level+1 < len(s.policy) && !s.keepsLevel(s.policy.widths(), level, r.from) {
-		level++
-	}
-	interval := s.policy[level].width
-	for r.cutBy(interval, coarse) {
-		interval += s.policy[level].width
-	}
-	return interval
+	return modelWidths[slices.IndexFunc(modelWidths, func(interval time.Duration) bool {
+		level, from := 0, r.widen(interval).from
+		for r.from.After(allTime.from) && level+1 < len(s.policy) && !s.keepsLevel(s.policy.widths(), level, from) {
+			level++
+		}
+		return interval%s.policy[level].width == 0 && !r.cutBy(interval, coarse)
+	})]
 }
 
 func intervalOf(response *summaryv1.QuerySeriesResponse) time.Duration {

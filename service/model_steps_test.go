@@ -160,7 +160,7 @@ func (w *world) writeAgain(n *modelNode) {
 
 // restore takes a backup, and goes on from that or an earlier one.
 func (w *world) restore(n *modelNode) {
-	n.backups = append(n.backups, modelBackup{n.backup(), n.modelSummary})
+	n.backups = append(n.backups, modelBackup{n.backup(), n.spec, n.modelSummary})
 	i := w.IntN(len(n.backups))
 	if i < len(n.backups)-1 {
 		w.newProducer(n)
@@ -168,7 +168,7 @@ func (w *world) restore(n *modelNode) {
 	n.config.DataDir = tempDir(w.t)
 	must(w.t, errorOf(service.Restore(bytes.NewReader(n.backups[i].data), n.config.DataDir)))
 	n.restart()
-	n.modelSummary = n.backups[i].summary
+	n.spec, n.modelSummary = n.backups[i].spec, n.backups[i].summary
 	n.own = nil
 	n.expire()
 }

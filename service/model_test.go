@@ -58,6 +58,7 @@ type modelSnapshot struct {
 
 type modelBackup struct {
 	data    []byte
+	spec    *summaryv1.Spec
 	summary modelSummary
 }
 

@@ -124,6 +124,7 @@ func (o *origin) divide(filter model.Filter) (err error) {
 		for level, extent := range c.Extents {
 			o.Extents[level] = o.Extents[level].Union(extent)
 		}
+		o.Span = o.Span.Union(c.Span)
 		o.First, c.Slots = min(o.First, c.First), nil
 	}
 	distance := func(b bid) int { return min(len(b.holder.address), 1) }

@@ -38,7 +38,7 @@ func (c *Cluster) checkOverlap(ctx context.Context, r *read, name string) error 
 func (r *read) suspects() map[model.Origin]bool {
 	byHome := map[model.Home][]model.History{}
 	for _, o := range r.origins {
-		if !o.Span().Empty() {
+		if !o.Span.Empty() {
 			byHome[o.Home()] = append(byHome[o.Home()], o.History)
 		}
 	}

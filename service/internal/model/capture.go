@@ -34,6 +34,7 @@ func (c *Contribution) Capture(filter Filter, horizons Horizons) Capture {
 		capture.unsaved = unsaved.appendWithin(capture.unsaved, c.Levels.Slots(level, c.Levels.Widen(filter.Span)).Intersect(kept))
 		slots = slots.Append(c.Levels.Slots(level, filter.Span).Intersect(kept).Intersect(c.headSpans[level]))
 	}
+	capture.unsaved = c.appendEnds(capture.unsaved, capture.part.Extents[c.Levels.Top()], horizons)
 	capture.part.Size.Bytes = c.Load().Bytes
 	capture.head = c.share(filter, slots)
 	capture.part.Footprint = capture.head.footprint(c.head)
@@ -43,8 +44,22 @@ func (c *Contribution) Capture(filter Filter, horizons Horizons) Capture {
 	return capture
 }
 
-// Part joins the head and the stored cells. It may read indexes from disk, and cells if there are marks to apply.
-func (c Capture) Part() (part Part, err error) {
+// appendEnds appends the unsaved totals within the first and the last of some coarsest slots, which findSpan needs.
+func (c *Contribution) appendEnds(totals Totals, slots Span, horizons Horizons) Totals {
+	if c.Levels.Top() == 0 || slots.Empty() {
+		return totals
+	}
+	for _, end := range []int64{slots.From, slots.To - 1} {
+		for level := range c.Levels.Top() + 1 {
+			within := c.Levels.Slots(level, c.Levels.Buckets(BucketSpan(end)))
+			totals = c.unsaved[level].appendWithin(totals, within.Intersect(horizons.Slots(level)))
+		}
+	}
+	return totals
+}
+
+// Figures returns a part with only the extents and size. It reads the disk only for a horizon within a stretch.
+func (c Capture) Figures() (part Part, err error) {
 	part = c.part
 	for level := 0; c.stored != nil && level <= part.Levels.Top(); level++ {
 		extent, size, err := c.stored.From(c.horizons[level])
@@ -54,19 +69,30 @@ func (c Capture) Part() (part Part, err error) {
 		part.Extents[level] = part.Extents[level].Union(extent)
 		part.Size = part.Size.Plus(part.Levels.count(level, size))
 	}
+	return part, nil
+}
+
+// Part joins the head and the stored cells. It may read indexes from disk, and cells if there are marks to apply.
+func (c Capture) Part() (Part, error) {
+	part, err := c.Figures()
+	if err != nil {
+		return part, err
+	}
 	var erased Totals
 	if erased, part.Erased, err = c.erased(); err != nil {
 		return part, err
 	}
 	part.Size.Cells -= part.Erased.Cells
 	part.Size.Weight -= part.Erased.Weight
-	unsaved, head := sync.OnceValue(c.unsaved.sorted), c.head.cells()
+	unsaved := sync.OnceValue(func() Totals { return slices.Compact(c.unsaved.sorted()) })
+	head := c.head.cells()
 	part.Totals = func(slots Span) (stored Totals, err error) {
 		if slots = slots.Intersect(c.horizons.Slots(LevelOf(slots.From))); c.stored != nil && !slots.Empty() {
 			stored, err = c.stored.Totals(slots)
 		}
 		return stored.plus(unsaved().Within(slots)).minus(erased.Within(slots)), err
 	}
+	part.Span = part.findSpan()
 	part.Select = func(slots Spans) Cells { return c.cells(head, slots) }
 	part.Slots, part.Coarse, err = part.Pick(c.filter)
 	part.Cells = part.Select(part.Slots)

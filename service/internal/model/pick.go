@@ -82,3 +82,35 @@ func (k *picker) noteCoarse(next Coarse) {
 		k.coarse = append(k.coarse, next)
 	}
 }
+
+// findSpan narrows each end of the coarsest cells' extent to the finer cells there.
+func (p Part) findSpan() Span {
+	if p.Extents[p.Levels.Top()].Empty() {
+		return Span{}
+	}
+	first := p.narrow(func(buckets Span) int64 { return buckets.From })
+	last := p.narrow(func(buckets Span) int64 { return buckets.To - 1 })
+	return Span{first, last + 1}
+}
+
+func (p Part) narrow(end func(buckets Span) int64) int64 {
+	bucket := end(p.Levels.Buckets(p.Extents[p.Levels.Top()]))
+	for level := p.Levels.Top(); level > 0 && !p.Extents[level-1].Empty(); level-- {
+		slot, finer := p.Levels.Slot(level, bucket), end(p.Levels.Buckets(p.Extents[level-1]))
+		// Only a merge can leave finer cells that lack some of the rows.
+		if p.Levels.Slot(level, finer) != slot || (!p.Own && !p.addsUp(slot)) {
+			break
+		}
+		bucket = finer
+	}
+	return bucket
+}
+
+// addsUp reports whether the level below a slot has all its rows. Damage there fails no read: it only widens the span.
+func (p Part) addsUp(slot int64) bool {
+	coarser, coarserErr := p.Totals(BucketSpan(slot))
+	finer, finerErr := p.Totals(p.Levels.Slots(LevelOf(slot)-1, p.Levels.Buckets(BucketSpan(slot))))
+	_, want := coarser.Sum()
+	_, got := finer.Sum()
+	return coarserErr == nil && finerErr == nil && got.Weight == want.Weight
+}

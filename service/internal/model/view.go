@@ -19,6 +19,8 @@ type Part struct {
 	// Extents and Size are those of all its cells that have not expired, the first in each level's slots.
 	Extents [MaxLevels]Span
 	Size    Size
+	// Span is the buckets from its first row to its last, as finely as its levels tell.
+	Span Span
 	// Erased is what the filter's marks have left out of Size.
 	Erased Size
 
@@ -42,22 +44,6 @@ func (p Part) Record() *storev1.Contribution {
 // FirstOf returns the first bucket in a contribution's record, or the lowest if it does not say.
 func FirstOf(record *storev1.Contribution) int64 {
 	return *cmp.Or(record.FirstBucket, &AllBuckets.From)
-}
-
-// Span returns the buckets from the part's first row to its last, as finely as its levels tell.
-func (p Part) Span() Span {
-	top := p.Levels.Top()
-	span := p.Levels.Buckets(p.Extents[top])
-	for level := top - 1; level >= 0 && !p.Extents[level].Empty(); level-- {
-		finer, width := p.Levels.Buckets(p.Extents[level]), p.Levels.Width(level+1)
-		if finer.From-span.From < width {
-			span.From = max(span.From, finer.From)
-		}
-		if span.To-finer.To < width {
-			span.To = min(span.To, finer.To)
-		}
-	}
-	return span
 }
 
 // AllTotals returns those of every level in some buckets, widened to whole cells of the coarsest.
@@ -117,7 +103,7 @@ func (h Holding) View() *View {
 	slices.SortFunc(h.Parts, func(a, b Part) int { return a.Origin.Compare(b.Origin) })
 	view := &View{Spec: h.Spec, Origins: len(h.Parts), Marks: h.Marks, Horizon: h.Horizon}
 	for _, part := range h.Parts {
-		view.Span = view.Span.Union(part.Span())
+		view.Span = view.Span.Union(part.Span)
 		view.Coarse = append(view.Coarse, part.Coarse...)
 	}
 	view.Parts = func(yield func(Part) error) error {
@@ -153,7 +139,7 @@ func (s *Spec) Describe(name string, parts []Part, marks int, own func(Origin) b
 	message := &summaryv1.Summary{Name: name, Spec: s.Proto(), Marks: uint32(marks)}
 	for _, part := range parts {
 		size = size.Plus(part.Size)
-		span = span.Union(part.Span())
+		span = span.Union(part.Span)
 		origin := &summaryv1.Origin{
 			Id: part.Origin.String(), Version: part.Version, Count: part.Size.Weight, Cells: uint64(part.Size.Cells), Own: own(part.Origin),
 		}

@@ -27,7 +27,9 @@ func noWidth(int64, model.Span) bool { return false }
 
 // settle fits the range, and an interval unless it is nil, to what a view still has. It reads no cell.
 func (s *Selection) settle(view *model.View, i *interval) error {
-	span, pinned, oldest := &s.Filter.Span, s.Filter.Span, view.Horizon
+	// pinned is the range that the view was taken for. A second question keeps all of it, since a short one may be refused.
+	pinned := s.Filter.Span
+	span, oldest := &s.Filter.Span, view.Horizon
 	if !view.Span.Empty() {
 		oldest = min(oldest, view.Span.From)
 	}
@@ -37,7 +39,7 @@ func (s *Selection) settle(view *model.View, i *interval) error {
 	}
 	s.horizon = view.Horizon
 	if i == nil {
-		return s.widenEdges(view.Coarse)
+		return s.widenEdges(view.Coarse, pinned)
 	}
 	if err := s.checkInterval(view, i, pinned); err != nil || span.Empty() {
 		return err
@@ -50,7 +52,7 @@ func (s *Selection) settle(view *model.View, i *interval) error {
 }
 
 // widenEdges asks again, for all origins alike, if an edge of the range cuts the only cells that are left.
-func (s *Selection) widenEdges(coarse []model.Coarse) error {
+func (s *Selection) widenEdges(coarse []model.Coarse, pinned model.Span) error {
 	span, width := s.Filter.Span, int64(1)
 	for _, c := range coarse {
 		span, width = span.Union(c.Buckets), max(width, c.Width)
@@ -61,7 +63,7 @@ func (s *Selection) widenEdges(coarse []model.Coarse) error {
 	if err := s.checkCut(span, width); err != nil {
 		return err
 	}
-	return &Coarser{Selection: s.widenedTo(span)}
+	return &Coarser{Selection: s.widenedTo(pinned.Union(span))}
 }
 
 func (s *Selection) widenedTo(span model.Span) *summaryv1.Selection {
@@ -89,7 +91,7 @@ func (s *Selection) checkCut(wider model.Span, width int64) error {
 }
 
 // checkInterval refuses an interval that is finer than the cells that are left. If none was given, it
-// asks again with the finest that covers the range. Pinned is the range that the view was taken for.
+// asks again with the finest that covers the range.
 func (s *Selection) checkInterval(view *model.View, i *interval, pinned model.Span) error {
 	span, width, gone := s.Filter.Span, int64(1), model.Span{}
 	if i.byDefault && span.From != model.AllBuckets.From && !span.Empty() {

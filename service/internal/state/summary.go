@@ -138,7 +138,7 @@ func (s *Summary) ForgetChanges() {
 func (s *Summary) Size() (size model.Size) {
 	s.Locked(func(data *model.Summary) {
 		for _, contribution := range data.Contributions() {
-			part, _ := contribution.Capture(model.Filter{}, model.NoHorizons).Part() // Only a horizon within a stretch can fail.
+			part, _ := contribution.Capture(model.Filter{}, model.NoHorizons).Figures() // Only a horizon within a stretch can fail.
 			size = size.Plus(part.Size)
 		}
 	})
