@@ -73,14 +73,19 @@ func (r timeRange) tooShort(width time.Duration) bool {
 	return time.Since(r.from) < width && r.from.After(r.from.Truncate(width))
 }
 
-// widenOver returns the least range that holds r and cuts none of some buckets, and the widest that it took in.
+// widenOver returns the least range that holds r and cuts none of some buckets, and the least width that
+// is a multiple of all that were cut on the way.
 func (r timeRange) widenOver(buckets []timeRange) (wider timeRange, width time.Duration) {
+	widths := modelWidths
 	for {
-		i := slices.IndexFunc(buckets, func(b timeRange) bool { return b.meets(r) && r.union(b).length() > r.length() })
-		if i < 0 {
-			return r, width
+		cut := passing(buckets, func(b timeRange) bool { return b.meets(r) && r.union(b).length() > r.length() })
+		if len(cut) == 0 {
+			return r, widths[0]
 		}
-		r, width = r.union(buckets[i]), max(width, buckets[i].length())
+		for _, b := range cut {
+			r = r.union(b)
+			widths = passing(widths, func(width time.Duration) bool { return width%b.length() == 0 })
+		}
 	}
 }
 
@@ -101,10 +106,8 @@ func (w *world) checkQuery(n *node, held holdings, q modelQuestion) {
 	defer w.explain(q.selection())
 	coarse := held.coarse()
 	response, err := n.Query(w.t.Context(), &summaryv1.QueryRequest{Name: modelName, Selection: q.selection()})
-	cut := passing(coarse, func(b timeRange) bool { return b.meets(q.timeRange) && q.union(b).length() > q.length() })
 	wider, width := q.widenOver(coarse)
-	// Where levels do not nest, a range that has been widened may cut another bucket, and be too short for that.
-	if slices.ContainsFunc(cut, func(b timeRange) bool { return q.tooShort(b.length()) }) || (err != nil && q.tooShort(width)) {
+	if q.tooShort(width) {
 		wantFault(w.t, err, fault.InvalidQuery, "only buckets of")
 		return
 	}

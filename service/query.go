@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -22,12 +23,14 @@ func ask[Q question, R any, P query.Plan[R]](ctx context.Context, b backend, req
 	newPlan func(*model.Spec, Q, int64) (P, error),
 ) (response R, cost cluster.Cost, err error) {
 	pin.Name = request.GetName()
+	var coarser *query.Coarser
 	for {
 		response, cost, err = askOnce(ctx, b, request, request.GetSelection(), pin, newPlan)
-		coarser, again := errors.AsType[*query.Coarser](err)
+		next, again := errors.AsType[*query.Coarser](err)
 		if !again {
-			return response, cost, err
+			return response, cost, cmp.Or(coarser.CheckCut(), err)
 		}
+		coarser = coarser.Then(next)
 		// Each time the range grows, or the interval is settled.
 		switch asked := pin.GetQuestion().(type) {
 		case *peerv1.Pin_Query:

@@ -14,6 +14,29 @@ import (
 type Coarser struct {
 	Selection *summaryv1.Selection
 	Interval  *summaryv1.Interval
+
+	// given was asked at nowMs. CutMs is a multiple of the width of each cell that it cuts, or 1.
+	given        *summaryv1.Selection
+	nowMs, cutMs int64
+}
+
+// Then adds what asking again has found. Where the levels of origins do not nest, a wider range may cut other cells.
+func (c *Coarser) Then(next *Coarser) *Coarser {
+	if c != nil {
+		next.given, next.cutMs = c.given, commonMultiple(c.cutMs, next.cutMs)
+	}
+	return next
+}
+
+// CheckCut applies the rule for ranges to the one that was first asked, with all the cells that it came to cut.
+func (c *Coarser) CheckCut() error {
+	if c == nil || c.cutMs == 1 {
+		return nil
+	}
+	if err := checkWidening(model.Grid{WidthMs: c.cutMs}, c.given, c.nowMs); err != nil {
+		return invalid("only buckets of %s are left of that time, and %w", model.DurationText(c.cutMs), err)
+	}
+	return nil
 }
 
 func (*Coarser) Error() string {
@@ -27,7 +50,7 @@ func noWidth(int64, model.Span) bool { return false }
 
 // settle fits the range, and an interval unless it is nil, to what a view still has. It reads no cell.
 func (s *Selection) settle(view *model.View, i *interval) error {
-	// pinned is the range that the view was taken for. A second question keeps all of it, since a short one may be refused.
+	// pinned is the range that the view was taken for.
 	pinned := s.Filter.Span
 	span, oldest := &s.Filter.Span, view.Horizon
 	if !view.Span.Empty() {
@@ -39,7 +62,7 @@ func (s *Selection) settle(view *model.View, i *interval) error {
 	}
 	s.horizon = view.Horizon
 	if i == nil {
-		return s.widenEdges(view.Coarse, pinned)
+		return s.widenEdges(view.Coarse)
 	}
 	if err := s.checkInterval(view, i, pinned); err != nil || span.Empty() {
 		return err
@@ -52,18 +75,15 @@ func (s *Selection) settle(view *model.View, i *interval) error {
 }
 
 // widenEdges asks again, for all origins alike, if an edge of the range cuts the only cells that are left.
-func (s *Selection) widenEdges(coarse []model.Coarse, pinned model.Span) error {
-	span, width := s.Filter.Span, int64(1)
+func (s *Selection) widenEdges(coarse []model.Coarse) error {
+	span, cutMs := s.Filter.Span, int64(1)
 	for _, c := range coarse {
-		span, width = span.Union(c.Buckets), max(width, c.Width)
+		span, cutMs = span.Union(c.Buckets), commonMultiple(cutMs, c.Width*s.Spec.Grid.WidthMs)
 	}
 	if span == s.Filter.Span || s.Filter.Span.Empty() {
 		return nil
 	}
-	if err := s.checkCut(span, width); err != nil {
-		return err
-	}
-	return &Coarser{Selection: s.widenedTo(pinned.Union(span))}
+	return &Coarser{Selection: s.widenedTo(span), given: s.given, nowMs: s.nowMs, cutMs: cutMs}
 }
 
 func (s *Selection) widenedTo(span model.Span) *summaryv1.Selection {
@@ -76,18 +96,6 @@ func (s *Selection) widenedTo(span model.Span) *summaryv1.Selection {
 		wider.To = model.Timestamp(s.Spec.Grid.StartMs(span.To))
 	}
 	return wider
-}
-
-// checkCut applies the rule for ranges with cells of a width, if they make the range wider.
-func (s *Selection) checkCut(wider model.Span, width int64) error {
-	if wider == s.Filter.Span {
-		return nil
-	}
-	grid := model.Grid{WidthMs: s.Spec.Grid.WidthMs * width}
-	if err := checkWidening(grid, s.given, s.nowMs); err != nil {
-		return invalid("only buckets of %s are left of that time, and %w", model.DurationText(grid.WidthMs), err)
-	}
-	return nil
 }
 
 // checkInterval refuses an interval that is finer than the cells that are left. If none was given, it
@@ -107,16 +115,18 @@ func (s *Selection) checkInterval(view *model.View, i *interval, pinned model.Sp
 	case width == 1:
 		return nil
 	case i.byDefault:
-		if err := s.checkCut(span.Union(gone), width); err != nil {
-			return err
+		again := &Coarser{Selection: s.given, Interval: &summaryv1.Interval{}, given: s.given, nowMs: s.nowMs, cutMs: 1}
+		if span.Union(gone) != span {
+			again.cutMs = ms
 		}
 		// Whole intervals may take in cells of another width, so the range is settled before the interval.
 		whole := interval{ruler: even(ms), bucket: i.bucket}
 		if wider := pinned.Union(whole.widen(span)); wider != pinned && ms <= maxInterval.Milliseconds() {
-			return &Coarser{Selection: s.widenedTo(wider), Interval: &summaryv1.Interval{}}
+			again.Selection = s.widenedTo(wider)
+		} else {
+			again.Interval.Length = &summaryv1.Interval_Duration{Duration: model.Duration(ms)}
 		}
-		length := &summaryv1.Interval_Duration{Duration: model.Duration(ms)}
-		return &Coarser{Selection: s.given, Interval: &summaryv1.Interval{Length: length}}
+		return again
 	default:
 		return invalid("only buckets of %s are left%s, and the interval would cut them; ask for the interval %[1]s%[3]s, or for a later range",
 			model.DurationText(ms), s.Spec.Grid.RangeText(gone), i.inUTC())
