@@ -149,7 +149,7 @@ func TestAlterKeepsRowsProducersAndOldWriters(t *testing.T) {
 		n.wantSameAfter("s", func() {
 			_, err = n.alterWith(month)
 			wantEqual(t, wantFault(t, err, fault.NotConfirmed, "1 rows")["count"], "1")
-			altered, err = n.alterWith(month+" dry_run:true")
+			altered, err = n.alterWith(month + " dry_run:true")
 			must(t, err)
 			wantEqual(t, altered.GetCount(), 1)
 			for request, phrase := range map[string]string{
@@ -164,7 +164,7 @@ func TestAlterKeepsRowsProducersAndOldWriters(t *testing.T) {
 			_, err = n.tryUpdate("s", rowsAt("a", time.Now().Add(25*time.Hour)))
 			wantFault(t, err, fault.InvalidBatch, "over a day ahead")
 		})
-		_, err = n.alterWith(month+" confirm:true")
+		_, err = n.alterWith(month + " confirm:true")
 		must(t, err)
 		_, err = n.alterWith(`rollups{width{seconds:86400}}`)
 		must(t, err)
