@@ -1,9 +1,6 @@
 package blocks
 
 import (
-	"maps"
-	"slices"
-
 	"google.golang.org/protobuf/proto"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
@@ -71,7 +68,7 @@ func (s *Store) index(id uint64) (*index, error) {
 }
 
 // putStretch stores the index of some blocks that hold the given cells.
-func (w *Writer) putStretch(blocks []block, totals model.Tally) (s stretch, err error) {
+func (w *Writer) putStretch(blocks []block, tally model.Tally) (s stretch, err error) {
 	var message storev1.StretchIndex
 	for _, b := range blocks {
 		message.Blocks = append(message.Blocks, &storev1.Block{
@@ -82,16 +79,16 @@ func (w *Writer) putStretch(blocks []block, totals model.Tally) (s stretch, err 
 		s.recordBytes += b.recordBytes
 		s.stamp = max(s.stamp, b.stamp)
 	}
+	totals := tally.Totals()
 	var last int64
-	for _, number := range slices.Sorted(maps.Keys(totals)) {
-		total := totals[number]
-		message.BucketSteps = append(message.BucketSteps, number-last)
+	for _, total := range totals {
+		message.BucketSteps = append(message.BucketSteps, total.Slot-last)
 		message.Cells = append(message.Cells, uint64(total.Cells))
 		message.Weights = append(message.Weights, total.Weight)
-		last = number
-		s.span = s.span.Union(model.BucketSpan(number))
-		s.size = s.size.Plus(total.Size())
+		last = total.Slot
 	}
+	span, size := totals.Sum()
+	s.span, s.size = span, s.size.Plus(size)
 	data, err := proto.Marshal(&message)
 	if err != nil {
 		return s, err
