@@ -1,8 +1,6 @@
 package catalog
 
 import (
-	"slices"
-
 	"github.com/summaryd/summaryd/service/internal/blocks"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -10,14 +8,12 @@ import (
 // rewrite makes the origins that a plan changes, and drops what has been staged for nothing.
 func (m *merging) rewrite(plan model.MergePlan) (contributions []*model.Contribution, err error) {
 	marks := m.summary.Marks().With(plan.Marks)
+	if !m.c.HasDisk {
+		return m.rewriteHeads(plan.Rewrites, marks)
+	}
 	held := m.c.runs(m.summary)
 	for _, rewrite := range plan.Rewrites {
-		var contribution *model.Contribution
-		if m.c.HasDisk {
-			contribution, err = m.rewriteRun(rewrite, held[rewrite.Origin], marks)
-		} else {
-			contribution, err = m.rewriteHead(rewrite, marks)
-		}
+		contribution, err := m.rewriteRun(rewrite, held[rewrite.Origin], marks)
 		if err != nil {
 			return nil, err
 		}
@@ -32,16 +28,17 @@ func (m *merging) rewrite(plan model.MergePlan) (contributions []*model.Contribu
 	return contributions, nil
 }
 
-func (m *merging) rewriteHead(rewrite model.Rewrite, marks model.Marks) (*model.Contribution, error) {
-	held, err := m.summary.Capture(model.Everything.Applying(marks), m.c.Now().TrustedMs).Holding()
-	if err != nil {
-		return nil, err
+func (m *merging) rewriteHeads(rewrites []model.Rewrite, marks model.Marks) ([]*model.Contribution, error) {
+	holding, err := m.summary.Capture(model.Everything.Applying(marks), m.c.Now().TrustedMs).Holding()
+	held := map[model.Origin]model.Part{}
+	for _, part := range holding.Parts {
+		held[part.Origin] = part
 	}
-	var part model.Part
-	if i := slices.IndexFunc(held.Parts, func(part model.Part) bool { return part.Is(rewrite.Origin) }); i >= 0 {
-		part = held.Parts[i]
+	contributions := make([]*model.Contribution, len(rewrites))
+	for i := 0; i < len(rewrites) && err == nil; i++ {
+		contributions[i], err = m.offer.InMemory(m.ctx, rewrites[i], held[rewrites[i].Origin], marks)
 	}
-	return m.offer.InMemory(m.ctx, rewrite, part, marks)
+	return contributions, err
 }
 
 // rewriteRun shares every stretch that it can with the held copy, which may be nil, and the offered one.
