@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"sync"
 	"syscall"
 	"testing"
 )
@@ -125,19 +124,18 @@ func TestATrimmedLogStopsGrowing(t *testing.T) {
 	dir := t.TempDir()
 	l := createLog(t, dir, 0)
 	l.sync = noSync
-	var trimmer sync.WaitGroup
 	var want [][]byte
 	for number := range uint64(100 * window) {
 		want = append(want, record(number, size))
 		must(t, l.Append(want[number]))
+		// With no sync to wait for, appends would outrun the making of a spare by as much as the disk is slow.
+		l.pool.preparer.Wait()
 		if number%window == 0 {
-			trimmer.Wait()
-			trimmer.Go(func() { l.Trim(number) })
+			l.Trim(number)
 		}
 	}
-	trimmer.Wait()
 	must(t, l.Close())
-	if held := filesOf(t, dir).size(); held > 25*window*size {
+	if held := filesOf(t, dir).size(); held > 5*window*size {
 		t.Errorf("the log holds %d bytes for %d of records", held, window*size)
 	}
 	reopen(t, dir, 99*window, want[99*window:])
