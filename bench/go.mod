@@ -1,6 +1,6 @@
 module github.com/summaryd/summaryd/bench
 
-go 1.26.0
+go 1.26.7
 
 require (
 	github.com/apache/datasketches-go v0.0.0-20240723070244-57d8af6c2e71
@@ -18,7 +18,7 @@ require (
 	golang.org/x/net v0.63.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
-	google.golang.org/genproto/googleapis/rpc v0.0.0-20261104224025-d1e00e9f33ab // indirect
+	google.golang.org/genproto/googleapis/rpc v0.0.0-20261202194610-22e8acf14972 // indirect
 )
 
 replace github.com/summaryd/summaryd => ../
