@@ -9,6 +9,7 @@ package summaryv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -22,18 +23,23 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// QueryOutliersRequest asks for the windows that break a summary's rule.
+// QueryOutliersRequest asks for the windows that break a rule, in any summary with time buckets.
 type QueryOutliersRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The summary.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Its range picks windows by their start. Each label set is judged apart, unless by names fewer
-	// labels to group on.
+	// From and to pick windows by their start. Last picks those that overlap it, and judges them up to
+	// the clock. Each label set is judged apart, unless by names fewer labels to group on.
 	Selection *Selection `protobuf:"bytes,2,opt,name=selection,proto3" json:"selection,omitempty"`
-	// The parts of the summary's rule to replace. Lengths must be multiples of its bucket width.
+	// The parts of the summary's rule to replace. Lengths must be multiples of its bucket width. A kind
+	// other than outlier has no rule, so it needs at least a window.
 	Rule *OutlierRule `protobuf:"bytes,3,opt,name=rule,proto3" json:"rule,omitempty"`
 	// Leaves the windows out of the reply. An episode may have any number of them.
-	EpisodesOnly  bool `protobuf:"varint,4,opt,name=episodes_only,json=episodesOnly,proto3" json:"episodes_only,omitempty"`
+	EpisodesOnly bool `protobuf:"varint,4,opt,name=episodes_only,json=episodesOnly,proto3" json:"episodes_only,omitempty"`
+	// With last: how long a bucket must be over before it counts for a fall. Default: one bucket.
+	Lateness *durationpb.Duration `protobuf:"bytes,5,opt,name=lateness,proto3" json:"lateness,omitempty"`
+	// Makes from and to pick the windows that overlap their range.
+	Overlap       bool `protobuf:"varint,6,opt,name=overlap,proto3" json:"overlap,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -92,6 +98,20 @@ func (x *QueryOutliersRequest) GetRule() *OutlierRule {
 func (x *QueryOutliersRequest) GetEpisodesOnly() bool {
 	if x != nil {
 		return x.EpisodesOnly
+	}
+	return false
+}
+
+func (x *QueryOutliersRequest) GetLateness() *durationpb.Duration {
+	if x != nil {
+		return x.Lateness
+	}
+	return nil
+}
+
+func (x *QueryOutliersRequest) GetOverlap() bool {
+	if x != nil {
+		return x.Overlap
 	}
 	return false
 }
@@ -420,12 +440,14 @@ var File_summary_v1_outliers_proto protoreflect.FileDescriptor
 const file_summary_v1_outliers_proto_rawDesc = "" +
 	"\n" +
 	"\x19summary/v1/outliers.proto\x12\n" +
-	"summary.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16summary/v1/query.proto\x1a\x15summary/v1/spec.proto\"\xb1\x01\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16summary/v1/query.proto\x1a\x15summary/v1/spec.proto\"\x82\x02\n" +
 	"\x14QueryOutliersRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x12+\n" +
 	"\x04rule\x18\x03 \x01(\v2\x17.summary.v1.OutlierRuleR\x04rule\x12#\n" +
-	"\repisodes_only\x18\x04 \x01(\bR\fepisodesOnly\"\x9d\x03\n" +
+	"\repisodes_only\x18\x04 \x01(\bR\fepisodesOnly\x125\n" +
+	"\blateness\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\blateness\x12\x18\n" +
+	"\aoverlap\x18\x06 \x01(\bR\aoverlap\"\x9d\x03\n" +
 	"\x15QueryOutliersResponse\x12/\n" +
 	"\boutliers\x18\x01 \x03(\v2\x13.summary.v1.OutlierR\boutliers\x12/\n" +
 	"\bepisodes\x18\x02 \x03(\v2\x13.summary.v1.EpisodeR\bepisodes\x12+\n" +
@@ -484,27 +506,29 @@ var file_summary_v1_outliers_proto_goTypes = []any{
 	nil,                           // 5: summary.v1.Episode.LabelsEntry
 	(*Selection)(nil),             // 6: summary.v1.Selection
 	(*OutlierRule)(nil),           // 7: summary.v1.OutlierRule
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 8: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
 }
 var file_summary_v1_outliers_proto_depIdxs = []int32{
 	6,  // 0: summary.v1.QueryOutliersRequest.selection:type_name -> summary.v1.Selection
 	7,  // 1: summary.v1.QueryOutliersRequest.rule:type_name -> summary.v1.OutlierRule
-	2,  // 2: summary.v1.QueryOutliersResponse.outliers:type_name -> summary.v1.Outlier
-	3,  // 3: summary.v1.QueryOutliersResponse.episodes:type_name -> summary.v1.Episode
-	7,  // 4: summary.v1.QueryOutliersResponse.rule:type_name -> summary.v1.OutlierRule
-	8,  // 5: summary.v1.QueryOutliersResponse.start:type_name -> google.protobuf.Timestamp
-	8,  // 6: summary.v1.QueryOutliersResponse.end:type_name -> google.protobuf.Timestamp
-	4,  // 7: summary.v1.Outlier.labels:type_name -> summary.v1.Outlier.LabelsEntry
-	8,  // 8: summary.v1.Outlier.start:type_name -> google.protobuf.Timestamp
-	8,  // 9: summary.v1.Outlier.end:type_name -> google.protobuf.Timestamp
-	5,  // 10: summary.v1.Episode.labels:type_name -> summary.v1.Episode.LabelsEntry
-	8,  // 11: summary.v1.Episode.start:type_name -> google.protobuf.Timestamp
-	8,  // 12: summary.v1.Episode.end:type_name -> google.protobuf.Timestamp
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	8,  // 2: summary.v1.QueryOutliersRequest.lateness:type_name -> google.protobuf.Duration
+	2,  // 3: summary.v1.QueryOutliersResponse.outliers:type_name -> summary.v1.Outlier
+	3,  // 4: summary.v1.QueryOutliersResponse.episodes:type_name -> summary.v1.Episode
+	7,  // 5: summary.v1.QueryOutliersResponse.rule:type_name -> summary.v1.OutlierRule
+	9,  // 6: summary.v1.QueryOutliersResponse.start:type_name -> google.protobuf.Timestamp
+	9,  // 7: summary.v1.QueryOutliersResponse.end:type_name -> google.protobuf.Timestamp
+	4,  // 8: summary.v1.Outlier.labels:type_name -> summary.v1.Outlier.LabelsEntry
+	9,  // 9: summary.v1.Outlier.start:type_name -> google.protobuf.Timestamp
+	9,  // 10: summary.v1.Outlier.end:type_name -> google.protobuf.Timestamp
+	5,  // 11: summary.v1.Episode.labels:type_name -> summary.v1.Episode.LabelsEntry
+	9,  // 12: summary.v1.Episode.start:type_name -> google.protobuf.Timestamp
+	9,  // 13: summary.v1.Episode.end:type_name -> google.protobuf.Timestamp
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_outliers_proto_init() }

@@ -169,16 +169,19 @@ type Selection struct {
 	To *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=to,proto3" json:"to,omitempty"`
 	// A time range of this length that ends now, in place of from and to.
 	Last *durationpb.Duration `protobuf:"bytes,5,opt,name=last,proto3" json:"last,omitempty"`
-	// The start of the range, for a summary with numeric bins.
+	// The start of the range, for a summary with numeric bins. With time buckets it is a Unix time.
 	FromBin *float64 `protobuf:"fixed64,6,opt,name=from_bin,json=fromBin,proto3,oneof" json:"from_bin,omitempty"`
-	// The end of the range, for a summary with numeric bins.
+	// The end of the range, in the same way.
 	ToBin *float64 `protobuf:"fixed64,7,opt,name=to_bin,json=toBin,proto3,oneof" json:"to_bin,omitempty"`
 	// Covers the cells of all the server's peers too, each origin once.
 	Cluster bool `protobuf:"varint,8,opt,name=cluster,proto3" json:"cluster,omitempty"`
 	// Answers without the peers that cannot be reached, and lists them, instead of failing.
 	AllowPartial bool `protobuf:"varint,9,opt,name=allow_partial,json=allowPartial,proto3" json:"allow_partial,omitempty"`
 	// Keeps the label sets that pass every matcher too.
-	Match         []*LabelMatcher `protobuf:"bytes,10,rep,name=match,proto3" json:"match,omitempty"`
+	Match []*LabelMatcher `protobuf:"bytes,10,rep,name=match,proto3" json:"match,omitempty"`
+	// Says that from or to was counted from the present. As with last, the range may then cut buckets
+	// if it is at least one long.
+	Relative      bool `protobuf:"varint,11,opt,name=relative,proto3" json:"relative,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -281,6 +284,13 @@ func (x *Selection) GetMatch() []*LabelMatcher {
 		return x.Match
 	}
 	return nil
+}
+
+func (x *Selection) GetRelative() bool {
+	if x != nil {
+		return x.Relative
+	}
+	return false
 }
 
 // LabelFilter passes a label set whose value for one label is among those given.
@@ -416,7 +426,22 @@ type QueryRequest struct {
 	// Items whose counts to report, listed or not.
 	CountOf []string `protobuf:"bytes,5,rep,name=count_of,json=countOf,proto3" json:"count_of,omitempty"`
 	// Gives each group a result for each interval, empty or not.
-	Interval      *Interval `protobuf:"bytes,6,opt,name=interval,proto3" json:"interval,omitempty"`
+	Interval *Interval `protobuf:"bytes,6,opt,name=interval,proto3" json:"interval,omitempty"`
+	// Values for which to report the share of rows at or under them.
+	Below []float64 `protobuf:"fixed64,7,rep,packed,name=below,proto3" json:"below,omitempty"`
+	// Gives each result the same answer this long before. It needs a range with a start, and must be a
+	// multiple of the bucket width.
+	Versus *durationpb.Duration `protobuf:"bytes,8,opt,name=versus,proto3" json:"versus,omitempty"`
+	// Orders the groups by a metric over the whole range, largest first, such as "p99", "below:300" or
+	// "count/distinct". Groups that lack it come last. Default with ascending or limit: "count".
+	// With versus, "change:p99" is p99 less its earlier value.
+	Sort string `protobuf:"bytes,9,opt,name=sort,proto3" json:"sort,omitempty"`
+	// Puts the smallest first.
+	Ascending bool `protobuf:"varint,10,opt,name=ascending,proto3" json:"ascending,omitempty"`
+	// Keeps only the first so many groups. 0 keeps all.
+	Limit uint32 `protobuf:"varint,11,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Adds the groups past the limit, merged, as a last one whose labels are all "(other)".
+	Others        bool `protobuf:"varint,12,opt,name=others,proto3" json:"others,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -491,6 +516,48 @@ func (x *QueryRequest) GetInterval() *Interval {
 		return x.Interval
 	}
 	return nil
+}
+
+func (x *QueryRequest) GetBelow() []float64 {
+	if x != nil {
+		return x.Below
+	}
+	return nil
+}
+
+func (x *QueryRequest) GetVersus() *durationpb.Duration {
+	if x != nil {
+		return x.Versus
+	}
+	return nil
+}
+
+func (x *QueryRequest) GetSort() string {
+	if x != nil {
+		return x.Sort
+	}
+	return ""
+}
+
+func (x *QueryRequest) GetAscending() bool {
+	if x != nil {
+		return x.Ascending
+	}
+	return false
+}
+
+func (x *QueryRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *QueryRequest) GetOthers() bool {
+	if x != nil {
+		return x.Others
+	}
+	return false
 }
 
 // Interval rolls buckets or bins up into longer stretches. No bucket may straddle two. The
@@ -610,14 +677,16 @@ func (*Interval_Bin) isInterval_Length() {}
 // QueryResponse is a summary's answer.
 type QueryResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// One result a group and interval, ordered by label values. With neither there is exactly one.
+	// One result a group and interval, ordered by label values or by sort. With neither there is exactly one.
 	Results []*Result `protobuf:"bytes,1,rep,name=results,proto3" json:"results,omitempty"`
 	// The peers that a partial answer leaves out.
 	Unreachable []string `protobuf:"bytes,2,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
 	// How many nodes the reply covers.
 	NodesCovered uint32 `protobuf:"varint,3,opt,name=nodes_covered,json=nodesCovered,proto3" json:"nodes_covered,omitempty"`
 	// How many nodes this one knows of, itself included.
-	NodesKnown    uint32 `protobuf:"varint,4,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
+	NodesKnown uint32 `protobuf:"varint,4,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
+	// How many groups there were before the limit. Set only with a limit.
+	Groups        *uint32 `protobuf:"varint,5,opt,name=groups,proto3,oneof" json:"groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -680,6 +749,13 @@ func (x *QueryResponse) GetNodesKnown() uint32 {
 	return 0
 }
 
+func (x *QueryResponse) GetGroups() uint32 {
+	if x != nil && x.Groups != nil {
+		return *x.Groups
+	}
+	return 0
+}
+
 // Result is the answer for one group of cells. Only the fields of the summary's kind are set, and
 // a group with no rows has count 0 and no value.
 type Result struct {
@@ -711,7 +787,15 @@ type Result struct {
 	// The number of different items.
 	Distinct *Distinct `protobuf:"bytes,13,opt,name=distinct,proto3" json:"distinct,omitempty"`
 	// Figures of the values.
-	Stats         *Stats `protobuf:"bytes,14,opt,name=stats,proto3" json:"stats,omitempty"`
+	Stats *Stats `protobuf:"bytes,14,opt,name=stats,proto3" json:"stats,omitempty"`
+	// The shares at or under the values in below, in the order asked.
+	Below []*Share `protobuf:"bytes,15,rep,name=below,proto3" json:"below,omitempty"`
+	// With versus: the same answer that long before.
+	Earlier *Result `protobuf:"bytes,16,opt,name=earlier,proto3,oneof" json:"earlier,omitempty"`
+	// With versus: the items that rose or fell most, by the size of the change. There are up to top.
+	Movers []*Mover `protobuf:"bytes,17,rep,name=movers,proto3" json:"movers,omitempty"`
+	// The group's value for sort, if it has one.
+	SortValue     *float64 `protobuf:"fixed64,18,opt,name=sort_value,json=sortValue,proto3,oneof" json:"sort_value,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -844,6 +928,180 @@ func (x *Result) GetStats() *Stats {
 	return nil
 }
 
+func (x *Result) GetBelow() []*Share {
+	if x != nil {
+		return x.Below
+	}
+	return nil
+}
+
+func (x *Result) GetEarlier() *Result {
+	if x != nil {
+		return x.Earlier
+	}
+	return nil
+}
+
+func (x *Result) GetMovers() []*Mover {
+	if x != nil {
+		return x.Movers
+	}
+	return nil
+}
+
+func (x *Result) GetSortValue() float64 {
+	if x != nil && x.SortValue != nil {
+		return *x.SortValue
+	}
+	return 0
+}
+
+// Share is the part of the weight whose values are at or under one. The truth always lies from low to high.
+type Share struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The value asked about.
+	Value float64 `protobuf:"fixed64,1,opt,name=value,proto3" json:"value,omitempty"`
+	// The best guess, from 0 to 1.
+	Share float64 `protobuf:"fixed64,2,opt,name=share,proto3" json:"share,omitempty"`
+	// The least that it can be.
+	Low float64 `protobuf:"fixed64,3,opt,name=low,proto3" json:"low,omitempty"`
+	// The most that it can be.
+	High          float64 `protobuf:"fixed64,4,opt,name=high,proto3" json:"high,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Share) Reset() {
+	*x = Share{}
+	mi := &file_summary_v1_query_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Share) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Share) ProtoMessage() {}
+
+func (x *Share) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_query_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Share.ProtoReflect.Descriptor instead.
+func (*Share) Descriptor() ([]byte, []int) {
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Share) GetValue() float64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
+func (x *Share) GetShare() float64 {
+	if x != nil {
+		return x.Share
+	}
+	return 0
+}
+
+func (x *Share) GetLow() float64 {
+	if x != nil {
+		return x.Low
+	}
+	return 0
+}
+
+func (x *Share) GetHigh() float64 {
+	if x != nil {
+		return x.High
+	}
+	return 0
+}
+
+// Mover is an item's weight less its earlier one. The truth always lies from low to high.
+type Mover struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The item.
+	Item string `protobuf:"bytes,1,opt,name=item,proto3" json:"item,omitempty"`
+	// The best guess.
+	Change int64 `protobuf:"varint,2,opt,name=change,proto3" json:"change,omitempty"`
+	// The least that it can be.
+	Low int64 `protobuf:"varint,3,opt,name=low,proto3" json:"low,omitempty"`
+	// The most that it can be.
+	High          int64 `protobuf:"varint,4,opt,name=high,proto3" json:"high,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Mover) Reset() {
+	*x = Mover{}
+	mi := &file_summary_v1_query_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Mover) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Mover) ProtoMessage() {}
+
+func (x *Mover) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_query_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Mover.ProtoReflect.Descriptor instead.
+func (*Mover) Descriptor() ([]byte, []int) {
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Mover) GetItem() string {
+	if x != nil {
+		return x.Item
+	}
+	return ""
+}
+
+func (x *Mover) GetChange() int64 {
+	if x != nil {
+		return x.Change
+	}
+	return 0
+}
+
+func (x *Mover) GetLow() int64 {
+	if x != nil {
+		return x.Low
+	}
+	return 0
+}
+
+func (x *Mover) GetHigh() int64 {
+	if x != nil {
+		return x.High
+	}
+	return 0
+}
+
 // Quantile aims at rank q(n-1) of the sorted values, linear between its two neighbours.
 type Quantile struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -861,7 +1119,7 @@ type Quantile struct {
 
 func (x *Quantile) Reset() {
 	*x = Quantile{}
-	mi := &file_summary_v1_query_proto_msgTypes[7]
+	mi := &file_summary_v1_query_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -873,7 +1131,7 @@ func (x *Quantile) String() string {
 func (*Quantile) ProtoMessage() {}
 
 func (x *Quantile) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[7]
+	mi := &file_summary_v1_query_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -886,7 +1144,7 @@ func (x *Quantile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quantile.ProtoReflect.Descriptor instead.
 func (*Quantile) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{7}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Quantile) GetQuantile() float64 {
@@ -936,7 +1194,7 @@ type ItemCount struct {
 
 func (x *ItemCount) Reset() {
 	*x = ItemCount{}
-	mi := &file_summary_v1_query_proto_msgTypes[8]
+	mi := &file_summary_v1_query_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -948,7 +1206,7 @@ func (x *ItemCount) String() string {
 func (*ItemCount) ProtoMessage() {}
 
 func (x *ItemCount) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[8]
+	mi := &file_summary_v1_query_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -961,7 +1219,7 @@ func (x *ItemCount) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ItemCount.ProtoReflect.Descriptor instead.
 func (*ItemCount) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{8}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ItemCount) GetItem() string {
@@ -1020,7 +1278,7 @@ type Median struct {
 
 func (x *Median) Reset() {
 	*x = Median{}
-	mi := &file_summary_v1_query_proto_msgTypes[9]
+	mi := &file_summary_v1_query_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1032,7 +1290,7 @@ func (x *Median) String() string {
 func (*Median) ProtoMessage() {}
 
 func (x *Median) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[9]
+	mi := &file_summary_v1_query_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1045,7 +1303,7 @@ func (x *Median) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Median.ProtoReflect.Descriptor instead.
 func (*Median) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{9}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Median) GetEstimate() float64 {
@@ -1094,7 +1352,7 @@ type Distinct struct {
 
 func (x *Distinct) Reset() {
 	*x = Distinct{}
-	mi := &file_summary_v1_query_proto_msgTypes[10]
+	mi := &file_summary_v1_query_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1106,7 +1364,7 @@ func (x *Distinct) String() string {
 func (*Distinct) ProtoMessage() {}
 
 func (x *Distinct) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[10]
+	mi := &file_summary_v1_query_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1119,7 +1377,7 @@ func (x *Distinct) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Distinct.ProtoReflect.Descriptor instead.
 func (*Distinct) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{10}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Distinct) GetEstimate() uint64 {
@@ -1150,7 +1408,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_summary_v1_query_proto_msgTypes[11]
+	mi := &file_summary_v1_query_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1162,7 +1420,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_v1_query_proto_msgTypes[11]
+	mi := &file_summary_v1_query_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1175,7 +1433,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_summary_v1_query_proto_rawDescGZIP(), []int{11}
+	return file_summary_v1_query_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Stats) GetSum() float64 {
@@ -1225,7 +1483,7 @@ var File_summary_v1_query_proto protoreflect.FileDescriptor
 const file_summary_v1_query_proto_rawDesc = "" +
 	"\n" +
 	"\x16summary/v1/query.proto\x12\n" +
-	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x98\x03\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb4\x03\n" +
 	"\tSelection\x12-\n" +
 	"\x05where\x18\x01 \x03(\v2\x17.summary.v1.LabelFilterR\x05where\x12\x0e\n" +
 	"\x02by\x18\x02 \x03(\tR\x02by\x12.\n" +
@@ -1237,7 +1495,8 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\acluster\x18\b \x01(\bR\acluster\x12#\n" +
 	"\rallow_partial\x18\t \x01(\bR\fallowPartial\x12.\n" +
 	"\x05match\x18\n" +
-	" \x03(\v2\x18.summary.v1.LabelMatcherR\x05matchB\v\n" +
+	" \x03(\v2\x18.summary.v1.LabelMatcherR\x05match\x12\x1a\n" +
+	"\brelative\x18\v \x01(\bR\brelativeB\v\n" +
 	"\t_from_binB\t\n" +
 	"\a_to_bin\"9\n" +
 	"\vLabelFilter\x12\x12\n" +
@@ -1246,27 +1505,36 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\fLabelMatcher\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12)\n" +
 	"\x04type\x18\x02 \x01(\x0e2\x15.summary.v1.MatchTypeR\x04type\x12\x14\n" +
-	"\x05value\x18\x03 \x01(\tR\x05value\"\xe1\x01\n" +
+	"\x05value\x18\x03 \x01(\tR\x05value\"\x8a\x03\n" +
 	"\fQueryRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x12\x1c\n" +
 	"\tquantiles\x18\x03 \x03(\x01R\tquantiles\x12\x15\n" +
 	"\x03top\x18\x04 \x01(\rH\x00R\x03top\x88\x01\x01\x12\x19\n" +
 	"\bcount_of\x18\x05 \x03(\tR\acountOf\x120\n" +
-	"\binterval\x18\x06 \x01(\v2\x14.summary.v1.IntervalR\bintervalB\x06\n" +
+	"\binterval\x18\x06 \x01(\v2\x14.summary.v1.IntervalR\binterval\x12\x14\n" +
+	"\x05below\x18\a \x03(\x01R\x05below\x121\n" +
+	"\x06versus\x18\b \x01(\v2\x19.google.protobuf.DurationR\x06versus\x12\x12\n" +
+	"\x04sort\x18\t \x01(\tR\x04sort\x12\x1c\n" +
+	"\tascending\x18\n" +
+	" \x01(\bR\tascending\x12\x14\n" +
+	"\x05limit\x18\v \x01(\rR\x05limit\x12\x16\n" +
+	"\x06others\x18\f \x01(\bR\x06othersB\x06\n" +
 	"\x04_top\"\xad\x01\n" +
 	"\bInterval\x127\n" +
 	"\bduration\x18\x01 \x01(\v2\x19.google.protobuf.DurationH\x00R\bduration\x126\n" +
 	"\bcalendar\x18\x02 \x01(\x0e2\x18.summary.v1.CalendarUnitH\x00R\bcalendar\x12\x12\n" +
 	"\x03bin\x18\x03 \x01(\x01H\x00R\x03bin\x12\x12\n" +
 	"\x04zone\x18\x04 \x01(\tR\x04zoneB\b\n" +
-	"\x06length\"\xa5\x01\n" +
+	"\x06length\"\xcd\x01\n" +
 	"\rQueryResponse\x12,\n" +
 	"\aresults\x18\x01 \x03(\v2\x12.summary.v1.ResultR\aresults\x12 \n" +
 	"\vunreachable\x18\x02 \x03(\tR\vunreachable\x12#\n" +
 	"\rnodes_covered\x18\x03 \x01(\rR\fnodesCovered\x12\x1f\n" +
 	"\vnodes_known\x18\x04 \x01(\rR\n" +
-	"nodesKnown\"\xdb\x05\n" +
+	"nodesKnown\x12\x1b\n" +
+	"\x06groups\x18\x05 \x01(\rH\x00R\x06groups\x88\x01\x01B\t\n" +
+	"\a_groups\"\xa1\a\n" +
 	"\x06Result\x126\n" +
 	"\x06labels\x18\x01 \x03(\v2\x1e.summary.v1.Result.LabelsEntryR\x06labels\x120\n" +
 	"\x05start\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12,\n" +
@@ -1282,7 +1550,12 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\vfrequencies\x18\v \x03(\v2\x15.summary.v1.ItemCountR\vfrequencies\x12*\n" +
 	"\x06median\x18\f \x01(\v2\x12.summary.v1.MedianR\x06median\x120\n" +
 	"\bdistinct\x18\r \x01(\v2\x14.summary.v1.DistinctR\bdistinct\x12'\n" +
-	"\x05stats\x18\x0e \x01(\v2\x11.summary.v1.StatsR\x05stats\x1a9\n" +
+	"\x05stats\x18\x0e \x01(\v2\x11.summary.v1.StatsR\x05stats\x12'\n" +
+	"\x05below\x18\x0f \x03(\v2\x11.summary.v1.ShareR\x05below\x121\n" +
+	"\aearlier\x18\x10 \x01(\v2\x12.summary.v1.ResultH\x04R\aearlier\x88\x01\x01\x12)\n" +
+	"\x06movers\x18\x11 \x03(\v2\x11.summary.v1.MoverR\x06movers\x12\"\n" +
+	"\n" +
+	"sort_value\x18\x12 \x01(\x01H\x05R\tsortValue\x88\x01\x01\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01B\f\n" +
@@ -1291,7 +1564,20 @@ const file_summary_v1_query_proto_rawDesc = "" +
 	"\n" +
 	"\b_bin_endB\x10\n" +
 	"\x0e_unlisted_highB\x0e\n" +
-	"\f_reliability\"b\n" +
+	"\f_reliabilityB\n" +
+	"\n" +
+	"\b_earlierB\r\n" +
+	"\v_sort_value\"Y\n" +
+	"\x05Share\x12\x14\n" +
+	"\x05value\x18\x01 \x01(\x01R\x05value\x12\x14\n" +
+	"\x05share\x18\x02 \x01(\x01R\x05share\x12\x10\n" +
+	"\x03low\x18\x03 \x01(\x01R\x03low\x12\x12\n" +
+	"\x04high\x18\x04 \x01(\x01R\x04high\"Y\n" +
+	"\x05Mover\x12\x12\n" +
+	"\x04item\x18\x01 \x01(\tR\x04item\x12\x16\n" +
+	"\x06change\x18\x02 \x01(\x03R\x06change\x12\x10\n" +
+	"\x03low\x18\x03 \x01(\x03R\x03low\x12\x12\n" +
+	"\x04high\x18\x04 \x01(\x03R\x04high\"b\n" +
 	"\bQuantile\x12\x1a\n" +
 	"\bquantile\x18\x01 \x01(\x01R\bquantile\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x01R\x05value\x12\x10\n" +
@@ -1348,7 +1634,7 @@ func file_summary_v1_query_proto_rawDescGZIP() []byte {
 }
 
 var file_summary_v1_query_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_summary_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_summary_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_summary_v1_query_proto_goTypes = []any{
 	(MatchType)(0),                // 0: summary.v1.MatchType
 	(CalendarUnit)(0),             // 1: summary.v1.CalendarUnit
@@ -1359,41 +1645,47 @@ var file_summary_v1_query_proto_goTypes = []any{
 	(*Interval)(nil),              // 6: summary.v1.Interval
 	(*QueryResponse)(nil),         // 7: summary.v1.QueryResponse
 	(*Result)(nil),                // 8: summary.v1.Result
-	(*Quantile)(nil),              // 9: summary.v1.Quantile
-	(*ItemCount)(nil),             // 10: summary.v1.ItemCount
-	(*Median)(nil),                // 11: summary.v1.Median
-	(*Distinct)(nil),              // 12: summary.v1.Distinct
-	(*Stats)(nil),                 // 13: summary.v1.Stats
-	nil,                           // 14: summary.v1.Result.LabelsEntry
-	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 16: google.protobuf.Duration
+	(*Share)(nil),                 // 9: summary.v1.Share
+	(*Mover)(nil),                 // 10: summary.v1.Mover
+	(*Quantile)(nil),              // 11: summary.v1.Quantile
+	(*ItemCount)(nil),             // 12: summary.v1.ItemCount
+	(*Median)(nil),                // 13: summary.v1.Median
+	(*Distinct)(nil),              // 14: summary.v1.Distinct
+	(*Stats)(nil),                 // 15: summary.v1.Stats
+	nil,                           // 16: summary.v1.Result.LabelsEntry
+	(*timestamppb.Timestamp)(nil), // 17: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
 }
 var file_summary_v1_query_proto_depIdxs = []int32{
 	3,  // 0: summary.v1.Selection.where:type_name -> summary.v1.LabelFilter
-	15, // 1: summary.v1.Selection.from:type_name -> google.protobuf.Timestamp
-	15, // 2: summary.v1.Selection.to:type_name -> google.protobuf.Timestamp
-	16, // 3: summary.v1.Selection.last:type_name -> google.protobuf.Duration
+	17, // 1: summary.v1.Selection.from:type_name -> google.protobuf.Timestamp
+	17, // 2: summary.v1.Selection.to:type_name -> google.protobuf.Timestamp
+	18, // 3: summary.v1.Selection.last:type_name -> google.protobuf.Duration
 	4,  // 4: summary.v1.Selection.match:type_name -> summary.v1.LabelMatcher
 	0,  // 5: summary.v1.LabelMatcher.type:type_name -> summary.v1.MatchType
 	2,  // 6: summary.v1.QueryRequest.selection:type_name -> summary.v1.Selection
 	6,  // 7: summary.v1.QueryRequest.interval:type_name -> summary.v1.Interval
-	16, // 8: summary.v1.Interval.duration:type_name -> google.protobuf.Duration
-	1,  // 9: summary.v1.Interval.calendar:type_name -> summary.v1.CalendarUnit
-	8,  // 10: summary.v1.QueryResponse.results:type_name -> summary.v1.Result
-	14, // 11: summary.v1.Result.labels:type_name -> summary.v1.Result.LabelsEntry
-	15, // 12: summary.v1.Result.start:type_name -> google.protobuf.Timestamp
-	15, // 13: summary.v1.Result.end:type_name -> google.protobuf.Timestamp
-	9,  // 14: summary.v1.Result.quantiles:type_name -> summary.v1.Quantile
-	10, // 15: summary.v1.Result.top:type_name -> summary.v1.ItemCount
-	10, // 16: summary.v1.Result.frequencies:type_name -> summary.v1.ItemCount
-	11, // 17: summary.v1.Result.median:type_name -> summary.v1.Median
-	12, // 18: summary.v1.Result.distinct:type_name -> summary.v1.Distinct
-	13, // 19: summary.v1.Result.stats:type_name -> summary.v1.Stats
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	18, // 8: summary.v1.QueryRequest.versus:type_name -> google.protobuf.Duration
+	18, // 9: summary.v1.Interval.duration:type_name -> google.protobuf.Duration
+	1,  // 10: summary.v1.Interval.calendar:type_name -> summary.v1.CalendarUnit
+	8,  // 11: summary.v1.QueryResponse.results:type_name -> summary.v1.Result
+	16, // 12: summary.v1.Result.labels:type_name -> summary.v1.Result.LabelsEntry
+	17, // 13: summary.v1.Result.start:type_name -> google.protobuf.Timestamp
+	17, // 14: summary.v1.Result.end:type_name -> google.protobuf.Timestamp
+	11, // 15: summary.v1.Result.quantiles:type_name -> summary.v1.Quantile
+	12, // 16: summary.v1.Result.top:type_name -> summary.v1.ItemCount
+	12, // 17: summary.v1.Result.frequencies:type_name -> summary.v1.ItemCount
+	13, // 18: summary.v1.Result.median:type_name -> summary.v1.Median
+	14, // 19: summary.v1.Result.distinct:type_name -> summary.v1.Distinct
+	15, // 20: summary.v1.Result.stats:type_name -> summary.v1.Stats
+	9,  // 21: summary.v1.Result.below:type_name -> summary.v1.Share
+	8,  // 22: summary.v1.Result.earlier:type_name -> summary.v1.Result
+	10, // 23: summary.v1.Result.movers:type_name -> summary.v1.Mover
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_query_proto_init() }
@@ -1408,15 +1700,16 @@ func file_summary_v1_query_proto_init() {
 		(*Interval_Calendar)(nil),
 		(*Interval_Bin)(nil),
 	}
+	file_summary_v1_query_proto_msgTypes[5].OneofWrappers = []any{}
 	file_summary_v1_query_proto_msgTypes[6].OneofWrappers = []any{}
-	file_summary_v1_query_proto_msgTypes[9].OneofWrappers = []any{}
+	file_summary_v1_query_proto_msgTypes[11].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_v1_query_proto_rawDesc), len(file_summary_v1_query_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   13,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -47,21 +47,27 @@ const (
 	Statistic_STATISTIC_QUANTILE Statistic = 8
 	// The number of distinct items.
 	Statistic_STATISTIC_DISTINCT Statistic = 9
+	// The share of the weight at or under a value.
+	Statistic_STATISTIC_BELOW Statistic = 10
+	// The weight for each second that has passed and not expired.
+	Statistic_STATISTIC_RATE Statistic = 11
 )
 
 // Enum value maps for Statistic.
 var (
 	Statistic_name = map[int32]string{
-		0: "STATISTIC_UNSPECIFIED",
-		1: "STATISTIC_COUNT",
-		2: "STATISTIC_SUM",
-		3: "STATISTIC_MIN",
-		4: "STATISTIC_MAX",
-		5: "STATISTIC_MEAN",
-		6: "STATISTIC_LAST",
-		7: "STATISTIC_MEDIAN",
-		8: "STATISTIC_QUANTILE",
-		9: "STATISTIC_DISTINCT",
+		0:  "STATISTIC_UNSPECIFIED",
+		1:  "STATISTIC_COUNT",
+		2:  "STATISTIC_SUM",
+		3:  "STATISTIC_MIN",
+		4:  "STATISTIC_MAX",
+		5:  "STATISTIC_MEAN",
+		6:  "STATISTIC_LAST",
+		7:  "STATISTIC_MEDIAN",
+		8:  "STATISTIC_QUANTILE",
+		9:  "STATISTIC_DISTINCT",
+		10: "STATISTIC_BELOW",
+		11: "STATISTIC_RATE",
 	}
 	Statistic_value = map[string]int32{
 		"STATISTIC_UNSPECIFIED": 0,
@@ -74,6 +80,8 @@ var (
 		"STATISTIC_MEDIAN":      7,
 		"STATISTIC_QUANTILE":    8,
 		"STATISTIC_DISTINCT":    9,
+		"STATISTIC_BELOW":       10,
+		"STATISTIC_RATE":        11,
 	}
 )
 
@@ -189,7 +197,18 @@ type QuerySeriesRequest struct {
 	Gaps Gaps `protobuf:"varint,8,opt,name=gaps,proto3,enum=summary.v1.Gaps" json:"gaps,omitempty"`
 	// Takes the first derivative of the last value, read as a counter that may be reset. A step is the
 	// sum of the steps between buckets. It takes no gaps, and no other metric or order.
-	Counter       bool `protobuf:"varint,9,opt,name=counter,proto3" json:"counter,omitempty"`
+	Counter bool `protobuf:"varint,9,opt,name=counter,proto3" json:"counter,omitempty"`
+	// For a counter: reads a fall as a wrap-around at this value, such as 2^32, and not as a reset.
+	CounterMax *float64 `protobuf:"fixed64,10,opt,name=counter_max,json=counterMax,proto3,oneof" json:"counter_max,omitempty"`
+	// Orders the groups by a metric over the whole range, largest first, such as "p99", "below:300" or
+	// "count/distinct". Groups that lack it come last. Default with ascending or limit: "count".
+	Sort string `protobuf:"bytes,11,opt,name=sort,proto3" json:"sort,omitempty"`
+	// Puts the smallest first.
+	Ascending bool `protobuf:"varint,12,opt,name=ascending,proto3" json:"ascending,omitempty"`
+	// Keeps only the first so many groups. 0 keeps all.
+	Limit uint32 `protobuf:"varint,13,opt,name=limit,proto3" json:"limit,omitempty"`
+	// Adds the groups past the limit, merged, as a last one whose labels are all "(other)".
+	Others        bool `protobuf:"varint,14,opt,name=others,proto3" json:"others,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -298,6 +317,41 @@ func (x *QuerySeriesRequest) GetCounter() bool {
 	return false
 }
 
+func (x *QuerySeriesRequest) GetCounterMax() float64 {
+	if x != nil && x.CounterMax != nil {
+		return *x.CounterMax
+	}
+	return 0
+}
+
+func (x *QuerySeriesRequest) GetSort() string {
+	if x != nil {
+		return x.Sort
+	}
+	return ""
+}
+
+func (x *QuerySeriesRequest) GetAscending() bool {
+	if x != nil {
+		return x.Ascending
+	}
+	return false
+}
+
+func (x *QuerySeriesRequest) GetLimit() uint32 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
+func (x *QuerySeriesRequest) GetOthers() bool {
+	if x != nil {
+		return x.Others
+	}
+	return false
+}
+
 type isQuerySeriesRequest_PerUnit interface {
 	isQuerySeriesRequest_PerUnit()
 }
@@ -377,7 +431,9 @@ type Figure struct {
 	// Which number.
 	Statistic Statistic `protobuf:"varint,1,opt,name=statistic,proto3,enum=summary.v1.Statistic" json:"statistic,omitempty"`
 	// For STATISTIC_QUANTILE: q, from 0 to 1.
-	Quantile      float64 `protobuf:"fixed64,2,opt,name=quantile,proto3" json:"quantile,omitempty"`
+	Quantile float64 `protobuf:"fixed64,2,opt,name=quantile,proto3" json:"quantile,omitempty"`
+	// For STATISTIC_BELOW: the value.
+	Value         float64 `protobuf:"fixed64,3,opt,name=value,proto3" json:"value,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -426,17 +482,26 @@ func (x *Figure) GetQuantile() float64 {
 	return 0
 }
 
+func (x *Figure) GetValue() float64 {
+	if x != nil {
+		return x.Value
+	}
+	return 0
+}
+
 // QuerySeriesResponse holds the series.
 type QuerySeriesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// One for each group and metric, ordered by label values, then as the metrics were asked.
+	// One for each group and metric, ordered by label values or by sort, then as the metrics were asked.
 	Series []*Series `protobuf:"bytes,1,rep,name=series,proto3" json:"series,omitempty"`
 	// The peers that a partial answer leaves out.
 	Unreachable []string `protobuf:"bytes,2,rep,name=unreachable,proto3" json:"unreachable,omitempty"`
 	// How many nodes the reply covers.
 	NodesCovered uint32 `protobuf:"varint,3,opt,name=nodes_covered,json=nodesCovered,proto3" json:"nodes_covered,omitempty"`
 	// How many nodes this one knows of, itself included.
-	NodesKnown    uint32 `protobuf:"varint,4,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
+	NodesKnown uint32 `protobuf:"varint,4,opt,name=nodes_known,json=nodesKnown,proto3" json:"nodes_known,omitempty"`
+	// How many groups there were before the limit. Set only with a limit.
+	Groups        *uint32 `protobuf:"varint,5,opt,name=groups,proto3,oneof" json:"groups,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -495,6 +560,13 @@ func (x *QuerySeriesResponse) GetNodesCovered() uint32 {
 func (x *QuerySeriesResponse) GetNodesKnown() uint32 {
 	if x != nil {
 		return x.NodesKnown
+	}
+	return 0
+}
+
+func (x *QuerySeriesResponse) GetGroups() uint32 {
+	if x != nil && x.Groups != nil {
+		return *x.Groups
 	}
 	return 0
 }
@@ -688,7 +760,7 @@ var File_summary_v1_series_proto protoreflect.FileDescriptor
 const file_summary_v1_series_proto_rawDesc = "" +
 	"\n" +
 	"\x17summary/v1/series.proto\x12\n" +
-	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16summary/v1/query.proto\"\xf3\x02\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16summary/v1/query.proto\"\x89\x04\n" +
 	"\x12QuerySeriesRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x120\n" +
@@ -700,21 +772,32 @@ const file_summary_v1_series_proto_rawDesc = "" +
 	"\x03per\x18\x06 \x01(\v2\x19.google.protobuf.DurationH\x00R\x03per\x12\x19\n" +
 	"\aper_bin\x18\a \x01(\x01H\x00R\x06perBin\x12$\n" +
 	"\x04gaps\x18\b \x01(\x0e2\x10.summary.v1.GapsR\x04gaps\x12\x18\n" +
-	"\acounter\x18\t \x01(\bR\acounterB\n" +
+	"\acounter\x18\t \x01(\bR\acounter\x12$\n" +
+	"\vcounter_max\x18\n" +
+	" \x01(\x01H\x01R\n" +
+	"counterMax\x88\x01\x01\x12\x12\n" +
+	"\x04sort\x18\v \x01(\tR\x04sort\x12\x1c\n" +
+	"\tascending\x18\f \x01(\bR\tascending\x12\x14\n" +
+	"\x05limit\x18\r \x01(\rR\x05limit\x12\x16\n" +
+	"\x06others\x18\x0e \x01(\bR\x06othersB\n" +
 	"\n" +
-	"\bper_unit\"\\\n" +
+	"\bper_unitB\x0e\n" +
+	"\f_counter_max\"\\\n" +
 	"\x06Metric\x12*\n" +
 	"\x06figure\x18\x01 \x01(\v2\x12.summary.v1.FigureR\x06figure\x12&\n" +
-	"\x04over\x18\x02 \x01(\v2\x12.summary.v1.FigureR\x04over\"Y\n" +
+	"\x04over\x18\x02 \x01(\v2\x12.summary.v1.FigureR\x04over\"o\n" +
 	"\x06Figure\x123\n" +
 	"\tstatistic\x18\x01 \x01(\x0e2\x15.summary.v1.StatisticR\tstatistic\x12\x1a\n" +
-	"\bquantile\x18\x02 \x01(\x01R\bquantile\"\xa9\x01\n" +
+	"\bquantile\x18\x02 \x01(\x01R\bquantile\x12\x14\n" +
+	"\x05value\x18\x03 \x01(\x01R\x05value\"\xd1\x01\n" +
 	"\x13QuerySeriesResponse\x12*\n" +
 	"\x06series\x18\x01 \x03(\v2\x12.summary.v1.SeriesR\x06series\x12 \n" +
 	"\vunreachable\x18\x02 \x03(\tR\vunreachable\x12#\n" +
 	"\rnodes_covered\x18\x03 \x01(\rR\fnodesCovered\x12\x1f\n" +
 	"\vnodes_known\x18\x04 \x01(\rR\n" +
-	"nodesKnown\"\xbe\x01\n" +
+	"nodesKnown\x12\x1b\n" +
+	"\x06groups\x18\x05 \x01(\rH\x00R\x06groups\x88\x01\x01B\t\n" +
+	"\a_groups\"\xbe\x01\n" +
 	"\x06Series\x126\n" +
 	"\x06labels\x18\x01 \x03(\v2\x1e.summary.v1.Series.LabelsEntryR\x06labels\x12\x16\n" +
 	"\x06metric\x18\x02 \x01(\tR\x06metric\x12)\n" +
@@ -736,7 +819,7 @@ const file_summary_v1_series_proto_rawDesc = "" +
 	"\apartial\x18\t \x01(\bR\apartialB\x06\n" +
 	"\x04_binB\b\n" +
 	"\x06_valueB\r\n" +
-	"\v_derivative*\xe2\x01\n" +
+	"\v_derivative*\x8b\x02\n" +
 	"\tStatistic\x12\x19\n" +
 	"\x15STATISTIC_UNSPECIFIED\x10\x00\x12\x13\n" +
 	"\x0fSTATISTIC_COUNT\x10\x01\x12\x11\n" +
@@ -747,7 +830,10 @@ const file_summary_v1_series_proto_rawDesc = "" +
 	"\x0eSTATISTIC_LAST\x10\x06\x12\x14\n" +
 	"\x10STATISTIC_MEDIAN\x10\a\x12\x16\n" +
 	"\x12STATISTIC_QUANTILE\x10\b\x12\x16\n" +
-	"\x12STATISTIC_DISTINCT\x10\t*c\n" +
+	"\x12STATISTIC_DISTINCT\x10\t\x12\x13\n" +
+	"\x0fSTATISTIC_BELOW\x10\n" +
+	"\x12\x12\n" +
+	"\x0eSTATISTIC_RATE\x10\v*c\n" +
 	"\x04Gaps\x12\x14\n" +
 	"\x10GAPS_UNSPECIFIED\x10\x00\x12\r\n" +
 	"\tGAPS_SKIP\x10\x01\x12\r\n" +
@@ -815,6 +901,7 @@ func file_summary_v1_series_proto_init() {
 		(*QuerySeriesRequest_Per)(nil),
 		(*QuerySeriesRequest_PerBin)(nil),
 	}
+	file_summary_v1_series_proto_msgTypes[3].OneofWrappers = []any{}
 	file_summary_v1_series_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

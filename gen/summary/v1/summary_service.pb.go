@@ -25,7 +25,8 @@ var File_summary_v1_summary_service_proto protoreflect.FileDescriptor
 const file_summary_v1_summary_service_proto_rawDesc = "" +
 	"\n" +
 	" summary/v1/summary_service.proto\x12\n" +
-	"summary.v1\x1a\x15summary/v1/edit.proto\x1a\x16summary/v1/merge.proto\x1a\x19summary/v1/outliers.proto\x1a\x16summary/v1/query.proto\x1a\x17summary/v1/series.proto\x1a\x18summary/v1/summary.proto\x1a\x17summary/v1/update.proto2\xaa\t\n" +
+	"summary.v1\x1a\x15summary/v1/edit.proto\x1a\x17summary/v1/labels.proto\x1a\x16summary/v1/merge.proto\x1a\x19summary/v1/outliers.proto\x1a\x16summary/v1/query.proto\x1a\x17summary/v1/series.proto\x1a\x18summary/v1/summary.proto\x1a\x17summary/v1/update.proto2\x86\n" +
+	"\n" +
 	"\x0eSummaryService\x12T\n" +
 	"\rCreateSummary\x12 .summary.v1.CreateSummaryRequest\x1a!.summary.v1.CreateSummaryResponse\x12K\n" +
 	"\n" +
@@ -37,7 +38,8 @@ const file_summary_v1_summary_service_proto_rawDesc = "" +
 	"\vGetProducer\x12\x1e.summary.v1.GetProducerRequest\x1a\x1f.summary.v1.GetProducerResponse\x12<\n" +
 	"\x05Query\x12\x18.summary.v1.QueryRequest\x1a\x19.summary.v1.QueryResponse\x12N\n" +
 	"\vQuerySeries\x12\x1e.summary.v1.QuerySeriesRequest\x1a\x1f.summary.v1.QuerySeriesResponse\x12T\n" +
-	"\rQueryOutliers\x12 .summary.v1.QueryOutliersRequest\x1a!.summary.v1.QueryOutliersResponse\x12J\n" +
+	"\rQueryOutliers\x12 .summary.v1.QueryOutliersRequest\x1a!.summary.v1.QueryOutliersResponse\x12Z\n" +
+	"\x0fListLabelValues\x12\".summary.v1.ListLabelValuesRequest\x1a#.summary.v1.ListLabelValuesResponse\x12J\n" +
 	"\tSerialize\x12\x1c.summary.v1.SerializeRequest\x1a\x1d.summary.v1.SerializeResponse0\x01\x12>\n" +
 	"\x05Merge\x12\x18.summary.v1.MergeRequest\x1a\x19.summary.v1.MergeResponse(\x01\x12Q\n" +
 	"\fForgetOrigin\x12\x1f.summary.v1.ForgetOriginRequest\x1a .summary.v1.ForgetOriginResponse\x12Q\n" +
@@ -46,36 +48,38 @@ const file_summary_v1_summary_service_proto_rawDesc = "" +
 	"EraseCells\x12\x1d.summary.v1.EraseCellsRequest\x1a\x1e.summary.v1.EraseCellsResponseB<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
 
 var file_summary_v1_summary_service_proto_goTypes = []any{
-	(*CreateSummaryRequest)(nil),  // 0: summary.v1.CreateSummaryRequest
-	(*GetSummaryRequest)(nil),     // 1: summary.v1.GetSummaryRequest
-	(*ListSummariesRequest)(nil),  // 2: summary.v1.ListSummariesRequest
-	(*DeleteSummaryRequest)(nil),  // 3: summary.v1.DeleteSummaryRequest
-	(*UpdateRequest)(nil),         // 4: summary.v1.UpdateRequest
-	(*UpdateStreamRequest)(nil),   // 5: summary.v1.UpdateStreamRequest
-	(*GetProducerRequest)(nil),    // 6: summary.v1.GetProducerRequest
-	(*QueryRequest)(nil),          // 7: summary.v1.QueryRequest
-	(*QuerySeriesRequest)(nil),    // 8: summary.v1.QuerySeriesRequest
-	(*QueryOutliersRequest)(nil),  // 9: summary.v1.QueryOutliersRequest
-	(*SerializeRequest)(nil),      // 10: summary.v1.SerializeRequest
-	(*MergeRequest)(nil),          // 11: summary.v1.MergeRequest
-	(*ForgetOriginRequest)(nil),   // 12: summary.v1.ForgetOriginRequest
-	(*AlterSummaryRequest)(nil),   // 13: summary.v1.AlterSummaryRequest
-	(*EraseCellsRequest)(nil),     // 14: summary.v1.EraseCellsRequest
-	(*CreateSummaryResponse)(nil), // 15: summary.v1.CreateSummaryResponse
-	(*GetSummaryResponse)(nil),    // 16: summary.v1.GetSummaryResponse
-	(*ListSummariesResponse)(nil), // 17: summary.v1.ListSummariesResponse
-	(*DeleteSummaryResponse)(nil), // 18: summary.v1.DeleteSummaryResponse
-	(*UpdateResponse)(nil),        // 19: summary.v1.UpdateResponse
-	(*UpdateStreamResponse)(nil),  // 20: summary.v1.UpdateStreamResponse
-	(*GetProducerResponse)(nil),   // 21: summary.v1.GetProducerResponse
-	(*QueryResponse)(nil),         // 22: summary.v1.QueryResponse
-	(*QuerySeriesResponse)(nil),   // 23: summary.v1.QuerySeriesResponse
-	(*QueryOutliersResponse)(nil), // 24: summary.v1.QueryOutliersResponse
-	(*SerializeResponse)(nil),     // 25: summary.v1.SerializeResponse
-	(*MergeResponse)(nil),         // 26: summary.v1.MergeResponse
-	(*ForgetOriginResponse)(nil),  // 27: summary.v1.ForgetOriginResponse
-	(*AlterSummaryResponse)(nil),  // 28: summary.v1.AlterSummaryResponse
-	(*EraseCellsResponse)(nil),    // 29: summary.v1.EraseCellsResponse
+	(*CreateSummaryRequest)(nil),    // 0: summary.v1.CreateSummaryRequest
+	(*GetSummaryRequest)(nil),       // 1: summary.v1.GetSummaryRequest
+	(*ListSummariesRequest)(nil),    // 2: summary.v1.ListSummariesRequest
+	(*DeleteSummaryRequest)(nil),    // 3: summary.v1.DeleteSummaryRequest
+	(*UpdateRequest)(nil),           // 4: summary.v1.UpdateRequest
+	(*UpdateStreamRequest)(nil),     // 5: summary.v1.UpdateStreamRequest
+	(*GetProducerRequest)(nil),      // 6: summary.v1.GetProducerRequest
+	(*QueryRequest)(nil),            // 7: summary.v1.QueryRequest
+	(*QuerySeriesRequest)(nil),      // 8: summary.v1.QuerySeriesRequest
+	(*QueryOutliersRequest)(nil),    // 9: summary.v1.QueryOutliersRequest
+	(*ListLabelValuesRequest)(nil),  // 10: summary.v1.ListLabelValuesRequest
+	(*SerializeRequest)(nil),        // 11: summary.v1.SerializeRequest
+	(*MergeRequest)(nil),            // 12: summary.v1.MergeRequest
+	(*ForgetOriginRequest)(nil),     // 13: summary.v1.ForgetOriginRequest
+	(*AlterSummaryRequest)(nil),     // 14: summary.v1.AlterSummaryRequest
+	(*EraseCellsRequest)(nil),       // 15: summary.v1.EraseCellsRequest
+	(*CreateSummaryResponse)(nil),   // 16: summary.v1.CreateSummaryResponse
+	(*GetSummaryResponse)(nil),      // 17: summary.v1.GetSummaryResponse
+	(*ListSummariesResponse)(nil),   // 18: summary.v1.ListSummariesResponse
+	(*DeleteSummaryResponse)(nil),   // 19: summary.v1.DeleteSummaryResponse
+	(*UpdateResponse)(nil),          // 20: summary.v1.UpdateResponse
+	(*UpdateStreamResponse)(nil),    // 21: summary.v1.UpdateStreamResponse
+	(*GetProducerResponse)(nil),     // 22: summary.v1.GetProducerResponse
+	(*QueryResponse)(nil),           // 23: summary.v1.QueryResponse
+	(*QuerySeriesResponse)(nil),     // 24: summary.v1.QuerySeriesResponse
+	(*QueryOutliersResponse)(nil),   // 25: summary.v1.QueryOutliersResponse
+	(*ListLabelValuesResponse)(nil), // 26: summary.v1.ListLabelValuesResponse
+	(*SerializeResponse)(nil),       // 27: summary.v1.SerializeResponse
+	(*MergeResponse)(nil),           // 28: summary.v1.MergeResponse
+	(*ForgetOriginResponse)(nil),    // 29: summary.v1.ForgetOriginResponse
+	(*AlterSummaryResponse)(nil),    // 30: summary.v1.AlterSummaryResponse
+	(*EraseCellsResponse)(nil),      // 31: summary.v1.EraseCellsResponse
 }
 var file_summary_v1_summary_service_proto_depIdxs = []int32{
 	0,  // 0: summary.v1.SummaryService.CreateSummary:input_type -> summary.v1.CreateSummaryRequest
@@ -88,28 +92,30 @@ var file_summary_v1_summary_service_proto_depIdxs = []int32{
 	7,  // 7: summary.v1.SummaryService.Query:input_type -> summary.v1.QueryRequest
 	8,  // 8: summary.v1.SummaryService.QuerySeries:input_type -> summary.v1.QuerySeriesRequest
 	9,  // 9: summary.v1.SummaryService.QueryOutliers:input_type -> summary.v1.QueryOutliersRequest
-	10, // 10: summary.v1.SummaryService.Serialize:input_type -> summary.v1.SerializeRequest
-	11, // 11: summary.v1.SummaryService.Merge:input_type -> summary.v1.MergeRequest
-	12, // 12: summary.v1.SummaryService.ForgetOrigin:input_type -> summary.v1.ForgetOriginRequest
-	13, // 13: summary.v1.SummaryService.AlterSummary:input_type -> summary.v1.AlterSummaryRequest
-	14, // 14: summary.v1.SummaryService.EraseCells:input_type -> summary.v1.EraseCellsRequest
-	15, // 15: summary.v1.SummaryService.CreateSummary:output_type -> summary.v1.CreateSummaryResponse
-	16, // 16: summary.v1.SummaryService.GetSummary:output_type -> summary.v1.GetSummaryResponse
-	17, // 17: summary.v1.SummaryService.ListSummaries:output_type -> summary.v1.ListSummariesResponse
-	18, // 18: summary.v1.SummaryService.DeleteSummary:output_type -> summary.v1.DeleteSummaryResponse
-	19, // 19: summary.v1.SummaryService.Update:output_type -> summary.v1.UpdateResponse
-	20, // 20: summary.v1.SummaryService.UpdateStream:output_type -> summary.v1.UpdateStreamResponse
-	21, // 21: summary.v1.SummaryService.GetProducer:output_type -> summary.v1.GetProducerResponse
-	22, // 22: summary.v1.SummaryService.Query:output_type -> summary.v1.QueryResponse
-	23, // 23: summary.v1.SummaryService.QuerySeries:output_type -> summary.v1.QuerySeriesResponse
-	24, // 24: summary.v1.SummaryService.QueryOutliers:output_type -> summary.v1.QueryOutliersResponse
-	25, // 25: summary.v1.SummaryService.Serialize:output_type -> summary.v1.SerializeResponse
-	26, // 26: summary.v1.SummaryService.Merge:output_type -> summary.v1.MergeResponse
-	27, // 27: summary.v1.SummaryService.ForgetOrigin:output_type -> summary.v1.ForgetOriginResponse
-	28, // 28: summary.v1.SummaryService.AlterSummary:output_type -> summary.v1.AlterSummaryResponse
-	29, // 29: summary.v1.SummaryService.EraseCells:output_type -> summary.v1.EraseCellsResponse
-	15, // [15:30] is the sub-list for method output_type
-	0,  // [0:15] is the sub-list for method input_type
+	10, // 10: summary.v1.SummaryService.ListLabelValues:input_type -> summary.v1.ListLabelValuesRequest
+	11, // 11: summary.v1.SummaryService.Serialize:input_type -> summary.v1.SerializeRequest
+	12, // 12: summary.v1.SummaryService.Merge:input_type -> summary.v1.MergeRequest
+	13, // 13: summary.v1.SummaryService.ForgetOrigin:input_type -> summary.v1.ForgetOriginRequest
+	14, // 14: summary.v1.SummaryService.AlterSummary:input_type -> summary.v1.AlterSummaryRequest
+	15, // 15: summary.v1.SummaryService.EraseCells:input_type -> summary.v1.EraseCellsRequest
+	16, // 16: summary.v1.SummaryService.CreateSummary:output_type -> summary.v1.CreateSummaryResponse
+	17, // 17: summary.v1.SummaryService.GetSummary:output_type -> summary.v1.GetSummaryResponse
+	18, // 18: summary.v1.SummaryService.ListSummaries:output_type -> summary.v1.ListSummariesResponse
+	19, // 19: summary.v1.SummaryService.DeleteSummary:output_type -> summary.v1.DeleteSummaryResponse
+	20, // 20: summary.v1.SummaryService.Update:output_type -> summary.v1.UpdateResponse
+	21, // 21: summary.v1.SummaryService.UpdateStream:output_type -> summary.v1.UpdateStreamResponse
+	22, // 22: summary.v1.SummaryService.GetProducer:output_type -> summary.v1.GetProducerResponse
+	23, // 23: summary.v1.SummaryService.Query:output_type -> summary.v1.QueryResponse
+	24, // 24: summary.v1.SummaryService.QuerySeries:output_type -> summary.v1.QuerySeriesResponse
+	25, // 25: summary.v1.SummaryService.QueryOutliers:output_type -> summary.v1.QueryOutliersResponse
+	26, // 26: summary.v1.SummaryService.ListLabelValues:output_type -> summary.v1.ListLabelValuesResponse
+	27, // 27: summary.v1.SummaryService.Serialize:output_type -> summary.v1.SerializeResponse
+	28, // 28: summary.v1.SummaryService.Merge:output_type -> summary.v1.MergeResponse
+	29, // 29: summary.v1.SummaryService.ForgetOrigin:output_type -> summary.v1.ForgetOriginResponse
+	30, // 30: summary.v1.SummaryService.AlterSummary:output_type -> summary.v1.AlterSummaryResponse
+	31, // 31: summary.v1.SummaryService.EraseCells:output_type -> summary.v1.EraseCellsResponse
+	16, // [16:32] is the sub-list for method output_type
+	0,  // [0:16] is the sub-list for method input_type
 	0,  // [0:0] is the sub-list for extension type_name
 	0,  // [0:0] is the sub-list for extension extendee
 	0,  // [0:0] is the sub-list for field type_name
@@ -121,6 +127,7 @@ func file_summary_v1_summary_service_proto_init() {
 		return
 	}
 	file_summary_v1_edit_proto_init()
+	file_summary_v1_labels_proto_init()
 	file_summary_v1_merge_proto_init()
 	file_summary_v1_outliers_proto_init()
 	file_summary_v1_query_proto_init()

@@ -19,21 +19,22 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	SummaryService_CreateSummary_FullMethodName = "/summary.v1.SummaryService/CreateSummary"
-	SummaryService_GetSummary_FullMethodName    = "/summary.v1.SummaryService/GetSummary"
-	SummaryService_ListSummaries_FullMethodName = "/summary.v1.SummaryService/ListSummaries"
-	SummaryService_DeleteSummary_FullMethodName = "/summary.v1.SummaryService/DeleteSummary"
-	SummaryService_Update_FullMethodName        = "/summary.v1.SummaryService/Update"
-	SummaryService_UpdateStream_FullMethodName  = "/summary.v1.SummaryService/UpdateStream"
-	SummaryService_GetProducer_FullMethodName   = "/summary.v1.SummaryService/GetProducer"
-	SummaryService_Query_FullMethodName         = "/summary.v1.SummaryService/Query"
-	SummaryService_QuerySeries_FullMethodName   = "/summary.v1.SummaryService/QuerySeries"
-	SummaryService_QueryOutliers_FullMethodName = "/summary.v1.SummaryService/QueryOutliers"
-	SummaryService_Serialize_FullMethodName     = "/summary.v1.SummaryService/Serialize"
-	SummaryService_Merge_FullMethodName         = "/summary.v1.SummaryService/Merge"
-	SummaryService_ForgetOrigin_FullMethodName  = "/summary.v1.SummaryService/ForgetOrigin"
-	SummaryService_AlterSummary_FullMethodName  = "/summary.v1.SummaryService/AlterSummary"
-	SummaryService_EraseCells_FullMethodName    = "/summary.v1.SummaryService/EraseCells"
+	SummaryService_CreateSummary_FullMethodName   = "/summary.v1.SummaryService/CreateSummary"
+	SummaryService_GetSummary_FullMethodName      = "/summary.v1.SummaryService/GetSummary"
+	SummaryService_ListSummaries_FullMethodName   = "/summary.v1.SummaryService/ListSummaries"
+	SummaryService_DeleteSummary_FullMethodName   = "/summary.v1.SummaryService/DeleteSummary"
+	SummaryService_Update_FullMethodName          = "/summary.v1.SummaryService/Update"
+	SummaryService_UpdateStream_FullMethodName    = "/summary.v1.SummaryService/UpdateStream"
+	SummaryService_GetProducer_FullMethodName     = "/summary.v1.SummaryService/GetProducer"
+	SummaryService_Query_FullMethodName           = "/summary.v1.SummaryService/Query"
+	SummaryService_QuerySeries_FullMethodName     = "/summary.v1.SummaryService/QuerySeries"
+	SummaryService_QueryOutliers_FullMethodName   = "/summary.v1.SummaryService/QueryOutliers"
+	SummaryService_ListLabelValues_FullMethodName = "/summary.v1.SummaryService/ListLabelValues"
+	SummaryService_Serialize_FullMethodName       = "/summary.v1.SummaryService/Serialize"
+	SummaryService_Merge_FullMethodName           = "/summary.v1.SummaryService/Merge"
+	SummaryService_ForgetOrigin_FullMethodName    = "/summary.v1.SummaryService/ForgetOrigin"
+	SummaryService_AlterSummary_FullMethodName    = "/summary.v1.SummaryService/AlterSummary"
+	SummaryService_EraseCells_FullMethodName      = "/summary.v1.SummaryService/EraseCells"
 )
 
 // SummaryServiceClient is the client API for SummaryService service.
@@ -62,8 +63,10 @@ type SummaryServiceClient interface {
 	Query(ctx context.Context, in *QueryRequest, opts ...grpc.CallOption) (*QueryResponse, error)
 	// QuerySeries reports figures, and their derivatives, for each interval.
 	QuerySeries(ctx context.Context, in *QuerySeriesRequest, opts ...grpc.CallOption) (*QuerySeriesResponse, error)
-	// QueryOutliers finds the windows that break an outlier summary's rule.
+	// QueryOutliers finds the windows that break an outlier rule.
 	QueryOutliers(ctx context.Context, in *QueryOutliersRequest, opts ...grpc.CallOption) (*QueryOutliersResponse, error)
+	// ListLabelValues lists a label's values, the heaviest first.
+	ListLabelValues(ctx context.Context, in *ListLabelValuesRequest, opts ...grpc.CallOption) (*ListLabelValuesResponse, error)
 	// Serialize streams a snapshot of a summary, with all its contributions.
 	Serialize(ctx context.Context, in *SerializeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SerializeResponse], error)
 	// Merge takes the contributions of a snapshot that are new or newer, and commits at the end of
@@ -188,6 +191,16 @@ func (c *summaryServiceClient) QueryOutliers(ctx context.Context, in *QueryOutli
 	return out, nil
 }
 
+func (c *summaryServiceClient) ListLabelValues(ctx context.Context, in *ListLabelValuesRequest, opts ...grpc.CallOption) (*ListLabelValuesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListLabelValuesResponse)
+	err := c.cc.Invoke(ctx, SummaryService_ListLabelValues_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *summaryServiceClient) Serialize(ctx context.Context, in *SerializeRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[SerializeResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	stream, err := c.cc.NewStream(ctx, &SummaryService_ServiceDesc.Streams[1], SummaryService_Serialize_FullMethodName, cOpts...)
@@ -276,8 +289,10 @@ type SummaryServiceServer interface {
 	Query(context.Context, *QueryRequest) (*QueryResponse, error)
 	// QuerySeries reports figures, and their derivatives, for each interval.
 	QuerySeries(context.Context, *QuerySeriesRequest) (*QuerySeriesResponse, error)
-	// QueryOutliers finds the windows that break an outlier summary's rule.
+	// QueryOutliers finds the windows that break an outlier rule.
 	QueryOutliers(context.Context, *QueryOutliersRequest) (*QueryOutliersResponse, error)
+	// ListLabelValues lists a label's values, the heaviest first.
+	ListLabelValues(context.Context, *ListLabelValuesRequest) (*ListLabelValuesResponse, error)
 	// Serialize streams a snapshot of a summary, with all its contributions.
 	Serialize(*SerializeRequest, grpc.ServerStreamingServer[SerializeResponse]) error
 	// Merge takes the contributions of a snapshot that are new or newer, and commits at the end of
@@ -328,6 +343,9 @@ func (UnimplementedSummaryServiceServer) QuerySeries(context.Context, *QuerySeri
 }
 func (UnimplementedSummaryServiceServer) QueryOutliers(context.Context, *QueryOutliersRequest) (*QueryOutliersResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method QueryOutliers not implemented")
+}
+func (UnimplementedSummaryServiceServer) ListLabelValues(context.Context, *ListLabelValuesRequest) (*ListLabelValuesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListLabelValues not implemented")
 }
 func (UnimplementedSummaryServiceServer) Serialize(*SerializeRequest, grpc.ServerStreamingServer[SerializeResponse]) error {
 	return status.Error(codes.Unimplemented, "method Serialize not implemented")
@@ -534,6 +552,24 @@ func _SummaryService_QueryOutliers_Handler(srv interface{}, ctx context.Context,
 	return interceptor(ctx, in, info, handler)
 }
 
+func _SummaryService_ListLabelValues_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListLabelValuesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(SummaryServiceServer).ListLabelValues(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: SummaryService_ListLabelValues_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(SummaryServiceServer).ListLabelValues(ctx, req.(*ListLabelValuesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _SummaryService_Serialize_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(SerializeRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -648,6 +684,10 @@ var SummaryService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "QueryOutliers",
 			Handler:    _SummaryService_QueryOutliers_Handler,
+		},
+		{
+			MethodName: "ListLabelValues",
+			Handler:    _SummaryService_ListLabelValues_Handler,
 		},
 		{
 			MethodName: "ForgetOrigin",

@@ -1689,7 +1689,9 @@ type PinnedOrigin struct {
 	// Their weight.
 	ErasedWeight uint64 `protobuf:"varint,10,opt,name=erased_weight,json=erasedWeight,proto3" json:"erased_weight,omitempty"`
 	// The buckets from its first row to its last.
-	Buckets       *Span `protobuf:"bytes,11,opt,name=buckets,proto3" json:"buckets,omitempty"`
+	Buckets *Span `protobuf:"bytes,11,opt,name=buckets,proto3" json:"buckets,omitempty"`
+	// For outliers: a few spans of buckets that hold all its rows, and leave out any long silence.
+	Busy          []*Span `protobuf:"bytes,20,rep,name=busy,proto3" json:"busy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1797,6 +1799,13 @@ func (x *PinnedOrigin) GetErasedWeight() uint64 {
 func (x *PinnedOrigin) GetBuckets() *Span {
 	if x != nil {
 		return x.Buckets
+	}
+	return nil
+}
+
+func (x *PinnedOrigin) GetBusy() []*Span {
+	if x != nil {
+		return x.Busy
 	}
 	return nil
 }
@@ -2108,7 +2117,7 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\aorigins\x18\x03 \x03(\v2\x1d.summary.peer.v1.PinnedOriginR\aorigins\x12\x14\n" +
 	"\x05heads\x18\x04 \x01(\bR\x05heads\x12/\n" +
 	"\x05marks\x18\x05 \x03(\v2\x19.summary.peer.v1.MarkNameR\x05marks\x12\x18\n" +
-	"\ahorizon\x18\x06 \x01(\x12R\ahorizonJ\x04\b\x01\x10\x02\"\xc6\x03\n" +
+	"\ahorizon\x18\x06 \x01(\x12R\ahorizonJ\x04\b\x01\x10\x02\"\xf1\x03\n" +
 	"\fPinnedOrigin\x12B\n" +
 	"\fcontribution\x18\x01 \x01(\v2\x1e.summary.store.v1.ContributionR\fcontribution\x12/\n" +
 	"\aextents\x18\x02 \x03(\v2\x15.summary.peer.v1.SpanR\aextents\x12\x10\n" +
@@ -2122,7 +2131,8 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\ferased_cells\x18\t \x01(\x04R\verasedCells\x12#\n" +
 	"\rerased_weight\x18\n" +
 	" \x01(\x04R\ferasedWeight\x12/\n" +
-	"\abuckets\x18\v \x01(\v2\x15.summary.peer.v1.SpanR\abuckets\"O\n" +
+	"\abuckets\x18\v \x01(\v2\x15.summary.peer.v1.SpanR\abuckets\x12)\n" +
+	"\x04busy\x18\x14 \x03(\v2\x15.summary.peer.v1.SpanR\x04busy\"O\n" +
 	"\x06Coarse\x12/\n" +
 	"\abuckets\x18\x01 \x01(\v2\x15.summary.peer.v1.SpanR\abuckets\x12\x14\n" +
 	"\x05width\x18\x02 \x01(\x03R\x05width\"=\n" +
@@ -2231,17 +2241,18 @@ var file_summary_peer_v1_peer_service_proto_depIdxs = []int32{
 	8,  // 35: summary.peer.v1.PinnedOrigin.slots:type_name -> summary.peer.v1.Span
 	23, // 36: summary.peer.v1.PinnedOrigin.coarse:type_name -> summary.peer.v1.Coarse
 	8,  // 37: summary.peer.v1.PinnedOrigin.buckets:type_name -> summary.peer.v1.Span
-	8,  // 38: summary.peer.v1.Coarse.buckets:type_name -> summary.peer.v1.Span
-	25, // 39: summary.peer.v1.Surveyed.reports:type_name -> summary.peer.v1.Report
-	0,  // 40: summary.peer.v1.PeerService.Ping:input_type -> summary.peer.v1.PingRequest
-	2,  // 41: summary.peer.v1.PeerService.Read:input_type -> summary.peer.v1.ReadRequest
-	1,  // 42: summary.peer.v1.PeerService.Ping:output_type -> summary.peer.v1.PingResponse
-	17, // 43: summary.peer.v1.PeerService.Read:output_type -> summary.peer.v1.ReadResponse
-	42, // [42:44] is the sub-list for method output_type
-	40, // [40:42] is the sub-list for method input_type
-	40, // [40:40] is the sub-list for extension type_name
-	40, // [40:40] is the sub-list for extension extendee
-	0,  // [0:40] is the sub-list for field type_name
+	8,  // 38: summary.peer.v1.PinnedOrigin.busy:type_name -> summary.peer.v1.Span
+	8,  // 39: summary.peer.v1.Coarse.buckets:type_name -> summary.peer.v1.Span
+	25, // 40: summary.peer.v1.Surveyed.reports:type_name -> summary.peer.v1.Report
+	0,  // 41: summary.peer.v1.PeerService.Ping:input_type -> summary.peer.v1.PingRequest
+	2,  // 42: summary.peer.v1.PeerService.Read:input_type -> summary.peer.v1.ReadRequest
+	1,  // 43: summary.peer.v1.PeerService.Ping:output_type -> summary.peer.v1.PingResponse
+	17, // 44: summary.peer.v1.PeerService.Read:output_type -> summary.peer.v1.ReadResponse
+	43, // [43:45] is the sub-list for method output_type
+	41, // [41:43] is the sub-list for method input_type
+	41, // [41:41] is the sub-list for extension type_name
+	41, // [41:41] is the sub-list for extension extendee
+	0,  // [0:41] is the sub-list for field type_name
 }
 
 func init() { file_summary_peer_v1_peer_service_proto_init() }
