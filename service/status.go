@@ -33,6 +33,7 @@ var codeOf = map[fault.Reason]codes.Code{
 	fault.OffsetGap:        codes.OutOfRange,
 	fault.WeightOverflow:   codes.OutOfRange,
 	fault.LimitExceeded:    codes.ResourceExhausted,
+	fault.StoreFull:        codes.ResourceExhausted,
 	fault.BatchSkipped:     codes.Aborted,
 	fault.StorageFailed:    codes.Unavailable,
 	fault.ShuttingDown:     codes.Unavailable,

@@ -31,6 +31,7 @@ const (
 	OffsetGap        Reason = "OFFSET_GAP"
 	WeightOverflow   Reason = "WEIGHT_OVERFLOW"
 	LimitExceeded    Reason = "LIMIT_EXCEEDED"
+	StoreFull        Reason = "STORE_FULL"
 	BatchSkipped     Reason = "BATCH_SKIPPED"
 	StorageFailed    Reason = "STORAGE_FAILED"
 	ShuttingDown     Reason = "SHUTTING_DOWN"

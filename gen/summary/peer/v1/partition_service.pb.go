@@ -31,7 +31,9 @@ type AppendRequest struct {
 	// The record, without its ticket and time.
 	Record *v1.PartitionRecord `protobuf:"bytes,2,opt,name=record,proto3" json:"record,omitempty"`
 	// The incarnation of the caller's cluster. A node of another refuses the call.
-	Incarnation   uint64 `protobuf:"fixed64,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	Incarnation uint64 `protobuf:"fixed64,3,opt,name=incarnation,proto3" json:"incarnation,omitempty"`
+	// Only say which of the updates the reader would take just now. Their receipts are empty.
+	DryRun        bool `protobuf:"varint,4,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -85,6 +87,13 @@ func (x *AppendRequest) GetIncarnation() uint64 {
 		return x.Incarnation
 	}
 	return 0
+}
+
+func (x *AppendRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
 }
 
 // AppendResponse says what became of the updates.
@@ -338,11 +347,12 @@ var File_summary_peer_v1_partition_service_proto protoreflect.FileDescriptor
 
 const file_summary_peer_v1_partition_service_proto_rawDesc = "" +
 	"\n" +
-	"'summary/peer/v1/partition_service.proto\x12\x0fsummary.peer.v1\x1a summary/store/v1/jetstream.proto\x1a\x1csummary/store/v1/store.proto\x1a\x17summary/v1/update.proto\"\x8a\x01\n" +
+	"'summary/peer/v1/partition_service.proto\x12\x0fsummary.peer.v1\x1a summary/store/v1/jetstream.proto\x1a\x1csummary/store/v1/store.proto\x1a\x17summary/v1/update.proto\"\xa3\x01\n" +
 	"\rAppendRequest\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x129\n" +
 	"\x06record\x18\x02 \x01(\v2!.summary.store.v1.PartitionRecordR\x06record\x12 \n" +
-	"\vincarnation\x18\x03 \x01(\x06R\vincarnation\"|\n" +
+	"\vincarnation\x18\x03 \x01(\x06R\vincarnation\x12\x17\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\"|\n" +
 	"\x0eAppendResponse\x126\n" +
 	"\breceipts\x18\x01 \x03(\v2\x1a.summary.v1.UpdateResponseR\breceipts\x122\n" +
 	"\arefusal\x18\x02 \x01(\v2\x18.summary.peer.v1.RefusalR\arefusal\"\xbc\x01\n" +
