@@ -26,17 +26,9 @@ func damaged(format string, args ...any) error {
 
 // damageOf returns what Open found wrong with a table, or nil.
 func (db *DB) damageOf(table string) error {
-	db.corruptLock.Lock()
-	defer db.corruptLock.Unlock()
-	return db.corrupt[table]
-}
-
-func (db *DB) forgetDamage(tables []string) {
-	db.corruptLock.Lock()
-	defer db.corruptLock.Unlock()
-	for _, table := range tables {
-		delete(db.corrupt, table)
-	}
+	cause, _ := db.corrupt.Load(table)
+	err, _ := cause.(error)
+	return err
 }
 
 // A guard turns the panics and memory faults with which bbolt meets a damaged page into ErrDamaged.

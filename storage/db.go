@@ -31,9 +31,8 @@ type DB struct {
 	// commit is a field so that a test can make it fail.
 	commit func(*bolt.Tx) error
 
-	corruptLock sync.Mutex
 	// corrupt has the cause for each table whose pages bbolt must not follow.
-	corrupt map[string]error
+	corrupt sync.Map
 
 	writing sync.Mutex
 	// These are guarded by writing.
@@ -95,8 +94,7 @@ func openVerified(path string) (*DB, error) {
 		return nil, err
 	}
 	err := db.view(func(tx *bolt.Tx, _ *guard) (err error) {
-		db.corrupt, err = verify(tx)
-		if err == nil {
+		if err = verify(tx, &db.corrupt); err == nil {
 			db.version, err = readVersion(tx)
 		}
 		return err

@@ -50,9 +50,10 @@ func checksum(bucket, key, value []byte) uint32 {
 	return sum
 }
 
-// seal appends the checksum to a value.
+// seal returns a copy of a value, with its checksum.
 func seal(bucket, key, value []byte) []byte {
-	return binary.BigEndian.AppendUint32(value, checksum(bucket, key, value))
+	stored := append(make([]byte, 0, len(value)+checksumSize), value...)
+	return binary.BigEndian.AppendUint32(stored, checksum(bucket, key, value))
 }
 
 // unseal returns a stored value without its checksum, and whether that matches.

@@ -218,9 +218,6 @@ func (l *Log) rotate() bool {
 // Trim frees the records before a number. Files that it fails to free are tried again by OpenLog.
 func (l *Log) Trim(before uint64) { l.pool.trim(min(before, l.Next())) }
 
-// Bytes returns the size of the log's files, with the space that awaits records.
-func (l *Log) Bytes() int64 { return l.pool.bytes() }
-
 // Close waits for running calls, and closes the log.
 func (l *Log) Close() error {
 	l.appending.Lock()

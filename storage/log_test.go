@@ -100,8 +100,8 @@ func TestTheLogFollowsAListAcrossTrimsAndReopening(t *testing.T) {
 			l.Trim(from)
 		default:
 			must(t, l.Close())
-			if size := filesOf(t, dir).size(); l.Bytes() != size {
-				t.Fatalf("Bytes is %d, but the files have %d", l.Bytes(), size)
+			if size := filesOf(t, dir).size(); bytesOf(l) != size {
+				t.Fatalf("the pool counts %d bytes, but the files have %d", bytesOf(l), size)
 			}
 			l = reopen(t, dir, from, want)
 		}
@@ -155,8 +155,8 @@ func TestALogIsMadeFoundAndRemoved(t *testing.T) {
 	must(t, errors.Join(l.Append([]byte("old")), l.Close()))
 	info, err := os.Stat(l.tail.path)
 	must(t, err)
-	if l.Bytes() > 100_000 || (runtime.GOOS != "windows" && info.Mode().Perm() != 0o600) {
-		t.Errorf("one record takes %d bytes, of mode %v", l.Bytes(), info.Mode())
+	if bytesOf(l) > 100_000 || (runtime.GOOS != "windows" && info.Mode().Perm() != 0o600) {
+		t.Errorf("one record takes %d bytes, of mode %v", bytesOf(l), info.Mode())
 	}
 	must(t, createLog(t, dir, 0).Close())
 	l = reopen(t, dir, 0, nil)
@@ -299,3 +299,6 @@ func BenchmarkAppend(b *testing.B) {
 		})
 	}
 }
+
+// bytesOf returns the size that a closed log takes its files to have.
+func bytesOf(l *Log) int64 { return totalSize(l.pool.segments) + totalSize(l.pool.spares) }

@@ -42,12 +42,6 @@ func totalSize(segments []segment) (total int64) {
 	return total
 }
 
-func (p *pool) bytes() int64 {
-	p.lock.Lock()
-	defer p.lock.Unlock()
-	return totalSize(p.segments) + totalSize(p.spares)
-}
-
 func (p *pool) resizeTail(size int64) {
 	p.lock.Lock()
 	defer p.lock.Unlock()

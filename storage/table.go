@@ -172,7 +172,7 @@ func (t *table) put(key, value []byte) error {
 		}
 	}
 	t.changes.bytes += int64(elementSize + len(key) + len(value) + checksumSize)
-	return t.bucket.Put(key, seal(t.name, key, t.changes.hold(value)))
+	return t.bucket.Put(key, seal(t.name, key, value))
 }
 
 func (t *table) delete(key []byte) error {

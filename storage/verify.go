@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
+	"sync"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -24,31 +25,31 @@ type verifier struct {
 	pages
 	free, used []bool
 	// corrupt has the cause for each table that must not be used.
-	corrupt map[string]error
+	corrupt *sync.Map
 }
 
-func verify(tx *bolt.Tx) (corrupt map[string]error, err error) {
+func verify(tx *bolt.Tx, corrupt *sync.Map) error {
 	info, err := os.Stat(tx.DB().Path())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if info.Size() < tx.Size() {
-		return nil, damaged("the file is cut short, at %d of %d bytes", info.Size(), tx.Size())
+		return damaged("the file is cut short, at %d of %d bytes", info.Size(), tx.Size())
 	}
 	defer keepReleasing(tx)()
-	v := verifier{pages: pagesOf(tx), corrupt: map[string]error{}}
+	v := verifier{pages: pagesOf(tx), corrupt: corrupt}
 	v.free, v.used = make([]bool, v.count()), make([]bool, v.count())
 	freeList, err := v.headers(tx.ID())
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if !v.readFreeList(freeList) {
-		return nil, damaged("the list of free pages is corrupt")
+		return damaged("the list of free pages is corrupt")
 	}
 	if err := v.walk(uint64(tx.Cursor().Bucket().Root()), nil, 0, v.shared); err != nil {
-		return nil, err
+		return err
 	}
-	return v.corrupt, v.overflows()
+	return v.overflows()
 }
 
 // headers needs both whole, where bbolt would quietly use the other and so lose a commit. A crash
@@ -111,7 +112,7 @@ func (v *verifier) shared(id uint64, p page) (from, to int, err error) {
 		switch {
 		case isTable:
 			if cause := cmp.Or(malformed, v.branches(root, nil)); cause != nil {
-				v.corrupt[string(name)] = cause
+				v.corrupt.Store(string(name), cause)
 			}
 		case malformed != nil:
 			err = malformed

@@ -66,7 +66,9 @@ func (db *DB) write(fn func(Writer) error, useReserve bool) error {
 	switch {
 	case err == nil:
 		db.version = formatVersion
-		db.forgetDamage(w.dropped)
+		for _, table := range w.dropped {
+			db.corrupt.Delete(table)
+		}
 		return nil
 	case refusal != nil:
 		return err
