@@ -47,21 +47,19 @@ func (s *Store) index(id uint64) (*index, error) {
 		return nil, err
 	}
 	var message storev1.StretchIndex
-	if proto.Unmarshal(data, &message) != nil || len(message.GetCells()) != len(message.GetBucketSteps()) || len(message.GetWeights()) != len(message.GetCells()) {
+	err = proto.Unmarshal(data, &message)
+	totals, whole := model.TotalsOf(message.GetBucketSteps(), message.GetCells(), message.GetWeights())
+	if err != nil || !whole {
 		return nil, errMalformed
 	}
-	x := &index{blocks: make([]block, len(message.GetBlocks())), totals: make(model.Totals, len(message.GetCells()))}
+	x := &index{blocks: make([]block, len(message.GetBlocks())), totals: totals}
 	for i, b := range message.GetBlocks() {
 		x.blocks[i] = block{
 			id: b.GetId(), first: key{model.CellKey{Labels: model.LabelSet(b.GetLabels()), Bucket: b.GetBucket()}, b.GetPage()},
 			span: model.Span{From: b.GetFrom(), To: b.GetTo()}, stamp: b.GetStamp(), bytes: int(b.GetBytes()), recordBytes: int(b.GetRecordBytes()),
 		}
 	}
-	var number int64
-	for i, step := range message.GetBucketSteps() {
-		number += step
-		x.totals[i] = model.SlotTotal{Slot: number, Total: model.Total{Cells: int(message.GetCells()[i]), Weight: message.GetWeights()[i]}}
-	}
+
 	const blockBytes, bucketBytes = 80, 24
 	s.cache.put(cached{id: id, index: x, bytes: len(data) + blockBytes*len(x.blocks) + bucketBytes*len(x.totals)})
 	return x, nil
@@ -80,13 +78,7 @@ func (w *Writer) putStretch(blocks []block, tally model.Tally) (s stretch, err e
 		s.stamp = max(s.stamp, b.stamp)
 	}
 	totals := tally.Totals()
-	var last int64
-	for _, total := range totals {
-		message.BucketSteps = append(message.BucketSteps, total.Slot-last)
-		message.Cells = append(message.Cells, uint64(total.Cells))
-		message.Weights = append(message.Weights, total.Weight)
-		last = total.Slot
-	}
+	message.BucketSteps, message.Cells, message.Weights = totals.Columns()
 	span, size := totals.Sum()
 	s.span, s.size = span, s.size.Plus(size)
 	data, err := proto.Marshal(&message)

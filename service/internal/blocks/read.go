@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/heap"
 	"context"
+	"encoding/binary"
 	"errors"
 	"maps"
 	"sort"
@@ -110,7 +111,9 @@ func (r *Run) exactCells(ctx context.Context, filter model.Filter, slots model.S
 			head = found
 			reader, err = r.owner.Spec.ReadCell(found.CellKey, found.data)
 		} else {
-			err = reader.AddPage(decodePage(found.data))
+			values := make([]float64, len(found.data)/8)
+			_, _ = binary.Decode(found.data, binary.LittleEndian, values) // The data has that many.
+			err = reader.AddPage(values)
 		}
 		if err != nil || reader.WantsPage() {
 			return r.damagedAt(found.Bucket, err)

@@ -22,7 +22,7 @@ func (k key) compare(other key) int {
 	return cmp.Or(k.Compare(other.CellKey), cmp.Compare(k.page, other.page))
 }
 
-// record is a cell, or a page of its values.
+// record is a cell, or a page of its values in 8 bytes each, little endian.
 type record struct {
 	key
 	stamp, weight uint64

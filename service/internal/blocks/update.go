@@ -2,6 +2,7 @@ package blocks
 
 import (
 	"context"
+	"encoding/binary"
 
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -66,7 +67,7 @@ func (r *Run) rewrite(ctx context.Context, w *Writer, stretches []stretch, old *
 			return nil, err
 		}
 		for before, page := range changes.Pages(cell) {
-			data = appendPage(data[:0], page)
+			data, _ = binary.Append(data[:0], binary.LittleEndian, page.GetValues()) // Floats have a fixed size.
 			if err := m.put(record{key: key{cell.CellKey, before + 1}, stamp: cell.Stamp, data: data}); err != nil {
 				return nil, err
 			}

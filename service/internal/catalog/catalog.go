@@ -11,10 +11,9 @@ package catalog
 
 import (
 	"context"
-	"crypto/rand"
-	"encoding/binary"
 	"errors"
 	"log/slog"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -91,7 +90,7 @@ func Open(config Config) (*Catalog, error) {
 
 func newCatalog(config Config) *Catalog {
 	c := &Catalog{
-		Machine: state.New(state.Config{MaxCells: config.MaxCells, MaxMemory: config.MaxMemory, HasDisk: config.Store != nil, Run: randomID()}),
+		Machine: state.New(state.Config{MaxCells: config.MaxCells, MaxMemory: config.MaxMemory, HasDisk: config.Store != nil, Run: rand.Uint64()}),
 		Clock:   clock.New(config.Clock), config: config, store: config.Store,
 		summaries: map[string]*summary{}, damaged: map[string]damage{}, behind: behind{},
 	}
@@ -133,10 +132,4 @@ func (c *Catalog) closeFiles() (err error) {
 		err = c.log.Close()
 	}
 	return errors.Join(err, c.store.Close())
-}
-
-func randomID() uint64 {
-	var id [8]byte
-	_, _ = rand.Read(id[:]) // It never fails.
-	return binary.LittleEndian.Uint64(id[:])
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 
 	"github.com/summaryd/summaryd/service/internal/model"
@@ -68,7 +69,7 @@ func (c *Catalog) identify() error {
 		return nil
 	}
 	if c.nodeID == "" {
-		c.nodeID = fmt.Sprintf("%016x", randomID())
+		c.nodeID = fmt.Sprintf("%016x", rand.Uint64())
 	}
 	return c.db().Free(func(w storage.Writer) error {
 		if err := homes.Put(w); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -82,7 +83,7 @@ func (c *Catalog) reserveName(name string, spec *model.Spec) (s *summary, made b
 	if len(c.summaries) >= maxSummaries {
 		return nil, false, fault.New(fault.LimitExceeded, "there are %d summaries, which is the limit; delete some, or use labels in place of names", maxSummaries)
 	}
-	s = newSummary(c.Make(name, randomID(), spec, model.NewOrigin()))
+	s = newSummary(c.Make(name, rand.Uint64(), spec, model.NewOrigin()))
 	c.summaries[name] = s
 	return s, true, nil
 }

@@ -42,7 +42,7 @@ func hang(ctx context.Context) error {
 }
 
 func awaitNoPins(t *testing.T, nodes ...*testNode) {
-	for deadline := time.Now().Add(30 * time.Second); slices.ContainsFunc(nodes, func(n *testNode) bool { return n.Pins() > 0 }); {
+	for deadline := time.Now().Add(30 * time.Second); slices.ContainsFunc(nodes, func(n *testNode) bool { return n.pins.Load() > 0 }); {
 		if time.Now().After(deadline) {
 			t.Fatal("a pin was not freed")
 		}

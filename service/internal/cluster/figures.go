@@ -102,15 +102,11 @@ func (h *holder) weigh(copies []*copyOf) error {
 			return errOutOfTurn
 		}
 		for i, totals := range origins {
-			if len(totals.GetCells()) != len(totals.GetSteps()) || len(totals.GetWeights()) != len(totals.GetSteps()) {
+			read, whole := model.TotalsOf(totals.GetSteps(), totals.GetCells(), totals.GetWeights())
+			if !whole {
 				return errOutOfTurn
 			}
-			var slot int64
-			for j, step := range totals.GetSteps() {
-				slot += step
-				total := model.Total{Cells: int(totals.GetCells()[j]), Weight: totals.GetWeights()[j]}
-				copies[i].totals = append(copies[i].totals, model.SlotTotal{Slot: slot, Total: total})
-			}
+			copies[i].totals = read
 		}
 		return nil
 	})
@@ -127,14 +123,8 @@ func (p *pinnedView) weigh(request *peerv1.Weigh) (*peerv1.Weighed, error) {
 		if err != nil {
 			return nil, err
 		}
-		message, last := &peerv1.Totals{}, int64(0)
-		for _, total := range totals {
-			message.Steps = append(message.Steps, total.Slot-last)
-			message.Cells = append(message.Cells, uint64(total.Cells))
-			message.Weights = append(message.Weights, total.Weight)
-			last = total.Slot
-		}
-		weighed.Origins = append(weighed.Origins, message)
+		steps, cells, weights := totals.Columns()
+		weighed.Origins = append(weighed.Origins, &peerv1.Totals{Steps: steps, Cells: cells, Weights: weights})
 	}
 	return weighed, nil
 }

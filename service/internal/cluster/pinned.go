@@ -208,7 +208,9 @@ func (p *pinnedView) sendSnapshot(spec *model.Spec, parts []model.Part, send fun
 	sendChunk := func(chunk []byte) error {
 		return send(&peerv1.ReadResponse{Reply: &peerv1.ReadResponse_Chunk{Chunk: chunk}})
 	}
-	if err := chunks.Send(sendChunk, func(w io.Writer) error { return model.WriteSnapshot(p.ctx, w, model.ViewOf(spec, parts)) }); err != nil {
+	if err := chunks.Send(sendChunk, func(w io.Writer) error {
+		return model.WriteSnapshot(p.ctx, w, model.Holding{Spec: spec, Parts: parts}.View())
+	}); err != nil {
 		return err
 	}
 	return sendChunk(nil)

@@ -39,9 +39,6 @@ type Server struct {
 	pins       atomic.Int64
 }
 
-// Pins returns how many views are pinned.
-func (s *Server) Pins() int { return int(s.pins.Load()) }
-
 // Ping says who the node is.
 func (s *Server) Ping(ctx context.Context, _ *peerv1.PingRequest) (*peerv1.PingResponse, error) {
 	status := s.source.Status(ctx)

@@ -139,38 +139,11 @@ func (c Capture) cells(head Cells, slots Spans) Cells {
 		cold[i] = c.cold.Within(span)
 	}
 	if cold = slices.DeleteFunc(cold, Span.Empty); c.stored != nil && len(cold) > 0 {
-		cells = overlay(cells, c.stored.Cells(c.filter, cold))
+		cells = c.stored.Cells(c.filter, cold).With(cells)
 	}
 	if c.marked == nil {
 		return cells
 	}
 	eraser := c.filter.Marks.Eraser(c.part.History)
 	return cells.Where(func(key CellKey) bool { return !eraser.Erases(key) })
-}
-
-// overlay yields the cells of the head, and the stored ones that it lacks.
-func overlay(head, stored Cells) Cells {
-	return func(ctx context.Context, yield func(Cell) error) error {
-		rest, err := head.Gather(ctx)
-		if err != nil {
-			return err
-		}
-		err = stored(ctx, func(cell Cell) error {
-			for len(rest) > 0 {
-				order, next := rest[0].Compare(cell.CellKey), rest[0]
-				if order > 0 {
-					break
-				}
-				rest = rest[1:]
-				if err := yield(next); err != nil || order == 0 {
-					return err
-				}
-			}
-			return yield(cell)
-		})
-		if err != nil {
-			return err
-		}
-		return CellsOf(rest)(ctx, yield)
-	}
 }

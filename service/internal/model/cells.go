@@ -75,7 +75,7 @@ func (cells Cells) Where(passes func(CellKey) bool) Cells {
 	}
 }
 
-// With yields the cells, and others of the same origin and of other slots, in order.
+// With yields the cells and others of the same origin, in order. Where both have a cell, the other counts.
 func (cells Cells) With(others Cells) Cells {
 	return func(ctx context.Context, yield func(Cell) error) error {
 		var failure error
@@ -96,7 +96,7 @@ func (cells Cells) With(others Cells) Cells {
 			return cmp.Or(err, failure)
 		}
 		err := cells(ctx, func(cell Cell) error {
-			if err := yieldBefore(cell.CellKey); err != nil {
+			if err := yieldBefore(cell.CellKey); err != nil || (more && other.CellKey == cell.CellKey) {
 				return err
 			}
 			return yield(cell)

@@ -71,8 +71,7 @@ func (r *CellReader) Size() Size {
 func (r *CellReader) WantsPage() bool { return r.head != nil && uint64(len(r.values)) < r.head.Count() }
 
 // AddPage takes the next page.
-func (r *CellReader) AddPage(page *storev1.Page) error {
-	values := page.GetValues()
+func (r *CellReader) AddPage(values []float64) error {
 	if !r.WantsPage() || len(values) == 0 || len(values) > pageValues || uint64(len(r.values)+len(values)) > r.head.Count() {
 		return errors.New("a page of values does not fit its cell")
 	}

@@ -200,7 +200,7 @@ func (r *SnapshotReader) readCell(message *storev1.Cell) (Cell, error) {
 		if err := r.records.Next(&page, records.Small); err != nil {
 			return Cell{}, err
 		}
-		if err := reader.AddPage(&page); err != nil {
+		if err := reader.AddPage(page.GetValues()); err != nil {
 			return Cell{}, r.records.Damaged(err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
@@ -123,10 +124,5 @@ func elementText(element protoreflect.Value) string {
 	if !isRollup {
 		return strconv.Quote(element.String())
 	}
-	rollup := message.Interface().(*summaryv1.Rollup)
-	text := DurationText(rollup.GetWidth().AsDuration().Milliseconds())
-	if rollup.GetRetain() != nil {
-		text += ":" + DurationText(rollup.GetRetain().AsDuration().Milliseconds())
-	}
-	return text
+	return printable.Rollup(message.Interface().(*summaryv1.Rollup))
 }

@@ -2,11 +2,12 @@ package model
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/summaryd/summaryd/internal/printable"
 )
 
 // A row's time lies in the years 100 to 9899, so that the edges of any bucket are valid Timestamps.
@@ -41,15 +42,5 @@ func Duration(ms int64) *durationpb.Duration {
 // Timestamp returns Unix milliseconds as a message.
 func Timestamp(ms int64) *timestamppb.Timestamp { return timestamppb.New(time.UnixMilli(ms)) }
 
-// DurationText writes milliseconds in the largest unit that divides them, as a flag takes it.
-func DurationText(ms int64) string {
-	for _, unit := range []struct {
-		ms   int64
-		name string
-	}{{86_400_000, "d"}, {3_600_000, "h"}, {60_000, "m"}, {1000, "s"}} {
-		if ms%unit.ms == 0 {
-			return strconv.FormatInt(ms/unit.ms, 10) + unit.name
-		}
-	}
-	return strconv.FormatInt(ms, 10) + "ms"
-}
+// DurationText writes milliseconds as a flag takes them.
+func DurationText(ms int64) string { return printable.Duration(time.Duration(ms) * time.Millisecond) }

@@ -63,6 +63,32 @@ type SlotTotal struct {
 // Totals is those of some slots that have any weight, in order.
 type Totals []SlotTotal
 
+// TotalsOf reads what Columns returned, and reports whether the columns are of one length.
+func TotalsOf(steps []int64, cells, weights []uint64) (totals Totals, ok bool) {
+	if len(cells) != len(steps) || len(weights) != len(steps) {
+		return nil, false
+	}
+	totals = make(Totals, len(steps))
+	var slot int64
+	for i, step := range steps {
+		slot += step
+		totals[i] = SlotTotal{slot, Total{int(cells[i]), weights[i]}}
+	}
+	return totals, true
+}
+
+// Columns returns the totals as messages hold them, each slot as its distance from the one before.
+func (t Totals) Columns() (steps []int64, cells, weights []uint64) {
+	var last int64
+	for _, total := range t {
+		steps = append(steps, total.Slot-last)
+		cells = append(cells, uint64(total.Cells))
+		weights = append(weights, total.Weight)
+		last = total.Slot
+	}
+	return steps, cells, weights
+}
+
 func (t Totals) sorted() Totals {
 	slices.SortFunc(t, func(a, b SlotTotal) int { return cmp.Compare(a.Slot, b.Slot) })
 	return t

@@ -93,11 +93,6 @@ type View struct {
 	Parts func(yield func(Part) error) error
 }
 
-// ViewOf returns the view of parts of different origins.
-func ViewOf(spec *Spec, parts []Part) *View {
-	return Holding{Spec: spec, Parts: parts, Horizon: AllBuckets.From}.View()
-}
-
 // View returns the view of the parts.
 func (h Holding) View() *View {
 	slices.SortFunc(h.Parts, func(a, b Part) int { return a.Origin.Compare(b.Origin) })

@@ -190,7 +190,7 @@ func (l *Loader) readPage(value []byte) error {
 	if err := proto.Unmarshal(value, &page); err != nil {
 		return err
 	}
-	if err := l.cell.AddPage(&page); err != nil {
+	if err := l.cell.AddPage(page.GetValues()); err != nil {
 		return err
 	}
 	return l.insertIfWhole()
