@@ -9,11 +9,10 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/transport"
 	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/state"
@@ -119,10 +118,8 @@ func (m *meters) refusal(method string, err error) error {
 		return err
 	}
 	// The status may be another node's.
-	for _, detail := range status.Convert(err).Details() {
-		if info, isInfo := detail.(*errdetails.ErrorInfo); isInfo && codeOf[fault.Reason(info.GetReason())] != codes.OK {
-			m.refusals.WithLabelValues(info.GetReason()).Inc()
-		}
+	if reason := transport.ErrorInfo(err).GetReason(); codeOf[fault.Reason(reason)] != codes.OK {
+		m.refusals.WithLabelValues(reason).Inc()
 	}
 	return err
 }

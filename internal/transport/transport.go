@@ -1,4 +1,5 @@
-// Package transport loads TLS settings from files, and says which addresses can do without them.
+// Package transport loads TLS settings from files, says which addresses can do without them, and
+// reads the errors of calls.
 package transport
 
 import (

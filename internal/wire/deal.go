@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"encoding/binary"
-
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
@@ -56,7 +54,7 @@ func (d *dealer) dealField(data []byte) []byte {
 		_, _, nameSize := protowire.ConsumeField(label)
 		d.split(label[:nameSize], label[nameSize:], textSize)
 	case ValuesField, BinsField:
-		d.splitDoubles(payload(data))
+		d.split(nil, payload(data), doubleSize)
 	default:
 		d.split(nil, payload(data), varintSize)
 	}
@@ -93,20 +91,9 @@ func (d *dealer) split(head, data []byte, sizeOf func([]byte) int) []byte {
 	return data
 }
 
-// splitDoubles is split for elements of one size, which it need not walk to find.
-func (d *dealer) splitDoubles(data []byte) {
-	const size = 8
-	for i, part := range d.parts {
-		part = part[:0]
-		first := size * (d.from + i)
-		if len(data) == size {
-			first = 0
-		}
-		for at := first; at < len(data); at += size * len(d.parts) {
-			part = binary.LittleEndian.AppendUint64(part, binary.LittleEndian.Uint64(data[at:]))
-		}
-		d.parts[i] = part
-	}
+func doubleSize(data []byte) int {
+	_, size := protowire.ConsumeFixed64(data)
+	return size
 }
 
 func textSize(data []byte) int {

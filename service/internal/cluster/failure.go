@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/summaryd/summaryd/internal/transport"
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
@@ -44,12 +45,7 @@ func (f *failure) info() *errdetails.ErrorInfo {
 	if known, ok := errors.AsType[*fault.Error](f.cause); ok {
 		return &errdetails.ErrorInfo{Reason: string(known.Reason), Metadata: known.Metadata}
 	}
-	for _, detail := range status.Convert(f.cause).Details() {
-		if info, ok := detail.(*errdetails.ErrorInfo); ok {
-			return info
-		}
-	}
-	return nil
+	return transport.ErrorInfo(f.cause)
 }
 
 // reason cuts gRPC's account of a failed connection down to its end, such as "connection refused".
@@ -58,8 +54,7 @@ func (f *failure) reason() string {
 	if s.Code() != codes.Unavailable || len(s.Details()) > 0 {
 		return s.Message()
 	}
-	parts := strings.Split(s.Message(), ": ")
-	return strings.Trim(parts[len(parts)-1], `"`)
+	return transport.InnermostCause(s.Message())
 }
 
 func unreachable(failures []*failure, localWouldDo bool) error {

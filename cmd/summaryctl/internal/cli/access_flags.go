@@ -12,7 +12,6 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/internal/transport"
 )
@@ -78,7 +77,7 @@ func (f *accessFlags) dialOptions(addr string) ([]grpc.DialOption, error) {
 // explain returns plain words for a call that failed over a token or TLS, and otherwise "".
 func (f *accessFlags) explain(call callError) string {
 	message := call.GRPCStatus().Message()
-	switch load.ErrorInfo(call).GetReason() {
+	switch transport.ErrorInfo(call).GetReason() {
 	case "TOKEN_MISSING":
 		return "the server needs a token; put yours in " + tokenVariable
 	case "TOKEN_INVALID":
@@ -96,7 +95,7 @@ func (f *accessFlags) explain(call callError) string {
 // explainHandshake goes by the text, which is all that gRPC keeps of a failed connection.
 func (f *accessFlags) explainHandshake(message string) string {
 	says := func(phrase string) bool { return strings.Contains(message, phrase) }
-	cause := printable.Escape(innermostCause(message))
+	cause := printable.Escape(transport.InnermostCause(message))
 	// Under TLS 1.3 a client learns of a refusal only after its handshake, and may see just the hang-up.
 	hungUp := (says("preface") || says("write tcp")) && (says("EOF") || says("reset") || says("broken pipe") || says("forcibly closed"))
 	switch {

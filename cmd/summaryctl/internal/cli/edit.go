@@ -14,6 +14,7 @@ import (
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/transport"
 )
 
 const clusterEditUsage = "do so on the server's peers too, calling each with your own credentials"
@@ -137,7 +138,7 @@ func (e edit[Reply]) check(ctx context.Context, nodes []node) (holders []node, c
 		case errs[i] == nil:
 			holders = append(holders, n)
 			counted = append(counted, render.AtNode[Reply]{Addr: n.addr, Reply: replies[i]})
-		case load.ErrorInfo(errors.Unwrap(errs[i])).GetReason() == "SUMMARY_NOT_FOUND":
+		case transport.ErrorInfo(errors.Unwrap(errs[i])).GetReason() == "SUMMARY_NOT_FOUND":
 			lacking = append(lacking, n.addr)
 		default:
 			return nil, nil, fmt.Errorf("%w\nNo node was changed", errs[i])

@@ -14,6 +14,7 @@ import (
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/internal/rows"
+	"github.com/summaryd/summaryd/internal/transport"
 )
 
 const (
@@ -61,32 +62,25 @@ func (a *app) explain(err error) string {
 	switch code := status.Code(call); {
 	case a.access.explain(call) != "":
 		plain = a.access.explain(call)
-	case load.ErrorInfo(call).GetReason() != "":
+	case transport.ErrorInfo(call).GetReason() != "":
 	case code == codes.Canceled:
 		plain = "interrupted"
 	case code == codes.Unavailable && atNode:
-		plain = fmt.Sprintf("it does not answer (%s)", printable.Escape(innermostCause(plain)))
+		plain = fmt.Sprintf("it does not answer (%s)", printable.Escape(transport.InnermostCause(plain)))
 	case code == codes.Unavailable && a.dialed != "":
 		plain = fmt.Sprintf("no server answers at %s (%s)\n"+
 			"Start one with 'summaryd', name another with --addr, or work without one with --data DIR.",
-			a.dialed, printable.Escape(innermostCause(plain)))
+			a.dialed, printable.Escape(transport.InnermostCause(plain)))
 	}
 	return strings.Replace(err.Error(), call.Error(), plain, 1)
 }
 
 // unconfirmed reports whether a call was refused for want of --yes, and how many rows it would drop.
 func unconfirmed(err error) (count uint64, refused bool) {
-	refusal := load.ErrorInfo(err)
+	refusal := transport.ErrorInfo(err)
 	count, parseErr := strconv.ParseUint(refusal.GetMetadata()["count"], 10, 64)
 	return count, refusal.GetReason() == "NOT_CONFIRMED" && parseErr == nil
 }
 
 // withFlags returns err's message, in which the options of the reader of rows are flags.
 func withFlags(err error) string { return rows.Message(err, "--") }
-
-// innermostCause cuts gRPC's account of a failed connection down to its end, such as
-// "connection refused".
-func innermostCause(message string) string {
-	parts := strings.Split(message, ": ")
-	return strings.Trim(parts[len(parts)-1], `"`)
-}

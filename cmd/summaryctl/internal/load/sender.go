@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/transport"
 	"github.com/summaryd/summaryd/internal/wire"
 )
 
@@ -62,7 +62,7 @@ func (s *sender) deliver(ctx context.Context) error {
 		case err == nil:
 			return nil
 		case status.Code(err) != codes.Unavailable && !errors.Is(err, errSilent),
-			ErrorInfo(err).GetReason() == "PEER_UNREACHABLE":
+			transport.ErrorInfo(err).GetReason() == "PEER_UNREACHABLE":
 			return s.refusal(err)
 		case ctx.Err() != nil || time.Now().After(s.deadline):
 			s.doubt(0)
@@ -172,7 +172,7 @@ func (s *sender) acknowledge(ack *summaryv1.UpdateResponse) {
 
 // refusal places the server's refusal of the oldest parcel in its file.
 func (s *sender) refusal(err error) error {
-	info := ErrorInfo(err)
+	info := transport.ErrorInfo(err)
 	if info == nil || info.GetReason() == "STORAGE_FAILED" {
 		s.doubt(0)
 		return err
@@ -193,14 +193,4 @@ func (s *sender) refusal(err error) error {
 	default:
 		return err
 	}
-}
-
-// ErrorInfo returns the details of a call that the service refused, and nil for any other error.
-func ErrorInfo(err error) *errdetails.ErrorInfo {
-	for _, detail := range status.Convert(err).Details() {
-		if info, ok := detail.(*errdetails.ErrorInfo); ok {
-			return info
-		}
-	}
-	return nil
 }
