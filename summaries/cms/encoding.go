@@ -16,7 +16,7 @@ func (s *Sketch) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 // UnmarshalBinary replaces the sketch, options included, with the one encoded in data, which it
 // does not keep. After an error the sketch is unchanged.
 func (s *Sketch) UnmarshalBinary(data []byte) error {
-	return codec.Replace(s, "cms", codec.NewReader(data, kind), decode)
+	return codec.Replace(s, "cms", data, decode)
 }
 
 // AppendBinary appends what MarshalBinary returns to b.
@@ -31,12 +31,13 @@ func (s *Sketch) AppendBinary(b []byte) ([]byte, error) {
 	return s.leaders.Append(b, func(b []byte, _ counters.Counts) []byte { return b }), nil
 }
 
-func decode(r *codec.Reader) (*Sketch, error) {
+func decode(s *Sketch, data []byte) error {
+	r := codec.NewReader(data, kind)
 	options := Options{Counters: r.Int("counters"), Error: r.Float("error"), Confidence: r.Float("confidence")}
 	if err := cmp.Or(r.Err(), options.Validate()); err != nil {
-		return nil, err
+		return err
 	}
-	s := &Sketch{options: options, total: r.Uint("total weight", counters.MaxTotal)}
+	*s = Sketch{options: options, total: r.Uint("total weight", counters.MaxTotal)}
 	s.grid = countmin.Read(r, options.width(), options.depth(), s.total)
 	s.untrackedHigh = r.Uint("bound on untracked items", s.grid.Ceiling())
 	s.leaders = counters.Read(r, options.Counters, s.total, func(e *counters.Entry) {
@@ -47,5 +48,5 @@ func decode(r *codec.Reader) (*Sketch, error) {
 	if s.untrackedHigh > 0 && !s.leaders.Full() {
 		r.Failf("a counter is free, yet an item was refused one")
 	}
-	return s, r.Finish()
+	return r.Finish()
 }

@@ -34,15 +34,10 @@ func (s *Sketch) AppendBinary(b []byte) ([]byte, error) {
 
 // UnmarshalBinary replaces the sketch. An error changes nothing.
 func (s *Sketch) UnmarshalBinary(data []byte) error {
-	var decoded Sketch
-	if err := decoded.decode(data); err != nil {
-		return fmt.Errorf("decode exact sketch: %w", err)
-	}
-	*s = decoded
-	return nil
+	return codec.Replace(s, "exact", data, decode)
 }
 
-func (s *Sketch) decode(data []byte) error {
+func decode(s *Sketch, data []byte) error {
 	r := codec.NewReader(data, kind)
 	figures := r.Bytes("stats", r.Len("length of the stats", math.MaxInt32))
 	if err := r.Err(); err != nil {

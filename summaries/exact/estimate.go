@@ -1,7 +1,6 @@
 package exact
 
 import (
-	"fmt"
 	"math"
 	"slices"
 	"sort"
@@ -13,13 +12,8 @@ import (
 // Quantiles returns the answer for each of qs, in the order given, or nil for an empty sketch. Low
 // and High are the two values beside its rank. Each q must be from 0 to 1.
 func (s *Sketch) Quantiles(qs []float64) ([]quantile.Estimate, error) {
-	for _, q := range qs {
-		if !(q >= 0 && q <= 1) {
-			return nil, fmt.Errorf("quantile %v is out of range; use a number from 0 to 1", q)
-		}
-	}
-	if s.Count() == 0 {
-		return nil, nil
+	if err := number.CheckQuantiles(qs); err != nil || s.Count() == 0 {
+		return nil, err
 	}
 	ranks := make([]uint64, 0, 2*len(qs))
 	for _, q := range qs {

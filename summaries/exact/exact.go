@@ -61,7 +61,7 @@ func checkAgreement(figures *stats.Sketch, values []float64) error {
 		return fmt.Errorf("there are %d values, but the stats are of %d values in %d rows", n, figures.ValueCount(), figures.Count())
 	}
 	if want, ok := figures.Figures(); ok {
-		if low, high := extremes(values); low != want.Min || high != want.Max {
+		if low, high := slices.Min(values), slices.Max(values); low != want.Min || high != want.Max {
 			return fmt.Errorf("the values run from %v to %v, but the stats from %v to %v", low, high, want.Min, want.Max)
 		}
 	}

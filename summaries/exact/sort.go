@@ -21,20 +21,6 @@ func key(v float64) uint64 {
 	return b ^ (uint64(int64(b)>>63) | signBit)
 }
 
-// extremes returns the least and the greatest of one value or more.
-func extremes(values []float64) (low, high float64) {
-	low, high = values[0], values[0]
-	for _, v := range values {
-		if v < low {
-			low = v
-		}
-		if v > high {
-			high = v
-		}
-	}
-	return low, high
-}
-
 // appendAsRuns sorts values in place, a run at a time, and appends those runs.
 func appendAsRuns(runs [][]float64, values []float64) [][]float64 {
 	for run := range slices.Chunk(values, maxRun) {
@@ -63,7 +49,7 @@ func deal(values, scratch []float64) {
 	if slices.IsSorted(values) {
 		return
 	}
-	low, high := extremes(values)
+	low, high := slices.Min(values), slices.Max(values)
 	base, width := key(low), key(high)-key(low)
 	shift := uint(max(bits.Len64(width)-min(bits.Len(uint(len(values))), digitBits), 0)) % 64
 
@@ -119,20 +105,21 @@ func mergeRuns(a, b []float64) []float64 {
 		fromA = oneIf(x > y)
 		lastA, lastB = lastA-fromA, lastB-1+fromA
 	}
-	mergeInto(merged[firstA+firstB:], a[firstA:lastA+1], b[firstB:lastB+1])
+	// One of the two has at most one value left.
+	a, b = a[firstA:lastA+1], b[firstB:lastB+1]
+	if len(a) < len(b) {
+		a, b = b, a
+	}
+	insertionSort(append(append(merged[firstA+firstB:][:0], a...), b...))
 	return merged
 }
 
-func mergeInto(merged, a, b []float64) {
-	for ; len(a) > 0 && len(b) > 0; merged = merged[1:] {
-		if a[0] <= b[0] {
-			merged[0], a = a[0], a[1:]
-		} else {
-			merged[0], b = b[0], b[1:]
-		}
+// MergeRuns returns the values of one or more sorted runs, sorted. A single run is returned as it is.
+func MergeRuns(runs [][]float64) []float64 {
+	if len(runs) == 1 {
+		return runs[0]
 	}
-	copy(merged, a)
-	copy(merged, b)
+	return mergeRuns(MergeRuns(runs[:len(runs)/2]), MergeRuns(runs[len(runs)/2:]))
 }
 
 func oneIf(condition bool) int {

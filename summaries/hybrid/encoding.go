@@ -16,7 +16,7 @@ func (s *Sketch) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 // UnmarshalBinary replaces the sketch, options included, with the one encoded in data, which it
 // does not keep. After an error the sketch is unchanged.
 func (s *Sketch) UnmarshalBinary(data []byte) error {
-	return codec.Replace(s, "hybrid", codec.NewReader(data, kind), decode)
+	return codec.Replace(s, "hybrid", data, decode)
 }
 
 // AppendBinary appends what MarshalBinary returns to b.
@@ -30,12 +30,13 @@ func (s *Sketch) AppendBinary(b []byte) ([]byte, error) {
 	}), nil
 }
 
-func decode(r *codec.Reader) (*Sketch, error) {
+func decode(s *Sketch, data []byte) error {
+	r := codec.NewReader(data, kind)
 	options := Options{Counters: r.Int("counters"), Width: r.Int("width"), Depth: r.Int("depth")}
 	if err := cmp.Or(r.Err(), options.Validate()); err != nil {
-		return nil, err
+		return err
 	}
-	s := &Sketch{options: options, total: r.Uint("total weight", counters.MaxTotal)}
+	*s = Sketch{options: options, total: r.Uint("total weight", counters.MaxTotal)}
 	s.rest = countmin.Read(r, options.Width, options.Depth, s.total)
 	s.untrackedHigh = r.Uint("bound on untracked items", s.rest.Ceiling())
 	exact := s.rest.Empty()
@@ -47,5 +48,5 @@ func decode(r *codec.Reader) (*Sketch, error) {
 	if !exact && !s.leaders.Full() {
 		r.Failf("a counter is free, yet the counts are not exact")
 	}
-	return s, r.Finish()
+	return r.Finish()
 }

@@ -43,12 +43,7 @@ func (s *Sketch) AppendBinary(b []byte) ([]byte, error) {
 
 // UnmarshalBinary replaces the sketch, options included. An error changes nothing.
 func (s *Sketch) UnmarshalBinary(data []byte) error {
-	decoded, err := decode(data)
-	if err != nil {
-		return fmt.Errorf("decode quantile sketch: %w", err)
-	}
-	*s = *decoded
-	return nil
+	return codec.Replace(s, "quantile", data, decode)
 }
 
 // AbsorbBinary merges an encoded sketch into s, as if its rows came after those of s. It is far quicker
@@ -82,25 +77,22 @@ func (s *Sketch) read(data []byte, bins []bin) ([]bin, error) {
 	return bins, s.stats.UnmarshalBinary(figures)
 }
 
-func decode(data []byte) (*Sketch, error) {
-	var read Sketch
-	bins, err := read.read(data, nil)
-	if err != nil {
-		return nil, err
+func decode(s *Sketch, data []byte) error {
+	bins, err := s.read(data, nil)
+	if err = cmp.Or(err, s.options.Validate()); err != nil {
+		return err
 	}
-	s, err := New(read.options)
-	if err != nil {
-		return nil, err
+	if s.scale, err = newScale(s.options.Accuracy); err != nil {
+		return err
 	}
-	s.stats = read.stats
 	if err := cmp.Or(s.checkWeights(bins), s.checkKeys(bins)); err != nil {
-		return nil, err
+		return err
 	}
 	s.bins.reserve(len(bins))
 	for _, b := range bins {
 		s.bins.add(b.key, b.weight)
 	}
-	return s, nil
+	return nil
 }
 
 func readBins(r *codec.Reader, room []bin) []bin {

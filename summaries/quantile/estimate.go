@@ -1,7 +1,6 @@
 package quantile
 
 import (
-	"fmt"
 	"math"
 	"sort"
 
@@ -17,13 +16,8 @@ type Estimate struct {
 // Quantiles returns an estimate for each of qs, in the order given, or nil for an empty sketch.
 // Each q must be from 0 to 1. A call sorts the bins once, so ask for all quantiles together.
 func (s *Sketch) Quantiles(qs []float64) ([]Estimate, error) {
-	for _, q := range qs {
-		if math.IsNaN(q) || q < 0 || q > 1 {
-			return nil, fmt.Errorf("quantile %v is out of range; use a number from 0 to 1", q)
-		}
-	}
-	if s.Count() == 0 {
-		return nil, nil
+	if err := number.CheckQuantiles(qs); err != nil || s.Count() == 0 {
+		return nil, err
 	}
 	ranking := s.ranking()
 	estimates := make([]Estimate, len(qs))

@@ -15,7 +15,7 @@ func (s *Sketch) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 // UnmarshalBinary replaces the sketch, options included, with the one encoded in data, which it
 // does not keep. After an error the sketch is unchanged.
 func (s *Sketch) UnmarshalBinary(data []byte) error {
-	return codec.Replace(s, "spacesaving", codec.NewReader(data, kind), decode)
+	return codec.Replace(s, "spacesaving", data, decode)
 }
 
 // AppendBinary appends what MarshalBinary returns to b.
@@ -28,12 +28,13 @@ func (s *Sketch) AppendBinary(b []byte) ([]byte, error) {
 	}), nil
 }
 
-func decode(r *codec.Reader) (*Sketch, error) {
+func decode(s *Sketch, data []byte) error {
+	r := codec.NewReader(data, kind)
 	options := Options{Counters: r.Int("counters")}
 	if err := cmp.Or(r.Err(), options.Validate()); err != nil {
-		return nil, err
+		return err
 	}
-	s := &Sketch{options: options, total: r.Uint("total weight", counters.MaxTotal)}
+	*s = Sketch{options: options, total: r.Uint("total weight", counters.MaxTotal)}
 	unclaimed := s.total
 	s.leaders = counters.Read(r, options.Counters, s.total, func(e *counters.Entry) {
 		e.Counts = counts(e.Low, e.Low+r.Uint("error", s.total-e.Low))
@@ -42,5 +43,5 @@ func decode(r *codec.Reader) (*Sketch, error) {
 		}
 		unclaimed -= e.High
 	})
-	return s, r.Finish()
+	return r.Finish()
 }

@@ -1,6 +1,10 @@
 package narrow
 
-import "sort"
+import (
+	"sort"
+
+	"github.com/summaryd/summaryd/summaries/exact"
+)
 
 // A ladder is what one round's reports tell about the ranks of values in their interval.
 type ladder struct {
@@ -16,7 +20,7 @@ func newLadder(in Interval, total Report, reports []Report) *ladder {
 	for _, r := range reports {
 		lists = append(lists, r.Samples)
 	}
-	return &ladder{Interval: in, total: total, reports: reports, rungs: mergeSorted(lists)}
+	return &ladder{Interval: in, total: total, reports: reports, rungs: exact.MergeRuns(lists)}
 }
 
 // at returns the value of a rank in the interval, or false if the reports do not settle it.

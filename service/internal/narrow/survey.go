@@ -1,6 +1,10 @@
 package narrow
 
-import "sort"
+import (
+	"sort"
+
+	"github.com/summaryd/summaryd/summaries/exact"
+)
 
 // maxSamples is the most values that a report carries.
 const maxSamples = 1024
@@ -67,7 +71,7 @@ func sample(runs [][]float64, count uint64) (samples []float64, slack uint64) {
 	for i, run := range runs {
 		thinned[i] = thin(run, int(stride))
 	}
-	picks := mergeSorted(thinned)
+	picks := exact.MergeRuns(thinned)
 
 	spread := uint64(len(runs)) * (stride - 1)
 	samples = make([]float64, min(count, maxSamples))

@@ -48,13 +48,13 @@ func NewReader(data []byte, kind byte) *Reader {
 	return r
 }
 
-// Replace overwrites a sketch with the one that decode reads. After an error the sketch is unchanged.
-func Replace[S any](sketch *S, name string, r *Reader, decode func(*Reader) (*S, error)) error {
-	decoded, err := decode(r)
-	if err != nil {
+// Replace overwrites a sketch with a zero one that decode has filled. After an error it is unchanged.
+func Replace[S any](sketch *S, name string, data []byte, decode func(*S, []byte) error) error {
+	var decoded S
+	if err := decode(&decoded, data); err != nil {
 		return fmt.Errorf("decode %s sketch: %w", name, err)
 	}
-	*sketch = *decoded
+	*sketch = decoded
 	return nil
 }
 

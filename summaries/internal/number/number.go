@@ -30,3 +30,13 @@ func Storable(v float64) bool { return Valid(v) && (v != 0 || !math.Signbit(v)) 
 
 // Clamp returns the number from low to high that is nearest to v.
 func Clamp(v, low, high float64) float64 { return min(max(v, low), high) }
+
+// CheckQuantiles refuses a quantile that is not from 0 to 1.
+func CheckQuantiles(qs []float64) error {
+	for _, q := range qs {
+		if !(q >= 0 && q <= 1) {
+			return fmt.Errorf("quantile %v is out of range; use a number from 0 to 1", q)
+		}
+	}
+	return nil
+}
