@@ -48,3 +48,9 @@ http:
     - selector: summary.v1.ClusterService.ListPeers
       post: /summary.v1.ClusterService/ListPeers
       body: "*"
+    - selector: summary.v1.FeedService.Ingest
+      post: /summary.v1.FeedService/Ingest
+      body: "*"
+    - selector: summary.v1.FeedService.ListFeeds
+      post: /summary.v1.FeedService/ListFeeds
+      body: "*"
