@@ -15,6 +15,7 @@ type backend interface {
 	Delete(ctx context.Context, name string) error
 	Alter(ctx context.Context, request *summaryv1.AlterSummaryRequest) (*summaryv1.AlterSummaryResponse, error)
 	NewSender() state.Sender
+	UpdateAll(ctx context.Context, portions []state.Portion) []state.Outcome
 	Merge(ctx context.Context, merge state.Merge) (*summaryv1.MergeResponse, error)
 	MergePeers(ctx context.Context, name string, allowPartial bool) (*summaryv1.MergePeersResponse, error)
 	Forget(ctx context.Context, name string, origin model.Origin) error

@@ -16,9 +16,9 @@ const (
 	maxGroupBytes = 4 << 20
 )
 
-// job is a turn in the queue: a write, or a function that runs between two records of the log.
+// job is a turn in the queue: writes that go into one record, or a function that runs between two records.
 type job struct {
-	write   *write
+	writes  []*write
 	between func()
 }
 
@@ -74,17 +74,36 @@ func (c *Catalog) take(j job) {
 		j.between()
 		return
 	}
-	w := j.write
-	err := cmp.Or(c.haltedBy(), w.summary.damage())
-	if err == nil {
-		err = c.Admit(w.Write, func() { c.drain(w.summary) })
+	if len(j.writes) > 1 {
+		c.admitAll(j.writes)
+		return
 	}
-	if err != nil {
+	w := j.writes[0]
+	if err := c.admit(w); err != nil {
 		c.fail(w, err)
 		return
 	}
+	c.addToGroup(w)
+}
+
+func (c *Catalog) admit(w *write) error {
+	if err := cmp.Or(c.haltedBy(), w.summary.damage()); err != nil {
+		return err
+	}
+	return c.Admit(w.Write, func() { c.drain(w.summary) })
+}
+
+func (c *Catalog) addToGroup(w *write) {
 	c.group = append(c.group, w)
 	c.groupBytes += len(w.Batch)
+}
+
+// takeBack fails the writes that were admitted last.
+func (c *Catalog) takeBack(writes []*write, err error) {
+	for _, w := range slices.Backward(writes) {
+		w.TakeBack()
+		c.fail(w, err)
+	}
 }
 
 // drain returns once every admitted write of a summary is applied or has failed.
@@ -104,10 +123,7 @@ func (c *Catalog) commit() {
 	}
 	c.group, c.groupBytes = nil, 0
 	if err := c.logGroup(group); err != nil {
-		for _, w := range slices.Backward(group) {
-			w.TakeBack()
-			c.fail(w, err)
-		}
+		c.takeBack(group, err)
 		return
 	}
 	var idle []*summary

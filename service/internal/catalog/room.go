@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 const (
@@ -68,25 +70,36 @@ func await(ctx context.Context, event <-chan struct{}) error {
 	}
 }
 
-// makeRoom waits until the queue and the memory have room for a write, or it is sure that they will not.
-func (c *Catalog) makeRoom(ctx context.Context, w *write) error {
-	busy := w.summary.submitted.Add(w.cost) > quietBytes
+// makeRoom waits until the queue and the memory have room for writes, or it is sure that they will not.
+// They get all their room at once, since those that held a part could wait for each other.
+func (c *Catalog) makeRoom(ctx context.Context, writes []*write) error {
+	var busy bool
+	var cost int64
+	reserving := make([]*state.Write, 0, 4)
+	for _, w := range writes {
+		busy = w.summary.submitted.Add(w.cost) > quietBytes || busy
+		cost += w.cost
+		reserving = append(reserving, w.Write)
+	}
 	if err := c.pace(ctx, busy); err != nil {
 		return err
 	}
 	lane := c.small
-	if w.cost > smallBytes {
+	if cost > smallBytes {
 		lane = c.large
-		w.cost = min(w.cost, c.largeBytes)
+		cost = min(cost, c.largeBytes)
 	}
-	if err := lane.Acquire(ctx, w.cost); err != nil {
+	if err := lane.Acquire(ctx, cost); err != nil {
 		return err
 	}
-	w.lane = lane
-	if (lane == c.small || c.shortOnes.Load() == 0) && c.Reserve(w.Write) == nil {
-		return nil
+	writes[0].lane, writes[0].cost = lane, cost
+	if lane == c.small || c.shortOnes.Load() == 0 {
+		if _, shortage := c.ReserveAll(reserving...); shortage == nil {
+			return nil
+		}
+		c.progress.announce() // Another may be waiting for what was reserved for a moment.
 	}
-	return c.awaitMemory(ctx, w)
+	return c.awaitMemory(ctx, reserving)
 }
 
 // pace slows the writers that keep the checkpoints busy, so that neither memory nor the log runs away.
@@ -127,8 +140,8 @@ func (c *Catalog) retryCheckpoint() error {
 	return c.checkpointLocked(routine)
 }
 
-// awaitMemory reserves room for a write, or else marks it to be refused unless it is a repeat.
-func (c *Catalog) awaitMemory(ctx context.Context, w *write) error {
+// awaitMemory reserves room for writes. One for which there is none is marked to be refused, unless it is a repeat.
+func (c *Catalog) awaitMemory(ctx context.Context, writes []*state.Write) error {
 	c.shortOnes.Add(1)
 	defer c.shortOnes.Add(-1)
 	if err := c.short.Acquire(ctx, 1); err != nil {
@@ -138,7 +151,7 @@ func (c *Catalog) awaitMemory(ctx context.Context, w *write) error {
 	for evictions := 0; ; {
 		progress := c.progress.listen()
 		var err error
-		switch shortage := c.Reserve(w.Write); {
+		switch w, shortage := c.ReserveAll(writes...); {
 		case shortage == nil:
 			return nil
 		case shortage.Passing:
@@ -148,7 +161,6 @@ func (c *Catalog) awaitMemory(ctx context.Context, w *write) error {
 			err = c.checkpoint(evicting)
 		default:
 			w.NoRoom = shortage.Refusal
-			return nil
 		}
 		if err != nil {
 			return err

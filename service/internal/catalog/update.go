@@ -73,9 +73,7 @@ func (c *Catalog) submit(ctx context.Context, w *write) error {
 	if w.creates {
 		defer c.finishMaking(w.summary)
 	}
-	w.Summary, w.done = w.summary.Summary, make(chan struct{})
-	w.Rows.Time = c.Now()
-	w.cost = int64(len(w.Batch) + 8*w.Rows.Rows + 512)
+	c.begin(w)
 	creates, done := w.creates, w.done
 	if err := c.approach(ctx, w); err != nil {
 		c.finish(w, nil, err)
@@ -87,14 +85,32 @@ func (c *Catalog) submit(ctx context.Context, w *write) error {
 	return nil
 }
 
-// approach does all the waiting that a write needs, so that the committer does none.
-func (c *Catalog) approach(ctx context.Context, w *write) error {
-	if err := cmp.Or(w.summary.damage(), w.Rows.CheckAhead(w.Rows.NowMs)); err != nil {
+func (c *Catalog) begin(w *write) {
+	w.Summary, w.done = w.summary.Summary, make(chan struct{})
+	w.Rows.Time = c.Now()
+	w.cost = int64(len(w.Batch) + 8*w.Rows.Rows + 512)
+}
+
+// approach does all the waiting that writes need, so that the committer does none, and queues them as one.
+func (c *Catalog) approach(ctx context.Context, writes ...*write) error {
+	for _, w := range writes {
+		if err := cmp.Or(w.summary.damage(), w.Rows.CheckAhead(w.Rows.NowMs)); err != nil {
+			return err
+		}
+	}
+	if err := c.makeRoom(ctx, writes); err != nil {
 		return err
 	}
-	if err := c.makeRoom(ctx, w); err != nil {
-		return err
+	for _, w := range writes {
+		if err := c.enter(ctx, w); err != nil {
+			return err
+		}
 	}
+	return c.enqueue(ctx, job{writes: writes})
+}
+
+// enter takes a write's part of its summary's gate, and brings its cells into the head.
+func (c *Catalog) enter(ctx context.Context, w *write) error {
 	if err := w.summary.gate.Acquire(ctx, 1); err != nil {
 		return err
 	}
@@ -103,10 +119,7 @@ func (c *Catalog) approach(ctx context.Context, w *write) error {
 		return errDeleted
 	}
 	w.Rows.Spec = w.summary.Spec() // It may have been altered while the write waited.
-	if err := c.recall(ctx, w.summary, w.Rows, w.summary.flights.begin(w)); err != nil {
-		return err
-	}
-	return c.enqueue(ctx, job{write: w})
+	return c.recall(ctx, w.summary, w.Rows, w.summary.flights.begin(w))
 }
 
 // finish gives back all that a write holds, and acknowledges it.

@@ -16,7 +16,7 @@ func (m *Machine) Admit(w *Write, drain func()) error {
 	}
 	added := model.Size{Weight: w.Rows.Bound().Weight}
 	// Draining may take back the offsets of earlier writes, so it comes before all else.
-	tight := s.checkWeight(added) != nil || m.passesProducerLimit(w)
+	tight := m.NearLimit(w)
 	if tight {
 		drain()
 		s.Expire(w.Rows.TrustedMs)
@@ -44,6 +44,11 @@ func (m *Machine) Admit(w *Write, drain func()) error {
 	m.remember(w)
 	s.waiting.Add(1)
 	return nil
+}
+
+// NearLimit reports whether Admit would drain.
+func (m *Machine) NearLimit(w *Write) bool {
+	return w.Summary.checkWeight(model.Size{Weight: w.Rows.Bound().Weight}) != nil || m.passesProducerLimit(w)
 }
 
 func (s *Summary) checkWeight(added model.Size) error {

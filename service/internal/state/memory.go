@@ -99,7 +99,7 @@ func (m *Machine) promise(w *Write, cells int, limit int64) *Shortage {
 		b.promised += bytes
 		return nil
 	}
-	short := &Shortage{Refusal: overBudget(used+bytes, limit), Passing: fits(held, used)}
+	short := &Shortage{Refusal: overBudget(used+w.beside+bytes, limit), Passing: fits(held, used+w.beside)}
 	if cells > 0 && held+cells > m.MaxCells {
 		short.Refusal = m.tooManyCells(held + cells)
 	}
@@ -108,7 +108,7 @@ func (m *Machine) promise(w *Write, cells int, limit int64) *Shortage {
 	if s.Evicts {
 		held = 0
 	}
-	short.Evictable = m.HasDisk && fits(held, used-b.evictable.Load())
+	short.Evictable = m.HasDisk && fits(held, used+w.beside-b.evictable.Load())
 	return short
 }
 

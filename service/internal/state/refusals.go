@@ -30,7 +30,7 @@ func (c Config) checkSize(spec *model.Spec, size model.Size) error {
 
 func (c Config) tooManyCells(cells int) error {
 	return fault.New(fault.LimitExceeded, "the summary would have %d cells in memory, over the limit of %d; use fewer label values, "+
-		"wider buckets or smaller batches, or raise the server's --max-cells", cells, c.MaxCells)
+		"wider buckets or smaller batches, or raise the server's --max-cells", cells, c.MaxCells).With(cellsKey, uint64(cells))
 }
 
 // checkOrigins refuses a number of origins that is over the limit.

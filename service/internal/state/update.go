@@ -30,6 +30,8 @@ type Update struct {
 	Check func(*model.Spec) error
 	// AsksCluster is set if the update carries a query of all nodes.
 	AsksCluster bool
+	// FairShare refuses the update, as full, before its summary crowds the others out of memory.
+	FairShare bool
 	// Chain, if set, ties the update to those submitted before it.
 	Chain *Chain
 }
@@ -57,6 +59,8 @@ type Write struct {
 	// Reserve sets these.
 	promisedCells int
 	promisedBytes int64
+	// beside is what is promised to the writes that can only go together with this one.
+	beside int64
 
 	// Admit sets the rest. Changes is false for a repeat that need not be logged.
 	Changes  bool

@@ -40,7 +40,9 @@ func Register(mux *http.ServeMux, conn *grpc.ClientConn, limits web.Limits) erro
 		runtime.WithRoutingErrorHandler(writeNoRoute),
 	)
 	ctx := context.Background()
-	if err := errors.Join(routes.RegisterSummaryServiceHandler(ctx, calls, conn), routes.RegisterClusterServiceHandler(ctx, calls, conn)); err != nil {
+	err := errors.Join(routes.RegisterSummaryServiceHandler(ctx, calls, conn), routes.RegisterClusterServiceHandler(ctx, calls, conn),
+		routes.RegisterFeedServiceHandler(ctx, calls, conn))
+	if err != nil {
 		return err
 	}
 	bodies := newBodies(limits)
@@ -58,8 +60,8 @@ func Register(mux *http.ServeMux, conn *grpc.ClientConn, limits web.Limits) erro
 			writeError(r.Context(), calls, marshaler, w, r, err)
 		}
 	})
-	for _, service := range []string{summaryv1.SummaryService_ServiceDesc.ServiceName, summaryv1.ClusterService_ServiceDesc.ServiceName} {
-		mux.Handle("POST /"+service+"/{method}", call)
+	for _, service := range []grpc.ServiceDesc{summaryv1.SummaryService_ServiceDesc, summaryv1.ClusterService_ServiceDesc, summaryv1.FeedService_ServiceDesc} {
+		mux.Handle("POST /"+service.ServiceName+"/{method}", call)
 	}
 	mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
