@@ -19,6 +19,11 @@ type Batch struct {
 	// Encoded is nil if there are no rows.
 	Encoded wire.Batch
 
+	// A batch of plans that are read Together has no rows of its own, but one of Parts for each plan.
+	// Of its Records, SkippedRecords were skipped by one plan at least.
+	Parts                   []*Batch
+	Records, SkippedRecords uint64
+
 	// jumps lists the rows that are not on the line after the row before.
 	jumps []rowLine
 }

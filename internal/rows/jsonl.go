@@ -6,9 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/tidwall/gjson"
 )
@@ -79,7 +79,7 @@ func parseJSONLine(line []byte) (gjson.Result, error) {
 			return gjson.Result{}, errNotJSON
 		}
 	}
-	return gjson.Parse(unsafe.String(unsafe.SliceData(line), len(line))), nil
+	return gjson.Parse(asString(line)), nil
 }
 
 func quoteWord(text []byte) []byte {
@@ -151,6 +151,10 @@ func (r *Reader) readJSONLayout(text []byte) error {
 	if !hasRow(text) {
 		return nil
 	}
+	wants := r.plan.wants(defaults{})
+	if r.plan.NoGuessing {
+		text = nil
+	}
 	list, number := pathList{index: map[string]int{}}, 0
 	var firstBad error
 	for line := range bytes.Lines(text) {
@@ -173,16 +177,23 @@ func (r *Reader) readJSONLayout(text []byte) error {
 	first.offer = first.listNames("the first lines have %s ({skip-bad} lets a path be missing from them)")
 	syntax := new(jsonSyntax)
 	l := &layout{syntax: syntax, names: []string{}, wholeLines: true, hasEscapes: true}
-	for i, w := range r.plan.wants(defaults{}) {
+	for _, w := range wants {
 		path := w.column
 		if field, err := first.find(w); err == nil {
 			path = first.names[field]
-			first.columns = append(first.columns, column{w, field})
-		} else if !r.plan.SkipBad || path == "" {
+			first.columns = append(first.columns, column{want: w, field: field})
+		} else if !r.plan.NoGuessing && (!r.plan.SkipBad || path == "") {
 			return r.readError(err)
 		}
-		syntax.paths = append(syntax.paths, jsonPath{path, r.plan.isNumber(w.role) && r.plan.Decimal == DecimalComma})
-		l.names, l.columns = append(l.names, path), append(l.columns, column{w, i})
+		at := slices.Index(l.names, path)
+		if at < 0 {
+			at = len(l.names)
+			l.names, syntax.paths = append(l.names, path), append(syntax.paths, jsonPath{dotted: path})
+		}
+		if r.plan.each()[w.part].isNumber(w.role) && r.plan.Decimal == DecimalComma {
+			syntax.paths[at].pointToComma = true
+		}
+		l.columns = append(l.columns, column{want: w, field: at})
 	}
 	l.least, l.most, r.layout = len(l.names)+1, len(l.names)+1, l
 	return r.readError(r.plan.checkUnusedTimes(&first, list.samples))

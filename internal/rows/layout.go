@@ -34,6 +34,31 @@ type layout struct {
 type column struct {
 	want
 	field int
+	// rewrites is set by the builder that reads the column.
+	rewrites []*Rewrite
+}
+
+// read returns the column's field, trimmed and rewritten.
+func (c *column) read(fields [][]byte) (field []byte, err error) {
+	if c.field < len(fields) {
+		field = trim(fields[c.field])
+	}
+	for _, rewrite := range c.rewrites {
+		if field, err = rewrite.apply(field); err != nil {
+			break
+		}
+	}
+	return field, err
+}
+
+// rewritesOf returns the rewrites that a column's plan has for its field.
+func (l *layout) rewritesOf(c column) (rewrites []*Rewrite) {
+	for _, other := range l.columns {
+		if other.role == rewriteRole && other.part == c.part && other.field == c.field {
+			rewrites = append(rewrites, other.rewrite)
+		}
+	}
+	return rewrites
 }
 
 // bind finds the wanted columns.
@@ -44,7 +69,7 @@ func (l *layout) bind(wants []want) error {
 		if err != nil {
 			return err
 		}
-		l.columns[i] = column{w, field}
+		l.columns[i] = column{want: w, field: field}
 	}
 	return nil
 }
@@ -78,6 +103,9 @@ func (l *layout) matches(name string) []int {
 	if l.names == nil {
 		if number, err := strconv.Atoi(name); err == nil && number >= 1 && number <= l.most {
 			return []int{number - 1}
+		}
+		if l.wholeLines && name == lineColumn {
+			return []int{0}
 		}
 		return nil
 	}

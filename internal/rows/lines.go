@@ -3,6 +3,9 @@ package rows
 // Lines has one value or item a line.
 const Lines Format = "lines"
 
+// lineColumn names the only column of Lines, for the options that need a name.
+const lineColumn = "line"
+
 func init() {
 	formats[Lines] = func(r *Reader, _ []byte) error {
 		r.layout = &layout{

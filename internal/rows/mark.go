@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"unicode"
 
 	"github.com/zeebo/xxh3"
@@ -72,7 +73,20 @@ func (o *Options) Selection() uint64 {
 		columns = append(columns, foldName(column))
 	}
 	// Summaries store this checksum, so an option that is added must leave it alone unless it is set.
-	return xxh3.Hash(fmt.Appendf(nil, "%q %q %q", columns, labels, o.Set))
+	text := fmt.Appendf(nil, "%q %q %q", columns, labels, o.Set)
+	var filters []string
+	for _, filter := range o.Keep {
+		filters = append(filters, fmt.Sprintf(" keep %q %q", foldName(filter.column), filter.condition))
+	}
+	slices.Sort(filters)
+	text = append(text, strings.Join(filters, "")...)
+	for _, rewrite := range o.Rewrites {
+		// A rewrite of a number or a time only mends how it is written.
+		if column := foldName(rewrite.column); column == "" || column == foldName(o.Item) || !slices.Contains(columns, column) {
+			text = fmt.Appendf(text, " rewrite %q %q %q", column, rewrite.pattern, rewrite.template)
+		}
+	}
+	return xxh3.Hash(text)
 }
 
 // Start is the first rows of a file.

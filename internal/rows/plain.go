@@ -21,9 +21,12 @@ type plainRows struct {
 	next int
 }
 
-// index takes a new block. It finds no field in one that is not plain.
-func (p *plainRows) index(text []byte, s syntax) {
-	p.text, p.ends, p.next = text, p.ends[:0], 0
+// reset takes a new block, in which no field has been found.
+func (p *plainRows) reset(text []byte) { p.text, p.ends, p.next = text, p.ends[:0], 0 }
+
+// index finds the fields of the block, if it is plain.
+func (p *plainRows) index(s syntax) {
+	text := p.text
 	switch s := s.(type) {
 	case lineSyntax:
 		p.ends = appendEnds(p.ends, text, '\n')
@@ -77,14 +80,14 @@ func endsInWord(text []byte, delimiters uint64) uint64 {
 // appendPlainRows adds the rows from start on, up to one that needs more thought: one that is bad,
 // skipped, or perhaps not data. It returns where it stopped.
 func (e *encoder) appendPlainRows(start int) (end, rows int) {
-	p, l := &e.plain, e.reader.layout
+	p, l, b := &e.plain, e.reader.layout, e.builders[0]
 	for p.next < len(p.ends) && int(p.ends[p.next]) < start {
 		p.next++
 	}
 	text, width := p.text, l.most
-	for ends := p.ends[p.next:]; len(ends) >= width && e.size < fullBatch; ends = ends[width:] {
+	for ends := p.ends[p.next:]; len(ends) >= width && !b.isFull(); ends = ends[width:] {
 		row := ends[:width]
-		if !isOneLine(text, row) || !l.startsData(text[start:row[0]]) || !e.appendPlainRow(start, row) {
+		if !isOneLine(text, row) || !l.startsData(text[start:row[0]]) || !b.appendPlainRow(text, start, row) {
 			break
 		}
 		start, rows = int(row[width-1])+1, rows+1
@@ -118,29 +121,29 @@ func (l *layout) startsData(first []byte) bool {
 // startsVisibly reports whether text starts with ASCII that is not a space.
 func startsVisibly(text []byte) bool { return len(text) > 0 && int8(text[0]) > ' ' }
 
-// appendPlainRow adds a row to every column, or leaves the encoder as it was.
-func (e *encoder) appendPlainRow(start int, ends []uint32) bool {
-	size, repeatedClocks := 0, e.times.repeated
-	for i := range e.columns {
-		c, from := &e.columns[i], start
+// appendPlainRow adds a row to every column, or leaves the builder as it was.
+func (b *builder) appendPlainRow(text []byte, start int, ends []uint32) bool {
+	size, repeatedClocks := 0, b.times.repeated
+	for i := range b.columns {
+		c, from := &b.columns[i], start
 		if c.field > 0 {
 			from = int(ends[c.field-1]) + 1
 		}
-		field := e.plain.text[from:ends[c.field]]
+		field := text[from:ends[c.field]]
 		if !isTrimmed(field) {
 			field = bytes.TrimSpace(field)
 		}
 		c.rowStart = len(c.wire)
 		// The length of a short text is one byte.
-		if n := len(field); e.ascii && (c.role == itemRole || c.role == labelRole) && n > 0 && n < 0x80 {
+		if n := len(field); b.ascii && (c.role == itemRole || c.role == labelRole) && n > 0 && n < 0x80 {
 			c.wire = append(append(c.wire, wire.TextTag, byte(n)), field...)
-		} else if e.appendField(c, field) != nil {
-			e.dropRow(i + 1)
-			e.times.repeated = repeatedClocks
+		} else if b.appendField(c, field) != nil {
+			b.dropRow(i + 1)
+			b.times.repeated = repeatedClocks
 			return false
 		}
 		size += len(c.wire)
 	}
-	e.size = size
+	b.size = size
 	return true
 }

@@ -11,53 +11,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/kinds"
 )
-
-// Options say how to read rows. A column is a header name, a dotted JSON path or, with NoHeader, a number from 1.
-type Options struct {
-	// Format is "" to take each input's likely one.
-	Format Format
-	// Delimiter parts the fields of a table. It is 0 to take it from the header.
-	Delimiter byte
-	NoHeader  bool
-	// Encoding is nil for UTF-8. A byte-order mark overrides it.
-	Encoding encoding.Encoding
-	Decimal  Decimal
-	// KeepTotals counts the rows of a table that look like totals.
-	KeepTotals bool
-	// SkipBad counts and skips a bad row, which otherwise ends the file.
-	SkipBad bool
-	// HoldBack leaves out a last record with no line end, which may still be being written.
-	HoldBack bool
-
-	TimeFormat TimeFormat
-	// Zone is that of a time with no offset. Nil is UTC.
-	Zone *time.Location
-
-	// Time may be TimeOfArrival.
-	Value, Item, Weight, Time, BinBy string
-	// LabelFrom maps a label to its column, and Set to a text for all rows.
-	LabelFrom, Set map[string]string
-
-	// Times, in Unix milliseconds, and Bins keep only the rows in them. Nil keeps all.
-	Times *Range[int64]
-	Bins  *Range[float64]
-}
-
-// TimeOfArrival is the Options.Time that reads no column, so that the server stamps the rows.
-const TimeOfArrival = "now"
-
-// Range is the numbers from From up to, and not including, To.
-type Range[T int64 | float64] struct{ From, To T }
-
-func (r *Range[T]) excludes(n T) bool { return r != nil && (n < r.From || n >= r.To) }
 
 // Plan is options that suit a spec.
 type Plan struct {
@@ -66,6 +24,35 @@ type Plan struct {
 	Expires bool
 	spec    *summaryv1.Spec
 	kind    *kinds.Kind
+	// parts is nil but in a plan that Together made.
+	parts []*Plan
+}
+
+// Together returns a plan that splits each record once for all the given plans, of which there must
+// be one at least. Its batches have Parts. It skips bad rows, and has the Shared options of the first.
+func Together(plans ...*Plan) *Plan {
+	together := *plans[0]
+	together.parts, together.SkipBad = plans, true
+	return &together
+}
+
+// each returns the plans that get rows.
+func (p *Plan) each() []*Plan {
+	if p.parts == nil {
+		return []*Plan{p}
+	}
+	return p.parts
+}
+
+// Columns returns the columns that the plan names, each once.
+func (p *Plan) Columns() []string {
+	var names []string
+	for _, w := range p.wants(defaults{}) {
+		if w.column != "" && !slices.Contains(names, w.column) {
+			names = append(names, w.column)
+		}
+	}
+	return names
 }
 
 // NewPlan checks options against the spec of the summary that will take the rows.
@@ -159,6 +146,9 @@ const (
 	timeRole
 	binRole
 	labelRole
+	// These two put nothing in the batch.
+	keepRole
+	rewriteRole
 )
 
 func (p *Plan) isNumber(r role) bool {
@@ -172,7 +162,12 @@ type want struct {
 	column string
 	// option says how a user names another column for it.
 	option error
-	label  string
+	// part is the index of the plan that wants it.
+	part int
+	// Each of these is for one role.
+	label   string
+	match   func(string) bool
+	rewrite *Rewrite
 }
 
 // defaults says what a format's rows give when no column is named.
@@ -184,7 +179,17 @@ type defaults struct {
 }
 
 // wants lists the columns to read.
-func (p *Plan) wants(format defaults) []want {
+func (p *Plan) wants(format defaults) (wants []want) {
+	for part, plan := range p.each() {
+		for _, w := range plan.ownWants(format) {
+			w.part = part
+			wants = append(wants, w)
+		}
+	}
+	return wants
+}
+
+func (p *Plan) ownWants(format defaults) []want {
 	var wants []want
 	add := func(needed bool, w want) {
 		if needed || w.column != "" {
@@ -202,6 +207,12 @@ func (p *Plan) wants(format defaults) []want {
 			option := optionErrorf("{label-from} %s=COL or {set} %[1]s=TEXT", name)
 			add(true, want{role: labelRole, column: cmp.Or(p.LabelFrom[name], name), option: option, label: name})
 		}
+	}
+	for _, filter := range p.Keep {
+		add(true, want{role: keepRole, column: filter.column, option: optionErrorf("{keep}"), match: filter.match})
+	}
+	for i, rewrite := range p.Rewrites {
+		add(true, want{role: rewriteRole, column: rewrite.column, option: optionErrorf("{rewrite}"), rewrite: &p.Rewrites[i]})
 	}
 	// A range is checked first, so that the other fields of a row outside it do not matter.
 	for i, w := range wants {

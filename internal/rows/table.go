@@ -49,6 +49,9 @@ func (r *Reader) readTableLayout(text []byte, format Format) error {
 		return err
 	}
 	l.repeatsHeader = !r.plan.NoHeader && l.least > 1
+	if r.plan.NoGuessing {
+		return nil
+	}
 	if l.hasTotals = !r.plan.KeepTotals && l.least > 1; l.hasTotals {
 		r.blocks.settled = l.beforeTotals
 	}
@@ -123,7 +126,7 @@ func (p *Plan) findTable(text []byte, format Format, delimiters []byte) (best ta
 		if best.least == 0 || row.found > best.found || row.found == best.found && best.isPaddedTitle() && row.least > 1 {
 			best = row
 		}
-		if best.least > 0 && (p.NoHeader || best.found == len(wants) && !best.isPaddedTitle()) {
+		if best.least > 0 && (p.NoHeader || p.NoGuessing || best.found == len(wants) && !best.isPaddedTitle()) {
 			break
 		}
 		_, length := firstLine(text[from:])

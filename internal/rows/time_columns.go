@@ -66,6 +66,9 @@ func isNumeral(field string) bool {
 // checkUnusedTimes refuses to put rows in the bucket of their arrival when they seem to have times of
 // their own. The samples are in the order of the layout's fields.
 func (p *Plan) checkUnusedTimes(l *layout, samples []sample) error {
+	if p.NoGuessing {
+		return nil
+	}
 	if p.Time == TimeOfArrival && slices.Contains(l.names, TimeOfArrival) {
 		return optionErrorf("{time} now is the time of arrival, but a column is named %q too; for the column give {time} NOW", TimeOfArrival)
 	}
@@ -77,7 +80,7 @@ func (p *Plan) checkUnusedTimes(l *layout, samples []sample) error {
 		if l.names != nil {
 			name = l.names[field]
 		}
-		isCounted := slices.ContainsFunc(l.columns, func(c column) bool { return c.field == field && c.role != labelRole })
+		isCounted := slices.ContainsFunc(l.columns, func(c column) bool { return c.field == field && c.role < labelRole })
 		if name != "" && !isCounted && s.holdsTimes(name) {
 			return optionErrorf("the summary has time buckets, and column %.60q looks like times; "+
 				"give {time} %s to place the rows by it, or {time} now to place them at their arrival", name, asArgument(name))

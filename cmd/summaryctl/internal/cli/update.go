@@ -91,22 +91,20 @@ func (f *updateFlags) check(hasProducer, hasDataDir bool) error {
 		return usagef("--producer is empty; give it a name")
 	case f.again && f.resume:
 		return usagef("give --again or --resume, not both")
-	case f.countRows && f.rows.options.Value != "":
-		return usagef("give --value or --count-rows, not both")
 	case f.final && !hasProducer:
 		return usagef("--final needs --producer; without it the last line always counts")
 	}
 	f.rows.options.HoldBack = hasProducer && !f.final
-	return f.rows.parse()
+	if err := f.rows.parse(); err != nil {
+		return err
+	}
+	if f.countRows && f.rows.options.Value != "" {
+		return usagef("give --value or --count-rows, not both")
+	}
+	return nil
 }
 
 func (f *updateFlags) hasRange() bool { return f.ask.all.Changed("from") || f.ask.all.Changed("to") }
-
-// reading returns the flags that say how the text is written.
-func (f *updateFlags) reading() string {
-	rows := f.rows
-	return fmt.Sprintln(rows.format, rows.delimiter, rows.encoding, rows.zone, rows.timeFormat, rows.options.Decimal, rows.options.KeepTotals)
-}
 
 func (a *app) update(ctx context.Context, name string, files []string, f *updateFlags) error {
 	q, err := f.ask.build(name)
@@ -124,7 +122,7 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 	}
 	job := load.Job{
 		Name: name, Stdin: a.stdin, Notef: a.notef,
-		Remember: true, Producer: f.producer, Again: f.again && !reload, Reload: reload, Resume: f.resume, Reading: f.reading(),
+		Remember: true, Producer: f.producer, Again: f.again && !reload, Reload: reload, Resume: f.resume, Reading: f.rows.reading(),
 	}
 	if job.Paths, err = inputPaths(files); err != nil {
 		return err
