@@ -35,3 +35,9 @@ func payload(data []byte) []byte {
 	content, _ := protowire.ConsumeBytes(data[tagSize:])
 	return content
 }
+
+// AppendLabel appends a label's column, given its encoded values.
+func AppendLabel(data []byte, name string, values []byte) []byte {
+	data = appendHeader(data, LabelsField, protowire.SizeTag(LabelNameField)+protowire.SizeBytes(len(name))+len(values))
+	return append(append(appendHeader(data, LabelNameField, len(name)), name...), values...)
+}

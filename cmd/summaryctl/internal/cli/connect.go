@@ -14,13 +14,12 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/keepalive"
 
 	"github.com/spf13/cobra"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/delivery"
 	"github.com/summaryd/summaryd/service"
 )
 
@@ -29,15 +28,6 @@ const (
 	// prepareTimeout bounds the calls that come before a load.
 	prepareTimeout = 30 * time.Second
 )
-
-// reconnect finds a restarted server within a second, and gives up on a silent one after five.
-var reconnect = grpc.ConnectParams{
-	Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second},
-	MinConnectTimeout: 5 * time.Second,
-}
-
-// pings end a call to a server that has hung or vanished. The server allows one every five seconds.
-var pings = keepalive.ClientParameters{Time: 10 * time.Second, Timeout: 20 * time.Second}
 
 // connection reaches a service, in a server or in this process. Run closes it.
 type connection struct {
@@ -65,10 +55,7 @@ func (a *app) dial(addr string) (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := grpc.NewClient("passthrough:///"+addr, append(options,
-		grpc.WithConnectParams(reconnect),
-		grpc.WithKeepaliveParams(pings),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))...)
+	conn, err := delivery.Dial(addr, append(options, grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)))...)
 	if err != nil {
 		return nil, fmt.Errorf("connect to %s: %w", addr, err)
 	}

@@ -21,9 +21,9 @@ func (r *reader) send(file *openFile, batch *rows.Batch) {
 		p.first, p.step = first, shares
 		p.rows = wire.Share(first, batch.Rows, shares)
 		if first < shares {
-			p.update.Batch = hands[first]
+			p.Update.Batch = hands[first]
 		} else { // The node has counted the start of its share.
-			p.update.Batch = batch.Encoded.Deal(first, batch.Rows, shares)[0]
+			p.Update.Batch = batch.Encoded.Deal(first, batch.Rows, shares)[0]
 		}
 		return p
 	}
@@ -33,7 +33,7 @@ func (r *reader) send(file *openFile, batch *rows.Batch) {
 		for first := range min(shares, batch.Rows) {
 			p := cut(first)
 			p.node = (int(r.turn) + first) % shares
-			p.update.Request.RequestId = r.idPrefix + strconv.Itoa(r.made)
+			p.Update.Request.RequestId = r.idPrefix + strconv.Itoa(r.made)
 			r.parcels <- p
 		}
 	}
@@ -58,7 +58,7 @@ func (r *reader) sendShares(p *place, batch *rows.Batch, cut func(first int) *pa
 
 // stamp numbers a parcel's rows in a share, and gives it the cursor that holds once they are counted.
 func (r *reader) stamp(rows *parcel, p *place, s *share, c cursor) *parcel {
-	request := rows.update.Request
+	request := rows.Update.Request
 	request.Producer, request.File, request.Run = r.producer.name, p.file(s), r.run
 	request.Offset, request.Cursor = s.offset, c.encode()
 	rows.node = s.node

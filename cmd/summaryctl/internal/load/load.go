@@ -13,8 +13,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/delivery"
 	"github.com/summaryd/summaryd/internal/rows"
-	"github.com/summaryd/summaryd/internal/wire"
 )
 
 const defaultPatience = 30 * time.Second
@@ -126,15 +126,13 @@ func serialize(notef func(string, ...any)) func(string, ...any) {
 
 // parcel is a request and where its rows came from.
 type parcel struct {
-	update wire.StreamUpdate
-	file   string
-	batch  *rows.Batch
+	delivery.Envelope
+	file  string
+	batch *rows.Batch
 	// The request holds this many rows of the batch: the first, and others at that step.
 	first, step, rows int
 	// node is its index among those that share the load.
 	node int
-	// sends counts the streams that have carried it.
-	sends int
 }
 
 // line returns the line on which a row of the request starts. Rows count from 0.

@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/delivery"
 	"github.com/summaryd/summaryd/internal/rows"
 	"github.com/summaryd/summaryd/service"
 )
@@ -186,7 +187,7 @@ func TestSilentServerLeavesRowsInDoubt(t *testing.T) {
 		return status.FromContextError(ctx.Err()).Err()
 	})
 	job.Patience = 2 * time.Second
-	if result, err := Run(t.Context(), job); !errors.Is(err, errSilent) || result.InDoubt != 2 || result.Totals.GetAccepted() != 0 {
+	if result, err := Run(t.Context(), job); !errors.Is(err, delivery.ErrSilent) || result.InDoubt != 2 || result.Totals.GetAccepted() != 0 {
 		t.Errorf("got %v, %v", result, err)
 	}
 }

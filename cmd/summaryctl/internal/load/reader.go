@@ -10,6 +10,7 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/delivery"
 	"github.com/summaryd/summaryd/internal/rows"
 	"github.com/summaryd/summaryd/internal/wire"
 )
@@ -226,5 +227,5 @@ func (r *reader) finish(file *openFile, err error) {
 // newParcel returns a parcel that has no rows yet.
 func (r *reader) newParcel() *parcel {
 	r.made++
-	return &parcel{update: wire.StreamUpdate{Request: &summaryv1.UpdateRequest{Name: r.Name, Spec: r.Create}}}
+	return &parcel{Envelope: delivery.Envelope{Update: wire.StreamUpdate{Request: &summaryv1.UpdateRequest{Name: r.Name, Spec: r.Create}}}}
 }

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/delivery"
 )
 
 // scatterJob returns a load over new servers, one for each afterAck.
@@ -79,7 +80,7 @@ func TestScatterGivesASilentNodesShareToNoOther(t *testing.T) {
 	})
 	job.Patience = 2 * time.Second
 	result, err := Run(t.Context(), job)
-	if node, ok := errors.AsType[*NodeError](err); !ok || node.Addr != job.Nodes[1].Addr || !errors.Is(err, errSilent) {
+	if node, ok := errors.AsType[*NodeError](err); !ok || node.Addr != job.Nodes[1].Addr || !errors.Is(err, delivery.ErrSilent) {
 		t.Errorf("got %v, want the silence of %s", err, job.Nodes[1].Addr)
 	}
 	if counts, sum := held(t, job); result.Totals.GetAccepted() != 2 || result.InDoubt != 2 || !result.Gaps || counts[0] != 2 || sum != 10 {
