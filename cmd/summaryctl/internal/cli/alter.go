@@ -11,6 +11,7 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/notation"
 	"github.com/summaryd/summaryd/internal/question"
+	"github.com/summaryd/summaryd/internal/specflag"
 )
 
 func newAlterCommand(a *app) *cobra.Command {
@@ -27,7 +28,7 @@ the old spec keep working. A change that would drop rows says how many, and need
 	change, flags := new(summaryv1.AlterSummaryRequest), command.Flags()
 	flags.SortFlags = false
 	flags.Func("retain", "drop time buckets older than `D`, such as 7d, or keep them forever", alterRetention(change))
-	flags.Func("rollup", "add a rollup, or change its retention, as `WIDTH[:RETAIN]` (repeatable)", addRollup(&change.Rollups))
+	flags.Func("rollup", "add a rollup, or change its retention, as `WIDTH[:RETAIN]` (repeatable)", specflag.AddRollup(&change.Rollups))
 	flags.Func("drop-rollup", "feed no more rows to the rollup of that `WIDTH` (repeatable)", dropRollup(change))
 	rule := addOptions(flags, question.Rule, "outlier: ")
 	e := edit[*summaryv1.AlterSummaryResponse]{app: a, table: render.Altered}
