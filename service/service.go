@@ -72,6 +72,7 @@ type Service struct {
 	stream    *jetstream.Node
 	advertise string
 	server    *grpc.Server
+	calls     interceptor
 	health    *health.Server
 	meters    *meters
 	// pipe takes the connections that Dial makes.
@@ -108,7 +109,8 @@ func Open(config Config) (*Service, error) {
 	if err := s.openBackend(config, guard, logger); err != nil {
 		return nil, errors.Join(err, summaries.Close())
 	}
-	s.server = s.newServer(guard, newInterceptor(config.MaxMemory, logger, meters))
+	s.calls = newInterceptor(config.MaxMemory, logger, meters)
+	s.server = s.newServer(guard, s.calls)
 	go func() { _ = s.server.Serve(s.pipe) }() // Only Close ends it.
 	return s, nil
 }

@@ -3,7 +3,6 @@ package metrics
 import (
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 
@@ -22,12 +21,8 @@ import (
 // would look whole.
 const maxSeries = 10_000
 
-var (
-	notInLabelName = regexp.MustCompile(`[^a-zA-Z0-9_]`)
-	labelStart     = regexp.MustCompile(`^_?[a-zA-Z]`)
-	// Prometheus sets job and instance itself, and would rename ours.
-	reservedLabels = []string{"summary", "quantile", "item", "job", "instance"}
-)
+// Prometheus sets job and instance itself, and would rename ours.
+var reservedLabels = []string{"summary", "quantile", "item", "job", "instance"}
 
 func answerGauges(ctx context.Context, client summaryv1.SummaryServiceClient, name string, params *web.Params) (*gauges, error) {
 	request := params.Question(name, question.Query|question.Selection).Query
@@ -38,7 +33,7 @@ func answerGauges(ctx context.Context, client summaryv1.SummaryServiceClient, na
 	if err != nil {
 		return nil, err
 	}
-	g, names := newGauges(), labelNames(request.GetSelection().GetBy())
+	g, names := newGauges(), web.LabelNames(request.GetSelection().GetBy(), reservedLabels)
 	g.set("answer_unreachable", "How many peers the answer leaves out.", prometheus.Labels{"summary": name}, float64(len(reply.GetUnreachable())))
 	for _, result := range reply.GetResults() {
 		labels := prometheus.Labels{"summary": name}
@@ -76,24 +71,6 @@ func (g *gauges) addRange(labels prometheus.Labels, results []*summaryv1.Result)
 }
 
 func unixSeconds(t *timestamppb.Timestamp) float64 { return float64(t.AsTime().UnixMilli()) / 1000 }
-
-// labelNames gives each of a summary's labels a name of its own that any Prometheus takes. Those
-// that need no change choose first.
-func labelNames(labels []string) map[string]string {
-	names, taken := map[string]string{}, slices.Clone(reservedLabels)
-	for _, changing := range []bool{false, true} {
-		for _, label := range slices.Compact(slices.Sorted(slices.Values(labels))) {
-			name := notInLabelName.ReplaceAllString(label, "_")
-			for !labelStart.MatchString(name) || slices.Contains(taken, name) {
-				name = "label_" + name
-			}
-			if names[label] == "" && (changing || name == label) {
-				names[label], taken = name, append(taken, name)
-			}
-		}
-	}
-	return names
-}
 
 func with(labels prometheus.Labels, name, value string) prometheus.Labels {
 	labels = maps.Clone(labels)
