@@ -33,7 +33,7 @@ func (l *lab) callComparisons() []comparison {
 	rows := sync.OnceValue(func() items { return usualItems(callers * l.scaled(callsPerCaller)) })
 	ingest := sync.OnceValue(func() []encoded { return usualItems(ingestBatches * batchRows).feed().encode() })
 	return []comparison{
-		{name: "unary", ours: l.unarySide(rows), against: "an empty gRPC handler", peer: l.emptySide(rows), target: 0.5},
+		{name: "unary", ours: l.unarySide(rows), against: "an empty gRPC handler", peer: l.emptySide(rows), target: 0.7},
 		{name: "query", ours: l.querySide(ingest, true), against: "p99 when idle", peer: l.querySide(ingest, false), target: 10, latency: true},
 	}
 }

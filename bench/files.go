@@ -39,8 +39,8 @@ func (l *lab) fileComparisons() []comparison {
 		}
 	})
 	return []comparison{
-		{name: "file/update", ours: fileSide(data, lines, l.update), against: "`redis-cli --pipe`", peer: fileSide(data, commands, l.pipe), target: 2.5},
-		{name: "file/scan", ours: fileSide(data, table, l.scan), against: "DuckDB `approx_top_k`", peer: fileSide(data, table, l.duckDB), target: 0.8, budget: &budget{"MiB", 100}},
+		{name: "file/update", ours: fileSide(data, lines, l.update), against: "`redis-cli --pipe`", peer: fileSide(data, commands, l.pipe), target: 5},
+		{name: "file/scan", ours: fileSide(data, table, l.scan), against: "DuckDB `approx_top_k`", peer: fileSide(data, table, l.duckDB), target: 1.5, budget: &budget{"MiB", 100}},
 	}
 }
 

@@ -34,6 +34,7 @@ func (l *lab) sketchComparisons() []comparison {
 		{name: "sketch/boom", ours: hybridSide(skewed, 0), against: "BoomFilters `TopK`", peer: boomSide(skewed)},
 		{name: "sketch/uniform", ours: hybridSide(uniform, 0), against: "its own best", peer: best, target: 0.25, budget: noAllocation},
 		{name: "sketch/rising", ours: hybridSide(uniform, 1), against: "its own best", peer: best, target: 0.25, budget: noAllocation},
+		{name: "sketch/merge", ours: l.mergeSide(), against: "sketches-go, dense store", peer: l.denseMergeSide(), target: 1},
 	}
 }
 

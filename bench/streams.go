@@ -18,6 +18,7 @@ import (
 const (
 	streamBatches = 3000
 	labelSets     = 1000
+	manyLabelSets = 10_000
 	labelName     = "host"
 	// batchesPerMinute sets the pace of the rows' own times.
 	batchesPerMinute = 1000
@@ -100,33 +101,51 @@ func byMinute(spec *summaryv1.Spec) *summaryv1.Spec {
 	return spec
 }
 
+// source gives the same rows each time, as new batches.
+type source func() feed
+
 func (l *lab) streamComparisons() []comparison {
 	n := l.scaled(streamBatches) * batchRows
 	someItems := sync.OnceValue(func() items { return usualItems(n) })
 	someValues := sync.OnceValue(func() values { return newValues(n) })
 	itemFeed, valueFeed := func() feed { return someItems().feed() }, func() feed { return someValues().feed() }
 
-	toPFADD := func(name string, spec *summaryv1.Spec, rows func() feed, target float64) comparison {
-		return comparison{name: name, ours: l.streamSide(spec, rows), against: "Redis `PFADD`", peer: l.pfaddSide(someItems), target: target}
+	toPFADD := func(name string, spec *summaryv1.Spec, rows source) comparison {
+		return comparison{name: name, ours: l.streamSide(spec, rows), against: "Redis `PFADD`", peer: l.pfaddSide(someItems), target: 5}
 	}
-	toOneCell := func(name string, spec *summaryv1.Spec, rows func() feed) comparison {
-		spread := func() feed { return rows().withLabels(labelSets).withTimes(time.Minute / batchesPerMinute) }
-		return comparison{name: name, ours: l.streamSide(byMinute(labelled(spec)), spread), against: "one cell", peer: l.streamSide(spec, rows), target: 0.5}
+	toOneCell := func(name string, spec *summaryv1.Spec, rows source, sets int, target float64) comparison {
+		return comparison{name: name, ours: l.labelsSide(spec, rows, sets), against: "one cell", peer: l.streamSide(spec, rows), target: target}
+	}
+	// Each run makes its own rows, which would else stay in memory.
+	moreItems := func() feed { return usualItems(growthFactor * n).feed() }
+	moreValues := func() feed { return newValues(growthFactor * n).feed() }
+	toUsual := func(name string, large, usual side) comparison {
+		return comparison{name: name, ours: large, against: "a tenth of the rows", peer: usual, target: 0.9}
 	}
 	return []comparison{
-		toPFADD("stream/hybrid", hybridSpec, itemFeed, 4),
-		toPFADD("stream/quantile", quantileSpec, valueFeed, 4),
-		toPFADD("stream/median", medianSpec, valueFeed, 4),
-		toPFADD("stream/cms", cmsSpec, itemFeed, 3),
-		toPFADD("stream/spacesaving", spaceSavingSpec, itemFeed, 3),
+		toPFADD("stream/hybrid", hybridSpec, itemFeed),
+		toPFADD("stream/quantile", quantileSpec, valueFeed),
+		toPFADD("stream/median", medianSpec, valueFeed),
+		toPFADD("stream/cms", cmsSpec, itemFeed),
+		toPFADD("stream/spacesaving", spaceSavingSpec, itemFeed),
 		{name: "stream/topk", ours: l.streamSide(hybridSpec, itemFeed), against: "Redis `TOPK.ADD`", peer: l.topKSide(someItems)},
 		{name: "stream/lua", ours: l.streamSide(medianSpec, valueFeed), against: "Redis, median in Lua", peer: l.luaSide(someValues)},
-		toOneCell("labels/hybrid", hybridSpec, itemFeed),
-		toOneCell("labels/quantile", quantileSpec, valueFeed),
+		toOneCell("labels/hybrid", hybridSpec, itemFeed, labelSets, 0.5),
+		toOneCell("labels/quantile", quantileSpec, valueFeed, labelSets, 0.65),
+		toOneCell("labels/hybrid-10k", hybridSpec, itemFeed, manyLabelSets, 0.35),
+		toOneCell("labels/quantile-10k", quantileSpec, valueFeed, manyLabelSets, 0.35),
+		toUsual("long/hybrid", l.streamSide(hybridSpec, moreItems), l.streamSide(hybridSpec, itemFeed)),
+		toUsual("long/hybrid-labels", l.labelsSide(hybridSpec, moreItems, labelSets), l.labelsSide(hybridSpec, itemFeed, labelSets)),
+		toUsual("long/quantile-labels", l.labelsSide(quantileSpec, moreValues, labelSets), l.labelsSide(quantileSpec, valueFeed, labelSets)),
 	}
 }
 
-func (l *lab) streamSide(spec *summaryv1.Spec, rows func() feed) side {
+// labelsSide spreads the rows over some label sets, and over minutes.
+func (l *lab) labelsSide(spec *summaryv1.Spec, rows source, sets int) side {
+	return l.streamSide(byMinute(labelled(spec)), func() feed { return rows().withLabels(sets).withTimes(time.Minute / batchesPerMinute) })
+}
+
+func (l *lab) streamSide(spec *summaryv1.Spec, rows source) side {
 	return func() (sample, error) {
 		f := rows()
 		requests, check := f.encode(), f.check
