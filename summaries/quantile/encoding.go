@@ -18,7 +18,7 @@ const kind = 'q'
 // usualBins covers values over eight factors of ten, at the default accuracy.
 const usualBins = 1024
 
-// binRoom saves AbsorbBinary an allocation for each sketch.
+// binRoom saves an allocation wherever the bins of a sketch are listed for a moment.
 var binRoom = sync.Pool{New: func() any { return new([usualBins]bin) }}
 
 // MarshalBinary returns the sketch's bytes, options included.
@@ -32,9 +32,12 @@ func (s *Sketch) AppendBinary(b []byte) ([]byte, error) {
 	}
 	b = codec.AppendFloat(codec.AppendHeader(b, kind), s.options.Accuracy)
 	b = append(codec.AppendUints(b, len(figures)), figures...)
-	b = codec.AppendUints(b, s.bins.used)
+	room := binRoom.Get().(*[usualBins]bin)
+	defer binRoom.Put(room)
+	bins := s.bins.appendSorted(room[:0])
+	b = codec.AppendUints(b, len(bins))
 	previous := int32(-keyLimit)
-	for _, bin := range s.bins.sorted() {
+	for _, bin := range bins {
 		b = codec.AppendUints(b, uint64(bin.key-previous), bin.weight)
 		previous = bin.key
 	}
@@ -88,10 +91,7 @@ func decode(s *Sketch, data []byte) error {
 	if err := cmp.Or(s.checkWeights(bins), s.checkKeys(bins)); err != nil {
 		return err
 	}
-	s.bins.reserve(len(bins))
-	for _, b := range bins {
-		s.bins.add(b.key, b.weight)
-	}
+	s.bins = tableOf(bins)
 	return nil
 }
 

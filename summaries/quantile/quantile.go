@@ -155,7 +155,7 @@ func (s *Sketch) Stats() stats.Sketch { return s.stats }
 
 // MemoryBytes returns the memory that the sketch holds.
 func (s *Sketch) MemoryBytes() int {
-	return int(unsafe.Sizeof(*s)) + cap(s.bins.slots)*int(unsafe.Sizeof(bin{}))
+	return int(unsafe.Sizeof(*s)) + s.bins.heapBytes()
 }
 
 // Clone returns an independent copy.
