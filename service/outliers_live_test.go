@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -20,7 +21,7 @@ func TestABucketThatIsFillingIsNoFallAndThinsNoBaseline(t *testing.T) {
 		}
 		const falls = "rule{baseline:BASELINE_PREVIOUS direction:DIRECTION_DOWN}"
 		wantEqual(t, n.outliers("s", falls).GetEnd().AsTime().Minute(), 30)
-		n.wantNotJudged(falls+" selection{last{seconds:30}}", "none in the range is over yet")
+		n.wantNotJudged(falls+fmt.Sprintf(" selection{from{seconds:%d}}", time.Now().Unix()), "none in the range is over yet")
 
 		// A rise shows at once, and a fall when its bucket ends.
 		n.merge("burst", n.serialize("s"))
@@ -48,7 +49,8 @@ func TestAReplySaysWhyNothingWasJudged(t *testing.T) {
 	n.update("s", visits("a", 2, 2, 2))
 	n.update("s", visits("new", 0, 0, 1))
 	const newcomer = `selection{where{name:"client" values:"new"}} `
-	n.wantNotJudged("selection{last{seconds:60}}", "none starts in the range asked")
+	n.wantNotJudged("selection{from{seconds:600}}", "none starts in the range asked")
+	n.wantNotJudged("selection{last{seconds:60}} rule{baseline:BASELINE_PREVIOUS}", "silent for longer needs a longer baseline")
 	n.wantNotJudged(`selection{where{name:"client" values:"b"}}`, "no rows match")
 	n.wantNotJudged("rule{min_count:3}", "the min count is 3")
 	n.wantNotJudged(newcomer+"rule{baseline:BASELINE_PREVIOUS floor:0}", "a baseline above 0")

@@ -85,8 +85,26 @@ func secondsOf(events []event) (first, end int64) {
 	return first, end
 }
 
+// timeline is the seconds that the rows of all labels cover, and those of any silence longer than the rest.
+type timeline struct{ first, end, silentFrom, silentTo int64 }
+
+func timelineOf(events []event, first, end int64) timeline {
+	seconds := []int64{end}
+	for _, e := range events {
+		seconds = append(seconds, min(secondOf(e), end))
+	}
+	slices.Sort(seconds)
+	for i := 1; i < len(seconds); i++ {
+		if silent := seconds[i] - seconds[i-1] - 1; silent > end-first-silent {
+			return timeline{first, end, seconds[i-1] + 1, seconds[i]}
+		}
+	}
+	return timeline{first: first, end: end}
+}
+
 // measureOver returns the rows in [from, to) and their measure, which is nil for the mean of nothing.
-func (r bruteRule) measureOver(events []event, from, to int64) (rows int64, measure *big.Rat) {
+// A count or a sum is spread over so many seconds.
+func (r bruteRule) measureOver(events []event, from, to, length int64) (rows int64, measure *big.Rat) {
 	var values, tenths int64
 	for _, e := range events {
 		if second := secondOf(e); second >= from && second < to {
@@ -97,9 +115,9 @@ func (r bruteRule) measureOver(events []event, from, to int64) (rows int64, meas
 	}
 	switch {
 	case r.measure == "COUNT":
-		return rows, big.NewRat(rows*r.window, to-from)
+		return rows, big.NewRat(rows*r.window, length)
 	case r.measure == "SUM":
-		return rows, big.NewRat(tenths*r.window, 10*(to-from))
+		return rows, big.NewRat(tenths*r.window, 10*length)
 	case values == 0:
 		return rows, nil
 	default:
@@ -113,7 +131,8 @@ func decimal(text string) *big.Rat {
 }
 
 // judge returns the value and the baseline of the window that starts at s, if it is an outlier.
-func (r bruteRule) judge(events []event, s, first, end int64) (value, baseline *big.Rat) {
+func (r bruteRule) judge(events []event, s int64, all timeline) (value, baseline *big.Rat) {
+	first, end := all.first, all.end
 	span := map[string][2]int64{
 		"OVERALL":  {first, end},
 		"PREVIOUS": {s - r.slide, s - r.slide + r.window},
@@ -121,11 +140,15 @@ func (r bruteRule) judge(events []event, s, first, end int64) (value, baseline *
 		"TRAILING": {max(s-r.lookback, first), s},
 	}[r.baseline]
 	ownFirst, _ := secondsOf(events)
-	rows, value := r.measureOver(events, s, s+r.window)
-	if span[0] < first || span[1]-span[0] < r.window || rows < r.minCount || value == nil || rows == 0 && s < ownFirst {
+	length := span[1] - span[0]
+	if r.measure != "MEAN" {
+		length -= max(0, min(span[1], all.silentTo)-max(span[0], all.silentFrom))
+	}
+	rows, value := r.measureOver(events, s, s+r.window, r.window)
+	if span[0] < first || length < r.window || rows < r.minCount || value == nil || rows == 0 && s < ownFirst {
 		return nil, nil
 	}
-	if _, baseline = r.measureOver(events, span[0], span[1]); baseline == nil {
+	if _, baseline = r.measureOver(events, span[0], span[1], length); baseline == nil {
 		return nil, nil
 	}
 	if r.direction != "UP" && baseline.Sign() > 0 && value.Cmp(new(big.Rat).Quo(baseline, decimal(r.ratio))) < 0 {
@@ -145,7 +168,7 @@ func (r bruteRule) judge(events []event, s, first, end int64) (value, baseline *
 // outliers tries every window of every group.
 func (r bruteRule) outliers(events []event) (found []*summaryv1.Outlier) {
 	first, end := secondsOf(events)
-	groups := map[string][]event{}
+	all, groups := timelineOf(events, first, end), map[string][]event{}
 	for _, e := range events {
 		if key := e.host + " " + e.path; e.host == "a" || !r.onlyHostA {
 			if r.byHost {
@@ -164,7 +187,7 @@ func (r bruteRule) outliers(events []event) (found []*summaryv1.Outlier) {
 			if s%r.slide != 0 {
 				continue
 			}
-			if value, baseline := r.judge(groups[key], s, first, end); value != nil {
+			if value, baseline := r.judge(groups[key], s, all); value != nil {
 				o := &summaryv1.Outlier{Labels: labels, Start: &timestamppb.Timestamp{Seconds: s}, End: &timestamppb.Timestamp{Seconds: s + r.window}}
 				o.Value, _ = value.Float64()
 				o.Baseline, _ = baseline.Float64()
@@ -214,6 +237,7 @@ func drawEvents(random *rand.Rand) []event {
 		}
 	}
 	events[0].host, events[0].valued = "a", true
+	events[1].timeMs += pick[int64](random, 0, 0, -200_000, 200_000)
 	return events
 }
 

@@ -66,6 +66,7 @@ func TestAnOutlierDoesNotHideBetweenShards(t *testing.T) {
 func TestAOneOffBurstIsAnOutlierAndAOneOffVisitIsNot(t *testing.T) {
 	n := startWith(t, service.Config{InMemory: true})
 	n.update("hits", "spec{"+byMinute+"}"+visits("visitor", 1))
+	n.update("hits", visits("another", 0, 0, 0, 0, 1))
 	n.update("hits", visits("burst", 0, 0, 0, 0, 0, 0, 0, 0, 4, 5))
 	const burst = `labels{key:"client" value:"burst"} baseline:1 `
 	const rest = `episodes{` + burst + `start{seconds:480} end{seconds:600} value:5 ratio:5 windows:2} by:"client" start{} end{seconds:600} nodes_covered:1 nodes_known:1
@@ -132,7 +133,7 @@ func TestBadOutlierSpecsAndQuestionsAreRefused(t *testing.T) {
 	}
 	n.update("hits", "spec{"+byMinute+"}"+visits("a", 1))
 	for request, phrase := range map[string]string{
-		`rule{slide{seconds:90}}`:          "the slide, 90s, is not a multiple of the bucket width, 1m",
+		`rule{slide{seconds:90}}`:          "the slide, 1m30s, is not a multiple of the bucket width, 1m",
 		`rule{baseline:BASELINE_TRAILING}`: "need a lookback",
 		`rule{lookback{seconds:60}}`:       "take a lookback",
 		`rule{ratio:0}`:                    "ratio is 0",

@@ -26,6 +26,10 @@ func ask[Q question, R any, P query.Plan[R]](ctx context.Context, b backend, req
 	var coarser *query.Coarser
 	for {
 		response, cost, err = askOnce(ctx, b, request, request.GetSelection(), pin, newPlan)
+		if needed, again := errors.AsType[*query.RuleNeeded](err); again {
+			pin.GetOutliers().Rule = needed.Rule
+			continue
+		}
 		next, again := errors.AsType[*query.Coarser](err)
 		if !again {
 			return response, cost, cmp.Or(coarser.CheckCut(), err)
@@ -71,6 +75,19 @@ func (s *summaryServer) Query(ctx context.Context, request *summaryv1.QueryReque
 
 func (s *summaryServer) QuerySeries(ctx context.Context, request *summaryv1.QuerySeriesRequest) (*summaryv1.QuerySeriesResponse, error) {
 	response, cost, err := ask(ctx, s.backend, request, &peerv1.Pin{Question: &peerv1.Pin_Series{Series: request}}, query.NewSeries)
+	if err != nil {
+		return nil, err
+	}
+	response.Unreachable, response.NodesCovered, response.NodesKnown = cost.Unreachable, cost.Covered, cost.Known
+	return response, nil
+}
+
+func (s *summaryServer) ListLabelValues(ctx context.Context, request *summaryv1.ListLabelValuesRequest) (*summaryv1.ListLabelValuesResponse, error) {
+	asked, err := query.LabelValuesQuery(request)
+	if err != nil {
+		return nil, err
+	}
+	response, cost, err := ask(ctx, s.backend, asked, &peerv1.Pin{Question: &peerv1.Pin_Query{Query: asked}}, query.NewLabelValues)
 	if err != nil {
 		return nil, err
 	}

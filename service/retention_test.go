@@ -114,12 +114,12 @@ func TestOutliersAndCountersGoByTheFinestCellsLeft(t *testing.T) {
 	n := start(t)
 	n.create("s", "outlier{window{seconds:86400} measure:MEASURE_COUNT min_count:4} "+keptSpec)
 	spike := daysAgo(100, "1h")
-	n.update("s", rowsAt("a", daysAgo(101, "1h"), spike, spike, spike, spike, spike, daysAgo(2, "1h"), daysAgo(1, "1h")))
+	n.update("s", rowsAt("a", daysAgo(101, "1h"), spike, spike, spike, spike, spike, daysAgo(70, "1h"), daysAgo(35, "1h"), daysAgo(2, "1h"), daysAgo(1, "1h")))
 	found := n.outliers("s", "")
 	wantEqual(t, len(found.GetOutliers()), 1)
 	wantEqual(t, found.GetOutliers()[0].GetStart().AsTime(), daysAgo(100, "0s"))
 	const hourly = "rule{window{seconds:3600} slide{seconds:3600} min_count:1} "
-	wantEqual(t, n.outliers("s", hourly).GetStart().AsTime(), daysAgo(99, "0s"))
+	wantEqual(t, n.outliers("s", hourly).GetStart().AsTime(), daysAgo(34, "0s"))
 	_, err := n.tryOutliers("s", hourly+"selection{"+between(daysAgo(101, "0s"), midnight)+"}")
 	wantFault(t, err, fault.InvalidQuery, "only buckets of 1d are left")
 

@@ -10,13 +10,13 @@ import (
 )
 
 var (
-	durationPart = regexp.MustCompile(`^([0-9.]+)(ms|[smhdw])`)
-	hoursIn      = map[string]time.Duration{"d": 24, "w": 7 * 24}
+	durationPart = regexp.MustCompile(`^([0-9.]+)(ms|[smhdwy])`)
+	hoursIn      = map[string]time.Duration{"d": 24, "w": 7 * 24, "y": 365 * 24}
 
-	errNotDuration = errors.New("use a number and a unit (ms, s, m, h, d or w), such as 90s, 1h30m or 7d")
+	errNotDuration = errors.New("use a number and a unit (ms, s, m, h, d, w or y), such as 90s, 1h30m or 7d")
 )
 
-// Duration reads a positive duration. A day is 24 hours and a week is 7 days.
+// Duration reads a positive duration. A day is 24 hours, a week 7 days and a year 365.
 func Duration(text string) (time.Duration, error) {
 	var total time.Duration
 	for {

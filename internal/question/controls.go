@@ -52,6 +52,30 @@ func forKinds(feature kinds.Feature, c Control) func(*summaryv1.Spec) Control {
 	}
 }
 
+// onlyInURL gives an option a parameter, and no field.
+func onlyInURL(*summaryv1.Spec) Control { return Control{} }
+
+func ifLabelled(c Control) func(*summaryv1.Spec) Control {
+	return func(spec *summaryv1.Spec) Control {
+		if len(spec.GetLabels()) == 0 {
+			return Control{}
+		}
+		return c
+	}
+}
+
+func sortControl(spec *summaryv1.Spec) Control {
+	return ifLabelled(Control{Group: GroupBy, Label: "Sort by", Placeholder: "labels", Suggestions: Metrics(spec)})(spec)
+}
+
+func versusControl(spec *summaryv1.Spec) Control {
+	return ifTimed(spec, Control{Group: Range, Label: "Versus", Placeholder: "e.g. 1d"})
+}
+
+func counterMaxControl(spec *summaryv1.Spec) Control {
+	return ifTimed(spec, forKinds(kinds.TakesBareRows, Control{Label: "Wraps at", Placeholder: "never"})(spec))
+}
+
 func metricControl(spec *summaryv1.Spec) Control {
 	return Control{Label: "Metric", Placeholder: "auto", Suggestions: Metrics(spec)}
 }

@@ -14,18 +14,27 @@ const (
 	zoneUsage       = "take dates, and times with no offset, to be in `ZONE`, such as Europe/Berlin (default UTC)"
 )
 
-var calendarUnits = []string{"hour", "day", "week", "month", "quarter", "year"}
+var (
+	calendarUnits = []string{"hour", "day", "week", "month", "quarter", "year"}
+	metricWords   = []string{"count", "sum", "min", "max", "mean", "last", "median", "p90", "p99", "p99.9", "distinct", "rate"}
+)
 
 // table has every option. Whether options fit a summary, and each other, is for the service to say.
 var table = []Option{
 	{
-		Name: "quantiles", Of: Query, Form: List, set: addQuantile,
-		Usage:   "report the quantiles in `LIST`, each from 0 to 1 (default 0.5,0.9,0.99)",
+		Name: "quantiles", Of: Query, Form: List, set: parsed(notation.Quantile, addQuantile),
+		Usage:   "report the quantiles in `LIST`, each from 0 to 1 or such as p99 (default 0.5,0.9,0.99)",
 		Control: forKinds(kinds.AnswersQuantiles, Control{Label: "Quantiles", Placeholder: "e.g. 0.5, 0.99", Long: true}),
 	},
 	{
-		Name: "quantiles", Of: Median, Form: List, set: addQuantile,
-		Usage: "report the quantiles in `LIST`, each from 0 to 1 (default 0.5)",
+		Name: "quantiles", Of: Median, Form: List, set: parsed(notation.Quantile, addQuantile),
+		Usage: "report the quantiles in `LIST`, each from 0 to 1 or such as p99 (default 0.5)",
+	},
+	{
+		Name: "below", Of: Query, Form: List,
+		Usage:   "report the share of rows at or under each value in `LIST`",
+		Control: forKinds(kinds.AnswersQuantiles, Control{Label: "Below", Placeholder: "e.g. 300"}),
+		set:     parsed(number, func(q *Question, x float64) { q.Query.Below = append(q.Query.Below, x) }),
 	},
 	{
 		Name: "top", Of: Query,
@@ -44,10 +53,15 @@ var table = []Option{
 		Usage: "give an answer for each `I`: " + intervalChoices,
 		set:   parsed(notation.Interval, func(q *Question, i *summaryv1.Interval) { q.Query.Interval = i }),
 	},
+	{
+		Name: "versus", Of: Query, Control: versusControl,
+		Usage: "compare with the same range `D` before, such as 1d",
+		set:   parsed(duration, func(q *Question, d *durationpb.Duration) { q.Query.Versus = d }),
+	},
 
 	{
 		Name: "metric", Of: Series, Form: List, Control: metricControl,
-		Words: []string{"count", "sum", "min", "max", "mean", "last", "median", "p90", "p99", "p99.9", "distinct"},
+		Words: metricWords,
 		Usage: "report the metrics in `LIST` (default count; with --derivative, mean where there are values)",
 		set:   parsed(notation.Metric, func(q *Question, m *summaryv1.Metric) { q.Series.Metrics = append(q.Series.Metrics, m) }),
 	},
@@ -78,24 +92,66 @@ var table = []Option{
 		Usage: "report the steps of the last value, read as a counter that may be reset",
 		set:   parsed(boolean, func(q *Question, yes bool) { q.Series.Counter = yes }),
 	},
+	{
+		Name: "counter-max", Of: Series, Control: counterMaxControl,
+		Usage: "read a counter's fall as a wrap-around at `N`, such as 4294967296, and not as a reset",
+		set:   parsed(number, func(q *Question, x float64) { q.Series.CounterMax = &x }),
+	},
 
 	{
-		Name: "window", Of: Rule,
+		Name: "sort", Of: Query | Series, Words: metricWords, Control: sortControl,
+		Usage: "order the groups by `METRIC` over the whole range, largest first; with --versus, change:METRIC is its change",
+		set:   parsed(sortMetric, func(q *Question, name string) { q.Query.Sort, q.Series.Sort = name, name }),
+	},
+	{
+		Name: "ascending", Of: Query | Series, Form: Switch,
+		Usage:   "put the smallest group first",
+		Control: ifLabelled(Control{Group: GroupBy, Label: "smallest first"}),
+		set:     parsed(boolean, func(q *Question, yes bool) { q.Query.Ascending, q.Series.Ascending = yes, yes }),
+	},
+	{
+		Name: "limit", Of: Query | Series,
+		Usage:   "keep only the first `N` groups (with no --sort, by count)",
+		Control: ifLabelled(Control{Group: GroupBy, Label: "Limit", Placeholder: "all"}),
+		set:     parsed(positive, func(q *Question, n uint32) { q.Query.Limit, q.Series.Limit = n, n }),
+	},
+	{
+		Name: "others", Of: Query | Series, Form: Switch,
+		Usage:   "add the groups past --limit, merged, as one labelled (other)",
+		Control: ifLabelled(Control{Group: GroupBy, Label: "add the others"}),
+		set:     parsed(boolean, func(q *Question, yes bool) { q.Query.Others, q.Series.Others = yes, yes }),
+	},
+
+	{
+		Name: "search", Of: Labels,
+		Usage:   "list only the values that contain `TEXT`, in any case",
+		Control: always(Control{Label: "Search"}),
+		set:     parsed(verbatim, func(q *Question, text string) { q.Labels.Search = text }),
+	},
+	{
+		Name: "limit", Of: Labels,
+		Usage:   "list the `N` heaviest values (default 100)",
+		Control: always(Control{Label: "Limit", Placeholder: "100"}),
+		set:     parsed(positive, func(q *Question, n uint32) { q.Labels.Limit = n }),
+	},
+
+	{
+		Name: "window", Of: Rule, Control: onlyInURL,
 		Usage: "the length `D` of a window, such as 1h",
 		set:   parsed(duration, func(q *Question, d *durationpb.Duration) { q.Outliers.Rule.Window = d }),
 	},
 	{
-		Name: "slide", Of: Rule,
+		Name: "slide", Of: Rule, Control: onlyInURL,
 		Usage: "the time `D` between the starts of windows (default: the window)",
 		set:   parsed(duration, func(q *Question, d *durationpb.Duration) { q.Outliers.Rule.Slide = d }),
 	},
 	{
-		Name: "measure", Of: Rule, Words: []string{"count", "sum", "mean"},
+		Name: "measure", Of: Rule, Control: onlyInURL, Words: []string{"count", "sum", "mean"},
 		Usage: "the `NAME` of what is judged: count, sum or mean (default: mean if there are values, else count)",
 		set:   parsed(notation.Enum[summaryv1.Measure], func(q *Question, m summaryv1.Measure) { q.Outliers.Rule.Measure = m }),
 	},
 	{
-		Name: "baseline", Of: Rule, set: parsed(baseline, setBaseline),
+		Name: "baseline", Of: Rule, Control: onlyInURL, set: parsed(baseline, setBaseline),
 		Words: []string{"overall", "previous", "ago:1d", "ago:7d", "trailing:1h", "trailing:24h"},
 		Usage: "the baseline's `NAME`: " + baselineChoices + " (default overall)",
 	},
@@ -105,19 +161,29 @@ var table = []Option{
 		set:   parsed(number, func(q *Question, x float64) { q.Outliers.Rule.Ratio = &x }),
 	},
 	{
-		Name: "direction", Of: Rule, Words: []string{"up", "down", "both"},
+		Name: "direction", Of: Rule, Control: onlyInURL, Words: []string{"up", "down", "both"},
 		Usage: "the direction's `NAME`: up, down or both (default up)",
 		set:   parsed(notation.Enum[summaryv1.Direction], func(q *Question, d summaryv1.Direction) { q.Outliers.Rule.Direction = d }),
 	},
 	{
-		Name: "min-count", Of: Rule,
+		Name: "min-count", Of: Rule, Control: onlyInURL,
 		Usage: "a window needs `N` rows; 0 judges empty ones too (default 1)",
 		set:   parsed(whole, func(q *Question, n uint32) { q.Outliers.Rule.MinCount = &n }),
 	},
 	{
-		Name: "floor", Of: Rule,
+		Name: "floor", Of: Rule, Control: onlyInURL,
 		Usage: "for a rise, a baseline under `X` is treated as X (default: 1 for count)",
 		set:   parsed(number, func(q *Question, x float64) { q.Outliers.Rule.Floor = &x }),
+	},
+	{
+		Name: "lateness", Of: Windows, Control: onlyInURL,
+		Usage: "with --last, a bucket counts for a fall once it has been over for `D` (default: one bucket)",
+		set:   parsed(durationOrZero, func(q *Question, d *durationpb.Duration) { q.Outliers.Lateness = d }),
+	},
+	{
+		Name: "overlap", Of: Windows, Form: Switch, Control: onlyInURL,
+		Usage: "pick the windows that overlap --from to --to, not those that start there",
+		set:   parsed(boolean, func(q *Question, yes bool) { q.Outliers.Overlap = yes }),
 	},
 
 	{
@@ -130,20 +196,20 @@ var table = []Option{
 		Usage: "keep only rows whose labels pass `MATCHERS`, " + matchExample,
 	},
 	{
-		Name: "by", Of: Cells, Form: List,
+		Name: "by", Of: Groups, Form: List,
 		Usage:   "give an answer for each value of `LABEL` (repeatable)",
 		Control: always(Control{Group: GroupBy, EachLabel: true}),
 		set:     parsed(verbatim, func(q *Question, label string) { q.Selection.By = append(q.Selection.By, label) }),
 	},
 	{
 		Name: "from", Of: Cells, Control: boundControl("From", "first"),
-		Usage: "start at the time `T` (RFC 3339, or a date or time in --zone) or, with bins, that number",
-		set:   parsed(notation.ParseBound, setFrom),
+		Usage: "start at the time `T` (RFC 3339, a date or time in --zone, now, -2h, or Unix time) or, with bins, that number",
+		set:   setFrom,
 	},
 	{
 		Name: "to", Of: Cells, Control: boundControl("To", "last"),
 		Usage: "stop before the time or number `T`",
-		set:   parsed(notation.ParseBound, setTo),
+		set:   setTo,
 	},
 	{
 		Name: "last", Of: Cells, Control: lastControl,
@@ -175,11 +241,11 @@ var table = []Option{
 		Usage: "erase the rows whose labels pass `MATCHERS`, " + matchExample,
 	},
 	{
-		Name: "from", Of: Erase, set: parsed(notation.ParseBound, setFrom),
-		Usage: "erase from the time `T` (RFC 3339, or a date or time in --zone) or, with bins, that number",
+		Name: "from", Of: Erase, set: setFrom,
+		Usage: "erase from the time `T` (RFC 3339, a date or time in --zone, now, -2h, or Unix time) or, with bins, that number",
 	},
 	{
-		Name: "to", Of: Erase, set: parsed(notation.ParseBound, setTo),
+		Name: "to", Of: Erase, set: setTo,
 		Usage: "stop before the time or number `T`",
 	},
 	{Name: "zone", Of: Erase, set: setZone, Usage: zoneUsage},

@@ -13,17 +13,22 @@ import (
 // Scope is a set of the parts of a question.
 type Scope int
 
-// Most options belong to one kind of read. Cells and Nodes are its selection. Erase picks the cells to drop.
+// Most options belong to one kind of read. Cells, Groups and Nodes are its selection. A Rule may also be
+// stored, while Windows says which it is applied to. Erase picks the cells to drop.
 const (
 	Query Scope = 1 << iota
 	Median
 	Series
 	Rule
+	Windows
+	Labels
 	Cells
+	Groups
 	Nodes
 	Erase
 
-	Selection = Cells | Nodes
+	Outliers  = Rule | Windows
+	Selection = Cells | Groups | Nodes
 	All       = ^Scope(0)
 )
 
@@ -73,9 +78,12 @@ type Question struct {
 	Query     *summaryv1.QueryRequest
 	Series    *summaryv1.QuerySeriesRequest
 	Outliers  *summaryv1.QueryOutliersRequest
+	Labels    *summaryv1.ListLabelValuesRequest
 	// Zone is that of times with no offset.
 	Zone *time.Location
 
+	// now is what both ends of a range are counted from.
+	now time.Time
 	// These wait for the zone.
 	from, to notation.Bound
 }
@@ -89,18 +97,21 @@ func Parse(summary string, scope Scope, given func(Option) (name string, values 
 		Query:     &summaryv1.QueryRequest{Name: summary, Selection: selection},
 		Series:    &summaryv1.QuerySeriesRequest{Name: summary, Selection: selection, Interval: &summaryv1.Interval{}},
 		Outliers:  &summaryv1.QueryOutliersRequest{Name: summary, Selection: selection, Rule: &summaryv1.OutlierRule{}},
+		Labels:    &summaryv1.ListLabelValuesRequest{Name: summary, Selection: selection},
 		Zone:      time.UTC,
+		now:       time.Now().Truncate(time.Millisecond),
 	}
 	for _, option := range Options(scope) {
 		name, values := given(option)
 		for _, text := range values {
-			if err := option.set(q, text); err != nil {
+			if err := option.set(q, notation.Text(text)); err != nil {
 				return q, fmt.Errorf("%s %w", name, err)
 			}
 		}
 	}
 	selection.From, selection.FromBin = q.from.In(q.Zone), q.from.Bin
 	selection.To, selection.ToBin = q.to.In(q.Zone), q.to.Bin
+	selection.Relative = q.from.Relative || q.to.Relative
 	q.Series.Interval.Zone = q.Zone.String()
 	if q.Query.Interval != nil {
 		q.Query.Interval.Zone = q.Zone.String()

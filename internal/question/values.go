@@ -46,6 +46,19 @@ func whole(text string) (uint32, error) {
 	return uint32(n), nil
 }
 
+func positive(text string) (uint32, error) {
+	n, err := whole(text)
+	if err != nil || n == 0 {
+		return 0, errors.New("use a whole number above 0, such as 10")
+	}
+	return n, nil
+}
+
+func sortMetric(text string) (string, error) {
+	_, _, err := notation.Sort(text)
+	return text, err
+}
+
 func number(text string) (float64, error) {
 	x, err := strconv.ParseFloat(text, 64)
 	if err != nil {
@@ -57,6 +70,13 @@ func number(text string) (float64, error) {
 func duration(text string) (*durationpb.Duration, error) {
 	d, err := notation.Duration(text)
 	return durationpb.New(d), err
+}
+
+func durationOrZero(text string) (*durationpb.Duration, error) {
+	if d, err := time.ParseDuration(text); err == nil && d == 0 {
+		return durationpb.New(0), nil
+	}
+	return duration(text)
 }
 
 // baseline reads a name and, for some, a colon and a duration.
@@ -100,14 +120,7 @@ func setZone(q *Question, name string) error {
 	return nil
 }
 
-func addQuantile(q *Question, text string) error {
-	x, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil || !(x >= 0 && x <= 1) {
-		return fmt.Errorf("%.220q is not a number from 0 to 1; the 99th percentile is 0.99", text)
-	}
-	q.Query.Quantiles = append(q.Query.Quantiles, x)
-	return nil
-}
+func addQuantile(q *Question, x float64) { q.Query.Quantiles = append(q.Query.Quantiles, x) }
 
 // addFilter keeps one filter a label, since two filters on one label would pass nothing.
 func addFilter(q *Question, condition string) error {
@@ -115,7 +128,7 @@ func addFilter(q *Question, condition string) error {
 	if !ok || name == "" {
 		return fmt.Errorf("%.220q is not LABEL=VALUE, such as status=500", condition)
 	}
-	s := q.Selection
+	s, name, value := q.Selection, notation.Text(name), notation.Text(value)
 	if i := slices.IndexFunc(s.Where, func(f *summaryv1.LabelFilter) bool { return f.GetName() == name }); i >= 0 {
 		s.Where[i].Values = append(s.Where[i].Values, value)
 	} else {
@@ -128,6 +141,13 @@ func addMatchers(q *Question, matchers []*summaryv1.LabelMatcher) {
 	q.Selection.Match = append(q.Selection.Match, matchers...)
 }
 
-func setFrom(q *Question, bound notation.Bound) { q.from = bound }
+func setFrom(q *Question, text string) error { return q.setBound(&q.from, text) }
 
-func setTo(q *Question, bound notation.Bound) { q.to = bound }
+func setTo(q *Question, text string) error { return q.setBound(&q.to, text) }
+
+func (q *Question) setBound(bound *notation.Bound, text string) (err error) {
+	if *bound, err = notation.ParseBound(text, q.now); err != nil {
+		return fmt.Errorf("%.220q: %w", text, err)
+	}
+	return nil
+}

@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"errors"
 	"iter"
+	"math"
 	"slices"
 )
 
 // Span is the times from From up to, and not including, To.
 type Span struct{ From, To int64 }
+
+// shared returns the length of the time that lies in both.
+func (s Span) shared(other Span) int64 { return max(0, min(s.To, other.To)-max(s.From, other.From)) }
 
 // Detector applies one rule to any number of series that share a range. It never changes, and may be
 // used concurrently.
@@ -20,6 +24,10 @@ type Detector struct {
 	// now is the first time that is not over, and elapsed is the share of it that is.
 	now     int64
 	elapsed float64
+	// A window can be a fall only if it ends by settled, and a rise only if it starts at firstRise or later.
+	settled, firstRise int64
+	// silence is no part of a baseline.
+	silence Span
 }
 
 // New returns a detector for the windows that lie wholly in a range: the time for which there is
@@ -31,7 +39,8 @@ func New(rule Rule, whole Span) (*Detector, error) {
 	if whole.From < -maxTime || whole.From > whole.To || whole.To > maxTime {
 		return nil, errors.New("the range must run forward, and lie within 2^60 of 0")
 	}
-	return &Detector{rule: rule, whole: whole, starts: Span{whole.From + rule.lead(), whole.To - rule.Window + 1}, now: maxTime}, nil
+	starts := Span{whole.From + rule.lead(), whole.To - rule.Window + 1}
+	return &Detector{rule: rule, whole: whole, starts: starts, now: maxTime, settled: maxTime, firstRise: -maxTime}, nil
 }
 
 // Starting returns a detector that reports only the windows that start in a span. Baselines stay
@@ -48,21 +57,77 @@ func (d *Detector) Starting(span Span) *Detector {
 func (d *Detector) AsOf(now int64, elapsed float64) *Detector {
 	live := *d
 	live.now, live.elapsed = min(max(now, -maxTime), maxTime), elapsed
-	if d.rule.Direction == Down {
-		live.starts.To = min(d.starts.To, live.firstUnfinished())
-	}
+	live.settle(live.now)
 	return &live
 }
 
-// firstUnfinished returns the earliest time at which a window that is not over could start.
-func (d *Detector) firstUnfinished() int64 { return d.now - d.rule.Window + 1 }
+// Live returns a detector for what goes on now, made by AsOf from one whose range ends with the unit now.
+// It judges the windows that reach past the time since, up to the oldest that holds now: later ones
+// have only a part of its rows. A fall must end by the time settled, and the newest window that does is
+// judged for one even if it ended earlier, so that no fall passes unseen between two looks.
+func (d *Detector) Live(since, settled int64) *Detector {
+	live, rule := *d, d.rule
+	live.starts.To = min(roundUp(d.now-rule.Window+1, rule.Slide), d.now) + 1
+	live.settle(min(max(settled, -maxTime), d.now))
+	live.firstRise = min(max(since, -maxTime), d.now) - rule.Window + 1
+	first := live.firstRise
+	if rule.Direction != Up {
+		first = min(first, roundUp(live.firstUnfinished(), rule.Slide)-rule.Slide)
+	}
+	live.starts.From = max(d.starts.From, first)
+	return &live
+}
+
+func (d *Detector) settle(settled int64) {
+	d.settled = settled
+	if d.rule.Direction == Down {
+		d.starts.To = min(d.starts.To, d.firstUnfinished())
+	}
+}
+
+// Without returns a detector for which a time in the range, in which no series has a cell, is no part of
+// any baseline. That changes those of Count and Sum, which are spread over their spans.
+func (d *Detector) Without(silence Span) *Detector {
+	without := *d
+	if d.rule.Measure != Mean {
+		without.silence = silence
+	}
+	return &without
+}
+
+// firstUnfinished returns the earliest time at which a window that cannot be a fall could start.
+func (d *Detector) firstUnfinished() int64 { return d.settled - d.rule.Window + 1 }
+
+// spanLength returns how much of the range the baseline of the window at a start is taken from.
+func (d *Detector) spanLength(start int64) int64 {
+	span := d.whole
+	if d.rule.Baseline != Overall {
+		from, to := d.rule.span()
+		span = Span{max(start+from, d.whole.From), start + to}
+	}
+	return span.To - span.From - span.shared(d.silence)
+}
 
 // length returns how much of the range has had time to fill.
 func (d *Detector) length() float64 {
-	if d.whole.To-1 == d.now {
-		return float64(d.now-d.whole.From) + d.elapsed
+	if d.whole.To-1 == d.now && d.silence.shared(Span{d.now, d.now + 1}) == 0 {
+		return float64(d.spanLength(0)-1) + d.elapsed
 	}
-	return float64(d.whole.To - d.whole.From)
+	return float64(d.spanLength(0))
+}
+
+// untilBend returns how much further than a start windows can go while spanLength keeps its slope.
+func (d *Detector) untilBend(start int64) int64 {
+	slack := int64(math.MaxInt64)
+	from, to := d.rule.span()
+	for _, edge := range [...]int64{d.whole.From, d.silence.From, d.silence.To} {
+		for _, bend := range [...]int64{edge - from, edge - to} {
+			if bend > start {
+				slack = min(slack, bend-start)
+			}
+		}
+	}
+	return slack
 }
 
 // Judges reports whether any window of a series has enough rows and a baseline. If none has, finding
@@ -87,6 +152,19 @@ func (d *Detector) Covered() (Span, bool) {
 	return Span{first, last + d.rule.Window}, true
 }
 
+// Needs returns the times whose cells can change a verdict: those of the baselines, and those of the windows.
+func (d *Detector) Needs() (baselines, windows Span) {
+	windows, ok := d.Covered()
+	if !ok {
+		return Span{}, Span{}
+	}
+	if d.rule.Baseline == Overall {
+		return d.whole, windows
+	}
+	from, to := d.rule.span()
+	return Span{windows.From + from, windows.To - d.rule.Window + to}, windows
+}
+
 // inOrder returns the cells that lie in the range, by time. It leaves the caller's as they are.
 func (d *Detector) inOrder(cells []Cell) []Cell {
 	byTime := func(a, b Cell) int { return cmp.Compare(a.At, b.At) }
@@ -109,6 +187,7 @@ func (d *Detector) stretches(cells []Cell) iter.Seq[stretch] {
 		rule := &d.rule
 		window, usual := slider{cells: cells}, slider{cells: cells}
 		spanFrom, spanTo := rule.span()
+		hasSilence := d.silence.From < d.silence.To
 		if rule.Baseline == Overall {
 			usual.moveTo(d.whole.From, d.whole.To)
 		}
@@ -119,14 +198,20 @@ func (d *Detector) stretches(cells []Cell) iter.Seq[stretch] {
 			if judged && rule.Baseline != Overall {
 				slack = min(slack, usual.slideTo(start+spanFrom, start+spanTo))
 			}
+			if hasSilence {
+				slack = min(slack, d.untilBend(start))
+			}
 			s := stretch{detector: d, start: start, windows: slack/rule.Slide + 1, value: value}
+			start += s.windows * rule.Slide
 			if judged {
 				s.usual, judged = usual.measure(rule.Measure)
 			}
-			if judged && !yield(s) {
+			if hasSilence {
+				s = s.where(s.hasSpan)
+			}
+			if judged && s.windows > 0 && !yield(s) {
 				return
 			}
-			start += s.windows * rule.Slide
 		}
 	}
 }

@@ -63,7 +63,11 @@ func (d *Detector) Episodes(cells []Cell) iter.Seq[Episode] {
 func (d *Detector) outliers(cells []Cell) iter.Seq[stretch] {
 	return func(yield func(stretch) bool) {
 		for s := range d.stretches(d.inOrder(cells)) {
-			if !d.yieldPieces(s.below(), yield) || !d.yieldPieces(s.above(), yield) {
+			first, second := s.below(), s.above()
+			if second.start < first.start {
+				first, second = second, first
+			}
+			if !d.yieldPieces(first, yield) || !d.yieldPieces(second, yield) {
 				return
 			}
 		}

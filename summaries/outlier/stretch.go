@@ -14,7 +14,7 @@ type Window struct {
 }
 
 // stretch is consecutive windows that hold the same cells, as do the spans of their baselines. The
-// baseline can still fall along it, where a trailing span is cut short and so grows.
+// baseline can still fall or rise along it, where a trailing span is cut short, but never does both.
 type stretch struct {
 	detector       *Detector
 	start, windows int64
@@ -32,13 +32,13 @@ func (s stretch) slice(from, to int64) stretch {
 }
 
 func (s stretch) baseline(i int64) float64 {
-	rule, whole, baseline := &s.detector.rule, s.detector.whole, s.usual
+	rule, baseline := &s.detector.rule, s.usual
 	switch {
 	case rule.Measure == Mean:
 	case rule.Baseline == Overall:
 		baseline = s.usual * float64(rule.Window) / s.detector.length()
 	case rule.Baseline == Trailing:
-		baseline = s.usual * float64(rule.Window) / float64(min(rule.Lookback, s.startOf(i)-whole.From))
+		baseline = s.usual * float64(rule.Window) / float64(s.detector.spanLength(s.startOf(i)))
 	}
 	if s.up {
 		return max(baseline, rule.Floor)
@@ -60,58 +60,78 @@ func (s stretch) breaks(i int64) bool {
 	return baseline > 0 && s.value*ratio < baseline
 }
 
-// below returns the windows that are too low. As the baseline never rises, they come first.
+// hasSpan reports whether a window's baseline is taken from a time that is at least as long.
+func (s stretch) hasSpan(i int64) bool {
+	return s.detector.spanLength(s.startOf(i)) >= s.detector.rule.Window
+}
+
+// below returns the windows that are too low.
 func (s stretch) below() stretch {
-	s = s.finished()
-	if s.detector.rule.Direction == Up || s.windows == 0 || !s.breaks(0) {
+	if s.detector.rule.Direction == Up {
 		return stretch{}
 	}
-	return s.slice(0, s.first(false))
+	s = s.slice(0, s.countBefore(s.detector.firstUnfinished()))
+	return s.where(s.breaks)
 }
 
-// finished returns the windows that are over.
-func (s stretch) finished() stretch {
+// above returns the windows that are too high.
+func (s stretch) above() stretch {
+	if s.detector.rule.Direction == Down {
+		return stretch{}
+	}
+	s = s.slice(s.countBefore(s.detector.firstRise), s.windows)
+	s.up = true
+	return s.where(s.breaks)
+}
+
+// countBefore returns how many of the windows start before a time.
+func (s stretch) countBefore(t int64) int64 {
 	slide := s.detector.rule.Slide
-	over := roundUp(s.detector.firstUnfinished()-s.start, slide) / slide
-	return s.slice(0, min(max(over, 0), s.windows))
+	return min(max(roundUp(t-s.start, slide)/slide, 0), s.windows)
 }
 
-// judged reports whether any window has a baseline on a side that the rule looks at. If any has, the
-// first has, as the baseline never rises.
+// judged reports whether the windows have a baseline on a side that the rule looks at. Its sign is the
+// same for all.
 func (s stretch) judged() bool {
 	direction := s.detector.rule.Direction
 	s.up = direction != Down
 	return s.baseline(0) > 0
 }
 
-// above returns the windows that are too high, which come last.
-func (s stretch) above() stretch {
-	s.up = true
-	if s.detector.rule.Direction == Down || !s.breaks(s.windows-1) {
-		return stretch{}
+// where bisects for the windows that pass a test, whose verdict changes at most once along the stretch.
+func (s stretch) where(passes func(i int64) bool) stretch {
+	if s.windows == 0 {
+		return s
 	}
-	return s.slice(s.first(true), s.windows)
-}
-
-// first bisects for the first window with the given verdict, from which on all have it.
-func (s stretch) first(verdict bool) int64 {
-	low, high := int64(0), s.windows
-	for low < high {
-		if middle := low + (high-low)/2; s.breaks(middle) == verdict {
-			high = middle
+	first := passes(0)
+	turn, high := int64(1), s.windows
+	if high > 1 && passes(high-1) == first {
+		turn = high
+	}
+	for turn < high {
+		if middle := turn + (high-turn)/2; passes(middle) == first {
+			turn = middle + 1
 		} else {
-			low = middle + 1
+			high = middle
 		}
 	}
-	return low
+	if first {
+		return s.slice(0, turn)
+	}
+	return s.slice(turn, s.windows)
 }
 
 // furthest returns the outlier of a stretch that is furthest from its baseline, and by what factor.
 func (s stretch) furthest() (Window, float64) {
-	if s.up {
-		w := s.window(s.windows - 1)
-		return w, w.Ratio
+	first, last := s.window(0), s.window(s.windows-1)
+	switch {
+	case s.up && first.Ratio > last.Ratio:
+		return first, first.Ratio
+	case s.up:
+		return last, last.Ratio
+	case last.Ratio < first.Ratio:
+		return last, 1 / max(last.Ratio, 0)
+	default:
+		return first, 1 / max(first.Ratio, 0)
 	}
-	w := s.window(0)
-	return w, 1 / max(w.Ratio, 0)
 }

@@ -14,6 +14,8 @@ type Question struct {
 	Pin       *peerv1.Pin
 	Selection *summaryv1.Selection
 	Plan      func(spec *model.Spec, nowMs int64) (Plan, error)
+	// NeedsValues has the nodes send the values of an exact summary, and not only each cell's figures.
+	NeedsValues bool
 }
 
 // Plan is a valid question.
@@ -30,7 +32,7 @@ func (c *Cluster) Answer(ctx context.Context, question Question) (Cost, error) {
 	}
 	question.Pin.NowUnixMs = c.config.Clock.Now().NowMs
 	return c.read(ctx, question.Pin, question.Selection.GetAllowPartial(), func(r *read) error {
-		if r.spec.Kind.Has(model.KeepsValues) {
+		if r.spec.Kind.Has(model.KeepsValues) && !question.NeedsValues {
 			return r.answerFromHeads(ctx, question)
 		}
 		plan, err := question.Plan(r.spec, question.Pin.GetNowUnixMs())
@@ -41,23 +43,24 @@ func (c *Cluster) Answer(ctx context.Context, question Question) (Cost, error) {
 	})
 }
 
-// answerFromHeads answers twice. The first time only shows which quantiles of which cells the answer
-// needs. The nodes then find those together, and the second time has them.
+// answerFromHeads answers until it lacks nothing. Each try shows which quantiles of which cells the answer
+// needs, and the nodes then find those together. That takes two tries, or three if they decide which groups are kept.
 func (r *read) answerFromHeads(ctx context.Context, question Question) error {
-	var wanted searches
-	spec := r.spec.Deferred(wanted.quantiles)
+	wanted := searches{all: map[string]*search{}}
+	spec := r.spec.Deferred(wanted.find)
 	plan, err := question.Plan(spec, question.Pin.GetNowUnixMs())
 	if err != nil {
 		return err
 	}
 	view := r.remoteView(spec)
-	if err := plan.Answer(ctx, view); err != nil || len(wanted.all) == 0 {
-		return err
+	for {
+		if err := plan.Answer(ctx, view); err != nil || len(wanted.waiting) == 0 {
+			return err
+		}
+		if err := wanted.run(r); err != nil {
+			return err
+		}
 	}
-	if err := wanted.run(r); err != nil {
-		return err
-	}
-	return plan.Answer(ctx, view)
 }
 
 // remoteView returns the assigned heads, each marked with where its values are.

@@ -125,6 +125,7 @@ func (o *origin) divide(filter model.Filter) (err error) {
 			o.Extents[level] = o.Extents[level].Union(extent)
 		}
 		o.Span = o.Span.Union(c.Span)
+		o.Busy = slices.Concat(o.Busy, c.Busy)
 		o.First, c.Slots = min(o.First, c.First), nil
 	}
 	distance := func(b bid) int { return min(len(b.holder.address), 1) }

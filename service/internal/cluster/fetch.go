@@ -18,10 +18,13 @@ func (r *read) fetch() *model.View {
 		}
 	}
 	next := map[*holder]func() (model.Part, error){}
+	view := r.holding().View()
 	for h, wanted := range pieces {
 		next[h] = h.fetch(wanted)
+		if h.address != "" && len(wanted) > 1 {
+			view.SideBySide = false // They come one after the other, in one stream.
+		}
 	}
-	view := r.holding().View()
 	eachPinned := view.Parts
 	view.Parts = func(yield func(model.Part) error) error {
 		return eachPinned(func(whole model.Part) error {

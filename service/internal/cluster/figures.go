@@ -19,6 +19,7 @@ func describe(held model.Holding) *peerv1.Pinned {
 			Contribution: part.Record(), Extents: spanMessages(part.Extents[:part.Levels.Top()+1]), Own: part.Own, Slots: spanMessages(part.Slots),
 			Weight: part.Size.Weight, MemoryBytes: uint64(part.Size.Bytes), DiskBytes: uint64(part.Size.DiskBytes),
 			ErasedCells: uint64(part.Erased.Cells), ErasedWeight: part.Erased.Weight, Buckets: spanMessage(part.Span),
+			Busy: spanMessages(part.Busy),
 		}
 		for _, coarse := range part.Coarse {
 			origin.Coarse = append(origin.Coarse, &peerv1.Coarse{Buckets: spanMessage(coarse.Buckets), Width: coarse.Width})
@@ -60,6 +61,7 @@ func partOf(origin *peerv1.PinnedOrigin) (part model.Part, err error) {
 	part.Size = model.Size{Cells: int(record.GetCells()), Weight: origin.GetWeight(), Bytes: int(origin.GetMemoryBytes()), DiskBytes: int(origin.GetDiskBytes())}
 	part.Erased = model.Size{Cells: int(origin.GetErasedCells()), Weight: origin.GetErasedWeight()}
 	part.Span = spanOf(origin.GetBuckets())
+	part.Busy = spansOf(origin.GetBusy())
 	copy(part.Extents[:], spansOf(origin.GetExtents()))
 	for _, coarse := range origin.GetCoarse() {
 		part.Coarse = append(part.Coarse, model.Coarse{Buckets: spanOf(coarse.GetBuckets()), Width: coarse.GetWidth()})

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 
@@ -11,12 +12,11 @@ import (
 	"github.com/summaryd/summaryd/summaries/quantile"
 )
 
-// searches finds the quantiles of many sets of cells in shared rounds.
+// searches finds the quantiles and shares of many sets of cells in shared rounds.
 type searches struct {
-	all []*search
-	// Once done, quantiles hands out the results in the order in which they were asked for.
-	done bool
-	next int
+	// all has each by its cells and its question. Those in waiting have not run.
+	all     map[string]*search
+	waiting []*search
 }
 
 type search struct {
@@ -24,23 +24,34 @@ type search struct {
 	number int
 	// cells has the set's cells on each node that holds any, as Survey.cells.
 	cells map[int][]uint32
+	count uint64
+	// shares are found in the first round.
+	shares []quantile.Share
 
-	// This round's intervals, and each one's reports.
+	// This round's intervals, those of any shares last, and each one's reports.
 	intervals []*peerv1.Interval
 	lock      sync.Mutex
 	reports   [][]narrow.Report
 }
 
-func (s *searches) quantiles(set *model.Remote, qs []float64) []quantile.Estimate {
-	if s.done {
-		s.next++
-		return s.all[s.next-1].Estimates()
+// find returns what a search has found, or zeros until it has run.
+func (s *searches) find(set *model.Remote, ask model.Ask) ([]quantile.Estimate, []quantile.Share) {
+	cells := runsByNode(set.Locations)
+	key := fmt.Sprint(cells, ask.Quantiles, ask.Below)
+	one := s.all[key]
+	if one == nil {
+		figures, _ := set.Figures()
+		one = &search{Search: narrow.NewSearch(set.Count(), figures.Min, figures.Max, ask.Quantiles), number: len(s.all), cells: cells, count: set.Count()}
+		for _, value := range ask.Below {
+			one.shares = append(one.shares, quantile.Share{Value: value})
+		}
+		s.all[key] = one
+		s.waiting = append(s.waiting, one)
 	}
-	figures, _ := set.Figures()
-	s.all = append(s.all, &search{
-		Search: narrow.NewSearch(set.Count(), figures.Min, figures.Max, qs), number: len(s.all), cells: runsByNode(set.Locations),
-	})
-	return make([]quantile.Estimate, len(qs))
+	if estimates := one.Estimates(); estimates != nil {
+		return estimates, one.shares
+	}
+	return make([]quantile.Estimate, len(ask.Quantiles)), one.shares
 }
 
 func runsByNode(places []model.Location) map[int][]uint32 {
@@ -56,18 +67,19 @@ func runsByNode(places []model.Location) map[int][]uint32 {
 	return byNode
 }
 
+// run runs the searches that are waiting.
 func (s *searches) run(r *read) error {
-	open := slices.Clone(s.all)
+	open := s.waiting
+	s.waiting = nil
 	for first := true; ; first = false {
-		if open = slices.DeleteFunc(open, func(one *search) bool { return !one.startRound() }); len(open) == 0 {
-			s.done = true
+		if open = slices.DeleteFunc(open, func(one *search) bool { return !one.startRound(first) }); len(open) == 0 {
 			return nil
 		}
 		if err := r.fullRound(func(node int, h *holder) error { return h.survey(node, open, first) }); err != nil {
 			return err
 		}
 		for _, one := range open {
-			if err := one.Advance(one.reports); err != nil {
+			if err := one.endRound(); err != nil {
 				return fault.New(fault.Internal, "the nodes' reports do not add up: %w", err)
 			}
 		}
@@ -75,13 +87,31 @@ func (s *searches) run(r *read) error {
 }
 
 // startRound reports whether the search needs another.
-func (s *search) startRound() bool {
+func (s *search) startRound(first bool) bool {
 	s.intervals = nil
 	for _, interval := range s.Open() {
 		s.intervals = append(s.intervals, &peerv1.Interval{Low: interval.Low, High: interval.High})
 	}
+	if first {
+		for _, share := range s.shares {
+			s.intervals = append(s.intervals, &peerv1.Interval{Low: share.Value, High: share.Value})
+		}
+	}
 	s.reports = make([][]narrow.Report, len(s.intervals))
 	return len(s.intervals) > 0
+}
+
+func (s *search) endRound() error {
+	narrowing := len(s.Open())
+	for i, reports := range s.reports[narrowing:] {
+		var under uint64
+		for _, report := range reports {
+			under += report.BelowLow + report.AtLow
+		}
+		share := float64(under) / float64(s.count)
+		s.shares[i] = quantile.Share{Value: s.shares[i].Value, Share: share, Low: share, High: share}
+	}
+	return s.Advance(s.reports[:narrowing])
 }
 
 // survey asks a node about every open search that it has cells of.

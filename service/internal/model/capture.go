@@ -36,6 +36,9 @@ func (c *Contribution) Capture(filter Filter, horizons Horizons) Capture {
 	}
 	capture.unsaved = c.appendEnds(capture.unsaved, capture.part.Extents[c.Levels.Top()], horizons)
 	capture.part.Size.Bytes = c.Load().Bytes
+	if filter.FindsBusy {
+		capture.part.Busy = c.unsavedBusy(horizons)
+	}
 	capture.head = c.share(filter, slots)
 	capture.part.Footprint = capture.head.footprint(c.head)
 	if buckets := filter.Marks.Eraser(c.History).Buckets(); !buckets.Empty() {
@@ -93,6 +96,9 @@ func (c Capture) Part() (Part, error) {
 		return stored.plus(unsaved().Within(slots)).minus(erased.Within(slots)), err
 	}
 	part.Span = part.findSpan()
+	if c.filter.FindsBusy {
+		part.Busy = append(c.storedBusy(), part.Busy...)
+	}
 	part.Select = func(slots Spans) Cells { return c.cells(head, slots) }
 	part.Slots, part.Coarse, err = part.Pick(c.filter)
 	part.Cells = part.Select(part.Slots)

@@ -17,6 +17,11 @@ type Filter struct {
 	// Fits reports whether cells that are so many buckets wide can serve in some buckets. If it is nil,
 	// the cells of every level pass.
 	Fits func(width int64, buckets Span) bool
+	// Pieces, if not nil, are the only parts of Span that are wanted, in order. Each has edges of its own, as
+	// Span has. They need Fits.
+	Pieces []Span
+	// FindsBusy asks each part for its Busy.
+	FindsBusy bool
 	// Marks are those that the summary has not applied, and whose cells are to be left out.
 	Marks Marks
 

@@ -26,11 +26,24 @@ type Fold struct {
 
 // Add takes a cell of the given kind, and counts what it keeps in an account.
 func (f *Fold) Add(account *budget.Account, kind *Kind, cell Cell) error {
-	before := f.bytes + slotBytes*len(f.sketches)
+	before := f.Bytes()
 	if err := f.add(account, kind, cell); err != nil {
 		return err
 	}
-	return account.Take(f.bytes + slotBytes*len(f.sketches) - before)
+	return account.Take(f.Bytes() - before)
+}
+
+// Bytes is what the Fold has counted in its account.
+func (f *Fold) Bytes() int { return f.bytes + slotBytes*len(f.sketches) }
+
+// Absorb takes the cells of another Fold, which must take no more itself.
+func (f *Fold) Absorb(account *budget.Account, kind *Kind, other *Fold) error {
+	for _, sketch := range other.sketches {
+		if err := f.Add(account, kind, Cell{Sketch: sketch, Shared: other.bytes == 0}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (f *Fold) add(account *budget.Account, kind *Kind, cell Cell) (err error) {
@@ -94,9 +107,12 @@ func (f *Fold) collapse(kind *Kind) error {
 	return nil
 }
 
+// Merged returns a sketch of the cells, which is only to be read.
+func (f *Fold) Merged(kind *Kind) (Sketch, error) { return kind.Merge(f.sketches) }
+
 // Answer puts the answer of the cells in result.
 func (f *Fold) Answer(kind *Kind, ask Ask, result *summaryv1.Result) error {
-	sketch, err := kind.Merge(f.sketches)
+	sketch, err := f.Merged(kind)
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,7 @@ const (
 // Ask is a valid question for a sketch.
 type Ask struct {
 	Quantiles []float64
+	Below     []float64
 	Top       int
 	CountOf   []string
 }

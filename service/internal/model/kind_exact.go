@@ -56,15 +56,16 @@ func NewRemote(head Sketch, location Location) *Remote {
 	return &Remote{*head.(*stats.Sketch), []Location{location}}
 }
 
-// Deferred returns an exact spec whose sketches are Remotes, and which gets their quantiles from find.
-func (s *Spec) Deferred(find func(*Remote, []float64) []quantile.Estimate) *Spec {
+// Deferred returns an exact spec whose sketches are Remotes, and which gets their quantiles and shares from find.
+func (s *Spec) Deferred(find func(*Remote, Ask) ([]quantile.Estimate, []quantile.Share)) *Spec {
 	kind := *s.Kind
 	kind.empty, kind.merge = new(Remote), mergeRemotes
 	kind.answer = func(sketch Sketch, ask Ask, result *summaryv1.Result) error {
 		remote := sketch.(*Remote)
 		result.Stats = statsMessage(remote.Sketch)
-		if remote.Count() > 0 && len(ask.Quantiles) > 0 {
-			result.Quantiles = quantileMessages(find(remote, ask.Quantiles))
+		if remote.Count() > 0 && len(ask.Quantiles)+len(ask.Below) > 0 {
+			estimates, shares := find(remote, ask)
+			result.Quantiles, result.Below = quantileMessages(estimates), shareMessages(shares)
 		}
 		return nil
 	}

@@ -41,11 +41,19 @@ func addQuantiles(sketches []Sketch, batch *Batch, from, to int, version uint64)
 
 type quantileSketch interface {
 	Quantiles([]float64) ([]quantile.Estimate, error)
+	Below([]float64) ([]quantile.Share, error)
 	Stats() stats.Sketch
 }
 
 func answerQuantiles[S quantileSketch](s S, ask Ask, result *summaryv1.Result) error {
 	result.Stats = statsMessage(s.Stats())
+	if len(ask.Below) > 0 {
+		shares, err := s.Below(ask.Below)
+		if err != nil {
+			return err
+		}
+		result.Below = shareMessages(shares)
+	}
 	if len(ask.Quantiles) == 0 {
 		return nil
 	}
@@ -85,6 +93,14 @@ func quantileMessages(estimates []quantile.Estimate) []*summaryv1.Quantile {
 	messages := make([]*summaryv1.Quantile, len(estimates))
 	for i, e := range estimates {
 		messages[i] = &summaryv1.Quantile{Quantile: e.Quantile, Value: e.Value, Low: e.Low, High: e.High}
+	}
+	return messages
+}
+
+func shareMessages(shares []quantile.Share) []*summaryv1.Share {
+	messages := make([]*summaryv1.Share, len(shares))
+	for i, s := range shares {
+		messages[i] = &summaryv1.Share{Value: s.Value, Share: s.Share, Low: s.Low, High: s.High}
 	}
 	return messages
 }

@@ -30,6 +30,15 @@ func (l LabelSet) Value(i int) string {
 	return value
 }
 
+// Leading returns the start of the set that holds its first n labels. Sets sort as their starts do.
+func (l LabelSet) Leading(n int) LabelSet {
+	rest := string(l)
+	for range n {
+		_, rest, _ = strings.Cut(rest, labelSeparator)
+	}
+	return l[:len(l)-len(rest)]
+}
+
 // LabelIndex returns a label's place in the spec.
 func (s *Spec) LabelIndex(name string) (int, error) {
 	if place := slices.Index(s.Labels, name); place >= 0 {

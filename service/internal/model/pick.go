@@ -12,13 +12,22 @@ type Coarse struct {
 // Pick returns the slots of the part that a filter needs: the coarsest that fit, and finer ones at the
 // edges. Where the finer ones are gone it takes the coarser, and says so.
 func (p Part) Pick(filter Filter) (Spans, []Coarse, error) {
-	top := p.Levels.Top()
-	if filter.Fits == nil || top == 0 {
+	if filter.Fits == nil {
 		return p.Levels.AllSlots(filter.Span), nil, nil
 	}
-	k := picker{part: p, fits: filter.Fits}
-	err := k.pick(top, filter.Span.Intersect(p.Levels.Buckets(p.Extents[top])))
-	return slices.Concat(k.slots[:]...), k.coarse, err
+	pieces := filter.Pieces
+	if pieces == nil {
+		pieces = []Span{filter.Span}
+	}
+	k, top := picker{part: p, fits: filter.Fits}, p.Levels.Top()
+	for _, piece := range pieces {
+		if top == 0 {
+			k.slots[0] = k.slots[0].Append(p.Levels.Slots(0, piece))
+		} else if err := k.pick(top, piece.Intersect(p.Levels.Buckets(p.Extents[top]))); err != nil {
+			return nil, nil, err
+		}
+	}
+	return slices.Concat(k.slots[:]...), k.coarse, nil
 }
 
 type picker struct {

@@ -10,7 +10,6 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/summaries/outlier"
-	"github.com/summaryd/summaryd/summaries/stats"
 )
 
 const defaultRatio = 3.0
@@ -88,13 +87,15 @@ func (s *Spec) fitRule() error {
 	return err
 }
 
-// Rule returns an outlier summary's rule, with the parts that are set in overrides in place of its own.
+// Rule returns the summary's rule, with the parts that are set in overrides in place of its own. A kind
+// that has none starts from the defaults.
 func (s *Spec) Rule(overrides *summaryv1.OutlierRule) (Rule, error) {
 	stored := s.message.GetOutlier()
-	if stored == nil {
-		return Rule{}, fmt.Errorf("kind %s has no outlier rule; load the rows into a summary of kind outlier", s.Kind.Name)
+	if stored == nil && overrides.GetWindow() == nil {
+		return Rule{}, fmt.Errorf("kind %s has no outlier rule of its own; give one, with at least a window such as %s",
+			s.Kind.Name, DurationText(5*s.Grid.WidthMs))
 	}
-	return newRule(override(stored, overrides), s.Grid.WidthMs)
+	return newRule(override(cmp.Or(stored, withDefaults(overrides)), overrides), s.Grid.WidthMs)
 }
 
 func newRule(message *summaryv1.OutlierRule, widthMs int64) (Rule, error) {
@@ -169,9 +170,16 @@ func (l lengths) checkMultiples(widthMs int64) error {
 	return nil
 }
 
-// Totals returns what a rule needs of a cell of an outlier summary.
-func (c Cell) Totals() outlier.Cell {
-	sketch := c.Sketch.(*stats.Sketch)
+// Totals returns what a rule needs of a cell. For a kind that does not answer stats, that is only its weight.
+func (s *Spec) Totals(cell Cell) (outlier.Cell, error) {
+	if !s.Kind.Has(AnswersStats) {
+		return outlier.Cell{At: cell.Bucket, Rows: cell.Count()}, nil
+	}
+	cell, err := s.Decoded(cell)
+	if err != nil {
+		return outlier.Cell{}, err
+	}
+	sketch := StatsOf(cell.Sketch)
 	figures, _ := sketch.Figures()
-	return outlier.Cell{At: c.Bucket, Rows: sketch.Count(), Values: sketch.ValueCount(), Sum: figures.Sum}
+	return outlier.Cell{At: cell.Bucket, Rows: sketch.Count(), Values: sketch.ValueCount(), Sum: figures.Sum}, nil
 }

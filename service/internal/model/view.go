@@ -21,6 +21,8 @@ type Part struct {
 	Size    Size
 	// Span is the buckets from its first row to its last, as finely as its levels tell.
 	Span Span
+	// Busy, if the filter asks, is a few spans of buckets that hold all its rows and leave out any long silence.
+	Busy []Span
 	// Erased is what the filter's marks have left out of Size.
 	Erased Size
 
@@ -86,9 +88,12 @@ type View struct {
 	Origins int
 	Marks   Marks
 	Horizon int64
-	// Span covers the spans of all parts, and Coarse has those of all.
+	// Span covers the spans of all parts, and Coarse and Busy have those of all.
 	Span   Span
 	Coarse []Coarse
+	Busy   []Span
+	// SideBySide means that the cells of all parts may be read at once.
+	SideBySide bool
 	// Parts calls yield with each origin that has been written to, in order, and stops at the first error.
 	Parts func(yield func(Part) error) error
 }
@@ -96,10 +101,11 @@ type View struct {
 // View returns the view of the parts.
 func (h Holding) View() *View {
 	slices.SortFunc(h.Parts, func(a, b Part) int { return a.Origin.Compare(b.Origin) })
-	view := &View{Spec: h.Spec, Origins: len(h.Parts), Marks: h.Marks, Horizon: h.Horizon}
+	view := &View{Spec: h.Spec, Origins: len(h.Parts), Marks: h.Marks, Horizon: h.Horizon, SideBySide: true}
 	for _, part := range h.Parts {
 		view.Span = view.Span.Union(part.Span)
 		view.Coarse = append(view.Coarse, part.Coarse...)
+		view.Busy = append(view.Busy, part.Busy...)
 	}
 	view.Parts = func(yield func(Part) error) error {
 		for _, part := range h.Parts {

@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	"github.com/summaryd/summaryd/service/internal/budget"
@@ -24,60 +23,88 @@ type group[T any] struct {
 	// values are those labels' values.
 	values []string
 	span   model.Span
-	kept   T
-}
-
-func spanOf[T any](groups []*group[T]) (span model.Span) {
-	for _, g := range groups {
-		span = span.Union(g.span)
-	}
-	return span
+	// bytes is what it has counted in the account, beside what it keeps.
+	bytes int
+	kept  T
 }
 
 // readGroups reads a view once, and calls keep with each cell and its group. It orders the groups by
 // their values. With no labels to group by there is exactly one, which may be empty.
-func readGroups[T any](ctx context.Context, s Selection, view *model.View, keep func(*T, model.Cell) error) ([]*group[T], error) {
+func readGroups[T any](ctx context.Context, s Selection, view *model.View, keep func(*T, model.Cell) error) (groups []*group[T], err error) {
+	err = eachGroup(ctx, s, view, 0, keep, func(g *group[T]) error {
+		groups = append(groups, g)
+		return nil
+	})
+	slices.SortFunc(groups, func(a, b *group[T]) int { return slices.Compare(a.values, b.values) })
+	return groups, err
+}
+
+// eachGroup is readGroups, but hands each group to done. It takes the cells in runs that agree on so many
+// leading labels, which no group may straddle, and is done with the groups of one run before the next.
+func eachGroup[T any](ctx context.Context, s Selection, view *model.View, leading int, keep func(*T, model.Cell) error, done func(*group[T]) error) error {
+	open := openGroups[T]{Selection: s, account: budget.Of(ctx), byKey: map[model.LabelSet]*group[T]{}}
 	var (
 		current *group[T]
 		labels  model.LabelSet
+		err     error
 	)
-	account := budget.Of(ctx)
-	found := map[model.LabelSet]*group[T]{}
 	if len(s.By) == 0 {
-		current = &group[T]{}
-		found[""] = current
+		if current, err = open.find(""); err != nil {
+			return err
+		}
 	}
-	err := view.Each(ctx, func(cell model.Cell, buckets model.Span) error {
+	err = eachInRuns(ctx, view, leading, func(cell model.Cell, buckets model.Span) (err error) {
 		if len(s.By) > 0 && (current == nil || cell.Labels != labels) {
-			labels = cell.Labels
-			values := s.groupValues(labels)
-			key := model.NewLabelSet(values)
-			if found[key] == nil {
-				if err := account.Take(groupBytes + len(labels) + len(key)); err != nil {
+			if cell.Labels.Leading(leading) != labels.Leading(leading) {
+				if err := open.close(done); err != nil {
 					return err
 				}
-				found[key] = &group[T]{values: values}
 			}
-			current = found[key]
+			labels = cell.Labels
+			if current, err = open.find(labels); err != nil {
+				return err
+			}
 		}
 		current.span = current.span.Union(buckets.Intersect(view.Span))
 		return keep(&current.kept, cell)
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b *group[T]) int { return slices.Compare(a.values, b.values) }), nil
+	return open.close(done)
 }
 
-// decoding gives keep cells that have their sketches.
-func decoding[T any](spec *model.Spec, keep func(*T, model.Cell) error) func(*T, model.Cell) error {
-	return func(kept *T, cell model.Cell) error {
-		cell, err := spec.Decoded(cell)
-		if err != nil {
+// openGroups are those that may get more cells.
+type openGroups[T any] struct {
+	Selection
+	account *budget.Account
+	byKey   map[model.LabelSet]*group[T]
+	// keys are in the order in which their groups were found.
+	keys []model.LabelSet
+}
+
+// find returns the group of a label set, which it makes if need be.
+func (o *openGroups[T]) find(labels model.LabelSet) (*group[T], error) {
+	values := o.groupValues(labels)
+	key := model.NewLabelSet(values)
+	if found := o.byKey[key]; found != nil {
+		return found, nil
+	}
+	g := &group[T]{values: values, bytes: groupBytes + len(labels) + len(key)}
+	o.byKey[key] = g
+	o.keys = append(o.keys, key)
+	return g, o.account.Take(g.bytes)
+}
+
+func (o *openGroups[T]) close(done func(*group[T]) error) error {
+	for _, key := range o.keys {
+		if err := done(o.byKey[key]); err != nil {
 			return err
 		}
-		return keep(kept, cell)
+		delete(o.byKey, key)
 	}
+	o.keys = o.keys[:0]
+	return nil
 }
 
 func (s Selection) groupValues(labels model.LabelSet) []string {

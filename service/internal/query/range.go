@@ -17,6 +17,9 @@ func checkWidening(grid model.Grid, given *summaryv1.Selection, nowMs int64) err
 	case given.GetLast() != nil:
 		return checkLast(grid, given.GetLast().AsDuration())
 	case given.GetFrom() != nil && given.GetTo() != nil:
+		if given.GetRelative() && given.GetTo().AsTime().Sub(given.GetFrom().AsTime()).Milliseconds() >= grid.WidthMs {
+			return nil
+		}
 		return checkTimeRange(grid, given.GetFrom().AsTime(), given.GetTo().AsTime())
 	case given.GetFrom() != nil:
 		return checkUpToNow(grid, given.GetFrom().AsTime(), nowMs)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/notation"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -19,8 +20,8 @@ type Plan[R any] interface {
 	// Cells says which cells the answer needs. That must not depend on the retention or the rollups, in
 	// which nodes differ.
 	Cells() model.Filter
-	// Answer answers from a view of those cells, which it reads once. Given the same view, it must merge and ask
-	// sketches in the same order: a cluster runs it once to learn which exact quantiles it needs.
+	// Answer answers from a view of those cells, which it reads once. Given the same view, it must merge
+	// sketches in the same order: a cluster runs it first to learn which exact quantiles it needs.
 	Answer(ctx context.Context, view *model.View) (R, error)
 }
 
@@ -48,11 +49,14 @@ func Select(spec *model.Spec, given *summaryv1.Selection, nowMs int64) (Selectio
 	if err != nil {
 		return Selection{}, err
 	}
-	return s, checkWidening(spec.Grid, given, nowMs)
+	return s, checkWidening(spec.Grid, s.given, nowMs)
 }
 
 // selectWidened widens the range to whole buckets, however much that adds.
 func selectWidened(spec *model.Spec, given *summaryv1.Selection, nowMs int64) (Selection, error) {
+	if spec.Grid.Timed() {
+		given = notation.WithUnixTimes(given)
+	}
 	s := Selection{Spec: spec, Filter: model.Filter{Span: model.AllBuckets, Fits: anyWidth}, given: given, nowMs: nowMs}
 	for _, where := range given.GetWhere() {
 		label, err := spec.LabelIndex(where.GetName())
@@ -128,6 +132,8 @@ func (s *Selection) limitBins(from, to *float64) error {
 	switch {
 	case from == nil && to == nil:
 		return nil
+	case grid.Timed():
+		return invalid("the summary has time buckets and no numeric bins; give a time, such as 2024-05-17, -2h or a Unix time")
 	case !grid.Binned():
 		return invalid("the summary has no numeric bins, so it cannot be asked for a range of them")
 	case from != nil && math.IsNaN(*from), to != nil && math.IsNaN(*to):
@@ -156,4 +162,24 @@ func (s Selection) covered(found model.Span) (model.Span, bool) {
 		span.To, ok = found.To, !found.Empty()
 	}
 	return span, ok
+}
+
+// secondsCovered returns the length of the range, for a rate, once it is moved back by so many buckets.
+func (s Selection) secondsCovered(view *model.View, back int64) float64 {
+	span, known := s.covered(view.Span)
+	if !known {
+		return 0
+	}
+	return s.seconds(s.Spec.Grid.StartMs(span.From-back), s.Spec.Grid.StartMs(span.To-back))
+}
+
+// seconds returns the length of some time, less what has expired of it and what is still to come.
+func (s Selection) seconds(fromMs, toMs int64) float64 {
+	if fromMs <= s.nowMs {
+		toMs = min(toMs, s.nowMs+1)
+	}
+	if s.horizon != model.AllBuckets.From && s.Spec.Grid.StartMs(s.horizon) < toMs {
+		fromMs = max(fromMs, s.Spec.Grid.StartMs(s.horizon))
+	}
+	return float64(toMs-fromMs) / 1000
 }

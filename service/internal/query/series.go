@@ -35,6 +35,9 @@ type Series struct {
 	// options.Per is in the interval's positions.
 	options derivative.Options
 	counter bool
+	// counterMax is where a counter wraps around, or 0.
+	counterMax float64
+	ranking    ranking
 }
 
 // NewSeries checks a request against a spec.
@@ -47,10 +50,13 @@ func NewSeries(spec *model.Spec, request *summaryv1.QuerySeriesRequest, nowMs in
 	if s.interval, err = s.rollUp(request.GetInterval()); err != nil {
 		return nil, err
 	}
+	if s.ranking, err = newRanking(spec, request, false); err != nil {
+		return nil, err
+	}
 	if s.counter {
 		s.Filter.Fits = noWidth // A reset inside a cell cannot be seen.
 	}
-	for _, step := range []func(*summaryv1.QuerySeriesRequest) error{s.setMetrics, s.setDerivative, s.setPer, s.checkCounter} {
+	for _, step := range []func(*summaryv1.QuerySeriesRequest) error{s.setMetrics, s.setDerivative, s.setPer, s.checkCounter, s.setCounterMax} {
 		if err := step(request); err != nil {
 			return nil, err
 		}
@@ -63,7 +69,7 @@ func (s *Series) setMetrics(request *summaryv1.QuerySeriesRequest) error {
 		return invalid("%d metrics are too many; the limit is %d", n, maxMetrics)
 	}
 	for _, given := range request.GetMetrics() {
-		m, err := newMetric(s.Spec.Kind, given, &s.ask)
+		m, err := newMetric(s.Spec, given, &s.ask)
 		if err != nil {
 			return err
 		}
@@ -112,28 +118,18 @@ func (s *Series) Answer(ctx context.Context, view *model.View) (*summaryv1.Query
 	if err := s.settle(view, s.interval); err != nil {
 		return nil, err
 	}
-	account := budget.Of(ctx)
-	if s.counter {
-		groups, err := readGroups(ctx, s.Selection, view, decoding(s.Spec, func(kept *counters, cell model.Cell) error {
-			kept.add(cell)
-			return account.Take(counterCellBytes)
-		}))
-		if err != nil {
-			return nil, err
-		}
-		return answerSeries(s, account, view, groups, []metric{lastMetric}, s.counterLines)
-	}
-	kind := s.Spec.Kind
-	fold, anyValues := s.interval.folder(account, kind), !kind.Has(model.TakesBareRows)
-	groups, err := readGroups(ctx, s.Selection, view, func(folds *intervalFolds, cell model.Cell) error {
+	cells := &gatherer{Selection: s.Selection, account: budget.Of(ctx), interval: s.interval, counter: s.counter}
+	anyValues := !s.Spec.Kind.Has(model.TakesBareRows)
+	kept, err := s.ranking.read(ctx, view, cells, func(to *gathered, cell model.Cell) error {
 		if !anyValues {
 			decoded, err := s.Spec.Decoded(cell)
 			if err != nil {
 				return err
 			}
-			anyValues = decoded.Totals().Values > 0
+			figures := model.StatsOf(decoded.Sketch)
+			anyValues = figures.ValueCount() > 0
 		}
-		return fold(folds, cell)
+		return cells.add(to, cell)
 	})
 	if err != nil {
 		return nil, err
@@ -142,25 +138,20 @@ func (s *Series) Answer(ctx context.Context, view *model.View) (*summaryv1.Query
 	if len(metrics) == 0 {
 		metrics = []metric{s.defaultMetric(anyValues)}
 	}
-	return answerSeries(s, account, view, groups, metrics, func(axis *axis, folds intervalFolds) ([][]derivative.Point, error) {
-		return s.lines(axis, metrics, folds)
-	})
+	return s.respond(cells.account, view, kept, metrics)
 }
 
-// answerSeries calls linesOf for each group's points for each metric.
-func answerSeries[T any](s *Series, account *budget.Account, view *model.View, groups []*group[T], metrics []metric,
-	linesOf func(*axis, T) ([][]derivative.Point, error),
-) (*summaryv1.QuerySeriesResponse, error) {
-	axis, err := s.interval.axis(s.Selection, spanOf(groups), len(groups)*len(metrics))
+func (s *Series) respond(account *budget.Account, view *model.View, kept standings, metrics []metric) (*summaryv1.QuerySeriesResponse, error) {
+	axis, err := s.interval.axis(s.Selection, kept.span, len(kept.groups)*len(metrics))
 	if err != nil {
 		return nil, err
 	}
-	response := &summaryv1.QuerySeriesResponse{}
-	for _, group := range groups {
+	response := &summaryv1.QuerySeriesResponse{Groups: kept.found}
+	for _, group := range kept.groups {
 		if err := account.Take(len(metrics) * (resultBytes + int(s.labelBytes(group.values)) + axis.len()*pointBytes)); err != nil {
 			return nil, err
 		}
-		lines, err := linesOf(axis, group.kept)
+		lines, err := s.lines(axis, metrics, &group.kept)
 		if errors.Is(err, derivative.ErrOverflow) {
 			return nil, invalid("%w; ask for a lower order, or a smaller unit for per", err)
 		} else if err != nil {
@@ -177,6 +168,8 @@ func answerSeries[T any](s *Series, account *budget.Account, view *model.View, g
 
 func (s *Series) defaultMetric(anyValues bool) metric {
 	switch kind := s.Spec.Kind; {
+	case s.counter:
+		return lastMetric
 	case s.options.Order == 0:
 		return countMetric
 	case kind.Has(model.AnswersMedian):
@@ -188,18 +181,23 @@ func (s *Series) defaultMetric(anyValues bool) metric {
 	}
 }
 
-func (s *Series) lines(axis *axis, metrics []metric, folds intervalFolds) ([][]derivative.Point, error) {
+// lines returns a group's points for each metric.
+func (s *Series) lines(axis *axis, metrics []metric, group *gathered) ([][]derivative.Point, error) {
+	if s.counter {
+		return s.counterLines(axis, group.counters)
+	}
 	samples := make([][]derivative.Sample, len(metrics))
-	for _, start := range axis.edges[:axis.len()] {
+	for n, start := range axis.edges[:axis.len()] {
 		var result *summaryv1.Result
-		if cells := folds.byStart[start]; cells != nil {
+		if cells := group.intervals.byStart[start]; cells != nil {
 			result = &summaryv1.Result{}
 			if err := cells.Answer(s.Spec.Kind, s.ask, result); err != nil {
 				return nil, err
 			}
 		}
+		seconds := s.seconds(start, axis.edges[n+1])
 		for i, m := range metrics {
-			samples[i] = append(samples[i], derivative.Sample{At: float64(start), Value: m.read(result)})
+			samples[i] = append(samples[i], derivative.Sample{At: float64(start), Value: m.read(sample{result, seconds})})
 		}
 	}
 	lines := make([][]derivative.Point, len(metrics))

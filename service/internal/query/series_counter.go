@@ -31,6 +31,20 @@ func (s *Series) checkCounter(request *summaryv1.QuerySeriesRequest) error {
 	}
 }
 
+func (s *Series) setCounterMax(request *summaryv1.QuerySeriesRequest) error {
+	s.counterMax = request.GetCounterMax()
+	switch {
+	case request.CounterMax == nil:
+		return nil
+	case !s.counter:
+		return invalid("counter_max is where a counter wraps around; ask for a counter too")
+	case !(s.counterMax > 0 && s.counterMax <= model.MaxValue):
+		return invalid("counter_max is %v; it must be above 0, such as 4294967296 for 32 bits", s.counterMax)
+	default:
+		return nil
+	}
+}
+
 // counters has the cells with values of each label set in a group, by origin and then by bucket.
 type counters map[model.LabelSet][]counterCell
 
@@ -42,13 +56,34 @@ type counterCell struct {
 // counterCellBytes allows for the slack of a slice that grows.
 const counterCellBytes = 2 * int(unsafe.Sizeof(counterCell{}))
 
-func (c *counters) add(cell model.Cell) {
+// add returns about how much memory the cell takes.
+func (c *counters) add(cell model.Cell) int {
+	figures := model.StatsOf(cell.Sketch)
+	if figures.ValueCount() == 0 {
+		return 0
+	}
 	if *c == nil {
 		*c = counters{}
 	}
-	if figures := model.StatsOf(cell.Sketch); figures.ValueCount() > 0 {
-		(*c)[cell.Labels] = append((*c)[cell.Labels], counterCell{cell.Bucket, figures})
+	(*c)[cell.Labels] = append((*c)[cell.Labels], counterCell{cell.Bucket, figures})
+	return counterCellBytes
+}
+
+// absorb takes the label sets of another group, and returns about how much memory they take.
+func (c *counters) absorb(other counters) int {
+	if *c == nil {
+		*c = other
+	} else {
+		maps.Copy(*c, other)
 	}
+	return other.bytes()
+}
+
+func (c *counters) bytes() (bytes int) {
+	for _, cells := range *c {
+		bytes += len(cells) * counterCellBytes
+	}
+	return bytes
 }
 
 // counterLines sums the readings and steps of a group's label sets. Each is differenced on its own,
@@ -73,7 +108,7 @@ func (s *Series) addCounter(sums []derivative.Point, axis *axis, cells []counter
 	if err != nil {
 		return err
 	}
-	steps, err := derivative.OfCounter(readings, 0)
+	steps, err := s.steps(readings)
 	if err != nil {
 		return err
 	}
@@ -92,6 +127,26 @@ func (s *Series) addCounter(sums []derivative.Point, axis *axis, cells []counter
 		sum.Derivative = addKnown(sum.Derivative, rise)
 	}
 	return nil
+}
+
+// steps differences the readings of one counter.
+func (s *Series) steps(readings []derivative.Sample) ([]derivative.Point, error) {
+	for _, reading := range readings {
+		if math.Abs(reading.Value) >= 1<<53 {
+			return nil, invalid("the counter reads %.0f, and whole numbers from 2^53 on are rounded, so its steps are lost; load it in a larger unit, or less its first reading", reading.Value)
+		}
+		if s.counterMax != 0 && !(reading.Value >= 0 && reading.Value <= s.counterMax) {
+			return nil, invalid("the counter reads %.0f, so it does not run from 0 to %.0f; give the counter_max at which it wraps around", reading.Value, s.counterMax)
+		}
+	}
+	steps, err := derivative.OfCounter(readings, 0)
+	for i := range steps {
+		if step := &steps[i]; step.Reset && s.counterMax != 0 {
+			step.Derivative += s.counterMax - steps[i-1].Value
+			step.Reset = false
+		}
+	}
+	return steps, err
 }
 
 // readCounter returns the last reading of one label set in each bucket that has any, and its interval.

@@ -52,10 +52,7 @@ func noWidth(int64, model.Span) bool { return false }
 func (s *Selection) settle(view *model.View, i *interval) error {
 	// pinned is the range that the view was taken for.
 	pinned := s.Filter.Span
-	span, oldest := &s.Filter.Span, view.Horizon
-	if !view.Span.Empty() {
-		oldest = min(oldest, view.Span.From)
-	}
+	span, oldest := &s.Filter.Span, oldestOf(view)
 	// What has expired is not covered, and must not read as a stretch with no rows.
 	if span.From != model.AllBuckets.From && span.From < oldest {
 		span.From = min(oldest, span.To)
@@ -72,6 +69,14 @@ func (s *Selection) settle(view *model.View, i *interval) error {
 		return i.checkCount(asked)
 	}
 	return nil
+}
+
+// oldestOf returns the bucket before which a view's rows have expired.
+func oldestOf(view *model.View) int64 {
+	if view.Span.Empty() {
+		return view.Horizon
+	}
+	return min(view.Horizon, view.Span.From)
 }
 
 // widenEdges asks again, for all origins alike, if an edge of the range cuts the only cells that are left.
@@ -128,9 +133,14 @@ func (s *Selection) checkInterval(view *model.View, i *interval, pinned model.Sp
 		}
 		return again
 	default:
-		return invalid("only buckets of %s are left%s, and the interval would cut them; ask for the interval %[1]s%[3]s, or for a later range",
-			model.DurationText(ms), s.Spec.Grid.RangeText(gone), i.inUTC())
+		return i.tooFine(ms, gone)
 	}
+}
+
+// tooFine refuses the interval because, in some buckets, the cells that are left are so long.
+func (i *interval) tooFine(ms int64, buckets model.Span) error {
+	return invalid("only buckets of %s are left%s, and the interval would cut them; ask for the interval %[1]s%[3]s, or for a later range",
+		model.DurationText(ms), i.grid.RangeText(buckets), i.inUTC())
 }
 
 func (i *interval) inUTC() string {

@@ -49,7 +49,7 @@ func TestHelpNamesEveryKind(t *testing.T) {
 
 func TestManualNamesEveryCommandAndFlag(t *testing.T) {
 	var manual []string
-	for _, page := range []string{"cli.md", "input.md", "series.md", "outliers.md", "choosing.md", "security.md"} {
+	for _, page := range []string{"cli.md", "input.md", "questions.md", "series.md", "outliers.md", "choosing.md", "security.md"} {
 		text, err := os.ReadFile("../../../../docs/" + page)
 		if err != nil {
 			t.Fatal(err)

@@ -29,7 +29,7 @@ hold only where the summary has nothing else. Lengths must be multiples of its b
   summaryctl outliers hits --baseline ago:7d --direction down --min-count 0
   summaryctl outliers hits --last 2h --exit-code`,
 	}
-	flags := a.addQuestionFlags(command, question.Rule|question.Selection)
+	flags := a.addQuestionFlags(command, question.Outliers|question.Selection)
 	exitCode := command.Flags().Bool("exit-code", false, "exit with status 3 if there are any outliers, and 1 if no window could be judged")
 	plot := addPlotFlag(command, "the episodes, on the series of the measure,")
 	command.RunE = a.ask(flags, func(ctx context.Context, client *connection, q *question.Question) error {

@@ -29,7 +29,7 @@ with or without buckets.
   seq 100 | summaryctl scan stats`,
 	}
 	rows, specFlags := addInputFlags(command), addSpecFlags(command)
-	ask, plot := a.addQuestionFlags(command, question.Query|question.Cells), addPlotFlag(command, "the answer")
+	ask, plot := a.addQuestionFlags(command, question.Query|question.Cells|question.Groups), addPlotFlag(command, "the answer")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		spec, err := specFlags.build(args[0])
 		if err != nil {

@@ -30,6 +30,9 @@ http:
     - selector: summary.v1.SummaryService.QueryOutliers
       post: /summary.v1.SummaryService/QueryOutliers
       body: "*"
+    - selector: summary.v1.SummaryService.ListLabelValues
+      post: /summary.v1.SummaryService/ListLabelValues
+      body: "*"
     - selector: summary.v1.SummaryService.ForgetOrigin
       post: /summary.v1.SummaryService/ForgetOrigin
       body: "*"

@@ -389,6 +389,45 @@ func local_request_SummaryService_QueryOutliers_0(ctx context.Context, marshaler
 	return msg, metadata, err
 }
 
+func request_SummaryService_ListLabelValues_0(ctx context.Context, marshaler runtime.Marshaler, client extSummaryv1.SummaryServiceClient, req *http.Request, pathParams map[string]string) (proto.Message, runtime.ServerMetadata, error) {
+	var (
+		protoReq extSummaryv1.ListLabelValuesRequest
+		metadata runtime.ServerMetadata
+	)
+	dec := marshaler.NewDecoder(req.Body)
+	if err := dec.Decode(&protoReq); err != nil && !errors.Is(err, io.EOF) {
+		return nil, metadata, status.Errorf(codes.InvalidArgument, "%v", err)
+	}
+	if td, ok := dec.(interface{ Token() (json.Token, error) }); ok {
+		if _, err := td.Token(); !errors.Is(err, io.EOF) {
+			return nil, metadata, status.Error(codes.InvalidArgument, "unexpected data after request body")
+		}
+	}
+	if req.Body != nil {
+		_, _ = io.Copy(io.Discard, req.Body)
+	}
+	msg, err := client.ListLabelValues(ctx, &protoReq, grpc.Header(&metadata.HeaderMD), grpc.Trailer(&metadata.TrailerMD))
+	return msg, metadata, err
+}
+
+func local_request_SummaryService_ListLabelValues_0(ctx context.Context, marshaler runtime.Marshaler, server extSummaryv1.SummaryServiceServer, req *http.Request, pathParams map[string]string) (proto.Message, runtime.ServerMetadata, error) {
+	var (
+		protoReq extSummaryv1.ListLabelValuesRequest
+		metadata runtime.ServerMetadata
+	)
+	dec := marshaler.NewDecoder(req.Body)
+	if err := dec.Decode(&protoReq); err != nil && !errors.Is(err, io.EOF) {
+		return nil, metadata, status.Errorf(codes.InvalidArgument, "%v", err)
+	}
+	if td, ok := dec.(interface{ Token() (json.Token, error) }); ok {
+		if _, err := td.Token(); !errors.Is(err, io.EOF) {
+			return nil, metadata, status.Error(codes.InvalidArgument, "unexpected data after request body")
+		}
+	}
+	msg, err := server.ListLabelValues(ctx, &protoReq)
+	return msg, metadata, err
+}
+
 func request_SummaryService_ForgetOrigin_0(ctx context.Context, marshaler runtime.Marshaler, client extSummaryv1.SummaryServiceClient, req *http.Request, pathParams map[string]string) (proto.Message, runtime.ServerMetadata, error) {
 	var (
 		protoReq extSummaryv1.ForgetOriginRequest
@@ -692,6 +731,26 @@ func RegisterSummaryServiceHandlerServer(ctx context.Context, mux *runtime.Serve
 		}
 		forward_SummaryService_QueryOutliers_0(annotatedContext, mux, outboundMarshaler, w, req, resp, mux.GetForwardResponseOptions()...)
 	})
+	mux.Handle(http.MethodPost, pattern_SummaryService_ListLabelValues_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
+		ctx, cancel := context.WithCancel(req.Context())
+		defer cancel()
+		var stream runtime.ServerTransportStream
+		ctx = grpc.NewContextWithServerTransportStream(ctx, &stream)
+		inboundMarshaler, outboundMarshaler := runtime.MarshalerForRequest(mux, req)
+		annotatedContext, err := runtime.AnnotateIncomingContext(ctx, mux, req, "/summary.v1.SummaryService/ListLabelValues", runtime.WithHTTPPathPattern("/summary.v1.SummaryService/ListLabelValues"))
+		if err != nil {
+			runtime.HTTPError(ctx, mux, outboundMarshaler, w, req, err)
+			return
+		}
+		resp, md, err := local_request_SummaryService_ListLabelValues_0(annotatedContext, inboundMarshaler, server, req, pathParams)
+		md.HeaderMD, md.TrailerMD = metadata.Join(md.HeaderMD, stream.Header()), metadata.Join(md.TrailerMD, stream.Trailer())
+		annotatedContext = runtime.NewServerMetadataContext(annotatedContext, md)
+		if err != nil {
+			runtime.HTTPError(annotatedContext, mux, outboundMarshaler, w, req, err)
+			return
+		}
+		forward_SummaryService_ListLabelValues_0(annotatedContext, mux, outboundMarshaler, w, req, resp, mux.GetForwardResponseOptions()...)
+	})
 	mux.Handle(http.MethodPost, pattern_SummaryService_ForgetOrigin_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
 		ctx, cancel := context.WithCancel(req.Context())
 		defer cancel()
@@ -945,6 +1004,23 @@ func RegisterSummaryServiceHandlerClient(ctx context.Context, mux *runtime.Serve
 		}
 		forward_SummaryService_QueryOutliers_0(annotatedContext, mux, outboundMarshaler, w, req, resp, mux.GetForwardResponseOptions()...)
 	})
+	mux.Handle(http.MethodPost, pattern_SummaryService_ListLabelValues_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
+		ctx, cancel := context.WithCancel(req.Context())
+		defer cancel()
+		inboundMarshaler, outboundMarshaler := runtime.MarshalerForRequest(mux, req)
+		annotatedContext, err := runtime.AnnotateContext(ctx, mux, req, "/summary.v1.SummaryService/ListLabelValues", runtime.WithHTTPPathPattern("/summary.v1.SummaryService/ListLabelValues"))
+		if err != nil {
+			runtime.HTTPError(ctx, mux, outboundMarshaler, w, req, err)
+			return
+		}
+		resp, md, err := request_SummaryService_ListLabelValues_0(annotatedContext, inboundMarshaler, client, req, pathParams)
+		annotatedContext = runtime.NewServerMetadataContext(annotatedContext, md)
+		if err != nil {
+			runtime.HTTPError(annotatedContext, mux, outboundMarshaler, w, req, err)
+			return
+		}
+		forward_SummaryService_ListLabelValues_0(annotatedContext, mux, outboundMarshaler, w, req, resp, mux.GetForwardResponseOptions()...)
+	})
 	mux.Handle(http.MethodPost, pattern_SummaryService_ForgetOrigin_0, func(w http.ResponseWriter, req *http.Request, pathParams map[string]string) {
 		ctx, cancel := context.WithCancel(req.Context())
 		defer cancel()
@@ -1000,31 +1076,33 @@ func RegisterSummaryServiceHandlerClient(ctx context.Context, mux *runtime.Serve
 }
 
 var (
-	pattern_SummaryService_CreateSummary_0 = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "CreateSummary"}, ""))
-	pattern_SummaryService_GetSummary_0    = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "GetSummary"}, ""))
-	pattern_SummaryService_ListSummaries_0 = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "ListSummaries"}, ""))
-	pattern_SummaryService_DeleteSummary_0 = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "DeleteSummary"}, ""))
-	pattern_SummaryService_Update_0        = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "Update"}, ""))
-	pattern_SummaryService_GetProducer_0   = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "GetProducer"}, ""))
-	pattern_SummaryService_Query_0         = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "Query"}, ""))
-	pattern_SummaryService_QuerySeries_0   = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "QuerySeries"}, ""))
-	pattern_SummaryService_QueryOutliers_0 = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "QueryOutliers"}, ""))
-	pattern_SummaryService_ForgetOrigin_0  = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "ForgetOrigin"}, ""))
-	pattern_SummaryService_AlterSummary_0  = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "AlterSummary"}, ""))
-	pattern_SummaryService_EraseCells_0    = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "EraseCells"}, ""))
+	pattern_SummaryService_CreateSummary_0   = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "CreateSummary"}, ""))
+	pattern_SummaryService_GetSummary_0      = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "GetSummary"}, ""))
+	pattern_SummaryService_ListSummaries_0   = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "ListSummaries"}, ""))
+	pattern_SummaryService_DeleteSummary_0   = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "DeleteSummary"}, ""))
+	pattern_SummaryService_Update_0          = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "Update"}, ""))
+	pattern_SummaryService_GetProducer_0     = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "GetProducer"}, ""))
+	pattern_SummaryService_Query_0           = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "Query"}, ""))
+	pattern_SummaryService_QuerySeries_0     = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "QuerySeries"}, ""))
+	pattern_SummaryService_QueryOutliers_0   = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "QueryOutliers"}, ""))
+	pattern_SummaryService_ListLabelValues_0 = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "ListLabelValues"}, ""))
+	pattern_SummaryService_ForgetOrigin_0    = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "ForgetOrigin"}, ""))
+	pattern_SummaryService_AlterSummary_0    = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "AlterSummary"}, ""))
+	pattern_SummaryService_EraseCells_0      = runtime.MustPattern(runtime.NewPattern(1, []int{2, 0, 2, 1}, []string{"summary.v1.SummaryService", "EraseCells"}, ""))
 )
 
 var (
-	forward_SummaryService_CreateSummary_0 = runtime.ForwardResponseMessage
-	forward_SummaryService_GetSummary_0    = runtime.ForwardResponseMessage
-	forward_SummaryService_ListSummaries_0 = runtime.ForwardResponseMessage
-	forward_SummaryService_DeleteSummary_0 = runtime.ForwardResponseMessage
-	forward_SummaryService_Update_0        = runtime.ForwardResponseMessage
-	forward_SummaryService_GetProducer_0   = runtime.ForwardResponseMessage
-	forward_SummaryService_Query_0         = runtime.ForwardResponseMessage
-	forward_SummaryService_QuerySeries_0   = runtime.ForwardResponseMessage
-	forward_SummaryService_QueryOutliers_0 = runtime.ForwardResponseMessage
-	forward_SummaryService_ForgetOrigin_0  = runtime.ForwardResponseMessage
-	forward_SummaryService_AlterSummary_0  = runtime.ForwardResponseMessage
-	forward_SummaryService_EraseCells_0    = runtime.ForwardResponseMessage
+	forward_SummaryService_CreateSummary_0   = runtime.ForwardResponseMessage
+	forward_SummaryService_GetSummary_0      = runtime.ForwardResponseMessage
+	forward_SummaryService_ListSummaries_0   = runtime.ForwardResponseMessage
+	forward_SummaryService_DeleteSummary_0   = runtime.ForwardResponseMessage
+	forward_SummaryService_Update_0          = runtime.ForwardResponseMessage
+	forward_SummaryService_GetProducer_0     = runtime.ForwardResponseMessage
+	forward_SummaryService_Query_0           = runtime.ForwardResponseMessage
+	forward_SummaryService_QuerySeries_0     = runtime.ForwardResponseMessage
+	forward_SummaryService_QueryOutliers_0   = runtime.ForwardResponseMessage
+	forward_SummaryService_ListLabelValues_0 = runtime.ForwardResponseMessage
+	forward_SummaryService_ForgetOrigin_0    = runtime.ForwardResponseMessage
+	forward_SummaryService_AlterSummary_0    = runtime.ForwardResponseMessage
+	forward_SummaryService_EraseCells_0      = runtime.ForwardResponseMessage
 )
