@@ -17,6 +17,7 @@ import (
 const (
 	natsServers = 3
 	natsConfig  = `listen: %q
+http: %q
 server_name: nats-%d
 jetstream { store_dir: %q, sync_interval: always }
 cluster { name: bench, listen: %q, routes: [nats://%s] }
@@ -74,13 +75,14 @@ func (l *lab) withJetStream(work func(*client) error) (cpu time.Duration, err er
 		return 0, err
 	}
 	defer os.RemoveAll(dir)
-	addrs, err := freeAddrs(2 * natsServers)
+	addrs, err := freeAddrs(3 * natsServers)
 	if err != nil {
 		return 0, err
 	}
+	routes, monitors := addrs[natsServers:2*natsServers], addrs[2*natsServers:]
 	for i := range natsServers {
 		path := filepath.Join(dir, fmt.Sprint("nats-", i))
-		config := fmt.Sprintf(natsConfig, addrs[i], i, path, addrs[natsServers+i], strings.Join(addrs[natsServers:], ", nats://"))
+		config := fmt.Sprintf(natsConfig, addrs[i], monitors[i], i, path, routes[i], strings.Join(routes, ", nats://"))
 		if err := os.WriteFile(path+".conf", []byte(config), 0o600); err != nil {
 			return 0, err
 		}
@@ -90,7 +92,8 @@ func (l *lab) withJetStream(work func(*client) error) (cpu time.Duration, err er
 		}
 		defer func() { cpu += kill(server) }()
 	}
-	node, err := l.ours("summaryd", "--listen", "127.0.0.1:0", "--http", "off", "--data", filepath.Join(dir, "node"), "--nats", "nats://"+addrs[0])
+	node, err := l.ours("summaryd", "--listen", "127.0.0.1:0", "--http", "off", "--data", filepath.Join(dir, "node"),
+		"--nats", "nats://"+addrs[0], "--nats-monitor", strings.Join(monitors, ","))
 	if err != nil {
 		return 0, err
 	}

@@ -98,6 +98,7 @@ var codeOf = map[fault.Reason]codes.Code{
 	fault.OffsetGap:        codes.OutOfRange,
 	fault.WeightOverflow:   codes.OutOfRange,
 	fault.LimitExceeded:    codes.ResourceExhausted,
+	fault.StoreFull:        codes.ResourceExhausted,
 	fault.PeerUnreachable:  codes.Unavailable,
 	fault.DataLoss:         codes.DataLoss,
 }

@@ -29,6 +29,8 @@ func (s *Service) Metrics() prometheus.Collector {
 	// On NATS the rows do not pass through the data directory.
 	if s.stream == nil {
 		all = append(all, storageGauges(s.catalog)...)
+	} else {
+		all = append(all, refusingGauge(s.stream.Refusing))
 	}
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		for _, collector := range all {
@@ -45,13 +47,17 @@ func storageGauges(c *catalog.Catalog) []prometheus.Collector {
 	return []prometheus.Collector{
 		gauge("summaryd_log_bytes", "About how much of the log no checkpoint covers.", func() float64 { return float64(c.LogBytes()) }),
 		gauge("summaryd_checkpoint_age_seconds", "Time since the last checkpoint, or since the start.", func() float64 { return c.CheckpointAge().Seconds() }),
-		gauge("summaryd_refusing_writes", "1 while the disk keeps this node from taking writes, else 0.", func() float64 {
-			if c.Refusing() {
-				return 1
-			}
-			return 0
-		}),
+		refusingGauge(c.Refusing),
 	}
+}
+
+func refusingGauge(refusing func() bool) prometheus.Collector {
+	return gauge("summaryd_refusing_writes", "1 while its storage keeps this node from taking writes, else 0.", func() float64 {
+		if refusing() {
+			return 1
+		}
+		return 0
+	})
 }
 
 // largestSummaries is how many have series of their own, as callers choose the names.

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -21,6 +22,12 @@ type NATSConfig struct {
 	CredentialsFile string
 	// TLS, if set, secures the connection to NATS.
 	TLS *tls.Config
+	// Monitors are the URLs of all servers' monitoring ports, where the node checks that they sync each write.
+	Monitors []string
+	// Unverified lets it start with no Monitors, although a power cut may then lose acknowledged rows.
+	Unverified bool
+	// MaxBytes, unless 0, is what one copy of all streams may take. Some accounts require it.
+	MaxBytes int64
 	// PartitionCount and Replicas, like Config.MaxCells, are fixed by the first node to start. 0 means
 	// the cluster's, or for that node 16 and 3.
 	PartitionCount, Replicas int
@@ -31,7 +38,7 @@ type NATSConfig struct {
 	Advertise string
 }
 
-func (s *Service) openJetStream(config Config, peers cluster.Config, logger *slog.Logger) (err error) {
+func (s *Service) openJetStream(ctx context.Context, config Config, peers cluster.Config, logger *slog.Logger) (err error) {
 	if len(config.Peers) > 0 || config.PeerDNS != "" || config.ClusterSize != 0 {
 		return errors.New("nodes on NATS find each other there; give no peers")
 	}
@@ -45,11 +52,18 @@ func (s *Service) openJetStream(config Config, peers cluster.Config, logger *slo
 			return fmt.Errorf("NATS URL number %d is not of the form nats://[USER:PASSWORD@]HOST:PORT; percent-encode any punctuation in a password", i+1)
 		}
 	}
+	if len(nats.Monitors) == 0 && !nats.Unverified {
+		return errors.New("NATS loses acknowledged rows in a power cut unless each server has `sync_interval: always`; " +
+			"give their monitoring ports with --nats-monitor to have that checked, or start with --nats-unverified")
+	}
+	if nats.MaxBytes < 0 {
+		return fmt.Errorf("the size of the streams (%d) must not be negative", nats.MaxBytes)
+	}
 	s.advertise = nats.Advertise
-	s.stream, err = jetstream.Open(jetstream.Config{
-		Server:         jetstream.Server{URLs: nats.URLs, CredentialsFile: nats.CredentialsFile, TLS: nats.TLS},
+	s.stream, err = jetstream.Open(ctx, jetstream.Config{
+		Server:         jetstream.Server{URLs: nats.URLs, CredentialsFile: nats.CredentialsFile, TLS: nats.TLS, Monitors: nats.Monitors},
 		PartitionCount: nats.PartitionCount, Replicas: nats.Replicas, MaxCells: config.MaxCells, DefaultMaxCells: DefaultMaxCells,
-		Partitions: nats.Partitions, MaxMemory: config.MaxMemory, Peers: peers, Logger: logger, Tuning: jetstream.DefaultTuning,
+		Partitions: nats.Partitions, MaxBytes: nats.MaxBytes, MaxMemory: config.MaxMemory, Peers: peers, Logger: logger, Tuning: jetstream.DefaultTuning,
 	})
 	return err
 }

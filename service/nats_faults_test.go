@@ -73,7 +73,7 @@ func TestANodeOfAnotherClusterIsNoReader(t *testing.T) {
 func TestNodesOnOneNATSServer(t *testing.T) {
 	t.Parallel()
 	nats := natstest.StartSingle(t, func(options *server.Options) { options.MaxPayload = 256 << 10 })
-	_, err := service.Open(service.Config{InMemory: true, NATS: &service.NATSConfig{URLs: nats.URLs}})
+	_, err := service.Open(service.Config{InMemory: true, NATS: &service.NATSConfig{URLs: nats.URLs, Unverified: true}})
 	if err == nil || !strings.Contains(err.Error(), "--replicas 1") {
 		t.Fatalf("got %v, want a pointer to --replicas 1", err)
 	}

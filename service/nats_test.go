@@ -22,7 +22,9 @@ import (
 const testPartitions = 2
 
 func init() {
-	jetstream.DefaultTuning = jetstream.Tuning{CheckpointBytes: 32 << 10, SweepEvery: 300 * time.Millisecond, AbandonedAfter: time.Hour}
+	jetstream.DefaultTuning = jetstream.Tuning{
+		CheckpointBytes: 32 << 10, SweepEvery: 300 * time.Millisecond, AbandonedAfter: time.Hour, WatchEvery: 200 * time.Millisecond,
+	}
 }
 
 // joinNATS starts a node with an empty disk that reads the given partitions, or else all.
@@ -32,9 +34,9 @@ func joinNATS(t *testing.T, nats *natstest.Cluster, partitions ...int) *node {
 }
 
 func natsConfig(nats *natstest.Cluster, partitions []int) service.Config {
-	return service.Config{
-		InMemory: true, NATS: &service.NATSConfig{URLs: nats.URLs, PartitionCount: testPartitions, Replicas: len(nats.URLs), Partitions: partitions},
-	}
+	return service.Config{InMemory: true, NATS: &service.NATSConfig{
+		URLs: nats.URLs, Unverified: true, PartitionCount: testPartitions, Replicas: len(nats.URLs), Partitions: partitions,
+	}}
 }
 
 func joinNATSAt(t *testing.T, nats *natstest.Cluster, address string, partitions []int) *node {
@@ -154,7 +156,7 @@ func TestNodesOnNATSShareEverything(t *testing.T) {
 		for want, config := range map[string]service.NATSConfig{
 			"--partition-count is 3": {PartitionCount: 3}, "--replicas is 1": {Replicas: 1}, "no partition 2": {Partitions: []int{2}},
 		} {
-			config.URLs = nats.URLs
+			config.URLs, config.Unverified = nats.URLs, true
 			if _, err := service.Open(service.Config{InMemory: true, NATS: &config}); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
@@ -201,7 +203,9 @@ func TestStreamsStayBoundedAndNewNodesStartFromCheckpoints(t *testing.T) {
 	eventually(t, "nothing is left of old checkpoints", func() bool {
 		objects, err := api.Stream(t.Context(), "OBJ_summaryd")
 		must(t, err)
-		return objects.CachedInfo().State.NumSubjects == 2*testPartitions
+		reserve, err := objects.Info(t.Context(), js.WithSubjectFilter("$O.summaryd.C.reserve.>"))
+		must(t, err)
+		return int(reserve.State.NumSubjects)-len(reserve.State.Subjects) == 2*testPartitions
 	})
 	want := first.serialize("s")
 	second.wantSnapshot("s", want)

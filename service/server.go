@@ -1,6 +1,7 @@
 package service
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -50,12 +51,24 @@ func (s *Service) newServer(guard guard, calls interceptor) *grpc.Server {
 	}, guard.server, cluster.RequireProtocol())...)
 	services := registrar{server, calls}
 	s.register(services)
-	for name := range server.GetServiceInfo() {
-		s.health.SetServingStatus(name, healthv1.HealthCheckResponse_SERVING)
+	names := append(slices.Collect(maps.Keys(server.GetServiceInfo())), "")
+	s.setServing(names, true)
+	if s.stream != nil {
+		s.stream.Watch(func(serving bool) { s.setServing(names, serving) })
 	}
 	healthv1.RegisterHealthServer(services, s.health)
 	reflection.Register(server)
 	return server
+}
+
+func (s *Service) setServing(services []string, serving bool) {
+	status := healthv1.HealthCheckResponse_NOT_SERVING
+	if serving {
+		status = healthv1.HealthCheckResponse_SERVING
+	}
+	for _, name := range services {
+		s.health.SetServingStatus(name, status)
+	}
 }
 
 func (s *Service) register(server registrar) {

@@ -79,8 +79,15 @@ type Service struct {
 	pipe *bufconn.Listener
 }
 
-// Open loads the data and starts the service. It listens nowhere until Serve is called.
+// Open loads the data and starts the service. It listens nowhere until Serve is called. It waits a minute at most for NATS.
 func Open(config Config) (*Service, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	return OpenContext(ctx, config)
+}
+
+// OpenContext is Open, but waits for NATS until the context ends.
+func OpenContext(ctx context.Context, config Config) (*Service, error) {
 	if config.MaxCells < 0 || config.MaxMemory < 0 {
 		return nil, fmt.Errorf("the limits on cells (%d) and memory (%d) must not be negative", config.MaxCells, config.MaxMemory)
 	}
@@ -106,7 +113,7 @@ func Open(config Config) (*Service, error) {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
 	}
 	s := &Service{catalog: summaries, health: checks, meters: meters, pipe: bufconn.Listen(pipeBytes)}
-	if err := s.openBackend(config, guard, logger); err != nil {
+	if err := s.openBackend(ctx, config, guard, logger); err != nil {
 		return nil, errors.Join(err, summaries.Close())
 	}
 	s.calls = newInterceptor(config.MaxMemory, logger, meters)
@@ -115,7 +122,7 @@ func Open(config Config) (*Service, error) {
 	return s, nil
 }
 
-func (s *Service) openBackend(config Config, guard guard, logger *slog.Logger) (err error) {
+func (s *Service) openBackend(ctx context.Context, config Config, guard guard, logger *slog.Logger) (err error) {
 	peers := cluster.Config{
 		NodeID: s.catalog.NodeID(), Clock: s.catalog.Clock, Accept: s.catalog.CheckSnapshot, DialOptions: guard.peers,
 		Peers: config.Peers, DNS: config.PeerDNS, Lookup: net.DefaultResolver.LookupHost, Size: config.ClusterSize,
@@ -124,11 +131,11 @@ func (s *Service) openBackend(config Config, guard guard, logger *slog.Logger) (
 		s.backend, err = cluster.NewLocal(peers, s.catalog)
 		return err
 	}
-	if err := s.openJetStream(config, peers, logger); err != nil {
+	if err := s.openJetStream(ctx, config, peers, logger); err != nil {
 		return err
 	}
 	s.backend = s.stream
-	s.stream.Start()
+	s.stream.Start(ctx)
 	return nil
 }
 

@@ -141,7 +141,7 @@ func testNATSAccess(t *testing.T, s site) {
 		options.Username, options.Password = "node", secret
 	})
 	join := func(peerRole, partitions string) *servertest.Server {
-		return s.start(peerRole, "--nats", strings.ReplaceAll(strings.Join(nats.URLs, ","), "//", "//node:"+secret+"@"),
+		return s.start(peerRole, "--nats-unverified", "--nats", strings.ReplaceAll(strings.Join(nats.URLs, ","), "//", "//node:"+secret+"@"),
 			"--nats-ca", s.files.CA, "--nats-cert", s.files.Cert, "--nats-key", s.files.Key, "--partition-count", "2", "--partitions", partitions)
 	}
 	// Whichever partition the producer falls in, one of two nodes must pass its rows on.

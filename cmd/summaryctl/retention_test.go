@@ -216,7 +216,7 @@ func testEditOfAChain(t *testing.T, summaryd servertest.Binary) {
 func testEditsOnNATS(t *testing.T, summaryd servertest.Binary) {
 	nats, file := natstest.StartSingle(t), newDayFile(t, 540)
 	join := func(partition string) *servertest.Server {
-		return summaryd.Start(t, "--nats", nats.URLs[0], "--replicas", "1", "--partition-count", "2", "--partitions", partition)
+		return summaryd.Start(t, "--nats", nats.URLs[0], "--nats-unverified", "--replicas", "1", "--partition-count", "2", "--partitions", partition)
 	}
 	one, other := join("0"), join("1")
 	output(t, summaryctl(t, one, file.update(daySpec)...))

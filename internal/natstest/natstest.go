@@ -38,6 +38,15 @@ func StartSingle(t testing.TB, configure ...func(*server.Options)) *Cluster {
 	return start(t, 1, configure)
 }
 
+// StartInProcess starts one server that opens no socket, as a test with a fake clock needs. Clients reach it with Dial.
+func StartInProcess(t testing.TB) *Cluster {
+	t.Helper()
+	return start(t, 1, []func(*server.Options){func(options *server.Options) { options.DontListen = true }})
+}
+
+// Dial connects to the first server with no socket, whatever the address.
+func (c *Cluster) Dial(_, _ string) (net.Conn, error) { return c.servers[0].InProcessConn() }
+
 func start(t testing.TB, size int, configure []func(*server.Options)) *Cluster {
 	t.Helper()
 	c := &Cluster{t: t, servers: make([]*server.Server, size)}
@@ -127,6 +136,35 @@ func (c *Cluster) stop(i int) {
 		running.Shutdown()
 		running.WaitForShutdown()
 		c.servers[i] = nil
+	}
+}
+
+// Server returns one of the servers, which must be running.
+func (c *Cluster) Server(i int) *server.Server { return c.servers[i] }
+
+// Options returns those with which a server is next started.
+func (c *Cluster) Options(i int) *server.Options { return c.options[i] }
+
+// Monitored is an option that opens each server's monitoring port, and makes it sync each write.
+func Monitored(options *server.Options) {
+	options.HTTPHost, options.HTTPPort, options.SyncAlways = "127.0.0.1", server.RANDOM_PORT, true
+}
+
+// Monitors returns the URLs of the monitoring ports. A restarted server has the same.
+func (c *Cluster) Monitors() (urls []string) {
+	for i, running := range c.servers {
+		c.options[i].HTTPPort = running.MonitorAddr().Port
+		urls = append(urls, "http://"+running.MonitorAddr().String())
+	}
+	return urls
+}
+
+// Configured returns an option that takes the accounts from a configuration file's text.
+func Configured(t testing.TB, text string) func(*server.Options) {
+	return func(options *server.Options) {
+		if err := options.ProcessConfigString(text); err != nil {
+			t.Fatal(err)
+		}
 	}
 }
 

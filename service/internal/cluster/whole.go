@@ -14,13 +14,25 @@ import (
 // Serialize sends the snapshot of a summary's cells on all nodes.
 func (c *Cluster) Serialize(ctx context.Context, name string, send func(chunk []byte) error) error {
 	sent := false
-	_, err := c.read(ctx, &peerv1.Pin{Name: name}, false, func(r *read) error {
-		err := chunks.Send(func(chunk []byte) error {
+	return c.readWhole(ctx, name, &sent, func(view *model.View) error {
+		return chunks.Send(func(chunk []byte) error {
 			sent = true
 			return send(chunk)
-		}, func(w io.Writer) error { return model.WriteSnapshot(ctx, w, r.fetch()) })
-		if lost, ok := errors.AsType[lostPeers](err); ok && sent {
-			return lost.Unwrap() // It is too late to start again with another node.
+		}, func(w io.Writer) error { return model.WriteSnapshot(ctx, w, view) })
+	})
+}
+
+// ReadWhole calls use, at most once, with a summary's cells on all nodes.
+func (c *Cluster) ReadWhole(ctx context.Context, name string, use func(*model.View) error) error {
+	return c.readWhole(ctx, name, new(true), use)
+}
+
+// readWhole starts again with other nodes if one fails, unless it is too late for that.
+func (c *Cluster) readWhole(ctx context.Context, name string, tooLate *bool, use func(*model.View) error) error {
+	_, err := c.read(ctx, &peerv1.Pin{Name: name}, false, func(r *read) error {
+		err := use(r.fetch())
+		if lost, ok := errors.AsType[lostPeers](err); ok && *tooLate {
+			return lost.Unwrap()
 		}
 		return err
 	})

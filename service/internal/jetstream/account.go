@@ -3,16 +3,15 @@ package jetstream
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	js "github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/sync/semaphore"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
@@ -34,93 +33,82 @@ const (
 
 	// callLimit bounds one request to JetStream, which does not answer at all while it elects a leader.
 	callLimit = 3 * time.Second
-	// setUpLimit leaves time for NATS servers that are starting too.
-	setUpLimit = 30 * time.Second
-)
 
-// Server says how to reach NATS.
-type Server struct {
-	URLs []string
-	// CredentialsFile holds a user's JWT and seed.
-	CredentialsFile string
-	TLS             *tls.Config
-}
+	restoreAdvice = "restore a backup, and merge its summaries into a new NATS account"
+)
 
 // account is the cluster's streams and stores.
 type account struct {
-	conn          *nats.Conn
-	api           js.JetStream
+	// conn takes the requests. Bulk takes the streams' messages and the objects, so that no request waits behind those.
+	conn, bulk   *nats.Conn
+	api, bulkAPI js.JetStream
+	// inFlight holds sharedBytes.
+	inFlight      *semaphore.Weighted
+	monitors      monitors
 	settings      *storev1.ClusterSettings
 	shared, nodes bucket
 	objects       js.ObjectStore
+	room          room
 }
 
-// refusal is a failure to set up that trying again will not mend.
-type refusal struct{ error }
-
-func (r refusal) Unwrap() error { return r.error }
-
-func openAccount(config Config) (*account, error) {
-	if config.PartitionCount < 0 || config.PartitionCount > maxPartitions || config.Replicas < 0 || config.Replicas > 5 {
-		return nil, fmt.Errorf("a cluster has 1 to %d partitions and 1 to 5 replicas", maxPartitions)
-	}
-	conn, err := connect(config.Server)
-	if err != nil {
-		return nil, fmt.Errorf("connect to NATS: %w", err)
-	}
-	a := &account{conn: conn}
-	if a.api, err = js.New(conn, js.WithDefaultTimeout(callLimit)); err == nil {
-		err = a.setUpPatiently(config)
-	}
-	if err != nil {
-		conn.Close()
-		return nil, fmt.Errorf("join the cluster on JetStream: %w", err)
-	}
-	return a, nil
-}
-
-func connect(server Server) (*nats.Conn, error) {
-	options := []nats.Option{
-		nats.Name("summaryd"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.PingInterval(5 * time.Second),
-		// An update that was reported as failed must not be sent later from a buffer.
-		nats.ReconnectBufSize(-1),
-	}
-	if server.CredentialsFile != "" {
-		options = append(options, nats.UserCredentials(server.CredentialsFile))
-	}
-	if server.TLS != nil {
-		options = append(options, nats.Secure(server.TLS))
-	}
-	return nats.Connect(strings.Join(server.URLs, ","), options...)
-}
-
-func (a *account) setUpPatiently(config Config) error {
-	for deadline := time.Now().Add(setUpLimit); ; time.Sleep(200 * time.Millisecond) {
-		err := a.setUp(context.Background(), config)
-		if _, final := errors.AsType[refusal](err); err == nil || final || time.Now().After(deadline) {
+// open may be called again after it has failed.
+func (a *account) open(ctx context.Context, config Config) (err error) {
+	if a.conn == nil {
+		if a.conn, err = connect(config, "requests", requestPings); err != nil {
 			return err
 		}
 	}
+	if a.bulk == nil {
+		if a.bulk, err = connect(config, "bulk", bulkPings); err != nil {
+			return err
+		}
+	}
+	if a.api, err = js.New(a.conn, js.WithDefaultTimeout(callLimit)); err != nil {
+		return err
+	}
+	if a.bulkAPI, err = js.New(a.bulk, js.WithDefaultTimeout(transferStall)); err != nil {
+		return err
+	}
+	if !a.conn.IsConnected() {
+		return nats.ErrDisconnected
+	}
+	if err := checkVersion(a.conn.ConnectedServerVersion()); err != nil {
+		return err
+	}
+	if err := a.monitors.verify(ctx, a.conn.ConnectedServerId()); err != nil {
+		return err
+	}
+	return a.setUp(ctx, config)
+}
+
+func (a *account) close() {
+	a.conn.Close()
+	a.bulk.Close()
+	a.monitors.client.CloseIdleConnections()
 }
 
 // setUp may run on many nodes at once, and again after any of its steps.
 func (a *account) setUp(ctx context.Context, config Config) (err error) {
-	replicas := cmp.Or(config.Replicas, defaultReplicas)
-	if a.shared, err = openBucket(ctx, a.api, js.KeyValueConfig{Bucket: sharedBucket, Replicas: replicas}); err != nil {
-		if replicas > 1 && a.conn.ConnectedClusterName() == "" && a.conn.IsConnected() {
-			return refusal{fmt.Errorf("%w; a single NATS server needs --replicas 1", err)}
-		}
+	replicas, total := cmp.Or(config.Replicas, defaultReplicas), maxBytes(config.MaxBytes)
+	if err := total.check(uint32(max(config.PartitionCount, 1))); err != nil {
+		return err
+	}
+	if a.shared, err = openBucket(ctx, a.api, js.KeyValueConfig{Bucket: sharedBucket, Replicas: replicas, MaxBytes: total.shared()}); err != nil {
 		return err
 	}
 	revision, err := a.agreeOnSettings(ctx, config)
 	if err != nil {
 		return err
 	}
-	replicas = int(a.settings.GetReplicas())
-	if a.nodes, err = openBucket(ctx, a.api, js.KeyValueConfig{Bucket: rosterBucket, Replicas: replicas, TTL: rosterKeptFor}); err != nil {
+	if err := total.check(a.settings.GetPartitions()); err != nil {
 		return err
 	}
-	if err := a.openObjects(ctx, replicas); err != nil {
+	replicas = int(a.settings.GetReplicas())
+	roster := js.KeyValueConfig{Bucket: rosterBucket, Replicas: replicas, TTL: rosterKeptFor, MaxBytes: total.roster()}
+	if a.nodes, err = openBucket(ctx, a.api, roster); err != nil {
+		return err
+	}
+	if err := a.openObjects(ctx, replicas, total.objects()); err != nil {
 		return err
 	}
 	if a.settings.GetFormat() != formatVersion {
@@ -130,15 +118,22 @@ func (a *account) setUp(ctx context.Context, config Config) (err error) {
 		return a.setUp(ctx, config)
 	}
 	if a.settings.GetComplete() {
-		return nil
+		return a.grow(ctx, total)
 	}
 	for number := range a.settings.GetPartitions() {
-		if _, err := a.api.CreateStream(ctx, a.streamConfig(number)); err != nil {
+		// One that an earlier start made, with another size, grows below.
+		if _, err := a.api.CreateStream(ctx, a.streamConfig(number, total)); err != nil && !errors.Is(err, js.ErrStreamNameAlreadyInUse) {
 			return err
 		}
 	}
+	if err := a.fillReserve(ctx, 0); err != nil && !isFull(err) {
+		return err
+	}
 	a.settings.Complete = true
-	return a.shared.replace(ctx, settingsKey, a.settings, revision)
+	if err := a.shared.replace(ctx, settingsKey, a.settings, revision); err != nil {
+		return err
+	}
+	return a.grow(ctx, total)
 }
 
 // upgrade raises the format's version. What is stored stays as it is, since this program reads it, but
@@ -156,6 +151,9 @@ func (a *account) upgrade(ctx context.Context, revision uint64) error {
 		if entry.GetAddress() != "" {
 			return fmt.Errorf("the node at %s runs an older release, or did a minute ago; stop all of those, then start this one", entry.GetAddress())
 		}
+	}
+	if err := a.fillReserve(ctx, 0); err != nil && !isFull(err) {
+		return err
 	}
 	a.settings.Format = formatVersion
 	return a.shared.replace(ctx, settingsKey, a.settings, revision)
@@ -208,10 +206,11 @@ func (a *account) checkCaller(incarnation uint64) error {
 	return nil
 }
 
-func (a *account) streamConfig(partition uint32) js.StreamConfig {
+func (a *account) streamConfig(partition uint32, total maxBytes) js.StreamConfig {
 	return js.StreamConfig{
 		Name: streamName(partition), Subjects: []string{subject(partition)}, Replicas: int(a.settings.GetReplicas()),
 		Storage: js.FileStorage, Discard: js.DiscardNew, DenyDelete: true, Metadata: map[string]string{incarnationKey: a.incarnation()},
+		MaxBytes: total.partition(a.settings.GetPartitions()),
 	}
 }
 
@@ -219,7 +218,7 @@ func (a *account) streamConfig(partition uint32) js.StreamConfig {
 func (a *account) stream(ctx context.Context, partition uint32) (js.Stream, error) {
 	stream, err := ledStream(ctx, a.api, streamName(partition))
 	if errors.Is(err, js.ErrStreamNotFound) || (err == nil && stream.CachedInfo().Config.Metadata[incarnationKey] != a.incarnation()) {
-		return nil, fault.New(fault.DataLoss, "the stream of partition %d has been deleted; restore it from a backup of JetStream", partition)
+		return nil, fault.New(fault.DataLoss, "the stream of partition %d has been deleted; %s", partition, restoreAdvice)
 	}
 	return stream, err
 }

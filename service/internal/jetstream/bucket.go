@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nats-io/nats.go"
 	js "github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
 // bucket is a key-value store of messages whose reads see every write that came before them.
@@ -56,7 +59,7 @@ func (b bucket) get(ctx context.Context, key string, value proto.Message) (revis
 		return 0, nil
 	}
 	if err != nil {
-		return 0, unavailable(err)
+		return 0, explain(err)
 	}
 	return entry.Revision(), proto.Unmarshal(entry.Value(), value)
 }
@@ -74,7 +77,10 @@ func (b bucket) replace(ctx context.Context, key string, value proto.Message, re
 	if _, err = b.kv.Update(ctx, key, encoded, revision); errors.Is(err, js.ErrKeyRevisionMismatch) {
 		return errOvertaken
 	}
-	return unavailable(err)
+	if errors.Is(err, nats.ErrMaxPayload) {
+		return fault.New(fault.LimitExceeded, "the list of the summary's merged origins would pass NATS's max_payload; forget some, or raise that")
+	}
+	return explain(err)
 }
 
 // keys returns what follows the prefix and a dot in each key, in no order.
@@ -88,11 +94,11 @@ func subjectsUnder(ctx context.Context, api js.JetStream, streamName, prefix str
 	defer cancel()
 	stream, err := api.Stream(ctx, streamName)
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, explain(err)
 	}
 	info, err := stream.Info(ctx, js.WithSubjectFilter(prefix+">"))
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, explain(err)
 	}
 	for subject := range info.State.Subjects {
 		ends = append(ends, strings.TrimPrefix(subject, prefix))
@@ -106,14 +112,14 @@ func ledStream(ctx context.Context, api js.JetStream, name string) (js.Stream, e
 	defer cancel()
 	stream, err := api.Stream(ctx, name)
 	if err != nil {
-		return nil, unavailable(err)
+		return nil, explain(err)
 	}
 	return stream, checkLed(stream.CachedInfo())
 }
 
 func checkLed(info *js.StreamInfo) error {
 	if group := info.Cluster; group != nil && group.Name != "" && group.Leader == "" {
-		return unavailable(fmt.Errorf("stream %s has no leader", info.Config.Name))
+		return explain(fmt.Errorf("stream %s has no leader", info.Config.Name))
 	}
 	return nil
 }

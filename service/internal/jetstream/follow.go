@@ -1,12 +1,11 @@
 package jetstream
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"sync"
 	"time"
 
-	"github.com/nats-io/nats.go"
 	js "github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
@@ -15,37 +14,51 @@ import (
 )
 
 const (
-	// quietFor is how long a reader hears nothing before it asks whether there is really nothing.
-	quietFor   = time.Second
 	retryAfter = 250 * time.Millisecond
-	// consumerKeptFor is how long JetStream keeps the consumer of a reader that has gone.
-	consumerKeptFor = 30 * time.Second
-	// lossDoubtedFor is how long messages must stay missing. A server that is starting, or a leader that
-	// has yet to store what a follower has delivered, makes them seem so for a moment.
-	lossDoubtedFor = 2 * time.Second
-	// pulledMessages is how many a reader asks for ahead.
-	pulledMessages = 64
+	// retryLostAfter spares NATS a damaged checkpoint being read again and again.
+	retryLostAfter = 2 * time.Second
 )
+
+// doubtedFor has the failures that stop a reader for good, and how long each must last to be believed.
+var doubtedFor = map[fault.Reason]time.Duration{
+	// A server that is starting, or a leader that has yet to store what a follower has delivered, makes messages seem lost.
+	fault.DataLoss: 2 * time.Second,
+	// The consumer of a reader that was killed counts until it expires.
+	fault.LimitExceeded: 2 * consumerKeptFor,
+}
+
+// errOutOfSequence sends a reader to find its place again.
+var errOutOfSequence = errors.New("a message is out of sequence")
 
 // follow reads the stream until the node is closed. Whatever goes wrong, it starts again from the
 // last message that it applied.
 func (p *partition) follow() {
-	ctx, reported := p.node.ctx, ""
-	var missingSince time.Time
-	for ok := true; ok; ok = p.node.pause(retryAfter) {
+	var (
+		reported string
+		// The same reason has held since that time.
+		reason fault.Reason
+		since  time.Time
+	)
+	for ctx, wait := p.node.ctx, time.Duration(0); p.node.pause(wait); {
 		err := p.findPlace(ctx)
-		if missing := fault.ReasonOf(err) == fault.DataLoss; !missing {
-			missingSince = time.Time{}
-		} else if missingSince = cmp.Or(missingSince, time.Now()); time.Since(missingSince) < lossDoubtedFor {
-			continue
+		if err == nil {
+			err = p.consume(ctx, func() {
+				reported, reason = "", ""
+				p.change(func(now *progress) { now.lost = nil })
+			})
 		}
-		if err == nil || !missingSince.IsZero() {
+		if fault.ReasonOf(err) != reason {
+			reason, since = fault.ReasonOf(err), time.Now()
+		}
+		wait = retryAfter
+		if doubt, final := doubtedFor[reason]; final {
+			if time.Since(since) < doubt {
+				continue
+			}
+			wait = retryLostAfter
 			p.change(func(now *progress) { now.lost = err })
 		}
-		if err == nil {
-			reported, err = "", p.consume(ctx)
-		}
-		if err != nil && ctx.Err() == nil && err.Error() != reported {
+		if !errors.Is(err, errOutOfSequence) && ctx.Err() == nil && err.Error() != reported {
 			reported = err.Error()
 			p.node.config.Logger.Warn("a partition cannot be read just now", "partition", p.number, "error", err)
 		}
@@ -61,29 +74,37 @@ func (p *partition) findPlace(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := p.checkPast(ctx, stream); err != nil || stream.CachedInfo().State.LastSeq == applied {
+		p.streamLimit.Store(stream.CachedInfo().Config.MaxBytes)
+		if err := p.checkPast(ctx, stream, p.progress()); err != nil || stream.CachedInfo().State.LastSeq == applied {
 			return err
 		}
-		if _, err := stream.GetMsg(ctx, applied+1); !errors.Is(err, js.ErrMsgNotFound) {
-			return unavailable(err)
+		if _, err := p.message(ctx, applied+1); !errors.Is(err, js.ErrMsgNotFound) {
+			return explain(err)
 		}
-		if err := p.loadCheckpoint(ctx, applied); err != nil {
+		if err := p.loadCheckpoint(ctx, applied, stream.CachedInfo().State); err != nil {
 			return err
 		}
 	}
 }
 
+func (p *partition) message(ctx context.Context, sequence uint64) (*js.RawStreamMsg, error) {
+	stream, err := p.node.bulkStream(ctx, streamName(p.number))
+	if err != nil {
+		return nil, err
+	}
+	return stream.get(ctx, p.node.conn.MaxPayload(), sequence)
+}
+
 // checkPast makes sure that the stream has not lost its end, even if others have since written a new one.
-func (p *partition) checkPast(ctx context.Context, stream js.Stream) error {
-	now := p.progress()
+func (p *partition) checkPast(ctx context.Context, stream js.Stream, now progress) error {
 	intact := stream.CachedInfo().State.LastSeq >= now.sequence
 	if intact && now.ticket != 0 {
-		message, err := stream.GetMsg(ctx, now.sequence)
+		message, err := p.message(ctx, now.sequence)
 		if errors.Is(err, js.ErrMsgNotFound) {
 			return nil
 		}
 		if err != nil {
-			return unavailable(err)
+			return explain(err)
 		}
 		var record storev1.PartitionRecord
 		_ = proto.Unmarshal(message.Data, &record) // It reads as much as it did when it was applied.
@@ -96,40 +117,67 @@ func (p *partition) checkPast(ctx context.Context, stream js.Stream) error {
 	return nil
 }
 
-// consume applies messages for as long as they come in sequence.
-func (p *partition) consume(ctx context.Context) error {
-	consumer, err := p.node.api.CreateConsumer(ctx, streamName(p.number), js.ConsumerConfig{
-		DeliverPolicy: js.DeliverByStartSequencePolicy, OptStartSeq: p.progress().sequence + 1,
-		AckPolicy: js.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: consumerKeptFor,
+// consume applies messages for as long as they come in sequence. It calls opened once it has a consumer.
+func (p *partition) consume(ctx context.Context, opened func()) error {
+	last, err := p.lastSequence(ctx)
+	if err != nil {
+		return err
+	}
+	c := &consumer{node: p.node, stream: streamName(p.number), pending: last - min(p.progress().sequence, last)}
+	defer c.close()
+	// The first pull makes the consumer, which could expire while it waits for its turn.
+	open := sync.OnceValue(func() error {
+		err := c.open(ctx, p.progress().sequence+1)
+		if err == nil {
+			opened()
+		}
+		return err
 	})
+	for err == nil {
+		if c.pending > 0 {
+			err = p.catchUp(ctx, c, open)
+		} else if err = open(); err == nil {
+			last, err = p.keepUp(ctx, c, last)
+		}
+	}
+	return err
+}
+
+// catchUp pulls messages that are known to wait, of any size. It applies them once it has given back its turn.
+func (p *partition) catchUp(ctx context.Context, c *consumer, open func() error) error {
+	bytes := p.node.conn.MaxPayload() + envelopeBytes
+	giveBack, err := p.node.borrow(ctx, bytes)
 	if err != nil {
 		return err
 	}
-	messages, err := consumer.Messages(js.PullMaxMessagesWithBytesLimit(pulledMessages, int(p.node.conn.MaxPayload())+4<<20))
-	if err != nil {
-		return err
+	var pulled []message
+	if err = open(); err == nil {
+		err = c.pull(ctx, min(c.pending, pulledMessages), bytes, func(m message) error {
+			pulled = append(pulled, m)
+			return nil
+		})
 	}
-	defer messages.Stop()
-	defer context.AfterFunc(ctx, messages.Stop)()
-	for known := uint64(0); ; {
-		message, err := messages.Next(js.NextMaxWait(quietFor))
-		applied := p.progress().sequence
-		if errors.Is(err, nats.ErrTimeout) {
-			if known > applied {
-				return errors.New("its consumer has stalled")
-			}
-			if known, err = p.lastSequence(ctx); err != nil || known < applied {
-				return err
-			}
-			continue
-		}
-		if err != nil {
+	giveBack()
+	for _, m := range pulled {
+		if err := p.apply(m); err != nil {
 			return err
 		}
-		if about, err := message.Metadata(); err != nil || about.Sequence.Stream != applied+1 {
-			return err
-		}
-		p.apply(message, applied+1)
-		p.checkpointIfDue(len(message.Data()))
 	}
+	return err
+}
+
+// keepUp waits for new messages. If none comes it returns the stream's end, which must have been reached by the next time.
+func (p *partition) keepUp(ctx context.Context, c *consumer, known uint64) (last uint64, err error) {
+	before := p.progress().sequence
+	err = c.pull(ctx, pulledMessages, standingBytes/int64(len(p.node.partitions)), p.apply)
+	if err != nil || c.pending > 0 || p.progress().sequence > before {
+		return known, err
+	}
+	if known > before {
+		return 0, errOutOfSequence
+	}
+	if last, err = p.lastSequence(ctx); err == nil && last < before {
+		err = errOutOfSequence
+	}
+	return last, err
 }

@@ -74,11 +74,15 @@ func (n *Node) blame(caller context.Context, reader string, partition uint32, er
 }
 
 func (n *Node) forward(ctx context.Context, partition uint32, record *storev1.PartitionRecord) (*peerv1.AppendResponse, error) {
-	request := &peerv1.AppendRequest{Partition: partition, Record: record, Incarnation: n.settings.GetIncarnation()}
-	if err := n.checkPayload(proto.Size(record) + stampBytes); err != nil {
+	return n.request(ctx, &peerv1.AppendRequest{Partition: partition, Record: record})
+}
+
+func (n *Node) request(ctx context.Context, request *peerv1.AppendRequest) (*peerv1.AppendResponse, error) {
+	request.Incarnation = n.settings.GetIncarnation()
+	if err := n.checkPayload(proto.Size(request.GetRecord()) + stampBytes); err != nil {
 		return nil, err
 	}
-	return atReader(ctx, n, partition,
+	return atReader(ctx, n, request.GetPartition(),
 		func(ctx context.Context, s *PartitionServer) (*peerv1.AppendResponse, error) {
 			return s.Append(ctx, request)
 		},
@@ -106,8 +110,13 @@ func (s *PartitionServer) Append(ctx context.Context, request *peerv1.AppendRequ
 		return nil, fault.New(fault.InvalidRequest, "there is no record to append")
 	}
 	// Readers may differ in memory, so this cannot be part of admission.
-	if err := s.node.checkMemory(); err != nil {
-		return nil, err
+	if len(request.GetRecord().GetUpdates()) > 0 {
+		if err := s.node.checkMemory(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if request.GetDryRun() {
+		return p.dryRun(request.GetRecord()), nil
 	}
 	return p.append(ctx, request.GetRecord())
 }

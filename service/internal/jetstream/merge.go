@@ -20,7 +20,7 @@ func (n *Node) Merge(ctx context.Context, merge state.Merge) (response *summaryv
 	if err != nil {
 		return nil, err
 	}
-	offer, err := n.merges.ReadOffer(ctx, merge, before.spec, n.config.Peers.Clock.Now().TrustedMs, nil)
+	offer, err := n.merges.ReadOffer(ctx, merge, before.spec, n.now().TrustedMs, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -152,11 +152,18 @@ func (n *Node) rewriteMerged(ctx context.Context, s *summary, rewrite model.Rewr
 }
 
 func (n *Node) putSnapshot(ctx context.Context, s summary, held model.Holding) (name string, err error) {
-	object, err := n.putObject(ctx, summaryKey(s.name), func(w io.Writer) error { return model.WriteSnapshot(ctx, w, held.View()) })
-	if err != nil {
-		return "", err
+	withRoom := n.withRoom
+	if len(held.Parts) == 0 {
+		withRoom = n.withLastRoom
 	}
-	return object.Name, nil
+	err = withRoom(ctx, func() error {
+		object, err := n.putObject(ctx, summaryKey(s.name), nil, func(w io.Writer) error { return model.WriteSnapshot(ctx, w, held.View()) })
+		if err == nil {
+			name = object.Name
+		}
+		return err
+	})
+	return name, err
 }
 
 // remove takes a merged origin off the list, and returns its object if it was there.

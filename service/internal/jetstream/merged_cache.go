@@ -3,11 +3,14 @@ package jetstream
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io"
 	"maps"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
 
+	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -38,7 +41,7 @@ func (n *Node) mergedPart(ctx context.Context, object string, spec *model.Spec, 
 	}
 	n.merged.lock.Lock()
 	defer n.merged.lock.Unlock()
-	return c.Capture(filter, spec.Horizons(c.Levels, n.config.Peers.Clock.Now().TrustedMs)).Part()
+	return c.Capture(filter, spec.Horizons(c.Levels, n.now().TrustedMs)).Part()
 }
 
 // mergedMarks returns those in an object, unless its name is empty.
@@ -83,6 +86,8 @@ func (n *Node) awaitMerged(ctx context.Context, object string) (*mergedObject, e
 		})
 		if err == nil {
 			n.merged.put(object, loaded)
+		} else if fault.ReasonOf(err) == fault.DataLoss {
+			err = n.explainLoss(object, err)
 		}
 		return loaded, err
 	})
@@ -94,12 +99,33 @@ func (n *Node) awaitMerged(ctx context.Context, object string) (*mergedObject, e
 	}
 }
 
+// explainLoss tells an object that is lost from one that a later merge has replaced.
+func (n *Node) explainLoss(object string, loss error) error {
+	var s storev1.SharedSummary
+	if _, err := n.shared.get(n.ctx, keyOfObject(object), &s); err != nil {
+		return err
+	}
+	for _, merged := range s.GetMerged() {
+		if merged.GetObject() == object {
+			return fmt.Errorf("%w; forget origin %x, and merge it again", loss, merged.GetContribution().GetOrigin())
+		}
+	}
+	if s.GetMarks() == object {
+		return fmt.Errorf("%w; delete the summary, and merge it again from a backup", loss)
+	}
+	return fault.New(fault.StorageFailed, "a merge changed the summary during the call; try again")
+}
+
 func (n *Node) loadMerged(ctx context.Context, name string) (*mergedObject, error) {
 	object, err := n.getObject(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	defer object.Close()
+	loaded, err := readMerged(ctx, object)
+	return loaded, object.blame(err)
+}
+
+func readMerged(ctx context.Context, object io.Reader) (*mergedObject, error) {
 	snapshot, err := model.OpenSnapshot(object, func(*model.Spec, model.Size) error { return nil })
 	if err != nil {
 		return nil, err

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	js "github.com/nats-io/nats.go/jetstream"
+
+	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
 const (
@@ -22,50 +24,53 @@ const (
 	chunksPrefix = "$O." + objectsBucket + ".C."
 
 	objectChunkBytes = 128 << 10
-	// transferStall is how long the moving of an object may make no progress.
+	// transferStall is how long the storing of an object may make no progress.
 	transferStall = 15 * time.Second
-	// transferLimit bounds the moving of one object, and so how long one may be stored with no key
+	// transferLimit bounds the storing of one object, and so how long one may be stored with no key
 	// that points to it.
 	transferLimit = 30 * time.Minute
 )
 
-func (a *account) openObjects(ctx context.Context, replicas int) error {
+func (a *account) openObjects(ctx context.Context, replicas int, maxBytes int64) error {
 	err := ensureStore(ctx, a.api, objectsStream, func() error {
-		_, err := a.api.CreateObjectStore(ctx, js.ObjectStoreConfig{Bucket: objectsBucket, Replicas: replicas})
+		_, err := a.api.CreateObjectStore(ctx, js.ObjectStoreConfig{Bucket: objectsBucket, Replicas: replicas, MaxBytes: maxBytes})
 		return err
 	})
-	if err != nil {
-		return err
-	}
-	patient, err := js.New(a.conn, js.WithDefaultTimeout(transferStall))
 	if err == nil {
-		a.objects, err = patient.ObjectStore(ctx, objectsBucket)
+		a.objects, err = a.api.ObjectStore(ctx, objectsBucket)
 	}
 	return err
 }
 
 // putObject stores what write writes under a new name. The name starts with the key that is to point
 // to it, so that a sweep can tell whether it is in use.
-func (a *account) putObject(ctx context.Context, key string, write func(io.Writer) error) (*js.ObjectInfo, error) {
+func (a *account) putObject(ctx context.Context, key string, metadata map[string]string, write func(io.Writer) error) (*js.ObjectInfo, error) {
 	// Given a deadline, the store would wait that long for a chunk that an election has lost.
 	ctx, cancel := withoutDeadline(ctx)
 	defer cancel()
 	defer time.AfterFunc(transferLimit, cancel).Stop()
+	store, err := patiently(ctx, a, func(ctx context.Context) (js.ObjectStore, error) { return a.bulkAPI.ObjectStore(ctx, objectsBucket) })
+	if err != nil {
+		return nil, explain(err)
+	}
 	from, to := io.Pipe()
 	defer from.Close()
 	go func() {
 		// The store makes a message of each read.
-		buffered := bufio.NewWriterSize(to, objectChunkBytes)
+		buffered := bufio.NewWriterSize(spender{to, &a.room}, objectChunkBytes)
 		to.CloseWithError(cmp.Or(write(buffered), buffered.Flush()))
 	}()
-	info, err := a.objects.Put(ctx, js.ObjectMeta{Name: key + "/" + rand.Text()}, from)
-	if err != nil {
-		return nil, unavailable(err)
+	name := key + "/" + rand.Text()
+	info, err := store.Put(ctx, js.ObjectMeta{Name: name, Metadata: metadata}, from)
+	if err == nil {
+		// The store sends a refused chunk again behind later ones, and still reports success.
+		if err = a.checkObject(ctx, name); fault.ReasonOf(err) == fault.DataLoss {
+			err = errors.New("an object was not stored as it was sent")
+		}
 	}
-	// The store sends a refused chunk again behind later ones, and still reports success.
-	if err := a.checkObject(ctx, info.Name); err != nil {
-		a.discard(ctx, info.Name)
-		return nil, err
+	if err != nil {
+		a.discard(ctx, name)
+		return nil, explain(err)
 	}
 	return info, nil
 }
@@ -78,23 +83,6 @@ func withoutDeadline(parent context.Context) (context.Context, func()) {
 		stop()
 		cancel()
 	}
-}
-
-// checkObject reads an object to its end, where its digest is checked. A failure gets more tries,
-// since the replica that serves it may not have all chunks yet.
-func (a *account) checkObject(ctx context.Context, name string) (err error) {
-	for try := range 3 {
-		time.Sleep(time.Duration(try) * retryAfter)
-		var object io.ReadCloser
-		if object, err = a.getObject(ctx, name); err == nil {
-			_, err = io.Copy(io.Discard, object)
-			_ = object.Close() // It never fails.
-		}
-		if err == nil || ctx.Err() != nil {
-			break
-		}
-	}
-	return err
 }
 
 // discard deletes objects that nothing points to. A sweep finds any that it misses.
@@ -118,7 +106,7 @@ func (a *account) purgeObjects(ctx context.Context, subjects ...string) error {
 	for i := 0; i < len(subjects) && err == nil; i++ {
 		err = stream.Purge(ctx, js.WithPurgeSubject(subjects[i]))
 	}
-	return err
+	return explain(err)
 }
 
 // listObjects asks the store's leader. The store's own List may be answered by a replica that is behind.
@@ -135,7 +123,7 @@ func (a *account) listObjects(ctx context.Context) (objects []*js.ObjectInfo, er
 		if info, err := a.objects.GetInfo(ctx, string(name)); err == nil {
 			objects = append(objects, info)
 		} else if !errors.Is(err, js.ErrObjectNotFound) {
-			return nil, err
+			return nil, explain(err)
 		}
 	}
 	return objects, nil
@@ -144,39 +132,4 @@ func (a *account) listObjects(ctx context.Context) (objects []*js.ObjectInfo, er
 func keyOfObject(name string) string {
 	key, _, _ := strings.Cut(name, "/")
 	return key
-}
-
-func (a *account) getObject(ctx context.Context, name string) (io.ReadCloser, error) {
-	ctx, cancel := context.WithTimeout(ctx, transferLimit)
-	r := &objectReader{cancel: cancel, stall: time.AfterFunc(transferStall, cancel)}
-	object, err := a.objects.Get(ctx, name)
-	if err != nil {
-		_ = r.Close() // It never fails.
-		return nil, unavailable(err)
-	}
-	r.object = object
-	context.AfterFunc(ctx, func() { _ = object.Close() })
-	return r, nil
-}
-
-// objectReader gives up on an object that stops coming, as one does that is deleted meanwhile.
-type objectReader struct {
-	object io.Reader
-	cancel context.CancelFunc
-	stall  *time.Timer
-}
-
-func (r *objectReader) Read(p []byte) (int, error) {
-	r.stall.Reset(transferStall)
-	n, err := r.object.Read(p)
-	if !errors.Is(err, io.EOF) {
-		err = unavailable(err)
-	}
-	return n, err
-}
-
-func (r *objectReader) Close() error {
-	r.stall.Stop()
-	r.cancel()
-	return nil
 }

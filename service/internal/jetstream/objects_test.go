@@ -2,7 +2,7 @@ package jetstream
 
 import (
 	"io"
-	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 
@@ -10,20 +10,7 @@ import (
 	"github.com/summaryd/summaryd/internal/natstest"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// openAlone returns a node that is not started, and takes any unused object for abandoned.
-func openAlone(t *testing.T) *Node {
-	n, err := Open(Config{Server: Server{URLs: natstest.StartSingle(t).URLs}, PartitionCount: 1, Replicas: 1, Logger: slog.New(slog.DiscardHandler)})
-	must(t, err)
-	t.Cleanup(n.Close)
-	return n
-}
+func openAlone(t *testing.T) testNode { return start(t, configFor(natstest.StartSingle(t), 1)) }
 
 func writeChunks(w io.Writer) error {
 	_, err := io.WriteString(w, strings.Repeat("a", objectChunkBytes)+"b")
@@ -32,26 +19,29 @@ func writeChunks(w io.Writer) error {
 
 func TestASweepKeepsOnlyObjectsInUse(t *testing.T) {
 	n, ctx := openAlone(t), t.Context()
-	used, err := n.putObject(ctx, checkpointKey(0), writeChunks)
+	used, err := n.putObject(ctx, checkpointKey(0), nil, writeChunks)
 	must(t, err)
 	must(t, n.shared.replace(ctx, checkpointKey(0), &storev1.PartitionCheckpoint{Object: used.Name}, 0))
-	_, err = n.putObject(ctx, checkpointKey(0), writeChunks)
+	_, err = n.putObject(ctx, checkpointKey(0), nil, writeChunks)
 	must(t, err)
 	_, err = n.api.Publish(ctx, chunksPrefix+"unfinished", []byte("a"))
 	must(t, err)
 
 	must(t, n.sweep(ctx))
 	must(t, n.checkObject(ctx, used.Name))
-	stream, err := n.api.Stream(ctx, objectsStream)
+	left, err := subjectsUnder(ctx, n.api, objectsStream, "$O.summaryd.")
 	must(t, err)
-	if got, want := stream.CachedInfo().State.Msgs, uint64(used.Chunks+1); got != want {
-		t.Errorf("the store holds %d messages, want %d", got, want)
+	if left = slices.DeleteFunc(left, func(subject string) bool { return strings.HasPrefix(subject, "C."+reservePrefix) }); len(left) != 2 {
+		t.Errorf("the store holds %q, want one object and its chunks", left)
+	}
+	if bytes, err := n.reserved(ctx); err != nil || bytes == 0 {
+		t.Errorf("the reserve has %d bytes (%v)", bytes, err)
 	}
 }
 
 func TestAnObjectWithItsChunksOutOfOrderIsFoundOut(t *testing.T) {
 	n, ctx := openAlone(t), t.Context()
-	object, err := n.putObject(ctx, checkpointKey(0), writeChunks)
+	object, err := n.putObject(ctx, checkpointKey(0), nil, writeChunks)
 	must(t, err)
 	must(t, n.purgeObjects(ctx, chunksPrefix+object.NUID))
 	for _, chunk := range []string{"b", strings.Repeat("a", objectChunkBytes)} {

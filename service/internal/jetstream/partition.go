@@ -8,10 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
-	js "github.com/nats-io/nats.go/jetstream"
 	"google.golang.org/protobuf/proto"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
@@ -33,6 +33,9 @@ type partition struct {
 	node   *Node
 	number uint32
 
+	// turn makes the changes of the replica take turns, and keeps it in step with its sequence.
+	turn sync.Mutex
+
 	lock sync.Mutex
 	now  progress
 	// waiting has the records that this reader published and has not yet applied, by ticket.
@@ -48,7 +51,7 @@ type progress struct {
 	sequence uint64
 	// ticket is that message's, or 0 if the replica came from a checkpoint.
 	ticket uint64
-	// lost says why it cannot go on, if messages are gone for good.
+	// lost says why it cannot go on, if that is for good.
 	lost error
 	// changed is closed when a later progress takes this one's place.
 	changed chan struct{}
@@ -105,7 +108,7 @@ func (p *partition) current(ctx context.Context) (*replica, error) {
 	last, err := p.lastSequence(ctx)
 	if fault.ReasonOf(err) == fault.DataLoss {
 		// Only follow decides that something is lost.
-		return nil, cmp.Or(p.progress().lost, unavailable(fmt.Errorf("the stream of partition %d is not there", p.number)))
+		return nil, cmp.Or(p.progress().lost, explain(fmt.Errorf("the stream of partition %d is not there", p.number)))
 	}
 	if err != nil {
 		return nil, err
@@ -128,7 +131,7 @@ func (p *partition) append(ctx context.Context, record *storev1.PartitionRecord)
 	if lost := p.progress().lost; lost != nil {
 		return nil, lost
 	}
-	now := p.node.config.Peers.Clock.Now()
+	now := p.node.now()
 	record.Ticket = rand.Uint64()
 	record.NowUnixMs, record.DoubtedMs = now.NowMs, now.DoubtedMs()
 	encoded, err := proto.Marshal(record)
@@ -140,7 +143,7 @@ func (p *partition) append(ctx context.Context, record *storev1.PartitionRecord)
 	p.waiting[record.GetTicket()] = applied
 	p.lock.Unlock()
 	defer p.claim(record.GetTicket())
-	if err := p.publish(ctx, encoded); err != nil {
+	if err := p.publish(ctx, encoded, len(record.GetUpdates()) > 0); err != nil {
 		return nil, err
 	}
 	select {
@@ -156,22 +159,47 @@ func (p *partition) append(ctx context.Context, record *storev1.PartitionRecord)
 		"try again, with the same request id or offset", p.number)
 }
 
+// dryRun returns an empty receipt for each update that the reader would take just now.
+func (p *partition) dryRun(record *storev1.PartitionRecord) *peerv1.AppendResponse {
+	p.turn.Lock()
+	defer p.turn.Unlock()
+	taken := 0
+	if now := p.progress(); now.lost == nil && p.node.room.shortage() == nil {
+		taken = now.replica.foresee(record)
+	}
+	return &peerv1.AppendResponse{Receipts: slices.Repeat([]*summaryv1.UpdateResponse{{}}, taken)}
+}
+
 func (a *account) checkPayload(bytes int) error {
 	// The limit is 0 while a connection is being made.
 	if limit := a.conn.MaxPayload(); limit > 0 && int64(bytes) > limit {
-		return fault.New(fault.LimitExceeded, "the batch has %d bytes, over NATS's max_payload of %d; send smaller batches, or raise that", bytes, limit)
+		return fault.New(fault.LimitExceeded, "the batch has %d bytes, over NATS's max_payload of %d; send smaller batches, or raise that",
+			bytes, limit).With("max_batch_bytes", uint64(limit))
 	}
 	return nil
 }
 
-func (p *partition) publish(ctx context.Context, record []byte) error {
-	if err := p.node.checkPayload(len(record)); err != nil {
+// publish lets a record with no rows use the last room, since it frees more than it takes.
+func (p *partition) publish(ctx context.Context, record []byte, hasRows bool) error {
+	n := p.node
+	if err := cmp.Or(n.checkPayload(len(record)), n.checkSynced()); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, callLimit)
-	defer cancel()
-	_, err := p.node.api.Publish(ctx, subject(p.number), record)
-	return unavailable(err)
+	send := func() error {
+		ctx, cancel := context.WithTimeout(ctx, callLimit)
+		defer cancel()
+		_, err := n.api.Publish(ctx, subject(p.number), record)
+		return explain(err)
+	}
+	if !hasRows {
+		return send()
+	}
+	return n.withRoom(ctx, func() error {
+		if err := n.room.spend(len(record)); err != nil {
+			return err
+		}
+		return send()
+	})
 }
 
 // claim returns where the outcome of a record is awaited, once.
@@ -193,12 +221,17 @@ func (p *partition) abandonWaiting() {
 }
 
 // apply takes the stream's next message. One that is no record is refused alike by every reader.
-func (p *partition) apply(message js.Msg, sequence uint64) {
+func (p *partition) apply(m message) error {
+	p.turn.Lock()
+	defer p.turn.Unlock()
+	if m.sequence != p.progress().sequence+1 {
+		return errOutOfSequence
+	}
 	var (
 		record   storev1.PartitionRecord
 		receipts []*summaryv1.UpdateResponse
 	)
-	refused := proto.Unmarshal(message.Data(), &record)
+	refused := proto.Unmarshal(m.data, &record)
 	if refused == nil {
 		// A panic would stop every reader, and again at each start.
 		refused = fault.Catch(func() (err error) {
@@ -206,10 +239,13 @@ func (p *partition) apply(message js.Msg, sequence uint64) {
 			return err
 		})
 	}
-	p.change(func(now *progress) { now.sequence, now.ticket = sequence, record.GetTicket() })
+	p.change(func(now *progress) { now.sequence, now.ticket = m.sequence, record.GetTicket() })
 	if applied := p.claim(record.GetTicket()); applied != nil {
 		applied <- &peerv1.AppendResponse{Receipts: receipts, Refusal: refusalMessage(refused)}
 	}
+	p.stale = p.stale || len(record.GetMarks()) > 0
+	p.checkpointIfDue(len(m.data))
+	return nil
 }
 
 func refusalMessage(err error) *peerv1.Refusal {

@@ -12,25 +12,33 @@ import (
 	"github.com/summaryd/summaryd/service/internal/state"
 )
 
+const homePrefix = "cluster/"
+
 // home is that of all the cluster's producers.
 func (a *account) home() (home model.Home) {
-	copy(home[:], "cluster/")
+	copy(home[:], homePrefix)
 	binary.BigEndian.PutUint64(home[8:], a.settings.GetIncarnation())
 	return home
 }
 
-// mergedLineage returns the origins that began in this cluster and were merged back. It leaves out the partitions.
+// mergedLineage returns the merged origins that tell where producers left off. It leaves out the partitions.
 func (n *Node) mergedLineage(ctx context.Context, s summary) (lineage model.Lineage, err error) {
 	home := n.home()
 	lineage.Own.Writer = model.NewWriter(home, s.name)
 	for _, merged := range s.GetMerged() {
-		if bytes.Equal(merged.GetContribution().GetHome(), home[:]) {
-			part, err := n.mergedPart(ctx, merged.GetObject(), s.spec, model.Filter{})
-			if err != nil {
-				return lineage, err
-			}
-			lineage.Earlier = append(lineage.Earlier, part.Ledger)
+		if !bytes.HasPrefix(merged.GetContribution().GetHome(), []byte(homePrefix)) {
+			continue
 		}
+		part, err := n.mergedPart(ctx, merged.GetObject(), s.spec, model.Filter{})
+		if err != nil {
+			return lineage, err
+		}
+		// Another cluster may be the one that this is restored from, or may have other producers of the same names.
+		// So only its files go on, as those of another summary do.
+		if part.Writer.Home != home {
+			part.Writer.Name = ^lineage.Own.Writer.Name
+		}
+		lineage.Earlier = append(lineage.Earlier, part.Ledger)
 	}
 	return lineage, nil
 }
@@ -48,7 +56,7 @@ func (n *Node) Producer(ctx context.Context, name, producer string) (*summaryv1.
 	if lineage.Own.Places, err = n.places(ctx, s, producer); err != nil {
 		return nil, err
 	}
-	return state.DescribeProducer(name, lineage.Of(producer, n.config.Peers.Clock.Now().TrustedMs))
+	return state.DescribeProducer(name, lineage.Of(producer, n.now().TrustedMs))
 }
 
 // places asks a reader of the producer's partition.
@@ -83,7 +91,7 @@ func (s *PartitionServer) FindProducer(ctx context.Context, request *peerv1.Find
 	response := &peerv1.FindProducerResponse{}
 	if held != nil {
 		held.Locked(func(data *model.Summary) {
-			for _, at := range data.Lineage(replica.Homes.Has).Of(request.GetProducer(), s.node.config.Peers.Clock.Now().TrustedMs) {
+			for _, at := range data.Lineage(replica.Homes.Has).Of(request.GetProducer(), s.node.now().TrustedMs) {
 				response.Places = append(response.Places, at.Proto())
 			}
 		})

@@ -63,7 +63,7 @@ func (n *Node) Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.S
 		return model.Holding{}, err
 	}
 	// A replica expires cells by its stream's time, which stands still when nothing is written.
-	filter, nowMs := filterOf(spec), n.config.Peers.Clock.Now().TrustedMs
+	filter, nowMs := filterOf(spec), n.now().TrustedMs
 	partitions, errs := make([]model.Holding, len(share.GetPartitions())), make([]error, len(share.GetPartitions()))
 	catchingUp, cancel := context.WithTimeout(ctx, cluster.ReplyWithin(ctx))
 	defer cancel()
@@ -93,7 +93,15 @@ func (n *Node) Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.S
 	for _, partition := range partitions {
 		held.Parts, held.Marks = append(held.Parts, partition.Parts...), held.Marks.With(partition.Marks)
 	}
-	return held, cmp.Or(err, cluster.PartitionErrors(share.GetPartitions(), errs))
+	if err = cmp.Or(err, cluster.PartitionErrors(share.GetPartitions(), errs)); err != nil {
+		return held, err
+	}
+	// Had it been deleted by now, some partitions might have freed their part.
+	s, err := n.lookUp(ctx, pin.GetName())
+	if err == nil && s.outdates(share.GetSummary()) {
+		err = deletedMeanwhile(s.name)
+	}
+	return held, err
 }
 
 func (n *Node) partition(number uint32) (*partition, error) {

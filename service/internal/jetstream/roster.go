@@ -51,13 +51,10 @@ func (n *Node) Announce(address string) error {
 	if err != nil {
 		return err
 	}
-	var tried sync.WaitGroup
-	defer tried.Wait()
-	n.closing.Lock()
-	defer n.closing.Unlock()
-	if n.ctx.Err() == nil && n.roster.address.CompareAndSwap(nil, &address) {
-		tried.Add(1)
-		n.running.Go(func() { n.stayOnRoster(rosterKey(address), entry, sync.OnceFunc(tried.Done)) })
+	tried := make(chan struct{})
+	stay := func() { n.stayOnRoster(rosterKey(address), entry, sync.OnceFunc(func() { close(tried) })) }
+	if n.roster.address.CompareAndSwap(nil, &address) && n.spawn(stay) {
+		<-tried
 	}
 	return nil
 }

@@ -3,21 +3,19 @@ package jetstream
 import (
 	"context"
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/semaphore"
 
-	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
-	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
-	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/state"
 )
 
 const (
-	// maxRecordBytes ends a record of several updates. So does half of NATS's max_payload.
-	maxRecordBytes = 512 << 10
+	// maxGroupBytes ends a group of several updates. So does half of NATS's max_payload.
+	maxGroupBytes = 512 << 10
 	// maxWaitingBytes is how much one sender holds before it slows its caller.
 	maxWaitingBytes = 4 << 20
 	// maxLaneBytes is how much all senders hold of updates up to smallBytes, and how much of larger ones.
@@ -25,8 +23,8 @@ const (
 	smallBytes   = 64 << 10
 )
 
-// sender takes the updates of one call. It has one record in flight, so that none is applied after
-// one that failed; that record holds all the updates that came while the last was under way.
+// sender takes the updates of one call. It has one group in flight, so that none is applied after one
+// that was refused; that group holds all the updates that came while the last was under way.
 type sender struct {
 	node *Node
 	room *semaphore.Weighted
@@ -70,7 +68,7 @@ func (s *sender) submit(ctx context.Context, update state.Update) (state.Wait, e
 		defer s.room.Release(cost)
 		defer leave()
 		if !p.done {
-			s.node.send(ctx, s.nextRecord())
+			s.putBack(s.node.send(ctx, s.nextGroup()))
 		}
 		return p.receipt, p.err
 	}, nil
@@ -93,20 +91,30 @@ func (n *Node) enterLane(ctx context.Context, bytes int64) (leave func(), err er
 	}, nil
 }
 
-// nextRecord takes the first waiting update, and those behind it that can go with it.
-func (s *sender) nextRecord() []*pending {
+// nextGroup takes the first waiting update, and those behind it that can go with it.
+func (s *sender) nextGroup() []*pending {
 	s.lock.Lock()
 	defer s.lock.Unlock()
-	first, count, limit := s.waiting[0], 1, min(maxRecordBytes, s.node.conn.MaxPayload()/2)
+	first, count, limit := s.waiting[0], 1, min(maxGroupBytes, s.node.conn.MaxPayload()/2)
 	for bytes := first.bytes(); count < len(s.waiting); count++ {
 		next := s.waiting[count]
-		if bytes += next.bytes(); bytes > limit || next.Name != first.Name || next.key() != first.key() {
+		if bytes += next.bytes(); bytes > limit || !next.goesWith(first) {
 			break
 		}
 	}
 	group := s.waiting[:count]
 	s.waiting = append([]*pending(nil), s.waiting[count:]...)
 	return group
+}
+
+func (s *sender) putBack(unsent []*pending) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.waiting = slices.Concat(unsent, s.waiting)
+}
+
+func (p *pending) goesWith(first *pending) bool {
+	return p.Name == first.Name && p.Producer == first.Producer && (p.RequestID == "") == (first.RequestID == "")
 }
 
 // key is what a retry has in common with the first try, and so what picks the partition.
@@ -117,80 +125,4 @@ func (n *Node) partitionFor(key string) uint32 {
 		return rand.Uint32N(n.PartitionCount())
 	}
 	return uint32(xxh3.HashString(key) % uint64(n.PartitionCount()))
-}
-
-// send settles a group's updates up to the first that fails.
-func (n *Node) send(ctx context.Context, group []*pending) {
-	s, created, err := n.target(ctx, group[0].Update)
-	record := s.record()
-	for i := 0; i < len(group) && err == nil; i++ {
-		var update *storev1.PartitionUpdate
-		if update, err = n.encode(ctx, s, group[i].Update); err == nil {
-			record.Updates = append(record.Updates, update)
-		}
-	}
-	var response *peerv1.AppendResponse
-	if len(record.Updates) > 0 {
-		var failed error
-		if response, failed = n.forward(ctx, n.partitionFor(group[0].key()), record); failed == nil {
-			failed = refusalError(response.GetRefusal())
-		}
-		if failed != nil {
-			err = failed
-		}
-	}
-	for i, u := range group {
-		u.done = true
-		u.Batch = nil
-		if i < len(response.GetReceipts()) {
-			u.receipt = response.GetReceipts()[i]
-			u.receipt.Created = created && i == 0
-		} else {
-			u.err = err
-		}
-	}
-}
-
-func (n *Node) encode(ctx context.Context, s summary, u state.Update) (*storev1.PartitionUpdate, error) {
-	if err := n.check(u, s.spec); err != nil {
-		return nil, err
-	}
-	update := &storev1.PartitionUpdate{
-		RequestId: u.RequestID, Producer: u.Producer, File: u.File, Offset: u.Offset, Cursor: u.Cursor, Run: u.Run, Batch: u.Batch,
-	}
-	if u.Producer == "" {
-		return update, nil
-	}
-	lineage, err := n.mergedLineage(ctx, s)
-	update.Inherited = lineage.Find(u.Source, n.config.Peers.Clock.Now().TrustedMs).Proto()
-	return update, err
-}
-
-// check refuses an update that no partition should be given. A time too far ahead is no part of
-// admission, since streams may hold such rows from the first release.
-func (n *Node) check(u state.Update, spec *model.Spec) error {
-	w, err := u.Prepare(spec)
-	if err != nil {
-		return err
-	}
-	return w.Rows.CheckAhead(n.config.Peers.Clock.Now().NowMs)
-}
-
-// target finds an update's summary. It creates a missing one only for an update that is valid.
-func (n *Node) target(ctx context.Context, update state.Update) (s summary, created bool, err error) {
-	if update.Spec == nil {
-		s, err = n.find(ctx, update.Name)
-		return s, false, err
-	}
-	spec, err := model.NewSpec(update.Spec)
-	if err != nil {
-		return s, false, err
-	}
-	s, err = n.edit(ctx, update.Name, func(s *summary) (bool, error) {
-		if created = s.createIfMissing(spec); created {
-			return true, n.check(update, spec)
-		}
-		return false, nil
-	})
-	return s, created, err
 }

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -60,7 +59,8 @@ func (n *Node) edit(ctx context.Context, name string, change func(*summary) (boo
 		if changed, err := change(&s); !changed || err != nil {
 			return s, err
 		}
-		if err := n.shared.replace(ctx, summaryKey(name), s.SharedSummary, s.revision); !errors.Is(err, errOvertaken) {
+		store := func() error { return n.shared.replace(ctx, summaryKey(name), s.SharedSummary, s.revision) }
+		if err := n.withLastRoom(ctx, store); !errors.Is(err, errOvertaken) {
 			return s, err
 		}
 	}
@@ -73,6 +73,11 @@ func (s *summary) createIfMissing(spec *model.Spec) (created bool) {
 	}
 	s.Id, s.Spec, s.spec = (s.GetId()>>32+1)<<32|uint64(rand.Uint32()), spec.Proto(), spec
 	return true
+}
+
+// outdates reports whether the summary of this name with an id has been deleted.
+func (s summary) outdates(id uint64) bool {
+	return s.GetDeletedUnixMs() != 0 && (s.GetId() > id || (s.GetId() == id && s.spec == nil))
 }
 
 func (n *Node) findOrCreate(ctx context.Context, name string, spec *model.Spec) (s summary, created bool, err error) {
@@ -147,7 +152,7 @@ func (n *Node) Alter(ctx context.Context, request *summaryv1.AlterSummaryRequest
 			return false, err
 		}
 		held.Spec = s.spec
-		if alteration, err = state.PlanAlter(request, held, n.config.Peers.Clock.Now().TrustedMs); err != nil || alteration.Spec == nil {
+		if alteration, err = state.PlanAlter(request, held, n.now().TrustedMs); err != nil || alteration.Spec == nil {
 			return false, err
 		}
 		s.Spec, s.Former = alteration.Spec.Proto(), alteration.Spec.Former()
@@ -159,20 +164,27 @@ func (n *Node) Alter(ctx context.Context, request *summaryv1.AlterSummaryRequest
 	if err != nil {
 		return nil, err
 	}
+	n.retryRoom()
 	alteration.Response.Summary, _, err = n.Describe(ctx, s.name, true)
 	return alteration.Response, err
 }
 
-// ListPage lists the cluster's summaries.
-func (n *Node) ListPage(ctx context.Context, after string, size int, _ bool) (cluster.Page, error) {
+// names returns those of the summaries and tombstones, in order.
+func (n *Node) names(ctx context.Context) ([]string, error) {
 	names, err := n.shared.keys(ctx, summaryPrefix)
-	if err != nil {
-		return cluster.Page{}, err
-	}
 	for i, key := range names {
 		names[i] = strings.ReplaceAll(key, "=", ".")
 	}
 	slices.Sort(names)
+	return names, err
+}
+
+// ListPage lists the cluster's summaries.
+func (n *Node) ListPage(ctx context.Context, after string, size int, _ bool) (cluster.Page, error) {
+	names, err := n.names(ctx)
+	if err != nil {
+		return cluster.Page{}, err
+	}
 	return n.peers.PageOf(ctx, names, after, size, func(name string) (*summaryv1.Summary, error) {
 		description, _, err := n.Describe(ctx, name, true)
 		if fault.ReasonOf(err) == fault.SummaryNotFound {
@@ -197,29 +209,29 @@ func (n *Node) MergePeers(context.Context, string, bool) (*summaryv1.MergePeersR
 	return nil, fault.New(fault.InvalidRequest, "nodes on NATS share their summaries already, so there is nothing to merge from peers")
 }
 
-// Backup refuses.
-func (n *Node) Backup(context.Context) (*state.Image, error) {
-	return nil, fault.New(fault.InvalidRequest, "a node on NATS holds nothing of its own; back up JetStream, or serialize each summary")
-}
-
 // Peers calls every node on the roster, and says which answer.
 func (n *Node) Peers(ctx context.Context) *summaryv1.ListPeersResponse {
 	return &summaryv1.ListPeersResponse{Peers: n.peers.Peers(ctx), PartitionCount: n.PartitionCount()}
 }
 
-// Delete leaves a tombstone in a summary's place. Sweeps free its cells in the partitions.
+// Delete leaves a tombstone in a summary's place. The other nodes free its cells at their next sweep.
 func (n *Node) Delete(ctx context.Context, name string) error {
 	var objects []string
-	_, err := n.edit(ctx, name, func(s *summary) (bool, error) {
+	deleted, err := n.edit(ctx, name, func(s *summary) (bool, error) {
 		if s.spec == nil {
 			return false, state.NotFound(name)
 		}
 		objects = objectsOf(s.SharedSummary)
-		s.SharedSummary = &storev1.SharedSummary{Id: s.GetId(), DeletedUnixMs: time.Now().UnixMilli()}
+		s.SharedSummary = &storev1.SharedSummary{Id: s.GetId(), DeletedUnixMs: n.now().NowMs}
 		return true, nil
 	})
-	if err == nil {
-		n.discard(ctx, objects...)
+	if err != nil {
+		return err
 	}
-	return err
+	n.discard(ctx, objects...)
+	for _, p := range n.partitions {
+		p.drop(name, deleted.GetId())
+	}
+	n.retryRoom()
+	return nil
 }

@@ -1,6 +1,7 @@
 package jetstream
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -10,67 +11,123 @@ import (
 	js "github.com/nats-io/nats.go/jetstream"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/state"
 )
 
-// sweep frees what deleted summaries and interrupted writes have left. It acts only on what leaders
-// have told it.
+// sweep frees what deleted summaries, expiry, erases and interrupted writes have left. It acts only on
+// what leaders have told it.
 func (n *Node) sweep(ctx context.Context) error {
-	return errors.Join(n.dropDeleted(ctx), n.sweepObjects(ctx))
+	errs := []error{n.tidy(ctx)}
+	for _, p := range n.partitions {
+		errs = append(errs, p.scrub(ctx))
+	}
+	return errors.Join(append(errs, n.sweepObjects(ctx))...)
 }
 
-func (n *Node) dropDeleted(ctx context.Context) error {
+// tidy frees the memory of deleted summaries, and of the cells that have expired since their partition's last record.
+func (n *Node) tidy(ctx context.Context) error {
 	known := map[string]summary{}
+	var errs []error
 	for _, p := range n.partitions {
 		for _, held := range p.progress().replica.list() {
-			name, id := held.Name, held.ID
-			s, seen := known[name]
+			s, seen := known[held.Name]
 			if !seen {
 				var err error
-				if s, err = n.lookUp(ctx, name); err != nil {
+				if s, err = n.lookUp(ctx, held.Name); err != nil {
 					return err
 				}
-				known[name] = s
+				known[held.Name] = s
 			}
-			if !n.isGone(s.SharedSummary, id) {
-				continue
+			if s.outdates(held.ID) {
+				p.drop(held.Name, held.ID)
+			} else if s.GetId() == held.ID && p.progress().lost == nil && hasExpired(held, s.spec, n.now().TrustedMs) {
+				// Expiry decides what fits, so all readers must do it at the same record.
+				_, err := p.append(ctx, s.record())
+				errs = append(errs, err)
 			}
-			if _, err := p.append(ctx, &storev1.PartitionRecord{Name: name, Summary: id, Drop: true}); err != nil {
-				return err
+		}
+	}
+	return cmp.Or(errs...)
+}
+
+func hasExpired(held *state.Summary, spec *model.Spec, trustedMs int64) bool {
+	cells := held.Size().Cells
+	kept, err := held.CaptureUnder(spec, model.Filter{}, trustedMs).Holding()
+	for _, part := range kept.Parts {
+		cells -= part.Size.Cells
+	}
+	return err == nil && cells > 0
+}
+
+// drop needs no record, and so no room: nothing reads a deleted summary, so readers need not agree on it.
+func (p *partition) drop(name string, id uint64) {
+	p.turn.Lock()
+	defer p.turn.Unlock()
+	p.stale = p.progress().replica.drop(name, id) || p.stale
+}
+
+func (n *Node) sweepObjects(ctx context.Context) error {
+	abandoned := time.UnixMilli(n.now().TrustedMs).Add(-n.config.Tuning.AbandonedAfter)
+	objects, err := n.listObjects(ctx)
+	if err != nil {
+		return err
+	}
+	byKey := map[string][]*js.ObjectInfo{}
+	for _, object := range objects {
+		key := keyOfObject(object.Name)
+		byKey[key] = append(byKey[key], object)
+	}
+	used := map[string]bool{}
+	for key, stored := range byKey {
+		names, err := n.objectsUnder(ctx, key)
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			used[name] = true
+		}
+		var unused []string
+		for _, object := range stored {
+			if !used[object.Name] && object.ModTime.Before(abandoned) {
+				unused = append(unused, object.Name)
 			}
+		}
+		// While a key dangles, an object that it does not point to may be the only copy of some rows.
+		if len(unused) > 0 && n.checkKey(ctx, key, names) == nil {
+			n.discard(ctx, unused...)
+		}
+	}
+	n.merged.keepOnly(used)
+	return n.sweepChunks(ctx, objects, abandoned)
+}
+
+// checkKey makes sure that what a key points to is whole, and for a checkpoint that its stream goes on from there.
+func (n *Node) checkKey(ctx context.Context, key string, objects []string) error {
+	if partition, isCheckpoint := partitionOfKey(key); isCheckpoint {
+		var checkpoint storev1.PartitionCheckpoint
+		if _, err := n.shared.get(ctx, key, &checkpoint); err != nil {
+			return err
+		}
+		stream, err := n.stream(ctx, partition)
+		if err != nil {
+			return err
+		}
+		if checkpoint.GetObject() != objects[0] {
+			return errOvertaken
+		}
+		return n.checkCheckpoint(ctx, &checkpoint, stream.CachedInfo().State)
+	}
+	for _, name := range objects {
+		if err := n.checkObject(ctx, name); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// isGone reports whether the summary with an id went so long ago that no read of it is still starting.
-func (n *Node) isGone(now *storev1.SharedSummary, id uint64) bool {
-	deletedMs := now.GetDeletedUnixMs()
-	return deletedMs != 0 && time.Since(time.UnixMilli(deletedMs)) > n.config.Tuning.SweepEvery &&
-		(now.GetId() > id || (now.GetId() == id && now.GetSpec() == nil))
-}
-
-func (n *Node) sweepObjects(ctx context.Context) error {
-	listed := time.Now()
-	objects, err := n.listObjects(ctx)
-	if err != nil {
-		return err
-	}
-	used := map[string]bool{}
-	for _, object := range objects {
-		names, err := n.objectsUnder(ctx, keyOfObject(object.Name))
-		if err != nil {
-			return err
-		}
-		if used[object.Name] = slices.Contains(names, object.Name); !used[object.Name] && listed.Sub(object.ModTime) > n.config.Tuning.AbandonedAfter {
-			n.discard(ctx, object.Name)
-		}
-	}
-	n.merged.keepOnly(used)
-	return n.sweepChunks(ctx, objects, listed)
-}
-
 // sweepChunks frees what a node had stored of an object when it died.
-func (n *Node) sweepChunks(ctx context.Context, objects []*js.ObjectInfo, listed time.Time) error {
+func (n *Node) sweepChunks(ctx context.Context, objects []*js.ObjectInfo, abandoned time.Time) error {
 	ids, err := subjectsUnder(ctx, n.api, objectsStream, chunksPrefix)
 	if err != nil {
 		return err
@@ -80,11 +137,11 @@ func (n *Node) sweepChunks(ctx context.Context, objects []*js.ObjectInfo, listed
 		return err
 	}
 	for _, id := range ids {
-		if slices.ContainsFunc(objects, func(object *js.ObjectInfo) bool { return object.NUID == id }) {
+		if strings.HasPrefix(id, reservePrefix) || slices.ContainsFunc(objects, func(object *js.ObjectInfo) bool { return object.NUID == id }) {
 			continue
 		}
 		last, err := stream.GetLastMsgForSubject(ctx, chunksPrefix+id)
-		if err == nil && listed.Sub(last.Time) > n.config.Tuning.AbandonedAfter {
+		if err == nil && last.Time.Before(abandoned) {
 			err = n.purgeObjects(ctx, chunksPrefix+id)
 		}
 		if err != nil && !errors.Is(err, js.ErrMsgNotFound) {
@@ -96,7 +153,7 @@ func (n *Node) sweepChunks(ctx context.Context, objects []*js.ObjectInfo, listed
 
 // objectsUnder returns the objects that a key points to.
 func (n *Node) objectsUnder(ctx context.Context, key string) (names []string, err error) {
-	if !strings.HasPrefix(key, summaryPrefix) {
+	if _, isCheckpoint := partitionOfKey(key); isCheckpoint {
 		var checkpoint storev1.PartitionCheckpoint
 		_, err := n.shared.get(ctx, key, &checkpoint)
 		return []string{checkpoint.GetObject()}, err

@@ -30,6 +30,16 @@ type Image struct {
 	Summaries []Capture
 	requests  RequestChanges
 	homes     Homes
+	// views, if set, gives the summaries in place of Summaries.
+	views func(context.Context, PutView) error
+}
+
+// PutView adds a summary to an image. Its parts must have their sizes.
+type PutView func(name string, view *model.View) error
+
+// ImageOf returns an image of summaries that no machine holds whole. Encoding it calls views, which must put them in order.
+func ImageOf(trustedMs int64, homes Homes, views func(context.Context, PutView) error) *Image {
+	return &Image{nowMs: trustedMs, homes: homes, views: views}
 }
 
 // Image returns the machine as it is, but for its summaries. No write may be admitted that could still
@@ -46,6 +56,11 @@ func (image *Image) Encode(ctx context.Context, out io.Writer) error {
 	}
 	for _, s := range slices.SortedFunc(slices.Values(image.Summaries), func(a, b Capture) int { return strings.Compare(a.Name, b.Name) }) {
 		if err := s.put(ctx, w); err != nil {
+			return err
+		}
+	}
+	if image.views != nil {
+		if err := image.putViews(ctx, w); err != nil {
 			return err
 		}
 	}
@@ -67,15 +82,32 @@ func (c Capture) put(ctx context.Context, w Putter) error {
 		return err
 	}
 	for _, part := range parts {
-		if err := c.PutOrigin(w, part.Record(), part.Places); err != nil {
-			return err
-		}
-		key := OriginKey(cellKey, part.Origin)
-		if err := part.Cells(ctx, func(cell model.Cell) error { return c.putCell(w, key, cell) }); err != nil {
+		if err := c.putPart(ctx, w, part); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (image *Image) putViews(ctx context.Context, w Putter) error {
+	m, id := New(Config{}), uint64(0)
+	m.Homes = image.homes
+	return image.views(ctx, func(name string, view *model.View) error {
+		id++
+		s := m.Make(name, id, view.Spec, model.NewOrigin())
+		if err := cmp.Or(s.PutHeader(w, view.Spec, s.Own), s.PutMarks(w, view.Marks)); err != nil {
+			return err
+		}
+		return view.Parts(func(part model.Part) error { return s.putPart(ctx, w, part) })
+	})
+}
+
+func (s *Summary) putPart(ctx context.Context, w Putter, part model.Part) error {
+	if err := s.PutOrigin(w, part.Record(), part.Places); err != nil {
+		return err
+	}
+	key := OriginKey(cellKey, part.Origin)
+	return part.Cells(ctx, func(cell model.Cell) error { return s.putCell(w, key, cell) })
 }
 
 func (s *Summary) putCell(w Putter, key []byte, cell model.Cell) error {

@@ -26,6 +26,7 @@ var companions = [][2]string{
 	{"tls-cert", "tls-key"}, {"tls-key", "tls-cert"}, {"tls-client-ca", "tls-cert"},
 	{"nats-cert", "nats-key"}, {"nats-key", "nats-cert"}, {"nats-cert", "nats"}, {"nats-ca", "nats"},
 	{"nats-creds", "nats"}, {"partitions", "nats"}, {"partition-count", "nats"}, {"replicas", "nats"}, {"advertise", "nats"},
+	{"nats-monitor", "nats"}, {"nats-unverified", "nats"}, {"nats-max-bytes", "nats"},
 }
 
 func addAccessFlags(flags *pflag.FlagSet, o *options) {

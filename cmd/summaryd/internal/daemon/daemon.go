@@ -16,8 +16,6 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-
-	"github.com/summaryd/summaryd/service"
 )
 
 const httpHeaderTimeout = 10 * time.Second
@@ -57,7 +55,10 @@ func run(ctx context.Context, o options) (err error) {
 	if o.access.insecure && o.checkExposure() != nil {
 		o.service.Logger.Warn("--insecure: the server listens beyond loopback without both TLS and authentication")
 	}
-	summaries, err := service.Open(o.service)
+	summaries, err := open(ctx, &o, secure)
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}

@@ -120,7 +120,7 @@ func TestMetricsShowThatWritesAreRefused(t *testing.T) {
 func TestMetricsOnNATS(t *testing.T) {
 	t.Parallel()
 	nats := natstest.StartSingle(t)
-	s := startSite(t, service.Config{NATS: &service.NATSConfig{URLs: nats.URLs, PartitionCount: 2, Replicas: 1}})
+	s := startSite(t, service.Config{NATS: &service.NATSConfig{URLs: nats.URLs, Unverified: true, PartitionCount: 2, Replicas: 1}})
 	s.wantUpdatesCounted()
 	s.wantSeries("/metrics", map[string]float64{"partition_readers partition=1": 1, "partition_behind partition=1": 0, "summaries": 2})
 	s.get("/peers").want(http.StatusOK, "Partitions", "reading")

@@ -10,6 +10,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
+
+	"github.com/summaryd/summaryd/internal/transport"
 )
 
 // Authorization returns a request's token as the service takes it, or "" if it has none. A browser
@@ -42,5 +44,9 @@ func Refuse(w http.ResponseWriter, contentType string, err error) {
 		w.Header().Set("WWW-Authenticate", `Basic realm="summaryd: give a token as the password", charset="UTF-8"`)
 	}
 	w.Header().Set("Content-Type", contentType)
+	if transport.ErrorInfo(err).GetMetadata()["max_batch_bytes"] != "" {
+		w.WriteHeader(http.StatusRequestEntityTooLarge) // A sender would retry a 429 for ever.
+		return
+	}
 	w.WriteHeader(runtime.HTTPStatusFromCode(code))
 }
