@@ -28,18 +28,17 @@ var natsReadyLine = regexp.MustCompile(`Server is ready`)
 
 func (l *lab) jetStreamComparisons() []comparison {
 	rows := sync.OnceValue(func() feed { return newValues(l.scaled(streamBatches) * batchRows).feed() })
-	compare := func(name string, mark func(i int, update *summaryv1.UpdateRequest)) comparison {
-		side := func(with func(func(*client) error) (time.Duration, error)) side {
-			return func() (sample, error) { return timeMarked(rows(), mark, with) }
-		}
-		alone := func(work func(*client) error) (time.Duration, error) {
-			return l.withSummaryd(func(s *summaryd) error { return work(s.client) })
-		}
-		return comparison{name: name, ours: side(l.withJetStream), against: "one node", peer: side(alone)}
+	marked := func(mark func(int, *summaryv1.UpdateRequest), with func(func(*client) error) (time.Duration, error)) side {
+		return func() (sample, error) { return timeMarked(rows(), mark, with) }
 	}
+	alone := func(work func(*client) error) (time.Duration, error) {
+		return l.withSummaryd(func(s *summaryd) error { return work(s.client) })
+	}
+	offsets := func(i int, u *summaryv1.UpdateRequest) { u.Producer, u.Offset = "p", uint64(i*batchRows) }
+	ids := func(i int, u *summaryv1.UpdateRequest) { u.RequestId = fmt.Sprint(i) }
 	return []comparison{
-		compare("jetstream/producer", func(i int, u *summaryv1.UpdateRequest) { u.Producer, u.Offset = "p", uint64(i*batchRows) }),
-		compare("jetstream/ids", func(i int, u *summaryv1.UpdateRequest) { u.RequestId = fmt.Sprint(i) }),
+		{name: "jetstream/producer", ours: marked(offsets, l.withJetStream), against: "one node", peer: marked(offsets, alone)},
+		{name: "jetstream/ids", ours: marked(ids, l.withJetStream), against: "offsets on NATS", peer: marked(offsets, l.withJetStream), target: 0.5},
 	}
 }
 

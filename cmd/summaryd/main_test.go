@@ -159,10 +159,12 @@ func testHelp(t *testing.T, summaryd servertest.Binary) {
 	}
 	manual, err := os.ReadFile("../../docs/operations.md")
 	check(t, err)
+	jetstream, err := os.ReadFile("../../docs/jetstream.md")
+	check(t, err)
 	security, err := os.ReadFile("../../docs/security.md")
 	check(t, err)
 	for _, flag := range flags {
-		if !regexp.MustCompile("`" + flag + "[ `]").MatchString(string(manual) + string(security)) {
+		if !regexp.MustCompile("`" + flag + "[ `]").MatchString(string(manual) + string(security) + string(jetstream)) {
 			t.Errorf("the manual leaves out %s", flag)
 		}
 	}
