@@ -10,6 +10,7 @@ import (
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/dashboard"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/gateway"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/metrics"
+	"github.com/summaryd/summaryd/cmd/summaryd/internal/promapi"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
 	"github.com/summaryd/summaryd/service"
 )
@@ -24,6 +25,7 @@ func routes(summaries *service.Service, o options) (http.Handler, func() error, 
 	mux.Handle("GET /healthz", healthz(healthv1.NewHealthClient(conn)))
 	metrics.Register(mux, conn, summaries.Metrics())
 	dashboard.Register(mux, conn)
+	promapi.Register(mux, conn, summaries)
 	limits := web.LimitsFor(o.service.MaxMemory)
 	if err := gateway.Register(mux, conn, limits); err != nil {
 		return nil, nil, errors.Join(err, conn.Close())
