@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/tap"
@@ -14,26 +15,45 @@ import (
 type guard struct {
 	server []grpc.ServerOption
 	peers  []grpc.DialOption
+	// secrets is what the options go by. A reload replaces it.
+	secrets *atomic.Pointer[secrets]
 }
 
-func newGuard(config Config, meters *meters) (g guard, err error) {
-	peers := access.Peers{TLS: config.PeerTLS, DNS: config.PeerDNS, Fixed: config.Peers}
+type secrets struct {
+	// tokens is nil if calls need none.
+	tokens *access.Tokens
+	peers  access.Peers
+}
+
+func readSecrets(config Config) (_ *secrets, err error) {
+	s := &secrets{peers: access.Peers{TLS: config.PeerTLS, DNS: config.PeerDNS, Fixed: config.Peers}}
 	if config.PeerTokenFile != "" {
-		if peers.Token, err = access.ReadToken(config.PeerTokenFile); err != nil {
-			return g, fmt.Errorf("read the peer token: %w", err)
+		if s.peers.Token, err = access.ReadToken(config.PeerTokenFile); err != nil {
+			return nil, fmt.Errorf("read the peer token: %w", err)
 		}
 	}
-	g.peers = peers.DialOptions()
-	if config.TokenFile == "" {
-		return g, nil
+	if config.TokenFile != "" {
+		if s.tokens, err = access.ReadTokens(config.TokenFile); err != nil {
+			return nil, fmt.Errorf("read the tokens: %w", err)
+		}
 	}
-	tokens, err := access.ReadTokens(config.TokenFile)
+	return s, nil
+}
+
+func newGuard(config Config, meters *meters) (guard, error) {
+	first, err := readSecrets(config)
 	if err != nil {
-		return g, fmt.Errorf("read the tokens: %w", err)
+		return guard{}, err
+	}
+	g := guard{secrets: new(atomic.Pointer[secrets])}
+	g.secrets.Store(first)
+	g.peers = access.DialOptions(func() access.Peers { return g.secrets.Load().peers })
+	if first.tokens == nil {
+		return g, nil
 	}
 	// A tap sees a call's headers before its request is read, so a stranger's is never buffered or decoded.
 	g.server = []grpc.ServerOption{grpc.InTapHandle(func(ctx context.Context, call *tap.Info) (context.Context, error) {
-		return ctx, meters.refusal(call.FullMethodName, tokens.Check(call.FullMethodName, call.Header[access.Header]))
+		return ctx, meters.refusal(call.FullMethodName, g.secrets.Load().tokens.Check(call.FullMethodName, call.Header[access.Header]))
 	})}
 	return g, nil
 }

@@ -23,7 +23,7 @@ import (
 func (s *Service) Metrics() prometheus.Collector {
 	m := s.meters
 	all := []prometheus.Collector{
-		m.rows, m.refusals, m.updateSeconds, m.commitSeconds, m.memoryLimit, prometheus.CollectorFunc(s.collectSizes),
+		m.rows, m.refusals, m.updateSeconds, m.commitSeconds, m.memoryLimit, prometheus.CollectorFunc(s.collectSizes), prometheus.CollectorFunc(s.feeds.Collect),
 		gauge("summaryd_memory_bytes", "About how much memory this node's cells take.", func() float64 { return float64(s.backend.MemoryBytes()) }),
 	}
 	// On NATS the rows do not pass through the data directory.
@@ -148,6 +148,17 @@ func (b meteredBackend) NewSender() state.Sender {
 			return receipt, err
 		}, err
 	}
+}
+
+func (b meteredBackend) UpdateAll(ctx context.Context, portions []state.Portion) []state.Outcome {
+	arrival := time.Now()
+	outcomes := b.backend.UpdateAll(ctx, portions)
+	for _, outcome := range outcomes {
+		if outcome.Err == nil {
+			b.meters.countBatch(outcome.Receipt, time.Since(arrival))
+		}
+	}
+	return outcomes
 }
 
 func (m *meters) countBatch(receipt *summaryv1.UpdateResponse, took time.Duration) {

@@ -57,7 +57,7 @@ func (s *Service) newServer(guard guard, calls interceptor) *grpc.Server {
 		s.stream.Watch(func(serving bool) { s.setServing(names, serving) })
 	}
 	healthv1.RegisterHealthServer(services, s.health)
-	reflection.Register(server)
+	reflection.Register(describable{server})
 	return server
 }
 
@@ -76,6 +76,7 @@ func (s *Service) register(server registrar) {
 	server.RegisterService(summaryService(), handlers)
 	summaryv1.RegisterClusterServiceServer(server, handlers)
 	summaryv1.RegisterAdminServiceServer(server, handlers)
+	s.registerFeeds(server)
 	peerv1.RegisterPeerServiceServer(server, s.backend.Cluster().Server())
 	if s.stream != nil {
 		peerv1.RegisterPartitionServiceServer(server, s.stream.PartitionServer())

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -20,6 +22,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/catalog"
 	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/cluster"
+	"github.com/summaryd/summaryd/service/internal/feeds"
 	"github.com/summaryd/summaryd/service/internal/jetstream"
 )
 
@@ -60,6 +63,8 @@ type Config struct {
 	PeerTokenFile string
 	// PeerTLS, if set, secures the calls to other nodes.
 	PeerTLS *tls.Config
+	// FeedFile, if set, defines feeds in YAML. Their summaries are made if they are missing.
+	FeedFile string
 	// Logger takes the service's logs. Nil discards them.
 	Logger *slog.Logger
 }
@@ -76,7 +81,13 @@ type Service struct {
 	health    *health.Server
 	meters    *meters
 	// pipe takes the connections that Dial makes.
-	pipe *bufconn.Listener
+	pipe  *bufconn.Listener
+	feeds *feeds.Feeds
+
+	// reloading guards config, which names the files that a reload reads.
+	reloading sync.Mutex
+	config    Config
+	secrets   *atomic.Pointer[secrets]
 }
 
 // Open loads the data and starts the service. It listens nowhere until Serve is called. It waits a minute at most for NATS.
@@ -112,13 +123,17 @@ func OpenContext(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
 	}
-	s := &Service{catalog: summaries, health: checks, meters: meters, pipe: bufconn.Listen(pipeBytes)}
+	s := &Service{catalog: summaries, health: checks, meters: meters, pipe: bufconn.Listen(pipeBytes), config: config, secrets: guard.secrets}
 	if err := s.openBackend(ctx, config, guard, logger); err != nil {
 		return nil, errors.Join(err, summaries.Close())
 	}
+	s.feeds = feeds.New(meteredBackend{s.backend, meters}, config.MaxMemory, logger)
 	s.calls = newInterceptor(config.MaxMemory, logger, meters)
 	s.server = s.newServer(guard, s.calls)
 	go func() { _ = s.server.Serve(s.pipe) }() // Only Close ends it.
+	if err := s.loadFeeds(context.Background()); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
 	return s, nil
 }
 

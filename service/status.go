@@ -22,6 +22,7 @@ var codeOf = map[fault.Reason]codes.Code{
 	fault.InvalidSnapshot:  codes.InvalidArgument,
 	fault.SummaryNotFound:  codes.NotFound,
 	fault.OriginNotFound:   codes.NotFound,
+	fault.FeedNotFound:     codes.NotFound,
 	fault.NameTaken:        codes.AlreadyExists,
 	fault.SpecMismatch:     codes.FailedPrecondition,
 	fault.OriginDiverged:   codes.FailedPrecondition,

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 )
 
@@ -15,6 +16,13 @@ func ErrorInfo(err error) *errdetails.ErrorInfo {
 		}
 	}
 	return nil
+}
+
+// IsTooLarge reports whether a request was refused for its own size, which a retry does not change. Such
+// a refusal has no reason, unless the limit is that of NATS.
+func IsTooLarge(err error) bool {
+	info := ErrorInfo(err)
+	return status.Code(err) == codes.ResourceExhausted && (info == nil || info.GetMetadata()["max_batch_bytes"] != "")
 }
 
 // InnermostCause cuts gRPC's account of a failed connection down to its end, such as "connection refused".

@@ -116,7 +116,7 @@ func (c connTo) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.ParseIP(c.ip
 
 func TestPeerTokenStaysOnLoopbackWithoutTLS(t *testing.T) {
 	for ip, allowed := range map[string]bool{"127.0.0.2": true, "::1": true, "192.0.2.1": false} {
-		if _, _, err := (Peers{Token: first}).transport().Clone().ClientHandshake(t.Context(), "localhost:1", connTo{ip: ip}); (err == nil) != allowed {
+		if _, _, err := transportOf(Peers{Token: first}).Clone().ClientHandshake(t.Context(), "localhost:1", connTo{ip: ip}); (err == nil) != allowed {
 			t.Errorf("%s: got %v", ip, err)
 		}
 	}
@@ -141,7 +141,7 @@ func TestPeersFromDNSAreVerifiedByItsName(t *testing.T) {
 		}()
 		conn, err := net.Dial("tcp", address)
 		must(t, err)
-		_, _, err = Peers{TLS: client, DNS: "nodes.test:1", Fixed: fixed}.transport().ClientHandshake(t.Context(), address, conn)
+		_, _, err = transportOf(Peers{TLS: client, DNS: "nodes.test:1", Fixed: fixed}).ClientHandshake(t.Context(), address, conn)
 		if conn.Close(); (err == nil) != (fixed == nil) {
 			t.Errorf("with the fixed peers %v: got %v", fixed, err)
 		}
@@ -160,4 +160,8 @@ func BenchmarkCheck(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
+}
+
+func transportOf(peers Peers) peerTransport {
+	return peerTransport{peers.credentials(), func() Peers { return peers }}
 }

@@ -26,41 +26,53 @@ type Peers struct {
 	Fixed []string
 }
 
-// DialOptions are for the connection to any peer.
-func (p Peers) DialOptions() []grpc.DialOption {
+// DialOptions are for the connection to any peer. Each handshake and each call goes by the current settings,
+// which may have another certificate or token than the first, but not gain or lose one.
+func DialOptions(current func() Peers) []grpc.DialOption {
 	options := []grpc.DialOption{
-		grpc.WithTransportCredentials(p.transport()), grpc.WithUnaryInterceptor(callPeer), grpc.WithStreamInterceptor(streamToPeer),
+		grpc.WithTransportCredentials(peerTransport{current().credentials(), current}),
+		grpc.WithUnaryInterceptor(callPeer), grpc.WithStreamInterceptor(streamToPeer),
 	}
-	if p.Token != "" {
-		options = append(options, grpc.WithPerRPCCredentials(transport.Bearer(p.Token)))
+	if current().Token != "" {
+		options = append(options, grpc.WithPerRPCCredentials(peerToken{current: current}))
 	}
 	return options
 }
 
-func (p Peers) transport() peerTransport {
+func (p Peers) credentials() credentials.TransportCredentials {
 	if p.TLS == nil {
-		return peerTransport{insecure.NewCredentials(), p}
+		return insecure.NewCredentials()
 	}
-	return peerTransport{credentials.NewTLS(p.TLS), p}
+	return credentials.NewTLS(p.TLS)
+}
+
+type peerToken struct {
+	transport.Bearer
+	current func() Peers
+}
+
+func (t peerToken) GetRequestMetadata(ctx context.Context, uri ...string) (map[string]string, error) {
+	return transport.Bearer(t.current().Token).GetRequestMetadata(ctx, uri...)
 }
 
 // peerTransport decides for each connection, since DNS and NATS bring addresses at any time.
 type peerTransport struct {
 	credentials.TransportCredentials
-	peers Peers
+	current func() Peers
 }
 
-func (t peerTransport) Clone() credentials.TransportCredentials { return t.peers.transport() }
+func (t peerTransport) Clone() credentials.TransportCredentials { return t }
 
 func (t peerTransport) ClientHandshake(ctx context.Context, address string, conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	if t.peers.TLS == nil && t.peers.Token != "" && !transport.IsLoopback(conn.RemoteAddr().String()) {
+	peers := t.current()
+	if peers.TLS == nil && peers.Token != "" && !transport.IsLoopback(conn.RemoteAddr().String()) {
 		return nil, nil, errors.New("the peer token is not sent in plaintext beyond loopback; set up TLS with --tls-cert")
 	}
 	// A certificate is issued for the name, not for the addresses that it has today.
-	if t.peers.DNS != "" && !slices.Contains(t.peers.Fixed, address) {
-		address = t.peers.DNS
+	if peers.DNS != "" && !slices.Contains(peers.Fixed, address) {
+		address = peers.DNS
 	}
-	return t.TransportCredentials.ClientHandshake(ctx, address, conn)
+	return peers.credentials().ClientHandshake(ctx, address, conn)
 }
 
 // blameNode makes a peer that refuses this node count as unreachable. Passed on as it is, the refusal

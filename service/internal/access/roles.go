@@ -8,6 +8,7 @@ import (
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
+	"github.com/summaryd/summaryd/internal/feed"
 )
 
 // Role is what a token may do. Each role includes those before it, so an update may carry a query.
@@ -54,6 +55,11 @@ var needs = map[string]Role{
 	summaryv1.ClusterService_DistributedMedian_FullMethodName: Read,
 	summaryv1.ClusterService_ListPeers_FullMethodName:         Read,
 	summaryv1.ClusterService_MergePeers_FullMethodName:        Write,
+
+	summaryv1.FeedService_ListFeeds_FullMethodName: Read,
+	summaryv1.FeedService_Ingest_FullMethodName:    Write,
+	feed.ExportSpans:   Write,
+	feed.ExportMetrics: Write,
 
 	summaryv1.AdminService_Backup_FullMethodName: Admin,
 

@@ -20,6 +20,7 @@ const (
 	InvalidSnapshot  Reason = "INVALID_SNAPSHOT"
 	SummaryNotFound  Reason = "SUMMARY_NOT_FOUND"
 	OriginNotFound   Reason = "ORIGIN_NOT_FOUND"
+	FeedNotFound     Reason = "FEED_NOT_FOUND"
 	NameTaken        Reason = "NAME_TAKEN"
 	SpecMismatch     Reason = "SPEC_MISMATCH"
 	OriginDiverged   Reason = "ORIGIN_DIVERGED"

@@ -48,7 +48,10 @@ func Main(args []string, stdout, stderr io.Writer) int {
 }
 
 func run(ctx context.Context, o options) (err error) {
-	secure, err := o.access.load(&o.service)
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	var loaded certificates
+	secure, err := loaded.load(o.access, &o.service)
 	if err != nil {
 		return err
 	}
@@ -90,11 +93,15 @@ func run(ctx context.Context, o options) (err error) {
 		httpAddress = httpListener.Addr().String()
 	}
 	o.service.Logger.Info("serving", "grpc", grpcListener.Addr().String(), "http", httpAddress, "data", o.service.DataDir, "tls", secure != nil, "tokens", o.service.TokenFile != "")
-	select {
-	case <-ctx.Done():
-		return nil
-	case err := <-failed:
-		return err
+	for {
+		select {
+		case <-hangUps:
+			loaded.reload(ctx, o, summaries)
+		case <-ctx.Done():
+			return nil
+		case err := <-failed:
+			return err
+		}
 	}
 }
 

@@ -41,6 +41,7 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:7470", "serve gRPC at `ADDR`")
 	flags.StringVar(&o.http, "http", "127.0.0.1:7471", "serve HTTP at `ADDR`, or off")
 	flags.StringVar(&o.service.DataDir, "data", "summaryd-data", "keep the summaries in `DIR`")
+	flags.StringVar(&o.service.FeedFile, "feeds", "", "take events for the feeds in `FILE`; SIGHUP reads it again, with the tokens and certificates")
 	flags.StringArrayVar(&o.service.Peers, "peer", nil, "read the cluster from the node at `ADDR` too; repeatable")
 	flags.StringVar(&o.service.PeerDNS, "peer-dns", "", "take every address of `NAME:PORT` for a peer; needs --cluster-size")
 	flags.IntVar(&o.service.ClusterSize, "cluster-size", 0, "fail a cluster read that finds fewer than `N` nodes, this one included")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/dashboard"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/gateway"
+	"github.com/summaryd/summaryd/cmd/summaryd/internal/ingest"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/metrics"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/promapi"
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
@@ -27,7 +28,9 @@ func routes(summaries *service.Service, o options) (http.Handler, func() error, 
 	dashboard.Register(mux, conn)
 	promapi.Register(mux, conn, summaries)
 	limits := web.LimitsFor(o.service.MaxMemory)
-	if err := gateway.Register(mux, conn, limits); err != nil {
+	bodies := web.NewBodies(limits)
+	ingest.Register(mux, conn, bodies)
+	if err := gateway.Register(mux, conn, bodies); err != nil {
 		return nil, nil, errors.Join(err, conn.Close())
 	}
 	var handler http.Handler = mux

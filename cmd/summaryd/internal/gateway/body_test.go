@@ -18,7 +18,7 @@ import (
 func post(t *testing.T, patience time.Duration, length int, body string) (code int, text string) {
 	t.Helper()
 	limits, mux := web.Limits{Memory: 128 << 20, Patience: patience}, http.NewServeMux()
-	if err := Register(mux, nil, limits); err != nil {
+	if err := Register(mux, nil, web.NewBodies(limits)); err != nil {
 		t.Fatal(err)
 	}
 	server := httptest.NewServer(web.Bound(limits, mux))
@@ -52,7 +52,7 @@ func TestABodyThatWouldSwellIsRefused(t *testing.T) {
 	if code, text := post(t, time.Minute, len(body), body); code != http.StatusBadRequest || !strings.Contains(text, "objects and keys") {
 		t.Errorf("got %d %s", code, text)
 	}
-	if members, elements := countJSON([]byte(`{"items":["{:,\"{", "\\", "{"]}`)); members != 2 || elements != 2 {
+	if members, elements := web.CountJSON([]byte(`{"items":["{:,\"{", "\\", "{"]}`)); members != 2 || elements != 2 {
 		t.Errorf("texts were taken for %d members and %d elements", members, elements)
 	}
 }

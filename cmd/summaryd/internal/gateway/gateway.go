@@ -27,7 +27,7 @@ import (
 var openAPI []byte
 
 // Register adds the JSON API to a mux.
-func Register(mux *http.ServeMux, conn *grpc.ClientConn, limits web.Limits) error {
+func Register(mux *http.ServeMux, conn *grpc.ClientConn, bodies *web.Bodies) error {
 	marshaler := &wholeJSON{runtime.JSONPb{MarshalOptions: protojson.MarshalOptions{EmitDefaultValues: true}}}
 	noHeader := func(string) (string, bool) { return "", false }
 	calls := runtime.NewServeMux(
@@ -45,14 +45,13 @@ func Register(mux *http.ServeMux, conn *grpc.ClientConn, limits web.Limits) erro
 	if err != nil {
 		return err
 	}
-	bodies := newBodies(limits)
 	call := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		r = r.Clone(r.Context())
 		value := web.Authorization(r)
 		if r.Header.Del("Authorization"); value != "" {
 			r.Header.Set("Authorization", value)
 		}
-		err := bodies.with(w, r, func(body []byte) {
+		err := withBody(bodies, w, r, func(body []byte) {
 			r.Body = io.NopCloser(bytes.NewReader(body))
 			calls.ServeHTTP(w, r)
 		})
@@ -98,7 +97,7 @@ func writeError(_ context.Context, _ *runtime.ServeMux, marshaler runtime.Marsha
 	case isTooLarge(failure):
 		// A sender would retry a 429 for ever.
 		failure = withReason("LIMIT_EXCEEDED", status.Newf(codes.ResourceExhausted,
-			"the body is over the limit of %d MiB, as JSON or as protobuf; send smaller batches", maxBodyBytes>>20))
+			"the body is over the limit of %d MiB, as JSON or as protobuf; send smaller batches", web.MaxBodyBytes>>20))
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusRequestEntityTooLarge)
 	case failure.Code() == codes.InvalidArgument && len(failure.Details()) == 0:
