@@ -31,7 +31,7 @@ var (
 // testDocs runs the console blocks of each page, in order. A page shows what its commands write to
 // standard output. Unless it starts by starting servers, it gets a new one.
 func testDocs(t *testing.T, summaryd servertest.Binary) {
-	for _, page := range []string{"README.md", "docs/cli.md", "docs/cluster.md", "docs/series.md", "docs/outliers.md", "docs/retention.md"} {
+	for _, page := range []string{"README.md", "docs/cli.md", "docs/cluster.md", "docs/questions.md", "docs/series.md", "docs/outliers.md", "docs/retention.md"} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			steps := consoleSteps(t, filepath.Join("../..", page))
 			shell := newTerminal(t, summaryd, steps)
@@ -60,11 +60,15 @@ type terminal struct {
 
 func newTerminal(t *testing.T, summaryd servertest.Binary, steps []string) *terminal {
 	dir := t.TempDir()
-	requests, err := os.ReadFile("../../examples/requests.csv")
-	if err == nil {
-		err = os.CopyFS(dir, fstest.MapFS{"examples/requests.csv": {Data: requests}})
+	samples := fstest.MapFS{}
+	for _, name := range []string{"examples/requests.csv", "examples/incident.csv"} {
+		data, err := os.ReadFile("../../" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		samples[name] = &fstest.MapFile{Data: data}
 	}
-	if err != nil {
+	if err := os.CopyFS(dir, samples); err != nil {
 		t.Fatal(err)
 	}
 	shown := append(loopback.FindAllString(strings.Join(steps, "\n"), -1), defaultAddr)

@@ -1,9 +1,11 @@
 // Command generate writes examples/requests.csv to standard output: three hours of made-up
-// requests to a small web shop. The seed is fixed, so the output never changes.
+// requests to a small web shop. With -incident it writes examples/incident.csv. The seeds are fixed,
+// so the output never changes.
 package main
 
 import (
 	"encoding/csv"
+	"flag"
 	"fmt"
 	"io"
 	"log"
@@ -34,7 +36,13 @@ var (
 )
 
 func main() {
-	if err := write(os.Stdout); err != nil {
+	incident := flag.Bool("incident", false, "write incident.csv")
+	flag.Parse()
+	generate := write
+	if *incident {
+		generate = writeIncident
+	}
+	if err := generate(os.Stdout); err != nil {
 		log.Fatal(err)
 	}
 }

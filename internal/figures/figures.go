@@ -42,6 +42,8 @@ type Figure struct {
 	Column, CSV, Title, Metric string
 	// Help describes the metric.
 	Help string
+	// Compared says that people see its change beside it, and Brief that they see it beside quantiles too.
+	Compared, Brief bool
 
 	has   func(result) bool
 	value func(result) Value
@@ -60,11 +62,11 @@ func (f Figure) Of(r *summaryv1.Result) Value {
 // All has every figure, in the order of the columns.
 var All = []Figure{
 	{
-		Column: "COUNT", CSV: "COUNT", Title: "Count", Metric: "count", Help: "The total weight of the selected rows.",
+		Column: "COUNT", CSV: "COUNT", Title: "Count", Metric: "count", Compared: true, Help: "The total weight of the selected rows.",
 		has: func(result) bool { return true }, value: func(r result) Value { return count(r.GetCount()) },
 	},
 	{
-		Column: "DISTINCT", CSV: "DISTINCT", Title: "Distinct", Metric: "distinct", Help: "The number of different items, to about 1%.",
+		Column: "DISTINCT", CSV: "DISTINCT", Title: "Distinct", Metric: "distinct", Compared: true, Help: "The number of different items, to about 1%.",
 		has: func(r result) bool { return r.Distinct != nil }, value: func(r result) Value { return count(r.Distinct.Estimate) },
 	},
 	{
@@ -89,7 +91,7 @@ var All = []Figure{
 
 	// People see a median's bounds beside it, and a balance only where there are steps to balance.
 	// Programs find its first three columns in one place.
-	{Column: "ESTIMATE", CSV: "ESTIMATE", Metric: "median", Help: "The estimate of the median.", has: hasMedian, value: median},
+	{Column: "ESTIMATE", CSV: "ESTIMATE", Metric: "median", Compared: true, Help: "The estimate of the median.", has: hasMedian, value: median},
 	{Title: "Median", has: hasBounds, value: median},
 	{Title: "Running estimate", has: isRunning, value: median},
 	{Column: "LOW", Title: "At least", Metric: "median_low", Help: "The lower bound of the median.", has: hasBounds, value: medianLow},
@@ -99,12 +101,18 @@ var All = []Figure{
 	{CSV: "BALANCE", has: hasMedian, value: balance},
 	{CSV: "LOW", has: hasBounds, value: medianLow},
 	{CSV: "HIGH", has: hasBounds, value: medianHigh},
+
+	{
+		CSV: "SORT_VALUE", Metric: "sort_value", Help: "The figure that the groups are sorted by.",
+		has: func(r result) bool { return r.SortValue != nil }, value: func(r result) Value { return number(*r.SortValue) },
+	},
 }
 
 func stat(column, title string, as func(float64) Value, get func(*summaryv1.Stats) float64) Figure {
 	name := strings.ToLower(column)
 	return Figure{
 		Column: column, CSV: column, Title: title, Metric: name, Help: "The " + name + " of the selected values.",
+		Compared: name == "sum" || name == "mean", Brief: name != "variance" && name != "last",
 		has: hasStats, value: func(r result) Value { return as(get(r.Stats)) },
 	}
 }

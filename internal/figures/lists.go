@@ -13,7 +13,9 @@ type List struct {
 	Title           string
 	// Metric has the estimates for Prometheus, with the key in Label. What is for its help.
 	Metric, Label, What string
-	Rows                func(*summaryv1.Result) []Row
+	// Wide says that summaryctl has a column for each row of it, where there are only a few.
+	Wide bool
+	Rows func(*summaryv1.Result) []Row
 }
 
 // Row is an estimate for a key, with its bounds.
@@ -32,8 +34,14 @@ var Lists = []List{
 	{
 		Columns: []string{"QUANTILE", "VALUE", "LOW", "HIGH"},
 		Title:   "Quantiles", Titles: []string{"Quantile", "Value", "Low", "High"},
-		Metric: "quantile", Label: "quantile", What: "a quantile",
+		Metric: "quantile", Label: "quantile", What: "a quantile", Wide: true,
 		Rows: rowsOf(result.GetQuantiles, quantileRow),
+	},
+	{
+		Columns: []string{"BELOW", "SHARE", "LOW", "HIGH"},
+		Title:   "Shares", Titles: []string{"At or under", "Share", "Low", "High"},
+		Metric: "below", Label: "le", What: "the share of rows at or under a value", Wide: true,
+		Rows: rowsOf(result.GetBelow, shareRow),
 	},
 	{
 		Columns: []string{"ITEM", "ESTIMATE", "LOW", "HIGH", "CERTAIN"},
@@ -46,6 +54,12 @@ var Lists = []List{
 		Title:   "Counted items", Titles: []string{"Item", "Estimate", "Low", "High"},
 		Metric: "item", Label: "item", What: "an item's weight",
 		Rows: rowsOf(result.GetFrequencies, itemRow),
+	},
+	{
+		Columns: []string{"MOVER", "CHANGE", "LOW", "HIGH"},
+		Title:   "Movers", Titles: []string{"Item", "Change", "Low", "High"},
+		Metric: "mover", Label: "item", What: "the change in an item's weight",
+		Rows: rowsOf(result.GetMovers, moverRow),
 	},
 }
 
@@ -65,6 +79,15 @@ func quantileRow(q *summaryv1.Quantile) Row {
 		as = exact
 	}
 	return Row{Key: Value{Type: Rank, Number: q.GetQuantile()}, Estimate: as(q.GetValue()), Low: as(q.GetLow()), High: as(q.GetHigh())}
+}
+
+func shareRow(s *summaryv1.Share) Row {
+	return Row{Key: exact(s.GetValue()), Estimate: number(s.GetShare()), Low: number(s.GetLow()), High: number(s.GetHigh())}
+}
+
+func moverRow(m *summaryv1.Mover) Row {
+	change := func(n int64) Value { return exact(float64(n)) }
+	return Row{Key: Value{Type: Text, Text: m.GetItem()}, Estimate: change(m.GetChange()), Low: change(m.GetLow()), High: change(m.GetHigh())}
 }
 
 func itemRow(item *summaryv1.ItemCount) Row {

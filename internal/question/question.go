@@ -118,3 +118,10 @@ func Parse(summary string, scope Scope, given func(Option) (name string, values 
 	}
 	return q, nil
 }
+
+// ReadUnixTimes takes a number for an end of the range to be a Unix time, as the service does for a summary with no bins.
+func (q *Question) ReadUnixTimes() {
+	s, read := q.Selection, notation.WithUnixTimes(q.Selection)
+	s.From, s.FromBin = read.From, read.FromBin
+	s.To, s.ToBin = read.To, read.ToBin
+}

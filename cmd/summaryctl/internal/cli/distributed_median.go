@@ -18,8 +18,8 @@ func newDistributedMedianCommand(a *app) *cobra.Command {
 		Long: `Find the exact median, or any quantiles, of a summary of kind exact over the server and
 its peers. The nodes send only counts and samples, and a row held by several counts once.
 
-LOW and HIGH are the two values that the quantile lies between. A peer that does not
-answer fails the command, unless --allow-partial is given.`,
+With --json, low and high are the two values that a quantile lies between. A peer that does
+not answer fails the command, unless --allow-partial is given.`,
 		Example: `  summaryctl distributed-median latency
   summaryctl distributed-median latency --quantiles 0.5,0.99 --by region --last 1h`,
 	}
@@ -28,6 +28,9 @@ answer fails the command, unless --allow-partial is given.`,
 		request := &summaryv1.DistributedMedianRequest{Name: q.Query.Name, Selection: q.Selection, Quantiles: q.Query.Quantiles, Local: !q.Selection.Cluster}
 		reply, err := client.DistributedMedian(ctx, request)
 		if err != nil {
+			return err
+		}
+		if err := a.checkFilters(ctx, client, request.Name, q.Selection, hasRows(reply.GetResults())); err != nil {
 			return err
 		}
 		a.notef("Took %s and %s.", printable.Plural(uint64(reply.GetRounds()), "round"), render.Bytes(reply.GetBytesReceived()))

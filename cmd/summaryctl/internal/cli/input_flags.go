@@ -48,7 +48,9 @@ func addInputFlags(command *cobra.Command) *inputFlags {
 			flag.texts = func() []string { return *texts }
 		default:
 			text := flags.String(option.Name, "", option.Usage)
-			flag.texts = func() []string { return slices.DeleteFunc([]string{*text}, func(text string) bool { return text == "" }) }
+			flag.texts = func() []string {
+				return slices.DeleteFunc([]string{*text}, func(text string) bool { return text == "" })
+			}
 		}
 		f.flags = append(f.flags, flag)
 	}

@@ -16,18 +16,21 @@ func newOutliersCommand(a *app) *cobra.Command {
 	command := &cobra.Command{
 		Use:   "outliers NAME",
 		Short: "Find the windows of time in which a label set was unlike itself",
-		Long: `Find the windows that break the rule of a summary of kind outlier.
+		Long: `Find the windows that break a rule, in any summary with time buckets. The kind outlier has
+its own rule; any other needs at least --window.
 
 Each label set is judged apart, unless --by names fewer labels. A row of the table is an
 episode: windows that overlap or touch, with the figures of the one furthest from its
-baseline. --json lists every window too. --from, --to and --last pick windows by their start.
+baseline. --json lists every window too. --from and --to pick windows by their start.
+--last asks about now: it picks the windows that overlap it, and judges them up to the clock.
 
 A rule flag replaces that part of the summary's rule for this question, so the defaults below
 hold only where the summary has nothing else. Lengths must be multiples of its bucket width.`,
 		Example: `  summaryctl update hits access.log --kind outlier --label client --window 1h --slide 5m
   summaryctl outliers hits --ratio 10 --plot hits.png
   summaryctl outliers hits --baseline ago:7d --direction down --min-count 0
-  summaryctl outliers hits --last 2h --exit-code`,
+  summaryctl outliers hits --last 5m --exit-code
+  summaryctl outliers latency --window 10m --slide 1m --baseline trailing:1h --by path --last 5m`,
 	}
 	flags := a.addQuestionFlags(command, question.Outliers|question.Selection)
 	exitCode := command.Flags().Bool("exit-code", false, "exit with status 3 if there are any outliers, and 1 if no window could be judged")
@@ -37,6 +40,9 @@ hold only where the summary has nothing else. Lengths must be multiples of its b
 		request.EpisodesOnly = !a.json
 		reply, err := client.QueryOutliers(ctx, request)
 		if err != nil {
+			return err
+		}
+		if err := a.checkFilters(ctx, client, request.Name, withoutRange(q.Selection), reply.GetStart() != nil); err != nil {
 			return err
 		}
 		source := func(series *summaryv1.QuerySeriesRequest) (*summaryv1.QuerySeriesResponse, error) {

@@ -57,7 +57,7 @@ func TestOutliersTouchEveryLabelledAnomalyOfNAB(t *testing.T) {
 }
 
 func TestOutliersWithClusterFindsAClientThatSpreadsItsRequests(t *testing.T) {
-	const rows = "time,client\n2025-01-01T00:00:00Z,bob\n2025-01-01T00:09:00Z,eve\n2025-01-01T00:09:01Z,eve\n"
+	const rows = "time,client\n2025-01-01T00:00:00Z,bob\n2025-01-01T00:04:00Z,ann\n2025-01-01T00:09:00Z,eve\n2025-01-01T00:09:01Z,eve\n"
 	var peers []string
 	for range 3 {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -39,7 +40,10 @@ func (a *app) answerTables(request *summaryv1.QueryRequest, answer *summaryv1.Qu
 	a.warnPartial("answer", answer.GetUnreachable())
 	if len(answer.GetResults()) == 0 {
 		a.notef("No rows match.")
+	} else if last := answer.GetResults()[len(answer.GetResults())-1]; last.Earlier != nil && last.GetEnd().AsTime().After(time.Now()) {
+		a.notef("The range is still filling until %s, so its counts and sums are short beside the earlier ones.", last.GetEnd().AsTime().Format(time.RFC3339))
 	}
+	a.noteLimit(request.GetLimit(), answer.GetGroups())
 	switch {
 	case a.json:
 		return nil
@@ -49,6 +53,12 @@ func (a *app) answerTables(request *summaryv1.QueryRequest, answer *summaryv1.Qu
 		return render.Answer(request, answer, render.WithBars)
 	}
 	return render.Answer(request, answer, render.Plain)
+}
+
+func (a *app) noteLimit(limit, groups uint32) {
+	if groups > limit {
+		a.notef("These are the first %d of %s groups.", limit, printable.Count(int(groups)))
+	}
 }
 
 // warnPartial names the peers, if any, that an answer or a merge leaves out.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -12,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
 	"github.com/summaryd/summaryd/internal/printable"
 )
@@ -75,18 +73,6 @@ func (f *plotFlag) draw(build func(zone *time.Location) (*chart.Chart, error)) e
 		return fmt.Errorf("draw %s: %w", f.file.path, err)
 	}
 	return f.file.write(func(w io.Writer) error { return picture.Write(w, f.format) })
-}
-
-// query asks a query, and draws its answer if the flag was given.
-func (f *plotFlag) query(ctx context.Context, client summaryv1.SummaryServiceClient, title string, request *summaryv1.QueryRequest) (*summaryv1.QueryResponse, error) {
-	answer, err := client.Query(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	return answer, f.draw(func(zone *time.Location) (*chart.Chart, error) {
-		drawn, err := chart.WithCurves(ctx, client, request, answer)
-		return chart.Answer(title, drawn, zone), err
-	})
 }
 
 // inputTitle names some input files in a chart or a table.

@@ -34,7 +34,7 @@ func addOptions(to *pflag.FlagSet, scope question.Scope, prefix string) *questio
 	f.all.SortFlags = false
 	for _, option := range question.Options(scope) {
 		switch usage := prefix + option.Usage; {
-		case option.Usage == "":
+		case option.Usage == "", f.all.Lookup(option.Name) != nil:
 		case option.Form == question.List:
 			f.all.StringSlice(option.Name, nil, usage)
 		case option.Form == question.Repeated:
@@ -59,6 +59,10 @@ func (f *questionFlags) build(name string) (*question.Question, error) {
 	switch given := f.all.Changed; {
 	case given("last") && (given("from") || given("to")):
 		return nil, usagef("give --last, or --from and --to, but not both")
+	case given("others") && !given("limit"):
+		return nil, usagef("--others merges the groups past --limit, so it needs one")
+	case given("counter-max") && !q.Series.Counter:
+		return nil, usagef("--counter-max is where a counter wraps around, so it needs --counter")
 	case given("gaps") && q.Series.Counter:
 		return nil, usagef("--counter steps across gaps, so it takes no --gaps")
 	case given("per") && !q.Series.Counter && q.Series.Derivative == 0:

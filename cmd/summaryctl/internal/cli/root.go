@@ -39,7 +39,7 @@ type app struct {
 var commands = []func(*app) *cobra.Command{
 	newAlterCommand, newBackupCommand, newCheckCommand, newCompactCommand, newCompareCommand, newCreateCommand,
 	newDeleteCommand, newDescribeCommand, newDistributedMedianCommand, newEraseCommand, newForgetCommand,
-	newListCommand, newMergeCommand, newOutliersCommand, newPeersCommand, newQueryCommand, newRestoreCommand,
+	newLabelsCommand, newListCommand, newMergeCommand, newOutliersCommand, newPeersCommand, newQueryCommand, newRestoreCommand,
 	newScanCommand, newSerializeCommand, newSeriesCommand, newTimeseriesDeltaCommand, newUpdateCommand,
 }
 

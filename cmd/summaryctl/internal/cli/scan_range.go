@@ -76,12 +76,57 @@ func (c rangeClient) Query(ctx context.Context, request *summaryv1.QueryRequest,
 	for _, result := range answer.GetResults() {
 		c.clipTimes(result)
 		c.clipBins(result)
+		if request.GetSort() == "rate" && request.GetInterval() == nil && c.times != nil && result.SortValue != nil {
+			result.SortValue = new(float64(result.GetCount()) / result.GetEnd().AsTime().Sub(result.GetStart().AsTime()).Seconds())
+		}
 	}
 	// Intervals in the margin of a range of bins lie outside it.
 	answer.Results = slices.DeleteFunc(answer.Results, func(r *summaryv1.Result) bool {
 		return c.bins != nil && r.BinStart != nil && r.BinEnd != nil && r.GetBinStart() >= r.GetBinEnd()
 	})
 	return answer, nil
+}
+
+func (c rangeClient) QuerySeries(ctx context.Context, request *summaryv1.QuerySeriesRequest, options ...grpc.CallOption) (*summaryv1.QuerySeriesResponse, error) {
+	request = proto.CloneOf(request)
+	c.widenTimes(request.GetSelection())
+	if c.spec.GetBin() != 0 {
+		// Points then run from the first row's bin to the last's.
+		request.Selection.FromBin, request.Selection.ToBin = nil, nil
+	}
+	reply, err := c.SummaryServiceClient.QuerySeries(ctx, request, options...)
+	for _, series := range reply.GetSeries() {
+		c.clipPoints(series, int(request.GetDerivative()))
+	}
+	return reply, err
+}
+
+// clipPoints treats a point that the range cuts as one that is not over: it is short of rows, so no
+// derivative of the given order may use it.
+func (c rangeClient) clipPoints(series *summaryv1.Series, order int) {
+	points := series.GetPoints()
+	for n, point := range points {
+		clipped := &summaryv1.Result{Start: point.GetStart(), End: point.GetEnd()}
+		c.clipTimes(clipped)
+		whole, kept := point.GetEnd().AsTime().Sub(point.GetStart().AsTime()), clipped.GetEnd().AsTime().Sub(clipped.GetStart().AsTime())
+		if kept == whole {
+			continue
+		}
+		point.Start, point.End, point.Partial = clipped.GetStart(), clipped.GetEnd(), true
+		if series.GetMetric() == "rate" && point.Value != nil && !point.GetEnd().AsTime().After(time.Now()) {
+			*point.Value *= float64(whole) / float64(kept)
+		}
+		for _, using := range points[n:min(n+order+1, len(points))] {
+			using.Derivative = nil
+		}
+	}
+}
+
+// ListLabelValues needs no range, since the summary holds no other rows.
+func (c rangeClient) ListLabelValues(ctx context.Context, request *summaryv1.ListLabelValuesRequest, options ...grpc.CallOption) (*summaryv1.ListLabelValuesResponse, error) {
+	request = proto.CloneOf(request)
+	request.Selection = withoutRange(request.GetSelection())
+	return c.SummaryServiceClient.ListLabelValues(ctx, request, options...)
 }
 
 func (c rangeClient) widenTimes(s *summaryv1.Selection) {

@@ -114,6 +114,9 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 	q.Selection.Cluster = a.cluster
 	reload := f.again && f.hasRange()
 	if reload {
+		if f.rows.options.BinBy == "" {
+			q.ReadUnixTimes()
+		}
 		cut, err := newScanRange(q.Selection, time.Now())
 		if err != nil {
 			return err
@@ -161,6 +164,9 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 		return a.print(result.Totals)
 	}
 	if result.Totals.Answer, err = job.Client.Query(ctx, q.Query); err != nil {
+		return fmt.Errorf("the rows are counted, but --show failed: %w", err)
+	}
+	if err := a.checkFilters(ctx, job.Client, name, q.Selection, hasRows(result.Totals.GetAnswer().GetResults())); err != nil {
 		return fmt.Errorf("the rows are counted, but --show failed: %w", err)
 	}
 	return a.print(result.Totals, a.answerTables(q.Query, result.Totals.GetAnswer())...)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
@@ -30,8 +31,23 @@ func (m Message) MarshalJSON() ([]byte, error) {
 	return protojson.MarshalOptions{EmitUnpopulated: true}.Marshal(m.Message)
 }
 
+// WriteUnion writes the fields of some replies as one object. Of two with one name it has the first.
+func WriteUnion(w io.Writer, replies ...proto.Message) error {
+	fields := map[string]json.RawMessage{}
+	for _, reply := range slices.Backward(replies) {
+		document, err := Message{reply}.MarshalJSON()
+		if err == nil {
+			err = json.Unmarshal(document, &fields)
+		}
+		if err != nil {
+			return fmt.Errorf("encode the reply as JSON: %w", err)
+		}
+	}
+	return WriteFields(w, fields)
+}
+
 // WriteFields writes an object as JSON.
-func WriteFields(w io.Writer, fields map[string]any) error {
+func WriteFields[T any](w io.Writer, fields map[string]T) error {
 	document, err := json.Marshal(fields)
 	if err != nil {
 		return fmt.Errorf("encode the results as JSON: %w", err)

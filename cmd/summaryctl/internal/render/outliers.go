@@ -14,7 +14,7 @@ func Episodes(reply *summaryv1.QueryOutliersResponse) *Table {
 	for _, e := range reply.GetEpisodes() {
 		labels := labelCells(reply.GetBy(), e.GetLabels())
 		table.Add(append(labels,
-			Time(e.GetStart()), Time(e.GetEnd()), Count(e.GetWindows()), Number(e.GetValue()), Number(e.GetBaseline()), Number(e.GetRatio()))...)
+			Time(e.GetStart()), Time(e.GetEnd()), Count(e.GetWindows()), brief(e.GetValue()), brief(e.GetBaseline()), brief(e.GetRatio()))...)
 	}
 	return table
 }

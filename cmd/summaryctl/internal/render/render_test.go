@@ -101,11 +101,8 @@ func TestJSONEscapesControlCharacters(t *testing.T) {
 func TestValuesFromRowsAreNotRounded(t *testing.T) {
 	const x = 1700000000.123456
 	checkTables(t, `
-QUANTILE              VALUE                LOW               HIGH
-     0.5  1700000000.123456  1700000000.123456  1700000000.123456
-
-COUNT  SUM                MIN  MAX          MEAN  VARIANCE  LAST
-    1    0  1700000000.123456    0  0.3333333333         0     0
+COUNT                P50  SUM                MIN  MAX    MEAN
+    1  1700000000.123456    0  1700000000.123456    0  0.3333
 `, Answer(nil, &summaryv1.QueryResponse{Results: []*summaryv1.Result{{
 		Count: 1, Quantiles: []*summaryv1.Quantile{{Quantile: 0.5, Value: x, Low: x, High: x}}, Stats: &summaryv1.Stats{Min: x, Mean: 1.0 / 3},
 	}}}, Plain)...)

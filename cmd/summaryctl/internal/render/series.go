@@ -35,7 +35,7 @@ func valueCell(series *summaryv1.Series, point *summaryv1.Point) func(float64) C
 	if !point.GetFilled() && slices.Contains([]string{"min", "max", "last"}, series.GetMetric()) {
 		return exactly
 	}
-	return Number
+	return metricCell(series.GetMetric())
 }
 
 func metricColumns(group []*summaryv1.Series) (names []string) {
@@ -57,8 +57,11 @@ func marks(point *summaryv1.Point) Cell {
 	return Text(strings.Join(words, ","))
 }
 
-// clockOf returns a way to show times in an interval's zone.
-func clockOf(interval *summaryv1.Interval) func(*timestamppb.Timestamp) Cell {
+// clock is a way to show times.
+type clock func(*timestamppb.Timestamp) Cell
+
+// clockOf returns that of an interval's zone.
+func clockOf(interval *summaryv1.Interval) clock {
 	zone, err := time.LoadLocation(interval.GetZone())
 	return func(t *timestamppb.Timestamp) Cell {
 		if t == nil || err != nil {

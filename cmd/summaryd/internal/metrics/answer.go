@@ -25,6 +25,9 @@ const maxSeries = 10_000
 var reservedLabels = []string{"summary", "quantile", "item", "job", "instance"}
 
 func answerGauges(ctx context.Context, client summaryv1.SummaryServiceClient, name string, params *web.Params) (*gauges, error) {
+	if last := params.Text("outliers"); last != "" {
+		return outlierGauges(ctx, client, name, last, params)
+	}
 	request := params.Question(name, question.Query|question.Selection).Query
 	if err := params.Err(); err != nil {
 		return nil, err
@@ -33,20 +36,38 @@ func answerGauges(ctx context.Context, client summaryv1.SummaryServiceClient, na
 	if err != nil {
 		return nil, err
 	}
-	g, names := newGauges(), web.LabelNames(request.GetSelection().GetBy(), reservedLabels)
-	g.set("answer_unreachable", "How many peers the answer leaves out.", prometheus.Labels{"summary": name}, float64(len(reply.GetUnreachable())))
+	reserved := reservedLabels
+	if len(request.GetBelow()) > 0 {
+		reserved = append(slices.Clip(reserved), "le")
+	}
+	g, names := newAnswer(name, reply.GetUnreachable()), web.LabelNames(request.GetSelection().GetBy(), reserved)
 	for _, result := range reply.GetResults() {
-		labels := prometheus.Labels{"summary": name}
-		for label, exported := range names {
-			labels[exported] = result.GetLabels()[label]
+		labels := groupLabels(name, names, result.GetLabels())
+		if result.Earlier != nil {
+			g.addResult("answer_earlier_", labels, result.Earlier)
 		}
-		if g.addResult(labels, result); g.series > maxSeries {
+		if g.addResult("answer_", labels, result); g.series > maxSeries {
 			return nil, status.Errorf(codes.InvalidArgument, "the answer has over %d series, in %d groups; "+
-				"group by fewer labels, add a where, or ask for fewer items or quantiles", maxSeries, len(reply.GetResults()))
+				"group by fewer labels, add a where or a limit, or ask for fewer items or quantiles", maxSeries, len(reply.GetResults()))
 		}
 	}
 	g.addRange(prometheus.Labels{"summary": name}, reply.GetResults())
 	return g, nil
+}
+
+func newAnswer(summary string, unreachable []string) *gauges {
+	g := newGauges()
+	g.set("answer_unreachable", "How many peers the answer leaves out.", prometheus.Labels{"summary": summary}, float64(len(unreachable)))
+	return g
+}
+
+// groupLabels returns the labels of a group's series, by the names that LabelNames gave.
+func groupLabels(summary string, names, values map[string]string) prometheus.Labels {
+	labels := prometheus.Labels{"summary": summary}
+	for label, exported := range names {
+		labels[exported] = values[label]
+	}
+	return labels
 }
 
 // addRange says what the results cover together, which may be more than was asked.
@@ -79,18 +100,18 @@ func with(labels prometheus.Labels, name, value string) prometheus.Labels {
 }
 
 // addResult leaves out a figure that the result lacks: no value is not 0.
-func (g *gauges) addResult(labels prometheus.Labels, result *summaryv1.Result) {
+func (g *gauges) addResult(prefix string, labels prometheus.Labels, result *summaryv1.Result) {
 	for _, figure := range figures.All {
 		if value := figure.Of(result); figure.Metric != "" && value.Type != figures.None {
-			g.set("answer_"+figure.Metric, figure.Help, labels, value.Number)
+			g.set(prefix+figure.Metric, figure.Help, labels, value.Number)
 		}
 	}
 	for _, list := range figures.Lists {
 		for _, row := range list.Rows(result) {
 			keyed := with(labels, list.Label, labelValue(row.Key))
-			g.set("answer_"+list.Metric, "The estimate of "+list.What+".", keyed, row.Estimate.Number)
-			g.set("answer_"+list.Metric+"_low", "The lower bound of "+list.What+".", keyed, row.Low.Number)
-			g.set("answer_"+list.Metric+"_high", "The upper bound of "+list.What+".", keyed, row.High.Number)
+			g.set(prefix+list.Metric, "The estimate of "+list.What+".", keyed, row.Estimate.Number)
+			g.set(prefix+list.Metric+"_low", "The lower bound of "+list.What+".", keyed, row.Low.Number)
+			g.set(prefix+list.Metric+"_high", "The upper bound of "+list.What+".", keyed, row.High.Number)
 		}
 	}
 }
