@@ -13,14 +13,17 @@ import (
 )
 
 const (
-	bufferSize    = 64 << 10
+	bufferSize = 256 << 10
+	// cachePage is the unit in which the system caches a file.
+	cachePage     = 4096
 	maxRecordSize = 1 << 30
 )
 
 // A Log is a sequence of records, numbered from 0, in the segment files of a directory. Its methods may
 // be called concurrently. It takes no lock: hold the directory's data file open while it is in use.
 //
-// Records overwrite space that was written before, so that a sync has no metadata to write.
+// Records go to space that is allocated already. Small ones, and all in a recycled file, overwrite
+// what was written before, so that a sync has no metadata to write.
 type Log struct {
 	dir  string
 	next atomic.Uint64
@@ -87,7 +90,7 @@ func CreateLog(dir string, from uint64) (*Log, error) {
 	err := removeSegments(dir)
 	if err == nil {
 		// An empty file is a whole segment, so this works on a disk with no free block.
-		_, err = createZeroed(newSegment(dir, from, 0).path, minSegmentSize, new(atomic.Bool))
+		_, err = createSegment(newSegment(dir, from, 0).path, minSegmentSize, true, new(atomic.Bool))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("create the log in %s: %w", dir, err)
@@ -122,16 +125,17 @@ func (l *Log) append(parts [][]byte) error {
 		return fmt.Errorf("a record of %d bytes is over the limit of %d", length, maxRecordSize)
 	}
 	size := frameSize(length)
+	usual := (l.offset + size) / int64(l.Next()-l.tail.first+1)
 	if l.offset+size+frameHeaderSize > l.tail.size {
 		l.rotate() // If it cannot, the tail grows.
 	}
 	if l.offset+size > l.tail.size/2 {
-		l.pool.prepare(size)
+		l.pool.prepare(size, usual)
 	}
 	err := l.write(parts, length)
 	if err != nil && l.failed == nil {
 		// The disk is full, or the file at its limit. A spare may have room.
-		l.pool.prepare(size)
+		l.pool.prepare(size, usual)
 		l.pool.preparer.Wait()
 		if l.rotate() {
 			err = l.write(parts, length)
@@ -166,16 +170,21 @@ func (l *Log) write(parts [][]byte, length int64) error {
 		}
 		l.file = file
 	}
-	l.buffer.Reset(io.NewOffsetWriter(l.file, l.offset+frameHeaderSize))
+	// Zeros fill the header's place and the last page, which the system would else have to read first.
+	end := l.offset + frameHeaderSize + length
+	padding := max(min(roundUp(end, cachePage), l.tail.size)-end, 0)
+	l.buffer.Reset(io.NewOffsetWriter(l.file, l.offset))
+	_, _ = l.buffer.Write(zeros[:frameHeaderSize]) // Flush returns the error.
 	for _, part := range parts {
-		_, _ = l.buffer.Write(part) // Flush returns the error.
+		_, _ = l.buffer.Write(part)
 	}
+	_, _ = l.buffer.Write(zeros[:padding])
 	err := l.buffer.Flush()
 	if err == nil {
 		header := newFrameHeader(l.tail.salt, l.Next(), uint32(length), parts...)
 		_, err = l.file.WriteAt(header[:], l.offset)
 	}
-	if end := l.offset + frameHeaderSize + length; end > l.tail.size {
+	if end > l.tail.size {
 		if err != nil {
 			_ = l.file.Truncate(l.tail.size) // It only gives the space back.
 		} else {

@@ -12,10 +12,12 @@ import (
 const (
 	// Segments grow with the log, so that a small one costs little.
 	minSegmentSize = 64 << 10
-	maxSegmentSize = 16 << 20
+	maxSegmentSize = 8 << 20
 	maxSpares      = 4
 	// zeroStep is what a new segment writes between syncs, and so what an append may have to queue behind.
 	zeroStep = 1 << 20
+	// From largeFrame on, zeroing the space of a frame costs more than it saves its sync.
+	largeFrame = 32 << 10
 )
 
 // A pool has the files of a log: segments, and spares that are ready to become segments.
@@ -69,8 +71,9 @@ func (p *pool) push(fresh, taken segment) {
 	p.segments = append(slices.DeleteFunc(p.segments, func(s segment) bool { return s.path == taken.path }), fresh)
 }
 
-// prepare starts to make a spare, unless there is one. frame is the size of the frame being appended.
-func (p *pool) prepare(frame int64) {
+// prepare starts to make a spare, unless there is one. frame is the size of the frame being appended,
+// and usual that of those before it.
+func (p *pool) prepare(frame, usual int64) {
 	p.lock.Lock()
 	defer p.lock.Unlock()
 	if p.preparing || len(p.spares) > 0 {
@@ -80,7 +83,7 @@ func (p *pool) prepare(frame int64) {
 	size := min(roundUp(2*(totalSize(p.segments)+frame), minSegmentSize), maxSegmentSize)
 	p.preparer.Go(func() {
 		path := newSparePath(p.dir)
-		size, err := createZeroed(path, size, &p.closed)
+		size, err := createSegment(path, size, usual < largeFrame, &p.closed)
 		if err != nil || size == 0 {
 			_ = os.Remove(path) // An append that needs the room will meet the same error.
 		}
@@ -93,11 +96,15 @@ func (p *pool) prepare(frame int64) {
 	})
 }
 
-// createZeroed makes a file of up to size zeros, as many as fit, and returns their number.
-func createZeroed(path string, size int64, stop *atomic.Bool) (written int64, _ error) {
+// createSegment makes a file of up to size zeros, as many as fit, and returns their number. Unless they
+// are to be written, it only allocates them.
+func createSegment(path string, size int64, write bool, stop *atomic.Bool) (written int64, _ error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return 0, err
+	}
+	if !write && allocate(file, 0, 0, size) == nil {
+		written, err = size, syncData(file)
 	}
 	for full := false; err == nil && !full && written < size && !stop.Load(); written += zeroStep {
 		full = writeZeros(file, written, min(size, written+zeroStep)) != nil
@@ -110,10 +117,11 @@ func createZeroed(path string, size int64, stop *atomic.Bool) (written int64, _ 
 	return info.Size(), nil
 }
 
+var zeros [cachePage]byte
+
 // writeZeros writes a page at a time: Linux may cache a larger write as one unit, which a small
 // record would then dirty whole.
 func writeZeros(file *os.File, from, to int64) error {
-	var zeros [4096]byte
 	for ; from < to; from += int64(len(zeros)) {
 		if _, err := file.WriteAt(zeros[:min(to-from, int64(len(zeros)))], from); err != nil {
 			return err
@@ -138,6 +146,7 @@ func (p *pool) trim(before uint64) {
 		if spare.size > maxSegmentSize && os.Truncate(spare.path, maxSegmentSize) == nil {
 			spare.size = maxSegmentSize
 		}
+		uncache(spare.path)
 		spares = append(spares, spare)
 	}
 	for _, surplus := range p.keep(spares) {

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 func syncData(file *os.File) error {
@@ -29,3 +31,12 @@ func uninterrupted(call func() error) error {
 
 // release takes the pages of a memory map out of the process's resident memory. The system still caches them.
 func release(mapped []byte) { _ = syscall.Madvise(mapped, syscall.MADV_DONTNEED) }
+
+// uncache drops a file from the system's cache, which may hold it in units that are far larger than a
+// small record, and would count one as written whole.
+func uncache(path string) {
+	if file, err := os.Open(path); err == nil {
+		_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) // It is only advice.
+		_ = file.Close()
+	}
+}

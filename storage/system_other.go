@@ -11,3 +11,6 @@ func allocate(file *os.File, _, size, to int64) error { return writeZeros(file, 
 
 // release leaves the pages of a memory map to the system.
 func release([]byte) {}
+
+// uncache leaves the cache of a file to the system.
+func uncache(string) {}
