@@ -18,8 +18,8 @@ import (
 
 // Sketch summarises a stream of weighted items. It starts small and grows to a fixed size.
 //
-// A Sketch comes from New, Merge or UnmarshalBinary; the zero value is good only for the last. Add
-// and UnmarshalBinary need the sketch to themselves. All else only reads, and may run concurrently.
+// A Sketch comes from New, Merge or UnmarshalBinary; the zero value is good only for the last. Add,
+// Reset and UnmarshalBinary need the sketch to themselves. All else only reads, and may run concurrently.
 type Sketch struct {
 	options Options
 	total   uint64
@@ -119,6 +119,13 @@ func (s *Sketch) Count() uint64 { return s.total }
 
 // Options returns the options that the sketch was made with.
 func (s *Sketch) Options() Options { return s.options }
+
+// Reset empties the sketch. It keeps its options, and its memory for the next stream.
+func (s *Sketch) Reset() {
+	s.leaders.Reset()
+	s.grid.Reset()
+	s.total, s.untrackedHigh = 0, 0
+}
 
 // Clone returns a sketch that shares nothing with s.
 func (s *Sketch) Clone() *Sketch {

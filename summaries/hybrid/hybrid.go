@@ -21,7 +21,7 @@ import (
 // Sketch summarises a stream of weighted items. It starts small and grows to a fixed size.
 //
 // A Sketch comes from New, Merge or UnmarshalBinary; the zero value is good only for the last. Add,
-// AddToEach and UnmarshalBinary need the sketch to themselves. All else only reads, and may run concurrently.
+// Reset and UnmarshalBinary need the sketch to themselves. All else only reads, and may run concurrently.
 type Sketch struct {
 	options Options
 	total   uint64
@@ -156,6 +156,13 @@ func (s *Sketch) Count() uint64 { return s.total }
 
 // Options returns the options that the sketch was made with.
 func (s *Sketch) Options() Options { return s.options }
+
+// Reset empties the sketch. It keeps its options, and its memory for the next stream.
+func (s *Sketch) Reset() {
+	s.leaders.Reset()
+	s.rest.Reset()
+	*s = Sketch{options: s.options, leaders: s.leaders, rest: s.rest}
+}
 
 // Clone returns a sketch that shares nothing with s.
 func (s *Sketch) Clone() *Sketch {

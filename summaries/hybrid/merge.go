@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/summaryd/summaryd/summaries/internal/counters"
+	"github.com/summaryd/summaryd/summaries/internal/countmin"
 )
 
 // Asking every input about every item would take time in the square of the inputs, since each brings
@@ -27,9 +28,10 @@ func Merge(inputs ...*Sketch) (*Sketch, error) {
 		merged.untrackedHigh += input.untrackedHigh
 	}
 	contenders, outsiders := merged.shortlist(sumLeaders(inputs))
+	var scratch countmin.Grid
 	for _, input := range inputs {
 		if !input.rest.Empty() {
-			input.charge(contenders)
+			charge(contenders, input.rest.Spread(&scratch))
 		}
 	}
 	var dropped []counters.Entry
@@ -81,11 +83,11 @@ func (s *Sketch) shortlist(entries []counters.Entry) (contenders, outsiders []co
 	return contenders, outsiders
 }
 
-func (s *Sketch) charge(entries []counters.Entry) {
-	noise := s.rest.Noise()
+func charge(entries []counters.Entry, rest *countmin.Grid) {
+	noise := rest.Noise()
 	for i := range entries {
 		e := &entries[i]
-		charge := untracked(s.rest.Estimate(e.Hash), noise)
+		charge := untracked(rest.Estimate(e.Hash), noise)
 		e.Estimate += charge.Estimate
 		e.High += charge.High
 	}

@@ -13,6 +13,7 @@ import (
 // The tests in this directory are written once and run over every top-n sketch.
 
 type sketch interface {
+	Reset()
 	Add(item string, weight uint64) error
 	Count() uint64
 	Top(n int) topn.List

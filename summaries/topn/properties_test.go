@@ -79,6 +79,19 @@ func TestBoundsHoldThroughMergesAndReloads(t *testing.T) {
 	})
 }
 
+func TestAResetSketchGoesOnExactlyAsANewOne(t *testing.T) {
+	forEachTrial(t, func(t *testing.T, tr trial) {
+		used, _ := tr.grow(t, tr.IntN(2))
+		for range 3 {
+			used.Reset()
+			rows := tr.rows()
+			if encode(tally{}.add(t, used, rows...)) != encode(tally{}.add(t, tr.sized(tr.size), rows...)) {
+				t.Fatal("the sketch differs from a new one with the same rows")
+			}
+		}
+	})
+}
+
 func TestCopiesGoOnExactlyAsTheOriginal(t *testing.T) {
 	forEachTrial(t, func(t *testing.T, tr trial) {
 		original, _ := tr.grow(t, tr.IntN(2))

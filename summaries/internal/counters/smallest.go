@@ -85,7 +85,9 @@ func (t *Table) before(a, b rank) bool {
 }
 
 func (t *Table) buildTree() {
-	t.tree = make([]rank, len(t.slots))
+	if t.tree = t.tree[:cap(t.tree)]; len(t.tree) != len(t.slots) {
+		t.tree = make([]rank, len(t.slots))
+	}
 	t.tree[0] = t.play(1)
 }
 

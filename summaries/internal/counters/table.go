@@ -75,6 +75,12 @@ func (t *Table) Insert(item string, hash uint64, counts Counts) {
 	}
 }
 
+// Reset empties the table, and keeps its memory.
+func (t *Table) Reset() {
+	clear(t.index)
+	t.slots, t.text, t.tree = t.slots[:0], t.text[:0], t.tree[:0]
+}
+
 // Clone returns a table that shares nothing with t.
 func (t *Table) Clone() Table {
 	// The index is sized for the capacity of the slots, so the copy must have the same.

@@ -2,6 +2,7 @@ package countmin
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/summaryd/summaryd/summaries/internal/codec"
@@ -16,7 +17,7 @@ func (g *Grid) Append(b []byte) []byte {
 	case g.wide != nil:
 		return appendDense(b, g.wide)
 	default:
-		return g.sparse.append(b)
+		return g.sparse.append(b, g.cells())
 	}
 }
 
@@ -39,22 +40,47 @@ func appendDense[T uint32 | uint64](b []byte, cells []T) []byte {
 	return b
 }
 
-func (s *sparseCells) append(b []byte) []byte {
-	// Each is a key and then its place in the table, so that plain numbers are sorted.
-	order := make([]uint64, 0, s.used)
-	for at, c := range s.table {
-		if c.key != 0 {
-			order = append(order, uint64(c.key)<<32|uint64(at))
-		}
-	}
-	slices.Sort(order)
-	b = codec.AppendUints(b, len(order))
+func (s *sparseCells) append(b []byte, cells int) []byte {
+	b = codec.AppendUints(b, s.used)
 	var previous uint32
-	for _, entry := range order {
-		c := &s.table[uint32(entry)]
+	for _, at := range s.inOrder(cells) {
+		c := &s.table[uint32(at)]
 		b, previous = appendCell(b, c.key-previous-1, c.value()), c.key
 	}
 	return b
+}
+
+// inOrder returns the places in use by rising key, each in the lower half of a number.
+func (s *sparseCells) inOrder(cells int) []uint64 {
+	order, n := make([]uint64, s.used+1), 0
+	for at, c := range s.table {
+		order[n] = uint64(c.key)<<32 | uint64(at)
+		n += int(min(c.key, 1))
+	}
+	order = order[:n]
+	words := cells/64 + 1
+	if words > 4*n {
+		slices.Sort(order)
+		return order
+	}
+
+	// The keys are close enough for a bitmap, in which the bits before each give its rank.
+	type word struct {
+		bits   uint64
+		before int
+	}
+	bitmap, sorted := make([]word, words), make([]uint64, n)
+	for _, entry := range order {
+		bitmap[entry>>32/64].bits |= 1 << (entry >> 32 % 64)
+	}
+	for i := 1; i < words; i++ {
+		bitmap[i].before = bitmap[i-1].before + bits.OnesCount64(bitmap[i-1].bits)
+	}
+	for _, entry := range order {
+		w := bitmap[entry>>32/64]
+		sorted[w.before+bits.OnesCount64(w.bits&(1<<(entry>>32%64)-1))] = entry
+	}
+	return sorted
 }
 
 func appendCell(b []byte, gap uint32, value uint64) []byte {

@@ -191,6 +191,19 @@ func (g *Grid) Ceiling() uint64 {
 	return slices.Min(maxima[:g.depth])
 }
 
+// Reset sets every cell to 0. It keeps room for about as many as were set.
+func (g *Grid) Reset() {
+	switch {
+	case g.dense():
+		*g = Grid{sparse: newSparseCells(g.cells() / denseShare), shape: g.shape}
+	case g.sparse.used < g.sparse.room()/growth:
+		*g = Grid{shape: g.shape}
+	default:
+		clear(g.sparse.table)
+		g.sparse.used = 0
+	}
+}
+
 // Clone returns a grid that shares nothing with g.
 func (g *Grid) Clone() Grid {
 	sparse := sparseCells{slices.Clone(g.sparse.table), g.sparse.used}

@@ -172,3 +172,26 @@ func (s *sparseCells) find(cell uint32) *sparseCell {
 	}
 	return &s.table[at]
 }
+
+// maxSpreadCells keeps a spread grid within the processor's cache.
+const maxSpreadCells = 1 << 16
+
+// Spread returns a grid with the same cells, for many estimates. If that makes them quicker, it is a
+// dense copy in scratch, which is empty or has served a grid of this shape.
+func (g *Grid) Spread(scratch *Grid) *Grid {
+	if g.dense() || g.cells() > maxSpreadCells {
+		return g
+	}
+	if scratch.narrow == nil {
+		*scratch = Grid{narrow: make([]uint32, g.cells()), shape: g.shape}
+	}
+	clear(scratch.narrow)
+	for _, c := range g.sparse.table {
+		if c.upper > 0 {
+			return g
+		}
+		// A free entry adds 0 to the first cell, which is quicker than telling it apart.
+		scratch.narrow[max(c.key, 1)-1] += c.lower
+	}
+	return scratch
+}
