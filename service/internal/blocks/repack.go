@@ -3,7 +3,6 @@ package blocks
 import (
 	"context"
 	"slices"
-	"sort"
 
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
@@ -81,7 +80,7 @@ func (r *Run) pack(ctx context.Context, w *Writer, old []stretch, horizons model
 		outs[i] = w.newStretch(model.Tally{})
 	}
 	err = r.with(old).records(ctx, model.Everything, horizons.AllSlots(), func(found record) error {
-		return outs[sort.Search(len(cuts), func(i int) bool { return cuts[i] > found.Bucket })].count(found)
+		return outs[partOf(cuts, found.Bucket)].count(found)
 	})
 	for _, out := range outs {
 		if err == nil {
@@ -105,14 +104,5 @@ func (r *Run) cuts(old []stretch) (cuts []int64, err error) {
 	if err != nil {
 		return nil, r.damaged(s.span, err)
 	}
-	each := s.size.Cells / min(s.recordBytes/stretchBytes, fanOut)
-	cells := 0
-	for _, b := range index.totals {
-		if cells > 0 && cells+b.Cells > each {
-			cuts = append(cuts, b.Slot)
-			cells = 0
-		}
-		cells += b.Cells
-	}
-	return cuts, nil
+	return cutsOf(index.totals, s.size.Cells/min(s.recordBytes/stretchBytes, fanOut)), nil
 }

@@ -3,6 +3,7 @@ package blocks
 import (
 	"context"
 	"encoding/binary"
+	"sort"
 
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -31,7 +32,7 @@ func (r *Run) Update(ctx context.Context, w *Writer, changes *model.Changes) (*R
 	for i := 0; i <= len(r.stretches) && err == nil; i++ {
 		for level := 0; level < model.MaxLevels && err == nil; level++ {
 			if cells := targets[target{i, false, level}]; cells != nil {
-				stretches, err = r.rewrite(ctx, w, stretches, nil, cells, changes)
+				stretches, err = r.fill(ctx, w, stretches, cells, changes)
 			}
 		}
 		if i == len(r.stretches) || err != nil {
@@ -44,6 +45,50 @@ func (r *Run) Update(ctx context.Context, w *Writer, changes *model.Changes) (*R
 		}
 	}
 	return r.with(stretches), err
+}
+
+// fill appends new stretches for the cells of a gap. It cuts them to size, or Repack would write them again.
+func (r *Run) fill(ctx context.Context, w *Writer, stretches []stretch, cells []model.Cell, changes *model.Changes) (_ []stretch, err error) {
+	// Encoding one cell in so many tells their size well enough.
+	const sampleEvery = 101
+	var sampled []byte
+	tally, bytes := model.Tally{}, 0
+	for i, cell := range cells {
+		tally.Add(cell.Bucket, model.Total{Cells: 1})
+		if i%sampleEvery == sampleEvery-1 {
+			if sampled, err = r.owner.Spec.AppendSketch(sampled[:0], cell); err != nil {
+				return nil, err
+			}
+			bytes += sampleEvery * len(sampled)
+		}
+	}
+	cuts := cutsOf(tally.Totals(), len(cells)/max(bytes/stretchBytes, 1))
+	parts := make([][]model.Cell, len(cuts)+1)
+	for _, cell := range cells {
+		part := partOf(cuts, cell.Bucket)
+		parts[part] = append(parts[part], cell)
+	}
+	for i := 0; i < len(parts) && err == nil; i++ {
+		stretches, err = r.rewrite(ctx, w, stretches, nil, parts[i], changes)
+	}
+	return stretches, err
+}
+
+// cutsOf returns the slots at which to cut, so that no part has more than so many cells unless it is one slot.
+func cutsOf(totals model.Totals, most int) (cuts []int64) {
+	cells := 0
+	for _, total := range totals {
+		if cells > 0 && cells+total.Cells > most {
+			cuts = append(cuts, total.Slot)
+			cells = 0
+		}
+		cells += total.Cells
+	}
+	return cuts
+}
+
+func partOf(cuts []int64, slot int64) int {
+	return sort.Search(len(cuts), func(i int) bool { return cuts[i] > slot })
 }
 
 // rewrite appends to stretches the old one, which may be nil, with some cells put in.
