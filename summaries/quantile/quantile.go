@@ -16,7 +16,6 @@ import (
 	"fmt"
 	"unsafe"
 
-	"github.com/summaryd/summaryd/summaries/internal/number"
 	"github.com/summaryd/summaryd/summaries/stats"
 )
 
@@ -28,10 +27,7 @@ const (
 	maxAccuracy = 0.5
 )
 
-var (
-	errFull    = errors.New("the total weight would reach the limit of 2^53; start a new summary")
-	errUnequal = errors.New("the sketches differ in accuracy; the options must be equal")
-)
+var errFull = errors.New("the total weight would reach the limit of 2^53; start a new summary")
 
 // Options are fixed when a sketch is made.
 type Options struct {
@@ -80,34 +76,52 @@ func (s *Sketch) Add(v float64, weight uint64, at int64) error {
 
 // AddNumbered is Add with the row's place in its stream, as in stats.Sketch.AddNumbered.
 func (s *Sketch) AddNumbered(v float64, weight uint64, at int64, row uint64) error {
-	return AddToEach([]*Sketch{s}, v, weight, at, row)
+	if err := s.addStats(v, weight, at, row); err != nil || weight == 0 {
+		return err
+	}
+	s.bins.add(s.scale.key(v), weight)
+	return nil
 }
 
-// AddToEach is AddNumbered for several different sketches with equal options, such as those of a minute
-// and of its hour. It finds the value's bin only once. An error changes none of them.
-func AddToEach(sketches []*Sketch, v float64, weight uint64, at int64, row uint64) error {
-	if !number.Valid(v) {
-		return number.Refuse(v)
+func (s *Sketch) addStats(v float64, weight uint64, at int64, row uint64) error {
+	if weight > MaxWeight-s.Count() {
+		return errFull
 	}
-	for _, s := range sketches {
-		if s.options != sketches[0].options {
-			return errUnequal
+	return s.stats.AddNumbered(v, weight, at, row)
+}
+
+// Row is the arguments of one AddNumbered.
+type Row struct {
+	Value  float64
+	Weight uint64
+	At     int64
+	Number uint64
+}
+
+// AddRows is AddNumbered for each row in turn, up to the first that is refused. It takes each step for
+// many rows at once, so that the processor need not wait for one after the other.
+func (s *Sketch) AddRows(rows []Row) (err error) {
+	var keys [32]int32
+	for len(rows) > 0 && err == nil {
+		some := rows[:min(len(rows), len(keys))]
+		rows = rows[len(some):]
+		for i := range some {
+			keys[i] = s.scale.key(some[i].Value)
 		}
-		if weight > MaxWeight-s.Count() {
-			return errFull
+		for i := range some {
+			r := &some[i]
+			if err = s.addStats(r.Value, r.Weight, r.At, r.Number); err != nil {
+				some = some[:i]
+				break
+			}
+		}
+		for i := range some {
+			if weight := some[i].Weight; !s.bins.addDense(keys[i], weight) && weight > 0 {
+				s.bins.addRest(keys[i], weight)
+			}
 		}
 	}
-	if weight == 0 || len(sketches) == 0 {
-		return nil
-	}
-	key := sketches[0].scale.key(v)
-	for _, s := range sketches {
-		s.bins.add(key, weight)
-		if err := s.stats.AddNumbered(v, weight, at, row); err != nil {
-			return err
-		}
-	}
-	return nil
+	return err
 }
 
 // Merge returns a new sketch of the rows of all inputs, in the order given. It takes one input or

@@ -239,25 +239,20 @@ func TestRanksAreExactAtTheWeightLimit(t *testing.T) {
 	}
 }
 
-func TestAddToEachIsAddingToEachAlone(t *testing.T) {
+func TestAddRowsIsAddingEachAlone(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	together := []*Sketch{sketchOf(t, 0.01), sketchOf(t, 0.01, 5), sketchOf(t, 0.01, -3, 1e9)}
-	alone := []*Sketch{together[0].Clone(), together[1].Clone(), together[2].Clone()}
-	for row := range uint64(2000) {
-		v, weight, at := 100*random.NormFloat64(), random.Uint64N(3), random.Int64N(9)
-		must(t, AddToEach(together, v, weight, at, row))
-		for _, s := range alone {
-			must(t, s.AddNumbered(v, weight, at, row))
-		}
+	together, alone := sketchOf(t, 0.01, -3, 1e9), sketchOf(t, 0.01, -3, 1e9)
+	var rows []Row
+	for number := range uint64(5000) {
+		r := Row{100 * random.NormFloat64(), random.Uint64N(3), random.Int64N(9), number}
+		rows = append(rows, r)
+		must(t, alone.AddNumbered(r.Value, r.Weight, r.At, r.Number))
 	}
 
-	wantError(t, AddToEach(append(together, sketchOf(t, 0.02)), 1, 1, 0, 0), "differ in accuracy")
-	wantError(t, AddToEach(together, 1, MaxWeight-together[1].Count(), 0, 0), "limit of 2^53")
-	must(t, AddToEach(nil, 1, 1, 0, 0))
-	for i := range together {
-		if !bytes.Equal(encoded(t, together[i]), encoded(t, alone[i])) {
-			t.Errorf("sketch %d differs from one that took the rows alone", i)
-		}
+	wantError(t, together.AddRows(append(rows, Row{Value: math.NaN(), Weight: 1}, Row{Value: 1, Weight: 1})), "out of range")
+	wantError(t, together.AddRows([]Row{{Value: 1, Weight: MaxWeight}}), "limit of 2^53")
+	if !bytes.Equal(encoded(t, together), encoded(t, alone)) {
+		t.Error("the sketch differs from one that took the rows one by one")
 	}
 }
 

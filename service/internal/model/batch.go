@@ -30,6 +30,8 @@ type Batch struct {
 	times  []int64
 	bins   []int64
 	labels []texts // in the spec's order
+
+	encodedBytes int
 }
 
 // ReadBatch decodes an encoded summary.v1.Batch and checks it against a spec. The bytes must not
@@ -39,7 +41,7 @@ func ReadBatch(encoded []byte, spec *Spec) (*Batch, error) {
 	if err := c.decode(encoded); err != nil {
 		return nil, fault.New(fault.InvalidBatch, "batch: %w", err)
 	}
-	b := &Batch{Spec: spec, Rows: c.rowCount(), values: c.values, items: c.items, weights: c.weights, times: c.times}
+	b := &Batch{Spec: spec, Rows: c.rowCount(), values: c.values, items: c.items, weights: c.weights, times: c.times, encodedBytes: len(encoded)}
 	for _, check := range [...]func(*Batch, *columns) error{
 		(*Batch).checkColumns, (*Batch).checkNumbers, (*Batch).checkItems, (*Batch).placeLabels, (*Batch).placeBins,
 	} {
@@ -48,6 +50,12 @@ func ReadBatch(encoded []byte, spec *Spec) (*Batch, error) {
 		}
 	}
 	return b, nil
+}
+
+// memoryBytes is about what the batch keeps in memory.
+func (b *Batch) memoryBytes() int {
+	const overhead = 512
+	return overhead + b.encodedBytes + 8*(len(b.weights)+len(b.times)+len(b.bins)+b.Rows*(len(b.labels)+2))
 }
 
 func (b *Batch) checkColumns(c *columns) error {

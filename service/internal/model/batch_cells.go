@@ -51,6 +51,11 @@ func (b *Batch) router() *router {
 	return &router{levels: spec.Levels, horizons: spec.Horizons(spec.Levels, b.TrustedMs), horizon: spec.Horizon(b.TrustedMs), bucket: AllBuckets.To}
 }
 
+// same reports whether two routers give the same slots.
+func (r *router) same(other *router) bool {
+	return r.levels == other.levels && r.horizons == other.horizons && r.horizon == other.horizon
+}
+
 // route returns a bucket's slot at each level that keeps it. It is valid until the next call.
 func (r *router) route(bucket int64) []int64 {
 	if bucket == r.bucket {

@@ -41,6 +41,7 @@ func (c *Contribution) Changed() bool { return len(c.changed) > 0 || len(c.ledge
 // Freeze returns what has changed since the last changes that were saved. It takes a pointer to each
 // such cell.
 func (c *Contribution) Freeze(spec *Spec) *Changes {
+	c.endBacklog()
 	keepsValues := spec.Kind.Has(KeepsValues)
 	ch := &Changes{
 		History: c.History, Stamp: c.Stamp, First: c.First, Stored: c.stored,

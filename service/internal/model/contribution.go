@@ -8,7 +8,7 @@ import (
 // What a cell and a label set cost beside their sketch and text: their structs and map entries.
 const (
 	cellOverhead   = 56
-	seriesOverhead = 152
+	seriesOverhead = 192
 )
 
 // Contribution is the cells of one origin. Those in memory are its head. Where it also has stored
@@ -40,8 +40,8 @@ type Contribution struct {
 	changed []*series
 	// fresh has the values of exact cells that the stored pages lack.
 	fresh map[*cell][]float64
-	// touched is scratch space: the cells of the batch being applied.
-	touched [MaxLevels][]touchedCell
+	// backlog, if not nil, has rows that are counted and not yet in their sketches.
+	backlog *backlog
 }
 
 // CellKey places a cell within a contribution.
@@ -139,6 +139,7 @@ func (c *Contribution) remove(s *series, removed *cell) {
 	s.remove(removed.bucket)
 	if s.empty() {
 		delete(c.series, s.labels)
+
 		c.head.Bytes -= seriesOverhead + len(s.labels)
 	}
 	c.head.Cells--
@@ -153,6 +154,7 @@ func (c *Contribution) expire(horizons Horizons) {
 		if span.Empty() || span.From >= horizon {
 			continue
 		}
+		c.endBacklog()
 		for _, s := range c.series {
 			s.removeAll(Span{span.From, horizon}, func(*cell) bool { return true }, c.remove)
 		}

@@ -1,83 +1,168 @@
 package model
 
-import "fmt"
+import (
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+)
 
-// touchedCell has its sketch's memory and weight from before the batch.
-type touchedCell struct {
-	*cell
-	bytes  int
-	weight uint64
+// directRun is how many rows of a batch that fills one cell are handed over at a time.
+const directRun = 250
+
+// row is all that a sketch is told of one. It weighs something.
+type row struct {
+	// value is NaN in a batch that has none.
+	value      float64
+	item       string
+	weight     uint64
+	at, bucket int64
+	// number is the origin's version once it has the row.
+	number uint64
+}
+
+var rowBuffers = sync.Pool{New: func() any { return new([]row) }}
+
+// withRows lends use room for n rows.
+func withRows(n int, use func([]row)) {
+	buffer := rowBuffers.Get().(*[]row)
+	rows := slices.Grow(*buffer, n)[:n]
+	use(rows)
+	clear(rows) // Their items would keep batches in memory.
+	*buffer = rows[:0]
+	rowBuffers.Put(buffer)
+}
+
+// fill sets r to one of the batch's rows.
+func (b *Batch) fill(r *row, i int, bucket int64, number uint64) {
+	r.value, r.weight, r.at, r.bucket, r.number = math.NaN(), b.weight(i), b.time(i), bucket, number
+	if len(b.values) > 0 {
+		r.value = b.values[i]
+	} else if b.items.len() > 0 {
+		r.item = b.items.at(i)
+	}
+}
+
+// fillRun is fill for the rows from a given one on, a column at a time. It leaves out their buckets, and
+// the rows that weigh nothing.
+func (b *Batch) fillRun(rows []row, from int, version uint64) []row {
+	at := b.time(0)
+	for i := range rows {
+		r := &rows[i]
+		r.value, r.weight, r.at, r.number = math.NaN(), 1, at, version+uint64(i)+1
+	}
+	for i := range min(len(rows), len(b.values)) {
+		rows[i].value = b.values[from+i]
+	}
+	for i := range min(len(rows), b.items.len()) {
+		rows[i].item = b.items.at(from + i)
+	}
+	for i := 0; i < len(rows) && len(b.times) > 1; i++ {
+		rows[i].at = b.times[from+i]
+	}
+	if len(b.weights) == 0 {
+		return rows
+	}
+	kept := rows[:0]
+	for i, r := range rows {
+		if r.weight = b.weights[from+i]; r.weight > 0 {
+			r.number = version + uint64(len(kept)) + 1
+			kept = append(kept, r)
+		}
+	}
+	return kept
 }
 
 // apply adds a batch's rows from the given one on, and returns how many of them no level keeps. The
 // stored cells that they go to must be in the head.
 func (c *Contribution) apply(batch *Batch, from int, run uint64) (expired int) {
-	kind, router := batch.Spec.Kind, batch.router()
-	var written uint64
-	var sketches [MaxLevels]Sketch
-	for s := range batch.stretches(from) {
-		slots := router.route(s.bucket)
-		if len(slots) == 0 {
-			expired += s.to - s.from
-			continue
-		}
-		rows := batch.writtenRows(s)
-		if rows == 0 {
-			continue
-		}
-		series := c.seriesOf(s.labels)
-		for i, slot := range slots {
-			target := c.writable(series, slot, kind)
-			sketches[i] = target.sketch
-			if kind.Has(KeepsValues) && target.stored {
-				c.fresh[target] = append(c.fresh[target], batch.values[s.from:s.to]...)
-			}
-		}
-		if err := kind.add(sketches[:len(slots)], batch, s.from, s.to, c.Version+written); err != nil {
-			panic(fmt.Sprintf("a sketch refused rows that were admitted: %v", err))
-		}
-		written += rows
+	if from >= batch.Rows {
+		return 0
 	}
-	if written > 0 {
-		c.Stamp++
+	router := batch.router()
+	if c.backlog != nil && !c.backlog.router.same(router) {
+		c.endBacklog()
 	}
-	c.advance(run, written)
-	for level, touched := range c.touched {
-		c.remeasure(touched)
-		clear(touched)
-		c.touched[level] = touched[:0]
+	if batch.fillsOneCell() {
+		return c.applyDirectly(batch, from, router, run)
+	}
+	if c.backlog == nil {
+		c.backlog = newBacklog(batch.Spec.Kind, router)
+	}
+	for stamp := c.Stamp + 1; from < batch.Rows; from += maxPieceRows {
+		expired += c.queue(batch, from, min(from+maxPieceRows, batch.Rows), stamp, run)
 	}
 	return expired
 }
 
-func (c *Contribution) writable(s *series, slot int64, kind *Kind) *cell {
-	target := s.find(slot)
-	if target == nil {
-		target = c.insert(s, &cell{bucket: slot, sketch: kind.clone(kind.empty)})
+func (c *Contribution) applyDirectly(batch *Batch, from int, router *router, run uint64) (expired int) {
+	kind := batch.Spec.Kind
+	slots, weight := router.route(batch.bucket(from)), batch.weightOf(from, batch.Rows)
+	if len(slots) == 0 {
+		return batch.Rows - from
 	}
-	if target.stamp > c.Stamp {
-		return target
+	if weight == 0 {
+		return 0
 	}
-	c.markChanged(s, target, c.Stamp+1)
-	touched := &c.touched[LevelOf(slot)]
-	*touched = append(*touched, touchedCell{target, target.sketch.MemoryBytes(), target.sketch.Count()})
-	if target.shared {
-		target.sketch, target.shared = kind.clone(target.sketch), false
-	}
-	return target
+	c.drain()
+	c.Stamp++
+	labels, _ := batch.labelSet(from, nil)
+	s := c.seriesOf(labels)
+	c.makeCells(kind, s, slots, c.Stamp)
+	c.countWeight(slots, weight)
+
+	withRows(min(directRun, batch.Rows-from), func(rows []row) {
+		for ; from < batch.Rows; from += len(rows) {
+			some := batch.fillRun(rows[:min(len(rows), batch.Rows-from)], from, c.Version)
+			c.addRows(kind, s, slots, some)
+			c.advance(run, uint64(len(some)))
+		}
+	})
+	return 0
 }
 
-func (c *Contribution) remeasure(cells []touchedCell) {
-	var added Total
-	for i, touched := range cells {
-		c.head.Bytes += touched.sketch.MemoryBytes() - touched.bytes
-		added.Weight += touched.sketch.Count() - touched.weight
-		if touched.weight == 0 {
-			added.Cells++
+// makeCells makes sure that a series has cells in some slots, and notes that they change.
+func (c *Contribution) makeCells(kind *Kind, s *series, slots []int64, stamp uint64) {
+	for _, slot := range slots {
+		target := s.find(slot)
+		if target == nil {
+			target = c.insert(s, &cell{bucket: slot, sketch: kind.clone(kind.empty)})
+			c.count(slot, Total{Cells: 1})
 		}
-		if i+1 == len(cells) || cells[i+1].bucket != touched.bucket {
-			c.count(touched.bucket, added)
-			added = Total{}
+		c.markChanged(s, target, stamp)
+	}
+}
+
+func (c *Contribution) countWeight(slots []int64, weight uint64) {
+	for i := 0; i < len(slots) && weight > 0; i++ {
+		c.count(slots[i], Total{Weight: weight})
+	}
+}
+
+// addRows gives rows that have been counted to the sketches of a series in some slots.
+func (c *Contribution) addRows(kind *Kind, s *series, slots []int64, rows []row) {
+	for _, slot := range slots {
+		target := s.find(slot)
+		c.markChanged(s, target, c.Stamp)
+		before := target.sketch.MemoryBytes()
+		if target.shared {
+			target.sketch, target.shared = kind.clone(target.sketch), false
 		}
+		mustAdd(kind.add(target.sketch, rows))
+		c.head.Bytes += target.sketch.MemoryBytes() - before
+
+		if target.stored && kind.Has(KeepsValues) {
+			fresh := c.fresh[target]
+			for i := range rows {
+				fresh = append(fresh, rows[i].value)
+			}
+			c.fresh[target] = fresh
+		}
+	}
+}
+
+func mustAdd(err error) {
+	if err != nil {
+		panic(fmt.Sprintf("a sketch refused rows that were admitted: %v", err))
 	}
 }

@@ -66,7 +66,7 @@ func (f *Fold) add(account *budget.Account, kind *Kind, cell Cell) (err error) {
 			return err
 		}
 	}
-	if !cell.Shared {
+	if cell = cell.unstaged(); !cell.Shared {
 		f.bytes += cell.Sketch.MemoryBytes()
 	}
 	f.sketches, f.owned = append(f.sketches, cell.Sketch), false

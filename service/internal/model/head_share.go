@@ -13,6 +13,7 @@ func (c *Contribution) share(filter Filter, slots Spans) (runs labelRuns) {
 	if len(slots) == 0 || filter.noCells {
 		return runs
 	}
+	c.drain()
 	add := func(s *series) {
 		for _, span := range slots {
 			for found := range s.within(span) {

@@ -47,9 +47,8 @@ type Kind struct {
 
 	empty Sketch
 	clone func(Sketch) Sketch
-	// add applies rows [from, to) of an admitted batch to one sketch of each level that keeps them. The
-	// version is the origin's before them: each row that weighs something takes the next.
-	add    func(sketches []Sketch, batch *Batch, from, to int, version uint64) error
+	// add applies some admitted rows, in order.
+	add    func(Sketch, []row) error
 	decode func([]byte) (Sketch, error)
 	merge  func([]Sketch) (Sketch, error)
 	// absorb, if set, merges an encoded sketch into another without making it.
@@ -120,13 +119,11 @@ type adapter[T any, S librarySketch[T]] struct {
 	maxWeight uint64 // 0 for the usual limit
 	empty     S
 	// fits reports whether a decoded sketch has the spec's options. Nil for a kind with none.
-	fits func(S) bool
-	add  func(sketch S, batch *Batch, from, to int, version uint64) error
-	// addToEach takes the place of add, for a kind whose levels can share some of a row's work.
-	addToEach func(sketches []Sketch, batch *Batch, from, to int, version uint64) error
-	merge     func(...S) (S, error)
-	absorb    func(S, []byte) error // may be nil
-	answer    func(S, Ask, *summaryv1.Result) error
+	fits   func(S) bool
+	add    func(S, []row) error
+	merge  func(...S) (S, error)
+	absorb func(S, []byte) error // may be nil
+	answer func(S, Ask, *summaryv1.Result) error
 }
 
 func (a adapter[T, S]) kind() *Kind {
@@ -136,27 +133,16 @@ func (a adapter[T, S]) kind() *Kind {
 	kind := &Kind{
 		Kind: kinds.Named(a.name), MaxWeight: a.maxWeight, empty: a.empty,
 		clone:  func(s Sketch) Sketch { return S(s.(S).Clone()) },
-		add:    a.addToEach,
+		add:    func(s Sketch, rows []row) error { return a.add(s.(S), rows) },
 		answer: func(s Sketch, ask Ask, result *summaryv1.Result) error { return a.answer(s.(S), ask, result) },
 		decode: a.decode,
 		merge:  a.mergeSketches,
 	}
-	if a.addToEach == nil {
-		kind.add = a.addInTurn
-	}
+
 	if a.absorb != nil {
 		kind.absorb = func(s Sketch, data []byte) error { return a.absorb(s.(S), data) }
 	}
 	return kind
-}
-
-func (a *adapter[T, S]) addInTurn(sketches []Sketch, batch *Batch, from, to int, version uint64) error {
-	for _, sketch := range sketches {
-		if err := a.add(sketch.(S), batch, from, to, version); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (a adapter[T, S]) decode(data []byte) (Sketch, error) {
@@ -171,13 +157,9 @@ func (a adapter[T, S]) decode(data []byte) (Sketch, error) {
 }
 
 func (a adapter[T, S]) mergeSketches(sketches []Sketch) (Sketch, error) {
-	return a.merge(appendAs(make([]S, 0, len(sketches)), sketches)...)
-}
-
-// appendAs appends sketches as their library's own type.
-func appendAs[S Sketch](typed []S, sketches []Sketch) []S {
-	for _, sketch := range sketches {
-		typed = append(typed, sketch.(S))
+	typed := make([]S, len(sketches))
+	for i, sketch := range sketches {
+		typed[i] = sketch.(S)
 	}
-	return typed
+	return a.merge(typed...)
 }

@@ -15,10 +15,9 @@ func exactKind(*summaryv1.Spec) (*Kind, error) {
 	return adapter[exact.Sketch, *exact.Sketch]{
 		name: "exact", maxWeight: quantile.MaxWeight,
 		empty: new(exact.Sketch), merge: exact.Merge, answer: answerQuantiles[*exact.Sketch],
-		add: func(s *exact.Sketch, batch *Batch, from, to int, version uint64) (err error) {
-			for row := from; row < to && err == nil; row++ {
-				version++
-				err = s.AddNumbered(batch.values[row], batch.time(row), version)
+		add: func(s *exact.Sketch, rows []row) (err error) {
+			for i := 0; i < len(rows) && err == nil; i++ {
+				err = s.AddNumbered(rows[i].value, rows[i].at, rows[i].number)
 			}
 			return err
 		},

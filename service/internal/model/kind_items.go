@@ -20,55 +20,50 @@ func cmsKind(spec *summaryv1.Spec) (*Kind, error) {
 	given := spec.GetCms()
 	options := cms.Options{Counters: int(given.GetCounters()), Error: given.GetError(), Confidence: given.GetConfidence()}
 	empty, err := cms.New(options)
-	return adapter[cms.Sketch, *cms.Sketch]{
-		name: "cms", empty: empty, merge: cms.Merge,
-		fits: func(s *cms.Sketch) bool { return s.Options() == options },
-		add:  addItems[*cms.Sketch], answer: answerTop[*cms.Sketch],
-	}.kind(), err
+	return topKind("cms", empty, cms.Merge, func(s *cms.Sketch) bool { return s.Options() == options }), err
 }
 
 func spaceSavingKind(spec *summaryv1.Spec) (*Kind, error) {
 	options := spacesaving.Options{Counters: int(spec.GetSpacesaving().GetCounters())}
 	empty, err := spacesaving.New(options)
-	return adapter[spacesaving.Sketch, *spacesaving.Sketch]{
-		name: "spacesaving", empty: empty, merge: spacesaving.Merge,
-		fits: func(s *spacesaving.Sketch) bool { return s.Options() == options },
-		add:  addItems[*spacesaving.Sketch], answer: answerTop[*spacesaving.Sketch],
-	}.kind(), err
+	return topKind("spacesaving", empty, spacesaving.Merge, func(s *spacesaving.Sketch) bool { return s.Options() == options }), err
 }
 
 func hybridKind(spec *summaryv1.Spec) (*Kind, error) {
 	given := spec.GetHybrid()
 	options := hybrid.Options{Counters: int(given.GetCounters()), Width: int(given.GetWidth()), Depth: int(given.GetDepth())}
 	empty, err := hybrid.New(options)
-	return adapter[hybrid.Sketch, *hybrid.Sketch]{
-		name: "hybrid", empty: empty, merge: hybrid.Merge,
-		fits:      func(s *hybrid.Sketch) bool { return s.Options() == options },
-		addToEach: addHybridItems,
-		answer: func(s *hybrid.Sketch, ask Ask, result *summaryv1.Result) error {
-			result.Reliability = new(s.Reliability())
-			return answerTop(s, ask, result)
-		},
-	}.kind(), err
+	return topKind("hybrid", empty, hybrid.Merge, func(s *hybrid.Sketch) bool { return s.Options() == options }), err
 }
 
-func addHybridItems(sketches []Sketch, batch *Batch, from, to int, version uint64) (err error) {
-	if len(sketches) == 1 {
-		return addItems(sketches[0].(*hybrid.Sketch), batch, from, to, version)
-	}
-	levels := appendAs(make([]*hybrid.Sketch, 0, MaxLevels), sketches)
-	for row := from; row < to && err == nil; row++ {
-		err = hybrid.AddToEach(levels, batch.items.at(row), batch.weight(row))
-	}
-	return err
+// topKind adapts a library of top lists, whose cells stage their rows.
+func topKind[T any, S topSketch[T]](name string, empty S, merge func(...S) (S, error), fits func(S) bool) *Kind {
+	return adapter[staged[T, S], *staged[T, S]]{
+		name: name, empty: emptyStaged(empty), add: (*staged[T, S]).add,
+		fits: func(s *staged[T, S]) bool { return fits(s.sketch) },
+		merge: func(inputs ...*staged[T, S]) (*staged[T, S], error) {
+			sketches := make([]S, len(inputs))
+			for i, input := range inputs {
+				sketches[i] = input.whole()
+			}
+			merged, err := merge(sketches...)
+			if err != nil {
+				return nil, err
+			}
+			return newStaged(merged), nil
+		},
+		answer: func(s *staged[T, S], ask Ask, result *summaryv1.Result) error {
+			return answerTop(s.whole(), ask, result)
+		},
+	}.kind()
 }
 
 func distinctKind(*summaryv1.Spec) (*Kind, error) {
 	return adapter[distinct.Sketch, *distinct.Sketch]{
 		name: "distinct", empty: new(distinct.Sketch), merge: distinct.Merge,
-		add: func(s *distinct.Sketch, batch *Batch, from, to int, _ uint64) (err error) {
-			for row := from; row < to && err == nil; row++ {
-				err = s.Add(batch.items.at(row))
+		add: func(s *distinct.Sketch, rows []row) (err error) {
+			for i := 0; i < len(rows) && err == nil; i++ {
+				err = s.Add(rows[i].item)
 			}
 			return err
 		},
@@ -81,20 +76,10 @@ func distinctKind(*summaryv1.Spec) (*Kind, error) {
 	}.kind(), nil
 }
 
-type topSketch interface {
-	Add(item string, weight uint64) error
-	Top(n int) topn.List
-	Frequency(item string) topn.Item
-}
-
-func addItems[S topSketch](s S, batch *Batch, from, to int, _ uint64) (err error) {
-	for row := from; row < to && err == nil; row++ {
-		err = s.Add(batch.items.at(row), batch.weight(row))
+func answerTop[T any, S topSketch[T]](s S, ask Ask, result *summaryv1.Result) error {
+	if sketch, isHybrid := Sketch(s).(*hybrid.Sketch); isHybrid {
+		result.Reliability = new(sketch.Reliability())
 	}
-	return err
-}
-
-func answerTop[S topSketch](s S, ask Ask, result *summaryv1.Result) error {
 	list := s.Top(ask.Top)
 	result.UnlistedHigh = &list.UnlistedHigh
 	for _, item := range list.Items {

@@ -45,9 +45,9 @@ func runningMedianKind(options median.Options) (*Kind, error) {
 	return adapter[median.Sketch, *median.Sketch]{
 		name: "median", empty: empty, merge: median.Merge,
 		fits: func(s *median.Sketch) bool { return s.Options() == options },
-		add: func(s *median.Sketch, batch *Batch, from, to int, _ uint64) (err error) {
-			for row := from; row < to && err == nil; row++ {
-				err = s.Add(batch.values[row])
+		add: func(s *median.Sketch, rows []row) (err error) {
+			for i := 0; i < len(rows) && err == nil; i++ {
+				err = s.Add(rows[i].value)
 			}
 			return err
 		},

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"math"
+
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/summaries/quantile"
 	"github.com/summaryd/summaryd/summaries/stats"
@@ -23,18 +25,21 @@ func quantileAdapter(options quantile.Options) (adapter[quantile.Sketch, *quanti
 	return adapter[quantile.Sketch, *quantile.Sketch]{
 		name: "quantile", maxWeight: quantile.MaxWeight,
 		empty: empty, merge: quantile.Merge, absorb: (*quantile.Sketch).AbsorbBinary,
-		fits:      func(s *quantile.Sketch) bool { return s.Options() == options },
-		addToEach: addQuantiles,
-		answer:    answerQuantiles[*quantile.Sketch],
+		fits:   func(s *quantile.Sketch) bool { return s.Options() == options },
+		add:    addQuantiles,
+		answer: answerQuantiles[*quantile.Sketch],
 	}, err
 }
 
-func addQuantiles(sketches []Sketch, batch *Batch, from, to int, version uint64) (err error) {
-	levels := appendAs(make([]*quantile.Sketch, 0, MaxLevels), sketches)
-	for row := from; row < to && err == nil; row++ {
-		weight := batch.weight(row)
-		version += min(weight, 1)
-		err = quantile.AddToEach(levels, batch.values[row], weight, batch.time(row), version)
+func addQuantiles(s *quantile.Sketch, rows []row) (err error) {
+	var some [32]quantile.Row
+	for ; len(rows) > 0 && err == nil; rows = rows[min(len(rows), len(some)):] {
+		n := min(len(rows), len(some))
+		for i := range n {
+			r := &rows[i]
+			some[i] = quantile.Row{Value: r.value, Weight: r.weight, At: r.at, Number: r.number}
+		}
+		err = s.AddRows(some[:n])
 	}
 	return err
 }
@@ -72,13 +77,13 @@ func statsKind(name string) *Kind {
 			}
 			return s.Absorb(&other)
 		},
-		add: func(s *stats.Sketch, batch *Batch, from, to int, version uint64) (err error) {
-			if len(batch.values) == 0 {
-				return s.AddRows(uint64(to - from))
-			}
-			for row := from; row < to && err == nil; row++ {
-				version++
-				err = s.AddNumbered(batch.values[row], 1, batch.time(row), version)
+		add: func(s *stats.Sketch, rows []row) (err error) {
+			for i := 0; i < len(rows) && err == nil; i++ {
+				if r := &rows[i]; math.IsNaN(r.value) {
+					err = s.AddRows(1)
+				} else {
+					err = s.AddNumbered(r.value, 1, r.at, r.number)
+				}
 			}
 			return err
 		},
