@@ -9,9 +9,9 @@ const (
 	checkpointInterval = time.Minute
 	// retryAfter is how soon work that the disk refused is tried again.
 	retryAfter = time.Second
-	// The log may grow to the size of the summaries in memory, so that large checkpoints take a fixed share
+	// The log may grow to four times the size of the summaries in memory, so that large checkpoints take a fixed share
 	// of the time, but only within these limits, which bound the replay at start-up.
-	minLogBytes = 32 << 20
+	minLogBytes = 8 << 20
 	maxLogBytes = 256 << 20
 	// minGrowthBytes is how far the head may always grow between checkpoints.
 	minGrowthBytes = 16 << 20
@@ -24,7 +24,7 @@ func (c *Catalog) owes(times int64) bool {
 	if c.MaxMemory > 0 {
 		growth = min(growth, c.MaxMemory/4)
 	}
-	return c.logBytes.Load() >= times*min(max(c.MemoryBytes(), minLogBytes), maxLogBytes) || c.EvictableBytes()-c.savedBytes.Load() >= times*growth
+	return c.logBytes.Load() >= times*min(max(4*c.MemoryBytes(), minLogBytes), maxLogBytes) || c.EvictableBytes()-c.savedBytes.Load() >= times*growth
 }
 
 func (c *Catalog) askForCheckpoint() {

@@ -13,7 +13,7 @@ import (
 const (
 	// ballastBytes spaces out garbage collections while the summaries are small: otherwise one starts
 	// every few dozen batches. The ballast is never touched, so it takes only address space.
-	ballastBytes = 32 << 20
+	ballastBytes = 12 << 20
 	// A second in which less than idleBytes is allocated is idle.
 	idleBytes = 1 << 20
 )
