@@ -58,33 +58,7 @@ func (s *Sketch) Add(item string, weight uint64) error {
 		c.Add(weight)
 		return nil
 	}
-	return s.addUntracked(item, hash, weight)
-}
 
-// AddToEach is Add for several different sketches, such as those of a minute and of its hour. An
-// error changes none of them.
-func AddToEach(sketches []*Sketch, item string, weight uint64) error {
-	hash := counters.Hash(item)
-	// Searching them all before changing any lets the processor wait for their memory at once.
-	found := make([]*counters.Counter, 0, 4)
-	for _, s := range sketches {
-		if weight > counters.MaxTotal-s.total {
-			return counters.OverflowError(s.total, weight)
-		}
-		found = append(found, s.leaders.Find(item, hash))
-	}
-	for i, s := range sketches {
-		if c := found[i]; c != nil {
-			s.total += weight
-			c.Add(weight)
-		} else if err := s.addUntracked(item, hash, weight); err != nil {
-			return err // No sketch tracks a bad item, so this is the first.
-		}
-	}
-	return nil
-}
-
-func (s *Sketch) addUntracked(item string, hash, weight uint64) error {
 	if err := counters.CheckItem(item); err != nil || weight == 0 {
 		return err
 	}

@@ -1,12 +1,9 @@
 package hybrid
 
 import (
-	"bytes"
-	"math"
 	"strings"
 	"testing"
 
-	"github.com/summaryd/summaryd/internal/workload"
 	"github.com/summaryd/summaryd/summaries/topn"
 )
 
@@ -29,35 +26,6 @@ func wantItem(t *testing.T, s *Sketch, want topn.Item) {
 	t.Helper()
 	if got := s.Frequency(want.Item); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
-	}
-}
-
-func TestAddToEachIsAddingToEachAlone(t *testing.T) {
-	var together, alone []*Sketch
-	for i, item := range workload.Zipf(1, 500, 0.8).Items(5000) {
-		// Sketches that start later track other items.
-		if i%1000 == 0 {
-			together = append(together, newSketch(t, Options{8, 50, 3}))
-			alone = append(alone, newSketch(t, Options{8, 50, 3}))
-		}
-		if err := AddToEach(together, item, uint64(i%3)); err != nil {
-			t.Fatal(err)
-		}
-		for _, s := range alone {
-			add(t, s, item, uint64(i%3))
-		}
-	}
-
-	roomForTheFirst := []*Sketch{together[4], together[0]}
-	if AddToEach(together, "\xff", 1) == nil || AddToEach(roomForTheFirst, "a", math.MaxInt64-together[4].Count()) == nil {
-		t.Error("a bad item or weight was taken")
-	}
-	for i := range together {
-		got, _ := together[i].MarshalBinary()
-		want, err := alone[i].MarshalBinary()
-		if err != nil || !bytes.Equal(got, want) {
-			t.Errorf("sketch %d differs from one that took the rows alone (%v)", i, err)
-		}
 	}
 }
 
