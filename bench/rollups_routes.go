@@ -150,9 +150,8 @@ func (h history) readDays(c *client, set int) (time.Duration, error) {
 	return elapsed, nil
 }
 
-// exactP99 sorts one label set's rows of the minutes [from, to).
-func (h history) exactP99(set, from, to int) float64 {
-	var sorted []float64
+// sortedValues returns one label set's rows of the minutes [from, to).
+func (h history) sortedValues(set, from, to int) (sorted []float64) {
 	for _, minute := range h.batches(from, to) {
 		values := h.values(minute)
 		for row := set; row < len(values); row += h.sets {
@@ -160,6 +159,11 @@ func (h history) exactP99(set, from, to int) float64 {
 		}
 	}
 	slices.Sort(sorted)
+	return sorted
+}
+
+func (h history) exactP99(set, from, to int) float64 {
+	sorted := h.sortedValues(set, from, to)
 	rank := p99 * float64(len(sorted)-1)
 	below := int(rank)
 	return sorted[below] + (rank-float64(below))*(sorted[below+1]-sorted[below])
