@@ -13,13 +13,17 @@ func JoinFolds(kind *Kind, folds ...*Fold) (*Fold, error) {
 	return joined, kind.CheckWeight(joined.weight)
 }
 
-// MergeFolds is JoinFolds with the sketches merged at once. It also returns the memory of the result.
-func MergeFolds(kind *Kind, folds ...*Fold) (merged *Fold, bytes int, err error) {
-	if merged, err = JoinFolds(kind, folds...); err == nil {
-		err = merged.collapse(kind)
+// MergeFolds is JoinFolds with the sketches merged at once.
+func MergeFolds(kind *Kind, folds ...*Fold) (*Fold, error) {
+	merged, err := JoinFolds(kind, folds...)
+	if err != nil {
+		return nil, err
 	}
-	return merged, merged.bytes, err
+	return merged, merged.collapse(kind)
 }
+
+// MemoryBytes returns what Add has counted.
+func (f *Fold) MemoryBytes() int { return f.bytes + slotBytes*len(f.sketches) }
 
 // Len returns how many sketches the fold holds.
 func (f *Fold) Len() int { return len(f.sketches) }

@@ -75,8 +75,10 @@ type combiner[T any] struct {
 	// add counts the memory that it adds to a piece.
 	add func(account *budget.Account, piece *T, cell model.Cell) error
 	// Either merge joins two runs of pieces, or join all the pieces of a window at once.
-	merge func(a, b *T) (merged *T, bytes int, err error)
+	merge func(a, b *T) (*T, error)
 	join  func(account *budget.Account, pieces []*T) (*T, error)
+	// bytes returns what add has counted for a piece.
+	bytes func(piece *T) int
 	// put appends a window's entry to its group. The T is nil if there are no rows.
 	put func(account *budget.Account, group *windows.Group, known windows.Window, merged *T) error
 }
@@ -97,7 +99,7 @@ func combine[T any](w *Windows, g combiner[T]) func(context.Context, *model.View
 			if err := g.answer(ctx, answer, cut, group.kept, &answered); err != nil {
 				return err
 			}
-			group.kept = nil
+			g.release(budget.Of(ctx), group.kept)
 			answer.Groups = append(answer.Groups, answered)
 		}
 		return nil
@@ -132,9 +134,19 @@ func (g combiner[T]) keeper(account *budget.Account, grid model.Grid, cut pieces
 	}
 }
 
+// release lets go of a group's pieces.
+func (g combiner[T]) release(account *budget.Account, kept []*T) {
+	for _, piece := range kept {
+		if piece != nil {
+			account.Give(g.bytes(piece))
+		}
+	}
+	clear(kept)
+}
+
 func (g combiner[T]) answer(ctx context.Context, answer *windows.Answer, cut pieces, kept []*T, group *windows.Group) (err error) {
 	account := budget.Of(ctx)
-	runs := slider[T]{pieces: kept, merge: g.merge, take: account.Take}
+	runs := slider[T]{pieces: kept, merge: g.merge, bytes: g.bytes, account: account}
 	defer runs.release()
 	for i, run := range cut.runs {
 		var merged *T

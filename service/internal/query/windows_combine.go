@@ -28,12 +28,13 @@ func (w *Windows) wantHistograms(schema int32) error {
 			}
 			return account.Take(piece.MemoryBytes() - before)
 		},
-		merge: func(a, b *windows.Histogram) (*windows.Histogram, int, error) {
+		merge: func(a, b *windows.Histogram) (*windows.Histogram, error) {
 			merged := &windows.Histogram{}
 			merged.Add(a)
 			merged.Add(b)
-			return merged, merged.MemoryBytes(), nil
+			return merged, nil
 		},
+		bytes: (*windows.Histogram).MemoryBytes,
 		put: func(account *budget.Account, group *windows.Group, _ windows.Window, merged *windows.Histogram) error {
 			group.Histograms = append(group.Histograms, merged)
 			if merged == nil {
@@ -97,7 +98,8 @@ func weighing(kind *model.Kind, put putResult) combiner[uint64] {
 			*piece += cell.Count()
 			return kind.CheckWeight(*piece)
 		},
-		merge: func(a, b *uint64) (*uint64, int, error) { return new(*a + *b), 0, kind.CheckWeight(*a + *b) },
+		bytes: func(*uint64) int { return 0 },
+		merge: func(a, b *uint64) (*uint64, error) { return new(*a + *b), kind.CheckWeight(*a + *b) },
 		put: func(account *budget.Account, group *windows.Group, known windows.Window, merged *uint64) error {
 			if merged == nil {
 				return put(account, group, known, nil)
@@ -114,7 +116,8 @@ func folding(kind *model.Kind, ask model.Ask, put putResult) combiner[model.Fold
 		add: func(account *budget.Account, piece *model.Fold, cell model.Cell) error {
 			return piece.Add(account, kind, cell)
 		},
-		merge: func(a, b *model.Fold) (*model.Fold, int, error) { return model.MergeFolds(kind, a, b) },
+		bytes: (*model.Fold).MemoryBytes,
+		merge: func(a, b *model.Fold) (*model.Fold, error) { return model.MergeFolds(kind, a, b) },
 		put: func(account *budget.Account, group *windows.Group, known windows.Window, merged *model.Fold) error {
 			if merged == nil || merged.Len() == 0 {
 				return put(account, group, known, nil)

@@ -9,6 +9,9 @@ import (
 	"testing"
 	"time"
 
+	promv1 "github.com/prometheus/client_golang/api/prometheus/v1"
+
+	"github.com/summaryd/summaryd/internal/natstest"
 	"github.com/summaryd/summaryd/service"
 )
 
@@ -165,6 +168,11 @@ func TestLimitsHold(t *testing.T) {
 	if a := over(`sum(rate(wide_count[1m]))`, 10_000); a.code != http.StatusOK {
 		t.Errorf("a sum keeps only its groups, and yet: %s", a.Error)
 	}
+	for _, query := range []string{`wide_count[1d]`, `wide_count[1d:]`, `max_over_time(sum(wide_count)[1d:])`, `wide_count / on () group_left sum(wide_count)`} {
+		if a := n.ask(t, query); a.code != http.StatusOK {
+			t.Errorf("%s is within the limits, and yet: %s", query, a.Error)
+		}
+	}
 	// Neither of these reads much, but the engine would make much of it.
 	over(`wide_count @ `+closing, 50_000).fails(http.StatusUnprocessableEntity, "execution", "--max-memory")
 	joined := `wide_count`
@@ -191,4 +199,38 @@ func TestAPeerThatIsDownIsNamed(t *testing.T) {
 	n.ask(t, query, "allow_partial", "true").is(vector(``, "5"), peer.grpc)
 	n.post(t, "label/route/values").is(`["/","/cart"]`, peer.grpc)
 	n.ask(t, `1`).is(`{"resultType":"scalar","result":[` + closing + `,"1"]}`)
+}
+
+func TestWindowsMoveToEdgesThatAllNodesHave(t *testing.T) {
+	const sixHours = 6 * time.Hour
+	end := time.Now().UTC().Truncate(day).Add(-3 * day)
+	rows := newShop(end).between(end.Add(-2*day), end)
+	var peers []string
+	for i, rollups := range []string{`{"width": "7200s"}`, `{"width": "10800s"}`} {
+		peer := startNode(t, service.Config{})
+		share := rows.where(func(r row) bool { return r.at.UnixMilli()%2 == int64(i) })
+		peer.load(t, "n", `{"stats": {}, `+minutes+`, "retain": "3600s", "rollups": [`+rollups+`]}`, share)
+		peers = append(peers, peer.grpc)
+	}
+	n := startNode(t, service.Config{Peers: peers})
+	moved := idiom{`summary_metric("count", n[R])`, byNone, func(rows shop, t time.Time, length time.Duration) bounds {
+		return counted(rows, t.Truncate(sixHours), length)
+	}}
+	n.check(t, rows, moved, sixHours, promv1.Range{Start: end.Add(-day), End: end, Step: 2 * time.Hour})
+	n.check(t, rows, moved, 2*sixHours, promv1.Range{Start: end.Add(-7 * time.Hour), End: end.Add(-7 * time.Hour)})
+	n.post(t, "query_range", "query", `rate(n_count[2h])`, "start", fmt.Sprint(end.Add(-day).Unix()), "end", fmt.Sprint(end.Unix()), "step", "2h").
+		is(`{"resultType":"matrix","result":[]}`, "use [6h]")
+}
+
+func TestQueriesRunOnJetStream(t *testing.T) {
+	if testing.Short() {
+		t.Skip("this test starts NATS")
+	}
+	nats := &service.NATSConfig{URLs: natstest.StartSingle(t).URLs, Unverified: true, PartitionCount: 2, Replicas: 1}
+	n := smallShop(t, service.Config{NATS: nats})
+	n.load(t, "all", `{"exact": {}, `+minutes+`}`, smallRows)
+	n.ask(t, `sum(increase(web_lat_sum[3m]))`).is(vector(``, "31"))
+	n.ask(t, `histogram_fraction(0, 4, increase(all[3m]))`).is(vector(``, "0.6"))
+	n.ask(t, `summary_metric("median", all[3m])`).is(vector(``, "4"))
+	n.post(t, "label/route/values").is(`["/","/cart"]`)
 }

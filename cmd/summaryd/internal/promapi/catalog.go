@@ -20,6 +20,7 @@ const (
 	firstPageSize, pageSize = 8, 1000
 	// summaryBytes is about the memory of a listed summary, beside its texts.
 	summaryBytes = 1 << 10
+	familyBytes  = 32
 )
 
 // family is the series of one name: a form of a summary.
@@ -61,7 +62,7 @@ func (c *call) find(ctx context.Context, matchers []*labels.Matcher, of []*form)
 			}
 		}
 	}
-	return found, nil
+	return found, cmp.Or(ctx.Err(), c.reader.Reserve(familyBytes*len(found.families)))
 }
 
 // exactName returns the name that a selector asks for, or "" if it may match several.

@@ -1,7 +1,6 @@
 package promapi
 
 import (
-	"math"
 	"strings"
 
 	"github.com/prometheus/prometheus/promql/parser"
@@ -33,8 +32,7 @@ type cost struct{ units, bytes float64 }
 func (p *plan) reserve(expr parser.Expr, at steps) (maxSamples int, err error) {
 	var total cost
 	total.add(expr, at)
-	// A group of an aggregation, or a binary operator's result, stands beside its inputs for a moment.
-	units := min(2*total.units, maxUnits)
+	units := min(total.units, maxUnits)
 	if total.bytes > unitBytes*maxUnits {
 		return 0, cannotExecute("the query would make series or labels of over %d MB", unitBytes*maxUnits/1_000_000)
 	}
@@ -47,9 +45,15 @@ func (c *cost) add(expr parser.Expr, at steps) (s size) {
 	case *parser.ParenExpr:
 		return c.add(e.Expr, at)
 	case *parser.VectorSelector:
-		s = c.selected(e)
+		s, _ = selected(e)
+	case *parser.MatrixSelector:
+		var units float64
+		s, units = selected(e.VectorSelector.(*parser.VectorSelector))
+		c.units += units
 	case *parser.SubqueryExpr:
-		s = c.add(e.Expr, at.inside(e))
+		inside := at.inside(e)
+		s = c.add(e.Expr, inside)
+		c.units += s.units * float64(inside.count) // Its function takes a copy.
 	case *parser.BinaryExpr:
 		s = binarySize(e, c.add(e.LHS, at), c.add(e.RHS, at))
 	default:
@@ -60,13 +64,13 @@ func (c *cost) add(expr parser.Expr, at steps) (s size) {
 		}
 		s = changed(expr, s, at)
 	}
-	c.units += s.units * float64(at.count)
+	c.units += s.units * float64(at.count+2) // The step that is being evaluated has copies.
 	c.bytes += s.series * (seriesBytes + s.labelBytes)
 	return s
 }
 
-func (c *cost) selected(selector *parser.VectorSelector) (s size) {
-	var longest float64
+// selected returns the size of a selector, and the units of all its samples.
+func selected(selector *parser.VectorSelector) (s size, total float64) {
 	for _, stored := range selector.Series {
 		one := stored.(*series)
 		units := 1.0
@@ -77,10 +81,9 @@ func (c *cost) selected(selector *parser.VectorSelector) (s size) {
 			}
 		}
 		s = size{s.series + 1, s.units + units, max(s.labelBytes, float64(one.labels.ByteSize()))}
-		longest = max(longest, units*float64(len(one.samples)))
+		total += units * float64(len(one.samples))
 	}
-	c.units += longest // A function over a range holds the samples of one series.
-	return s
+	return s, total
 }
 
 func binarySize(e *parser.BinaryExpr, left, right size) size {
@@ -101,7 +104,7 @@ func changed(expr parser.Expr, s size, at steps) size {
 		s.labelBytes = float64(len(e.Val))
 	case *parser.AggregateExpr:
 		if e.Op == parser.COUNT_VALUES {
-			s.labelBytes += bucketTextBytes * math.Ceil(s.units/s.series)
+			s.labelBytes += bucketTextBytes * s.units / s.series
 			s.series *= float64(at.count)
 		}
 	case *parser.Call:

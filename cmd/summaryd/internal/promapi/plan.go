@@ -217,7 +217,7 @@ func (p *plan) load(ctx context.Context) error {
 func (s *selector) read(ctx context.Context, c *call, of *summary, request windows.Request, by []string) (*windows.Answer, error) {
 	match, possible := of.match(s.node.LabelMatchers)
 	if !possible || len(request.Windows) == 0 {
-		return &windows.Answer{}, nil
+		return &windows.Answer{}, ctx.Err()
 	}
 	if err := c.reader.Reserve(windowBytes * len(request.Windows)); err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/internal/windows"
+	"github.com/summaryd/summaryd/summaries/outlier"
 )
 
 // defaultSubqueryStep is Prometheus's.
@@ -59,12 +60,10 @@ func (s steps) check() error {
 	}
 }
 
-// lag returns the most by which a step lies past a multiple of a width.
-func (s steps) lag(width int64) (most int64) {
-	for i := range int(s.count) {
-		most = max(most, s.at(i)-floor(s.at(i), width))
-	}
-	return most
+// lag bounds how far a step lies past a multiple of a width. It is 0 only if each is one.
+func (s steps) lag(width int64) int64 {
+	common := outlier.CellWidth(s.step, width) // Their greatest common divisor.
+	return width - common + s.first - floor(s.first, common)
 }
 
 func floor(ms, width int64) int64 { return ms - (ms%width+width)%width }
