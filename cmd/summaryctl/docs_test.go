@@ -31,7 +31,7 @@ var (
 // testDocs runs the console blocks of each page, in order. A page shows what its commands write to
 // standard output. Unless it starts by starting servers, it gets a new one.
 func testDocs(t *testing.T, summaryd servertest.Binary) {
-	for _, page := range []string{"README.md", "docs/cli.md", "docs/cluster.md", "docs/questions.md", "docs/series.md", "docs/outliers.md", "docs/retention.md"} {
+	for _, page := range []string{"README.md", "docs/cli.md", "docs/cluster.md", "docs/questions.md", "docs/series.md", "docs/outliers.md", "docs/retention.md", "docs/grafana.md"} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			steps := consoleSteps(t, filepath.Join("../..", page))
 			shell := newTerminal(t, summaryd, steps)
