@@ -28,7 +28,8 @@ linters:
     # Imports point down this list. Tests may import upward.
     #
     #   cmd
-    #   service
+    #   service, client
+    #   service/internal/feeds
     #   service/internal/jetstream
     #   service/internal/cluster
     #   service/internal/catalog
@@ -51,12 +52,12 @@ linters:
             - pkg: go.etcd.io/bbolt
               desc: only package storage imports bbolt
         below-commands:
-          files: ["${config-path}/{service,internal,storage,summaries}/**", "!$test"]
+          files: ["${config-path}/{service,client,internal,storage,summaries}/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/cmd
               desc: imports point down
         test-helpers:
-          files: ["${config-path}/{cmd,service,internal}/**", "!${config-path}/internal/*test/**", "!$test"]
+          files: ["${config-path}/{cmd,service,client,internal}/**", "!${config-path}/internal/*test/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/internal/certtest
               desc: it is for tests
@@ -64,6 +65,23 @@ linters:
               desc: it is for tests
             - pkg: github.com/summaryd/summaryd/internal/servertest
               desc: it is for tests
+        client:
+          files: ["${config-path}/client/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/service
+              desc: a program that records must not link the server
+            - pkg: github.com/summaryd/summaryd/storage
+              desc: a program that records must not link the server
+        below-client:
+          files: ["${config-path}/{service,internal,storage,summaries}/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/client
+              desc: imports point down
+        below-feeds:
+          files: ["${config-path}/service/internal/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/service/internal/feeds
+              desc: imports point down
         internal:
           files: ["${config-path}/internal/**", "!$test"]
           deny:

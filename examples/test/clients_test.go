@@ -28,9 +28,13 @@ func TestClients(t *testing.T) {
 	summaryd := servertest.Build(t)
 	t.Run("go", func(t *testing.T) {
 		t.Parallel()
+		testOwnModule(t, summaryd)
+	})
+	t.Run("go-grpc", func(t *testing.T) {
+		t.Parallel()
 		// Windows needs the suffix, and others do not mind it.
 		path := filepath.Join(t.TempDir(), "client.exe")
-		if output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", path, "../go").CombinedOutput(); err != nil {
+		if output, err := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-o", path, "../go-grpc").CombinedOutput(); err != nil {
 			t.Fatalf("build the client: %v\n%s", err, output)
 		}
 		testClient(t, summaryd, program{path})

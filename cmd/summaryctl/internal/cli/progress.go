@@ -18,15 +18,20 @@ import (
 // progressDelay keeps a short load from showing a bar.
 const progressDelay = time.Second
 
-// load runs a job. A long one shows its progress, if standard error is a terminal that the rows
-// are not being typed into.
+// load runs a job, and shows its progress.
 func (a *app) load(ctx context.Context, job load.Job) (load.Result, error) {
-	if typed := slices.Contains(job.Paths, "-") && onTerminal(a.stdin); onTerminal(a.stderr) && !typed {
-		p := &progressLine{terminal: a.stderr, start: time.Now(), note: job.Notef}
-		job.Progress, job.Notef = p.show, p.notef
-		defer p.clear()
-	}
+	defer a.showProgress(&job)()
 	return load.Run(ctx, job)
+}
+
+// showProgress has a long job show a bar, if standard error is a terminal that the rows are not being typed into.
+func (a *app) showProgress(job *load.Job) (clearBar func()) {
+	if typed := slices.Contains(job.Paths, "-") && onTerminal(a.stdin); typed || !onTerminal(a.stderr) {
+		return func() {}
+	}
+	p := &progressLine{terminal: a.stderr, start: time.Now(), note: job.Notef}
+	job.Progress, job.Notef = p.show, p.notef
+	return p.clear
 }
 
 func onTerminal(stream any) bool {

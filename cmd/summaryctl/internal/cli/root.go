@@ -38,7 +38,7 @@ type app struct {
 // commands must use RunE, and take the arguments that their Use names. Their contexts end on SIGINT or SIGTERM.
 var commands = []func(*app) *cobra.Command{
 	newAlterCommand, newBackupCommand, newCheckCommand, newCompactCommand, newCompareCommand, newCreateCommand,
-	newDeleteCommand, newDescribeCommand, newDistributedMedianCommand, newEraseCommand, newForgetCommand,
+	newDeleteCommand, newDescribeCommand, newDistributedMedianCommand, newEraseCommand, newFeedCommand, newForgetCommand,
 	newLabelsCommand, newListCommand, newMergeCommand, newOutliersCommand, newPeersCommand, newQueryCommand, newRestoreCommand,
 	newScanCommand, newSerializeCommand, newSeriesCommand, newTimeseriesDeltaCommand, newUpdateCommand,
 }

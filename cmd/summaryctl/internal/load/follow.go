@@ -56,7 +56,7 @@ func (r *reader) renew(p *place) {
 	}
 }
 
-// follow loads what is not yet counted of a file.
+// follow finds the place of a file, or begins one, and moves the file there.
 func (r *reader) follow(ctx context.Context, file *openFile) (err error) {
 	if file.start, err = file.Start(ctx); err != nil {
 		return err
@@ -78,13 +78,13 @@ func (r *reader) follow(ctx context.Context, file *openFile) (err error) {
 	case h.place != nil:
 		return r.resume(ctx, file, h)
 	case len(file.start) == 0:
-		return r.read(ctx, file)
+		return nil
 	default:
 		return r.begin(ctx, file)
 	}
 }
 
-// begin reads a file that goes on from no place.
+// begin starts a file that goes on from no place.
 func (r *reader) begin(ctx context.Context, file *openFile) error {
 	if file.Passed().Length > 0 {
 		isCopy, err := r.isEarlierCopy(ctx, file)
@@ -102,11 +102,12 @@ func (r *reader) begin(ctx context.Context, file *openFile) error {
 	r.noteChange(file)
 	file.place = r.producer.begin(file.start.FirstRow(), file.stat())
 	r.beginDeal(file.place)
-	return r.read(ctx, file)
+	return nil
 }
 
 // passOver ends a file that has no new rows.
 func (r *reader) passOver(file *openFile) {
+	file.counted = true
 	r.unchanged = append(r.unchanged, file.name)
 	r.finish(file, nil)
 }
@@ -133,7 +134,7 @@ func (r *reader) noteChange(file *openFile) {
 	}
 }
 
-// resume reads a file from its place, or from the share of it that is furthest behind.
+// resume moves a file to its place, or to the share of it that is furthest behind.
 func (r *reader) resume(ctx context.Context, file *openFile, h holding) error {
 	p := h.place
 	behind, err := r.resumeDeal(p)
@@ -165,7 +166,7 @@ func (r *reader) resume(ctx context.Context, file *openFile, h holding) error {
 		p.Mark, p.Unended = file.End()
 		r.Notef("%s: going on from line %d; the rows above it are counted already.", file.name, file.Line())
 	}
-	return r.read(ctx, file)
+	return nil
 }
 
 // isSpareCopy reports whether a file adds nothing to an original that is still there, and so keeps the place.

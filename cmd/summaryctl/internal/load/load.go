@@ -4,13 +4,10 @@ package load
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"io"
 	"sync"
 	"time"
-
-	"github.com/zeebo/xxh3"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/delivery"
@@ -75,48 +72,71 @@ type Result struct {
 // Run loads the files. Its result holds even with an error: the rows before a bad one are counted.
 // When ctx ends it stops reading, and waits for the acknowledgement of the rows that it has read.
 func Run(ctx context.Context, job Job) (Result, error) {
+	results, err := run(ctx, job.Plan, job)
+	return results[0], err
+}
+
+// RunTogether is Run for several summaries, whose jobs have the same files, and plans that can be read
+// together. Each summary keeps its own places. Those that stand at one place in a file share one pass.
+func RunTogether(ctx context.Context, jobs ...Job) ([]Result, error) {
+	var plans []*rows.Plan
+	for _, job := range jobs {
+		plans = append(plans, job.Plan)
+	}
+	return run(ctx, rows.Together(plans...), jobs...)
+}
+
+func run(ctx context.Context, plan *rows.Plan, jobs ...Job) ([]Result, error) {
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	job.Patience, job.Notef = cmp.Or(job.Patience, defaultPatience), serialize(job.Notef)
-	parcels := make(chan *parcel)
-	r := &reader{
-		Job: job, parcels: parcels, began: time.Now(), idPrefix: rand.Text(),
-		namedPaths: map[uint64]*diskFile{}, namedInodes: map[uint64]*diskFile{}, directories: map[uint64]*directory{},
+	var noting sync.Mutex
+	var sending sync.WaitGroup
+	readers, results, errs := make([]*reader, len(jobs)), make([]Result, len(jobs)), make([]error, len(jobs))
+	for i, job := range jobs {
+		job.Patience, job.Notef = cmp.Or(job.Patience, defaultPatience), serialize(&noting, job.Notef)
+		parcels := make(chan *parcel)
+		readers[i] = newReader(job, plan, i, parcels)
+		deliver := send
+		if len(job.Nodes) > 0 {
+			deliver = scatter
+		}
+		sending.Go(func() {
+			results[i], errs[i] = deliver(ctx, job, parcels)
+			stopReading()
+			for range parcels { // After a failure, the reader's last batches go nowhere.
+			}
+		})
 	}
-	r.run = xxh3.HashString(r.idPrefix)
-	deliver := send
-	if len(job.Nodes) > 0 {
-		r.Nodes, r.turn = orderNodes(job.Nodes)
-		deliver = scatter
+	readErr := readAll(reading, readers)
+	for _, r := range readers {
+		close(r.parcels)
 	}
-	readErr := make(chan error)
-	go func() {
-		err := r.readAll(reading)
-		close(parcels)
-		readErr <- err
-	}()
-	result, err := deliver(ctx, job, parcels)
-	stopReading()
-	for range parcels { // After a failure, the reader's last batches go nowhere.
-	}
-	err = cmp.Or(err, <-readErr)
+	sending.Wait()
+	err := cmp.Or(cmp.Or(errs...), readErr)
 	if errors.Is(err, context.Canceled) {
 		err = errors.New("interrupted")
 	}
+	for i, r := range readers {
+		err = cmp.Or(err, r.complete(&results[i]))
+	}
+	return results, err
+}
+
+// complete adds what the reader knows to a result. It returns ErrAllDropped if that is so.
+func (r *reader) complete(result *Result) error {
 	result.Skipped, result.Doubts, result.Unchanged = r.skipped, r.doubts, r.unchanged
 	totals := result.Totals
 	totals.Skipped = r.skipped.Rows()
-	if job.Producer != "" && r.producer != nil {
+	if r.Producer != "" && r.producer != nil {
 		totals.Offset = r.producer.rows()
 	}
-	if err == nil && totals.GetAccepted()+r.skipped.Filtered == 0 && totals.GetSkipped()+totals.GetExpired() > 0 {
-		err = ErrAllDropped
+	if totals.GetAccepted()+r.skipped.Filtered == 0 && totals.GetSkipped()+totals.GetExpired() > 0 {
+		return ErrAllDropped
 	}
-	return result, err
+	return nil
 }
 
-func serialize(notef func(string, ...any)) func(string, ...any) {
-	var mutex sync.Mutex
+func serialize(mutex *sync.Mutex, notef func(string, ...any)) func(string, ...any) {
 	return func(format string, args ...any) {
 		mutex.Lock()
 		defer mutex.Unlock()

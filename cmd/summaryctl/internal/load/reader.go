@@ -2,11 +2,14 @@ package load
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"time"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -18,6 +21,9 @@ import (
 // reader turns a job's files into parcels.
 type reader struct {
 	Job
+	// opens is the plan that files are read by. If its batches have parts, part is the job's.
+	opens   *rows.Plan
+	part    int
 	parcels chan<- *parcel
 	// These are the regular files that the job names, and their directories, by the hashes of their paths or inodes.
 	namedPaths, namedInodes map[uint64]*diskFile
@@ -51,6 +57,8 @@ type openFile struct {
 	start rows.Start
 	// place is nil if the file is not remembered, or has no row yet.
 	place *place
+	// counted is set once the file is known to have no new rows, and hasRows once it has given one.
+	counted, hasRows bool
 }
 
 func (f *openFile) stat() stat {
@@ -69,7 +77,20 @@ func (f *openFile) close() {
 	}
 }
 
-func (r *reader) readAll(ctx context.Context) error {
+func newReader(job Job, plan *rows.Plan, part int, parcels chan<- *parcel) *reader {
+	r := &reader{
+		Job: job, opens: plan, part: part, parcels: parcels, began: time.Now(), idPrefix: rand.Text(),
+		namedPaths: map[uint64]*diskFile{}, namedInodes: map[uint64]*diskFile{}, directories: map[uint64]*directory{},
+	}
+	r.run = xxh3.HashString(r.idPrefix)
+	if len(job.Nodes) > 0 {
+		r.Nodes, r.turn = orderNodes(job.Nodes)
+	}
+	return r
+}
+
+// prepare does all that comes before the first file.
+func (r *reader) prepare(ctx context.Context) error {
 	if err := r.checkPaths(); err != nil {
 		return err
 	}
@@ -78,18 +99,7 @@ func (r *reader) readAll(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.checkReload(ctx); err != nil {
-		return err
-	}
-	for _, path := range r.Paths {
-		if err := r.load(ctx, path); err != nil {
-			return err
-		}
-	}
-	if r.made == 0 && r.Create != nil {
-		r.parcels <- r.newParcel()
-	}
-	return nil
+	return r.checkReload(ctx)
 }
 
 // checkPaths sizes the files, and so finds a mistyped name before any row is counted.
@@ -120,12 +130,8 @@ func (r *reader) checkPaths() error {
 	return nil
 }
 
-func (r *reader) load(ctx context.Context, path string) error {
-	file, err := r.open(ctx, path)
-	if err != nil {
-		return err
-	}
-	defer file.close()
+// seek moves a file to its first row that is not yet counted.
+func (r *reader) seek(ctx context.Context, file *openFile) error {
 	if titles := file.TitleLines(); titles > 0 {
 		r.Notef("%s: the header is on line %d; the text above it is not counted.", file.name, titles+1)
 	}
@@ -137,7 +143,7 @@ func (r *reader) load(ctx context.Context, path string) error {
 	if r.Producer != "" || file.disk != nil {
 		return r.follow(ctx, file)
 	}
-	return r.read(ctx, file)
+	return nil
 }
 
 func (r *reader) open(ctx context.Context, path string) (_ *openFile, err error) {
@@ -153,7 +159,7 @@ func (r *reader) open(ctx context.Context, path string) (_ *openFile, err error)
 			return nil, err
 		}
 	}
-	if file.File, err = input.Open(ctx, file.name, file.bytes, r.Plan); err != nil {
+	if file.File, err = input.Open(ctx, file.name, file.bytes, r.opens); err != nil {
 		file.close()
 		return nil, err
 	}
@@ -180,30 +186,30 @@ func (r *reader) rewind(ctx context.Context, file *openFile) (err error) {
 		return err
 	}
 	file.Close()
-	file.File, err = input.Open(ctx, file.name, file.bytes, r.Plan)
+	file.File, err = input.Open(ctx, file.name, file.bytes, r.opens)
 	return err
 }
 
-// read sends the rest of a file.
-func (r *reader) read(ctx context.Context, file *openFile) error {
-	counted := false
-	err := file.Batches(ctx, func(batch *rows.Batch) {
-		r.skipped.Add(batch.Skipped)
-		r.doubts.Add(batch.Doubts)
-		if r.Progress != nil {
-			r.Progress(r.meter.advance(file.bytes, batch.Rows))
-		}
-		switch {
-		case batch.Rows > 0:
-			counted = true
-			r.send(file, batch)
-		// While every row is skipped the place stays, so that the right flags can still count them.
-		case counted && file.place != nil && batch.End != file.place.Mark:
-			file.place.Mark, file.place.Unended = batch.End, batch.Unended
-		}
-	})
-	r.finish(file, err)
-	return err
+// take sends the job's rows of a batch.
+func (r *reader) take(file *openFile, batch *rows.Batch) {
+	if batch.Parts != nil {
+		own := batch.Parts[r.part]
+		own.End, own.Unended = batch.End, batch.Unended
+		batch = own
+	}
+	r.skipped.Add(batch.Skipped)
+	r.doubts.Add(batch.Doubts)
+	if r.Progress != nil {
+		r.Progress(r.meter.advance(file.bytes, batch.Rows))
+	}
+	switch {
+	case batch.Rows > 0:
+		file.hasRows = true
+		r.send(file, batch)
+	// While every row is skipped the place stays, so that the right flags can still count them.
+	case file.hasRows && file.place != nil && batch.End != file.place.Mark:
+		file.place.Mark, file.place.Unended = batch.End, batch.Unended
+	}
 }
 
 // finish stores what has changed in a file's place since its last rows were sent.
