@@ -173,6 +173,20 @@ func TestRowsLeaveWithNoFlush(t *testing.T) {
 	r.awaitRows("s")
 }
 
+func TestRowIsStampedWhenItIsRecorded(t *testing.T) {
+	r, spec := newRig(t, service.Config{}, client.Options{}), stats()
+	spec.Buckets = &summaryv1.Spec_Bucket{Bucket: durationpb.New(time.Millisecond)}
+	recorder := r.recorder("s", client.RecorderOptions{Spec: spec})
+	// The margin is for a wall clock that is being adjusted.
+	before := time.Now().Add(-time.Second)
+	check(t, recorder.Value(t.Context(), 1))
+	after := time.Now().Add(time.Second)
+	check(t, recorder.Flush(t.Context()))
+	if start := r.query("s")[0].GetStart().AsTime(); start.Before(before) || start.After(after) {
+		t.Errorf("the row is at %v, not from %v to %v", start, before, after)
+	}
+}
+
 func TestBadRowCostsOnlyItself(t *testing.T) {
 	r, ctx := newRig(t, service.Config{}, client.Options{}), t.Context()
 	spec := stats("path")

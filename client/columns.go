@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -32,6 +31,7 @@ type shape struct {
 	labels                   []string
 	takesItems, takesWeights bool
 	timed, binned            bool
+	clock                    *clock
 }
 
 func shapeOf(spec *summaryv1.Spec) (shape, error) {
@@ -41,7 +41,7 @@ func shapeOf(spec *summaryv1.Spec) (shape, error) {
 	}
 	return shape{
 		labels: spec.GetLabels(), takesItems: kind.Has(kinds.TakesItems), takesWeights: kind.Has(kinds.TakesWeights),
-		timed: spec.GetBucket() != nil, binned: spec.GetBin() != 0,
+		timed: spec.GetBucket() != nil, binned: spec.GetBin() != 0, clock: newClock(),
 	}, nil
 }
 
@@ -68,7 +68,7 @@ func (s *shape) check(row *Row) (timeMs int64, _ error) {
 	case !s.timed:
 		return 0, nil
 	case row.Time.IsZero():
-		return time.Now().UnixMilli(), nil
+		return s.clock.nowMs(), nil
 	default:
 		return row.Time.UnixMilli(), nil
 	}
