@@ -1,7 +1,9 @@
 package model
 
 import (
+	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 )
@@ -10,10 +12,11 @@ const (
 	// A backlog is drained once it has rowsPerQueue for each label set, or reaches a limit. The limits
 	// bound its memory, and how long a drain holds the summary's lock.
 	rowsPerQueue    = 16
-	maxBacklogRows  = 1 << 16
-	maxBacklogBytes = 4 << 20
+	maxBacklogRows  = 1 << 17
+	maxBacklogBytes = 8 << 20
 	maxQueues       = 1 << 15
 
+	// The rows of a piece are numbered in 16 bits. So are the pieces, each of which takes some bytes.
 	maxPieceRows = 1 << 14
 )
 
@@ -56,7 +59,7 @@ type piece struct {
 	from  int
 	// version is the origin's before them.
 	version uint64
-	// queues has the number of each row's. It starts with their hashes.
+	// queues has the number of each row's.
 	queues []uint32
 }
 
@@ -103,34 +106,59 @@ func (b *Batch) hashLabels(from, to int) []uint32 {
 	return hashes
 }
 
+// lookUp returns the number of the queue of each of rows [from, to), or 0 where that takes more to find.
+// Each step is a short loop of its own, so that the rows' misses of the processor's cache overlap.
+func (b *backlog) lookUp(batch *Batch, from, to int) []uint32 {
+	numbers, mask := batch.hashLabels(from, to), uint32(len(b.index)-1)
+	for i, hash := range numbers {
+		at := hash & mask
+		for b.index[at].hash != hash && b.index[at].queue != 0 {
+			at = (at + 1) & mask
+		}
+		numbers[i] = b.index[at].queue
+	}
+	var (
+		labels  LabelSet
+		scratch []byte
+	)
+	for i, number := range numbers {
+		if labels, scratch = batch.labelSet(from+i, scratch); b.queues[number].labels != labels {
+			numbers[i] = 0
+		}
+	}
+	return numbers
+}
+
+// queueOf returns the number of a row's queue, and adds that if it is missing.
+func (c *Contribution) queueOf(batch *Batch, row int) uint32 {
+	labels, _ := batch.labelSet(row, nil)
+	hash := batch.hashLabels(row, row+1)[0]
+	if entry := c.backlog.find(labels, hash); entry.queue != 0 {
+		return entry.queue
+	}
+	return c.backlog.add(c.seriesOf(labels), hash)
+}
+
 // queue counts rows [from, to) of a batch and puts them in the backlog. It returns how many no level keeps.
 func (c *Contribution) queue(batch *Batch, from, to int, stamp, run uint64) (expired int) {
-	b, p := c.backlog, piece{batch: batch, from: from, version: c.Version, queues: batch.hashLabels(from, to)}
-	var (
-		scratch []byte
-		labels  LabelSet
-		written uint64
-	)
+	b, p := c.backlog, piece{batch: batch, from: from, version: c.Version, queues: c.backlog.lookUp(batch, from, to)}
+	var written uint64
 	for row := from; row < to; {
 		bucket := batch.bucket(row)
 		slots, first, weight := b.router.route(bucket), row, uint64(0)
 		for ; row < to && batch.inBucket(row, bucket); row++ {
-			hash := p.queues[row-from]
+			number := &p.queues[row-from]
 			if len(slots) == 0 || batch.weight(row) == 0 {
-				p.queues[row-from] = 0
+				*number = 0
 				continue
 			}
-			labels, scratch = batch.labelSet(row, scratch)
-
-			number := b.find(labels, hash).queue
-			if number == 0 {
-				number = b.add(c.seriesOf(labels), hash)
+			if *number == 0 {
+				*number = c.queueOf(batch, row)
 			}
-			if b.queues[number].bucket != bucket {
-				b.queues[number].bucket = bucket
-				c.makeCells(b.kind, b.queues[number].series, slots, stamp)
+			if q := &b.queues[*number]; q.bucket != bucket {
+				q.bucket = bucket
+				c.makeCells(b.kind, q.series, slots, stamp)
 			}
-			p.queues[row-from] = number
 			weight += batch.weight(row)
 			written++
 		}
@@ -169,18 +197,23 @@ func (c *Contribution) drain() {
 	if b == nil || b.rows == 0 {
 		return
 	}
-	withRows(b.rows, func(rows []row) {
-		ends := b.sort(rows)
-		for number := 1; number < len(ends); number++ {
-			c.drainQueue(b.queues[number].series, rows[ends[number-1]:ends[number]])
+	sorted, ends := b.sort()
+	rows := borrowRows()
+	defer rows.giveBack()
+	for number := 1; number < len(ends); number++ {
+		for places := range slices.Chunk(sorted[ends[number-1]:ends[number]], len(rows)) {
+			c.addRuns(b.queues[number].series, b.gather(rows[:len(places)], places))
 		}
-	})
+	}
 	c.head.Bytes -= b.bytes
 	b.pieces, b.rows, b.bytes = nil, 0, 0
 }
 
-// sort fills rows with those of each queue in turn, and returns where each one's end.
-func (b *backlog) sort(rows []row) (ends []uint32) {
+// waitingRow is where a row of the backlog is: in a piece, after so many rows of which so many count.
+type waitingRow struct{ piece, after, counted uint16 }
+
+// sort returns the rows of each queue in turn, and where each one's end.
+func (b *backlog) sort() (sorted []waitingRow, ends []uint32) {
 	next := make([]uint32, len(b.queues))
 	for _, p := range b.pieces {
 		for _, number := range p.queues {
@@ -194,25 +227,41 @@ func (b *backlog) sort(rows []row) (ends []uint32) {
 		start += count
 	}
 
-	for _, p := range b.pieces {
-		version, bucket := p.version, p.batch.bucket(p.from)
+	sorted = make([]waitingRow, start)
+	for n, p := range b.pieces {
+		var counted uint16
 		for i, number := range p.queues {
-			if number == 0 {
-				continue
+			if number != 0 {
+				sorted[next[number]] = waitingRow{uint16(n), uint16(i), counted}
+				next[number]++
+				counted++
 			}
-			if !p.batch.inBucket(p.from+i, bucket) {
-				bucket = p.batch.bucket(p.from + i)
-			}
-			version++
-			at := next[number]
-			next[number] = at + 1
-			p.batch.fill(&rows[at], p.from+i, bucket, version)
 		}
 	}
-	return next
+	return sorted, next
 }
 
-func (c *Contribution) drainQueue(s *series, rows []row) {
+func (b *backlog) gather(rows []row, places []waitingRow) []row {
+	var bucket int64
+	for i, place := range places {
+		p, r := &b.pieces[place.piece], &rows[i]
+		batch, at := p.batch, p.from+int(place.after)
+		if !batch.inBucket(at, bucket) {
+			bucket = batch.bucket(at)
+		}
+		r.value, r.weight, r.at, r.bucket = math.NaN(), batch.weight(at), batch.time(at), bucket
+		r.number = p.version + uint64(place.counted) + 1
+		if len(batch.values) > 0 {
+			r.value = batch.values[at]
+		} else if batch.items.len() > 0 {
+			r.item = batch.items.at(at)
+		}
+	}
+	return rows
+}
+
+// addRuns is addRows for rows of any buckets.
+func (c *Contribution) addRuns(s *series, rows []row) {
 	for len(rows) > 0 {
 		n := 1
 		for n < len(rows) && rows[n].bucket == rows[0].bucket {

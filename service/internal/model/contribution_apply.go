@@ -3,12 +3,8 @@ package model
 import (
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 )
-
-// directRun is how many rows of a batch that fills one cell are handed over at a time.
-const directRun = 250
 
 // row is all that a sketch is told of one. It weighs something.
 type row struct {
@@ -21,31 +17,21 @@ type row struct {
 	number uint64
 }
 
-var rowBuffers = sync.Pool{New: func() any { return new([]row) }}
+// rowBuffer is as many rows as a sketch is given at a time.
+type rowBuffer [125]row
 
-// withRows lends use room for n rows.
-func withRows(n int, use func([]row)) {
-	buffer := rowBuffers.Get().(*[]row)
-	rows := slices.Grow(*buffer, n)[:n]
-	use(rows)
-	clear(rows) // Their items would keep batches in memory.
-	*buffer = rows[:0]
-	rowBuffers.Put(buffer)
+var rowBuffers = sync.Pool{New: func() any { return new(rowBuffer) }}
+
+func borrowRows() *rowBuffer { return rowBuffers.Get().(*rowBuffer) }
+
+func (rows *rowBuffer) giveBack() {
+	clear(rows[:]) // Their items would keep batches in memory.
+	rowBuffers.Put(rows)
 }
 
-// fill sets r to one of the batch's rows.
-func (b *Batch) fill(r *row, i int, bucket int64, number uint64) {
-	r.value, r.weight, r.at, r.bucket, r.number = math.NaN(), b.weight(i), b.time(i), bucket, number
-	if len(b.values) > 0 {
-		r.value = b.values[i]
-	} else if b.items.len() > 0 {
-		r.item = b.items.at(i)
-	}
-}
-
-// fillRun is fill for the rows from a given one on, a column at a time. It leaves out their buckets, and
-// the rows that weigh nothing.
-func (b *Batch) fillRun(rows []row, from int, version uint64) []row {
+// fill sets rows to those of the batch from a given one on, but for their buckets. It returns those that
+// weigh something.
+func (b *Batch) fill(rows []row, from int, version uint64) []row {
 	at := b.time(0)
 	for i := range rows {
 		r := &rows[i]
@@ -111,13 +97,13 @@ func (c *Contribution) applyDirectly(batch *Batch, from int, router *router, run
 	c.makeCells(kind, s, slots, c.Stamp)
 	c.countWeight(slots, weight)
 
-	withRows(min(directRun, batch.Rows-from), func(rows []row) {
-		for ; from < batch.Rows; from += len(rows) {
-			some := batch.fillRun(rows[:min(len(rows), batch.Rows-from)], from, c.Version)
-			c.addRows(kind, s, slots, some)
-			c.advance(run, uint64(len(some)))
-		}
-	})
+	rows := borrowRows()
+	defer rows.giveBack()
+	for ; from < batch.Rows; from += len(rows) {
+		some := batch.fill(rows[:min(len(rows), batch.Rows-from)], from, c.Version)
+		c.addRows(kind, s, slots, some)
+		c.advance(run, uint64(len(some)))
+	}
 	return 0
 }
 

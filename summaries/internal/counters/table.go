@@ -53,8 +53,10 @@ const (
 	inlineBytes = 16
 	roomStep    = 16
 	firstSlots  = 4
-	// Each growth copies the slots and builds the index again, so they are made few.
-	growth = 4
+	// Each growth copies the slots and builds the index again, so they are made few: fourfold, until the
+	// room to spare would cost more.
+	growth     = 4
+	doubleFrom = 64
 )
 
 // New returns an empty table.
@@ -66,7 +68,8 @@ func (t *Table) Full() bool { return len(t.slots) == t.capacity }
 // Insert gives a new item a free counter. It copies the item.
 func (t *Table) Insert(item string, hash uint64, counts Counts) {
 	if len(t.slots) == cap(t.slots) {
-		t.reserve(min(t.capacity, max(firstSlots, growth*len(t.slots))))
+		slots := max(firstSlots, min(growth*len(t.slots), doubleFrom), 2*len(t.slots))
+		t.reserve(min(t.capacity, slots))
 	}
 	t.slots = append(t.slots, Counter{})
 	t.fill(uint32(len(t.slots)-1), item, hash, counts)
