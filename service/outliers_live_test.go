@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/summaryd/summaryd/service"
+	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
 func TestABucketThatIsFillingIsNoFallAndThinsNoBaseline(t *testing.T) {
@@ -55,4 +56,64 @@ func TestAReplySaysWhyNothingWasJudged(t *testing.T) {
 	n.wantNotJudged("rule{min_count:3}", "the min count is 3")
 	n.wantNotJudged(newcomer+"rule{baseline:BASELINE_PREVIOUS floor:0}", "a baseline above 0")
 	wantEqual(t, n.outliers("s", newcomer+"rule{baseline:BASELINE_PREVIOUS}").GetNotJudged(), "")
+}
+
+// everyMinute is an update with six rows in each of some minutes before now, whose values depend on the minute.
+func everyMinute(now time.Time, oldest, newest int, value func(minutesAgo int) int) string {
+	rows := 6 * (oldest - newest + 1)
+	ago := func(row int) int { return newest + row/6 }
+	times := column(rows, func(row int) int { return int(now.UnixMilli()) - 60_000*ago(row) })
+	return "batch{times_unix_ms:" + times + " values:" + column(rows, func(row int) int { return value(ago(row)) }) + "}"
+}
+
+// These hold however long the test takes, up to a quarter of an hour.
+func TestOutliersOfAnyKindSeeAnIncidentASilenceAndNoStrayRow(t *testing.T) {
+	forEachBackend(t, func(t *testing.T, n *node, afterRestart func() *node) {
+		now, steady := time.Now(), func(int) int { return 50 }
+		kinds := []string{"quantile{} rollups{width{seconds:3600}}", "exact{}"}
+		for i, kind := range kinds {
+			spec := "spec{" + kind + " bucket{seconds:60}} "
+			n.update(fmt.Sprint("slow", i), spec+everyMinute(now, 200, 0, func(ago int) int { return map[bool]int{true: 5000, false: 50}[ago < 4] }))
+			n.update(fmt.Sprint("silent", i), spec+everyMinute(now, 200, 40, steady))
+			n.update(fmt.Sprint("stray", i), spec+everyMinute(now, 200, 1, steady))
+			n.update(fmt.Sprint("stray", i), "batch{times_unix_ms:0 values:50}")
+		}
+		const rule = "rule{window{seconds:600} slide{seconds:60} ratio:2 "
+		const trailing = rule + "baseline:BASELINE_TRAILING lookback{seconds:3600} "
+		for _, reader := range []func() *node{func() *node { return n }, afterRestart} {
+			n = reader()
+			for i := range kinds {
+				slow := n.outliers(fmt.Sprint("slow", i), trailing+"} selection{last{seconds:1800}}")
+				wantEqual(t, len(slow.GetEpisodes()), 1)
+				wantEqual(t, slow.GetEpisodes()[0].GetBaseline(), 50)
+				silent := n.outliers(fmt.Sprint("silent", i), trailing+"measure:MEASURE_COUNT direction:DIRECTION_DOWN min_count:0} selection{last{seconds:1800}}")
+				wantEqual(t, silent.GetEpisodes()[0].GetRatio(), 0)
+				for _, request := range []string{rule, trailing} {
+					stray := n.outliers(fmt.Sprint("stray", i), request+"measure:MEASURE_COUNT}")
+					wantEqual(t, stray.GetEpisodes(), nil)
+					wantEqual(t, stray.GetNotJudged(), "")
+				}
+			}
+		}
+	})
+}
+
+func TestALiveQuestionReadsByTheRuleOfTheNodeAsked(t *testing.T) {
+	nodes, now := startCluster(t, 2), time.Now()
+	nodes[0].create("s", "outlier{window{seconds:60} baseline:BASELINE_AGO lookback{seconds:7200}}")
+	nodes[1].update("s", "spec{outlier{window{seconds:60} baseline:BASELINE_PREVIOUS}} "+everyMinute(now, 200, 0, func(ago int) int { return 1 + 9*(1-min(ago/100, 1)) }))
+	const live = "selection{cluster:true last{seconds:1800}}"
+	wantEqual(t, nodes[0].outliers("s", live).GetEpisodes()[0].GetRatio(), 10)
+	wantEqual(t, nodes[1].outliers("s", live).GetEpisodes(), nil)
+}
+
+func TestItemsAreJudgedByTheirWeight(t *testing.T) {
+	n := startWith(t, service.Config{InMemory: true})
+	n.update("s", `spec{hybrid{} bucket{seconds:60}} batch{items:["a","a","b"] weights:[2,2,20] times_unix_ms:[0,60000,120000]}`)
+	const rule = "rule{window{seconds:60} baseline:BASELINE_PREVIOUS "
+	wantEqual(t, n.outliers("s", rule+"}").GetOutliers()[0].GetRatio(), 10)
+	_, err := n.tryOutliers("s", rule+"measure:MEASURE_MEAN}")
+	wantFault(t, err, fault.InvalidQuery, "kind hybrid has no sum or mean", "use the measure count")
+	_, err = n.tryOutliers("s", rule+"} lateness{seconds:1}")
+	wantFault(t, err, fault.InvalidQuery, "give last too")
 }

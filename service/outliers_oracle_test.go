@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -33,7 +35,9 @@ type bruteRule struct {
 	measure, baseline, direction      string
 	ratio, floor                      string
 	from, to                          int64
-	byHost, onlyHostA                 bool
+	byHost, onlyHostA, overlap        bool
+	// With last, the question is asked in the last millisecond of the second now.
+	last, lateness, now int64
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
@@ -45,7 +49,7 @@ func drawBruteRule(random *rand.Rand) bruteRule {
 		baseline: pick(random, "OVERALL", "PREVIOUS", "AGO", "TRAILING"),
 		ratio:    pick(random, "1", "1.2", "1.5", "2", "3"), floor: pick(random, "", "", "0", "0.3", "2"),
 		from: pick[int64](random, -1000, -1000, -3), to: pick[int64](random, 1000, 1000, 12),
-		byHost: random.IntN(3) == 0, onlyHostA: random.IntN(4) == 0,
+		byHost: random.IntN(3) == 0, onlyHostA: random.IntN(4) == 0, overlap: random.IntN(3) == 0,
 	}
 	switch r.baseline {
 	case "AGO":
@@ -60,6 +64,10 @@ func (r bruteRule) request() string {
 	rule := fmt.Sprintf("window{seconds:%d} slide{seconds:%d} measure:MEASURE_%s baseline:BASELINE_%s direction:DIRECTION_%s ratio:%s min_count:%d",
 		r.window, r.slide, r.measure, r.baseline, r.direction, r.ratio, r.minCount)
 	selection := fmt.Sprintf("from{seconds:%d} to{seconds:%d}", r.from, r.to)
+	more := fmt.Sprint("overlap:", r.overlap)
+	if r.last > 0 {
+		selection, more = fmt.Sprintf("last{seconds:%d}", r.last), fmt.Sprintf("lateness{seconds:%d}", r.lateness)
+	}
 	if r.lookback > 0 {
 		rule += fmt.Sprintf(" lookback{seconds:%d}", r.lookback)
 	}
@@ -72,7 +80,18 @@ func (r bruteRule) request() string {
 	if r.onlyHostA {
 		selection += ` where{name:"host" values:"a"}`
 	}
-	return "rule{" + rule + "} selection{" + selection + "}"
+	return "rule{" + rule + "} selection{" + selection + "} " + more
+}
+
+// picks reports whether the window that starts at s is judged for a rise, and for a fall.
+func (r bruteRule) picks(s, end int64) (rise, fall bool) {
+	if r.last == 0 {
+		picked := s+r.window <= end && s < r.to && (s >= r.from || r.overlap && s+r.window > r.from)
+		return picked, picked
+	}
+	overlaps, settled := s+r.window > end-r.last, r.now-r.lateness
+	rise = overlaps && s-r.slide+r.window <= r.now
+	return rise, s+r.window <= settled && (overlaps || s+r.slide+r.window > settled)
 }
 
 func secondOf(e event) int64 { return int64(math.Floor(float64(e.timeMs) / 1000)) }
@@ -145,13 +164,15 @@ func (r bruteRule) judge(events []event, s int64, all timeline) (value, baseline
 		length -= max(0, min(span[1], all.silentTo)-max(span[0], all.silentFrom))
 	}
 	rows, value := r.measureOver(events, s, s+r.window, r.window)
-	if span[0] < first || length < r.window || rows < r.minCount || value == nil || rows == 0 && s < ownFirst {
+	rise, fall := r.picks(s, end)
+	short := length < r.window && (r.baseline != "OVERALL" || length < end-first)
+	if span[0] < first || short || rows < r.minCount || value == nil || rows == 0 && s < ownFirst {
 		return nil, nil
 	}
 	if _, baseline = r.measureOver(events, span[0], span[1], length); baseline == nil {
 		return nil, nil
 	}
-	if r.direction != "UP" && baseline.Sign() > 0 && value.Cmp(new(big.Rat).Quo(baseline, decimal(r.ratio))) < 0 {
+	if fall && r.direction != "UP" && baseline.Sign() > 0 && value.Cmp(new(big.Rat).Quo(baseline, decimal(r.ratio))) < 0 {
 		return value, baseline
 	}
 	floor := decimal(r.floor)
@@ -159,7 +180,7 @@ func (r bruteRule) judge(events []event, s int64, all timeline) (value, baseline
 		floor = decimal("1")
 	}
 	baseline = slices.MaxFunc([]*big.Rat{baseline, floor}, (*big.Rat).Cmp)
-	if r.direction != "DOWN" && baseline.Sign() > 0 && value.Cmp(new(big.Rat).Mul(baseline, decimal(r.ratio))) > 0 {
+	if rise && r.direction != "DOWN" && baseline.Sign() > 0 && value.Cmp(new(big.Rat).Mul(baseline, decimal(r.ratio))) > 0 {
 		return value, baseline
 	}
 	return nil, nil
@@ -168,6 +189,9 @@ func (r bruteRule) judge(events []event, s int64, all timeline) (value, baseline
 // outliers tries every window of every group.
 func (r bruteRule) outliers(events []event) (found []*summaryv1.Outlier) {
 	first, end := secondsOf(events)
+	if r.last > 0 {
+		end = r.now + 1
+	}
 	all, groups := timelineOf(events, first, end), map[string][]event{}
 	for _, e := range events {
 		if key := e.host + " " + e.path; e.host == "a" || !r.onlyHostA {
@@ -183,8 +207,8 @@ func (r bruteRule) outliers(events []event) (found []*summaryv1.Outlier) {
 		if withPath {
 			labels["path"] = path
 		}
-		for s := max(first, r.from); s+r.window <= end && s < r.to; s++ {
-			if s%r.slide != 0 {
+		for s := first; s < end; s++ {
+			if rise, fall := r.picks(s, end); s%r.slide != 0 || !rise && !fall {
 				continue
 			}
 			if value, baseline := r.judge(groups[key], s, all); value != nil {
@@ -268,18 +292,49 @@ func TestOutliersMatchBruteForce(t *testing.T) {
 		n.merge(name, n.serialize(name+"-shard"))
 		for range 25 {
 			rule := drawBruteRule(random)
-			got, want := n.outliers(name, rule.request()), rule.outliers(events)
-			if !slices.EqualFunc(got.GetOutliers(), want, sameOutlier) {
-				diff := gocmp.Diff(want, got.GetOutliers(), protocmp.Transform(), cmpopts.EquateApprox(1e-14, 0))
-				t.Fatalf("%s, %s (-want +got):\n%s", name, rule.request(), diff)
-			}
-			checkEpisodes(t, got.GetEpisodes(), got.GetOutliers())
-			if len(want) > 0 {
+			if n.checkOutliers(name, rule, events) {
 				fired[rule.measure+rule.baseline+rule.direction] = true
 			}
 		}
 	}
 	wantEqual(t, len(fired), 3*4*3)
+}
+
+func TestLiveOutliersMatchBruteForce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n, fired := startWith(t, service.Config{InMemory: true}), map[string]bool{}
+		time.Sleep(999 * time.Millisecond)
+		now := time.Now().Unix()
+		for seed := range uint64(30) {
+			random := rand.New(rand.NewPCG(seed, 5))
+			name, events := fmt.Sprint("seed", seed), drawEvents(random)
+			_, end := secondsOf(events)
+			silent := pick[int64](random, 0, 0, 1, 4, 100)
+			for i := range events {
+				events[i].timeMs += 1000 * (now + 1 - silent - end)
+			}
+			n.sendEvents(name, events)
+			for range 25 {
+				rule := drawBruteRule(random)
+				rule.last, rule.lateness, rule.now = pick[int64](random, 1, 3, 10, 120), pick[int64](random, 0, 1, 5), now
+				if n.checkOutliers(name, rule, events) {
+					fired[rule.baseline+rule.direction] = true
+				}
+			}
+		}
+		wantEqual(t, len(fired), 4*3)
+	})
+}
+
+// checkOutliers reports whether there are any.
+func (n *node) checkOutliers(name string, rule bruteRule, events []event) bool {
+	got, want := n.outliers(name, rule.request()), rule.outliers(events)
+	if !slices.EqualFunc(got.GetOutliers(), want, sameOutlier) {
+		diff := gocmp.Diff(want, got.GetOutliers(), protocmp.Transform(), cmpopts.EquateApprox(1e-14, 0))
+		n.t.Fatalf("%s, %s (-want +got):\n%s", name, rule.request(), diff)
+	}
+	checkEpisodes(n.t, got.GetEpisodes(), got.GetOutliers())
+	return len(want) > 0
 }
 
 func sameOutlier(a, b *summaryv1.Outlier) bool {

@@ -189,7 +189,8 @@ func (o *Outliers) checkMeasure(rule model.Rule, onlyBareRows bool) error {
 		return nil
 	case !kind.Has(model.AnswersStats):
 		return invalid("kind %s has no sum or mean to judge; use the measure count", kind.Name)
-	case onlyBareRows:
+	// In a range, that may pass: it is then a reason why nothing was judged.
+	case onlyBareRows && o.Filter.Span == model.AllBuckets:
 		return invalid("no selected row has a value, so there is no sum or mean to judge; use the measure count, or load values")
 	default:
 		return nil
