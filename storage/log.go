@@ -53,7 +53,7 @@ func ScanLog(dir string, from uint64, fn func(record []byte) error) error {
 	return nil
 }
 
-// OpenLog calls replay, which may keep its argument, for each record from a number on. A torn last
+// OpenLog calls replay for each record from a number on, which is valid only during the call. A torn last
 // record is dropped. Damage before it, or a missing segment, is ErrDamaged, and no segment is ErrNoLog.
 func OpenLog(dir string, from uint64, replay func(record []byte) error) (*Log, error) {
 	l, err := openLog(dir, from, replay)

@@ -31,7 +31,7 @@ func createLog(t testing.TB, dir string, from uint64) *Log {
 
 func collect(into *[][]byte) func([]byte) error {
 	return func(record []byte) error {
-		*into = append(*into, record)
+		*into = append(*into, slices.Clone(record))
 		return nil
 	}
 }

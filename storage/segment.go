@@ -138,14 +138,15 @@ func (s segment) seal(end position) error {
 	return errors.Join(err, file.Close())
 }
 
-// scan calls fn for each record, and returns where they end and whether a seal is there.
-func (s segment) scan(fn func(number uint64, record []byte) error) (end position, sealed bool, _ error) {
+// scan calls fn for each record from a number on, and returns where they end and whether a seal is there.
+func (s segment) scan(from uint64, fn func(record []byte) error) (end position, sealed bool, _ error) {
 	file, err := os.Open(s.path)
 	if err != nil {
 		return end, false, err
 	}
 	defer file.Close()
 	reader := bufio.NewReaderSize(file, bufferSize)
+	var record []byte
 	for end.number = s.first; end.offset+frameHeaderSize <= s.size; end.number++ {
 		var h frameHeader
 		if _, err := io.ReadFull(reader, h[:]); err != nil {
@@ -157,15 +158,17 @@ func (s segment) scan(fn func(number uint64, record []byte) error) (end position
 		if h.salt() != s.salt || end.offset+frameHeaderSize+h.length() > s.size {
 			break
 		}
-		record := make([]byte, h.length())
+		record = slices.Grow(record[:0], int(h.length()))[:h.length()]
 		if _, err := io.ReadFull(reader, record); err != nil {
 			return end, false, err
 		}
 		if h != newFrameHeader(s.salt, end.number, uint32(len(record)), record) {
 			break
 		}
-		if err := fn(end.number, record); err != nil {
-			return end, false, err
+		if end.number >= from {
+			if err := fn(record); err != nil {
+				return end, false, err
+			}
 		}
 		size := frameSize(h.length())
 		if _, err := reader.Discard(int(size - frameHeaderSize - h.length())); err != nil && !errors.Is(err, io.EOF) {
@@ -204,12 +207,7 @@ func readLog(segments []segment, from uint64, fn func(record []byte) error) (end
 		if s.first != end.number {
 			return end, damaged("record %d is missing or corrupt, before %s", end.number, filepath.Base(s.path))
 		}
-		end, sealed, err = s.scan(func(number uint64, record []byte) error {
-			if number < from {
-				return nil
-			}
-			return fn(record)
-		})
+		end, sealed, err = s.scan(from, fn)
 		if err != nil {
 			return end, err
 		}

@@ -73,14 +73,25 @@ func (r *router) route(bucket int64) []int64 {
 // Keys returns the cells that the rows go to, in no order. It leaves out the slots that keep refuses,
 // and rows that have expired or weigh nothing.
 func (b *Batch) Keys(keep func(slot int64) bool) (keys []CellKey) {
-	router, seen := b.router(), map[CellKey]bool{}
-	for s := range b.stretches(0) {
-		for _, slot := range router.route(s.bucket) {
-			if keep(slot) && !seen[CellKey{s.labels, slot}] && b.writtenRows(s) > 0 {
-				key := CellKey{LabelSet(strings.Clone(string(s.labels))), slot}
+	router, seen, single := b.router(), map[CellKey]bool{}, b.fillsOneCell()
+	var (
+		labels  LabelSet
+		scratch []byte
+	)
+	for row := range b.Rows {
+		if b.weight(row) == 0 {
+			continue
+		}
+		labels, scratch = b.labelSet(row, scratch)
+		for _, slot := range router.route(b.bucket(row)) {
+			if keep(slot) && !seen[CellKey{labels, slot}] {
+				key := CellKey{LabelSet(strings.Clone(string(labels))), slot}
 				seen[key] = true
 				keys = append(keys, key)
 			}
+		}
+		if single {
+			break
 		}
 	}
 	return keys
@@ -89,9 +100,9 @@ func (b *Batch) Keys(keep func(slot int64) bool) (keys []CellKey) {
 // Weight returns what the rows from the given one on weigh, without those that have expired.
 func (b *Batch) Weight(from int) (weight uint64) {
 	router := b.router()
-	for s := range b.stretches(from) {
-		if len(router.route(s.bucket)) > 0 {
-			weight = saturatingAdd(weight, b.weightOf(s.from, s.to))
+	for row := from; row < b.Rows; row++ {
+		if len(router.route(b.bucket(row))) > 0 {
+			weight = saturatingAdd(weight, b.weight(row))
 		}
 	}
 	return weight

@@ -15,14 +15,16 @@ import (
 
 const maxLabels = 8
 
-var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]{0,199}$`)
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
+
+const maxNameBytes = 200
 
 // A label name is free text, as column headers are, less what flags use to separate names.
 var labelPattern = regexp.MustCompile(`^[^\pC=,]+$`)
 
 // CheckName refuses what is not the name of a summary.
 func CheckName(name string) error {
-	if namePattern.MatchString(name) {
+	if len(name) <= maxNameBytes && namePattern.MatchString(name) {
 		return nil
 	}
 	return fault.New(fault.InvalidRequest,

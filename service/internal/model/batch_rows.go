@@ -1,40 +1,5 @@
 package model
 
-import "iter"
-
-// stretch is rows [from, to) of a batch that go to one cell.
-type stretch struct {
-	// labels is valid only until the next stretch.
-	labels   LabelSet
-	bucket   int64
-	from, to int
-}
-
-// stretches cuts the rows from the given one on wherever the cell changes.
-func (b *Batch) stretches(from int) iter.Seq[stretch] {
-	return func(yield func(stretch) bool) {
-		var scratch []byte
-		var s stretch
-		single := b.fillsOneCell()
-		for from < b.Rows {
-			if s.from, s.to = from, from+1; !b.inBucket(from, s.bucket) {
-				s.bucket = b.bucket(from)
-			}
-			s.labels, scratch = b.labelSet(from, scratch)
-			if single {
-				s.to = b.Rows
-			}
-			for s.to < b.Rows && b.sameLabels(from, s.to) && b.inBucket(s.to, s.bucket) {
-				s.to++
-			}
-			if !yield(s) {
-				return
-			}
-			from = s.to
-		}
-	}
-}
-
 func (b *Batch) fillsOneCell() bool {
 	for i := range b.labels {
 		if b.labels[i].len() > 1 {
@@ -63,15 +28,6 @@ func (b *Batch) inBucket(row int, bucket int64) bool {
 	return b.bucket(row) == bucket
 }
 
-func (b *Batch) sameLabels(row, other int) bool {
-	for i := range b.labels {
-		if column := &b.labels[i]; column.len() > 1 && column.at(row) != column.at(other) {
-			return false
-		}
-	}
-	return true
-}
-
 // labelSet returns a row's labels, built in scratch where there are several.
 func (b *Batch) labelSet(row int, scratch []byte) (LabelSet, []byte) {
 	scratch = scratch[:0]
@@ -87,19 +43,6 @@ func (b *Batch) labelSet(row int, scratch []byte) (LabelSet, []byte) {
 		scratch = append(scratch, value...)
 	}
 	return LabelSet(stringOf(scratch)), scratch
-}
-
-// writtenRows counts the rows of a stretch that weigh something.
-func (b *Batch) writtenRows(s stretch) uint64 {
-	rows := uint64(s.to - s.from)
-	if len(b.weights) > 0 {
-		for _, weight := range b.weights[s.from:s.to] {
-			if weight == 0 {
-				rows--
-			}
-		}
-	}
-	return rows
 }
 
 // Bound returns the most that the batch can add to any summary, without looking at one.
