@@ -82,6 +82,7 @@ func openLog(dir string, from uint64, replay func(record []byte) error) (*Log, e
 	l.next.Store(end.number)
 	l.pool = pool{dir: dir, segments: segments, spares: spares}
 	l.Trim(from)
+	uncache(l.tail.path) // Reading ahead has cached it in large units.
 	return l, nil
 }
 
