@@ -19,6 +19,8 @@ const (
 	liveName  = "questions/live-outliers"
 
 	worstKept = 10
+	// idleAfter is when a new server has given back what it needed to start.
+	idleAfter = 2500 * time.Millisecond
 	// liveReads is how many reads make one timing, since each takes about a millisecond.
 	liveReads = 100
 )
@@ -27,10 +29,13 @@ func (l *lab) questionTrials() []trial {
 	return []trial{{[]string{worstName}, l.worstTrial}, {[]string{liveName}, l.liveTrial}}
 }
 
-// worstTrial reads from blocks, each time in a new process, so that no read finds memory that another has left.
 func (l *lab) worstTrial() error {
+	return cmp.Or(l.worstIn("memory", labelled(quantileSpec)), l.worstIn("blocks", byMinute(labelled(quantileSpec))))
+}
+
+func (l *lab) worstIn(place string, spec *summaryv1.Spec) error {
 	groups := l.scaled(100_000)
-	_, err := l.withSummary(byMinute(labelled(quantileSpec)), func(s *summaryd) error {
+	_, err := l.withSummary(spec, func(s *summaryd) error {
 		if err := loadGroups(s.client, groups); err != nil {
 			return err
 		}
@@ -44,7 +49,7 @@ func (l *lab) worstTrial() error {
 		if err != nil {
 			return err
 		}
-		what := fmt.Sprintf("the %d worst of %d groups against all of them: ", worstKept, groups)
+		what := fmt.Sprintf("the %d worst of %d groups in %s, against all of them: ", worstKept, groups, place)
 		printRatio(worstName, what+"time", worst.seconds, all.seconds, 1, formatSeconds)
 		printRatio(worstName, what+"growth of the server's memory", worst.bytes, all.bytes, 0.1, formatBytes)
 		return checkWorst(worst.results, all.results, groups)
@@ -71,12 +76,14 @@ type readCost struct {
 	results        []*summaryv1.Result
 }
 
+// costOf gives each run a new process, so that none finds memory that another has left.
 func (l *lab) costOf(s *summaryd, request *summaryv1.QueryRequest) (cost readCost, err error) {
 	var growths []int
 	cost.seconds, err = l.median(func() (time.Duration, error) {
 		if err := s.restart(); err != nil {
 			return 0, err
 		}
+		time.Sleep(idleAfter)
 		// This makes the peak start again from what is resident.
 		if err := os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", s.process.Process.Pid), []byte("5"), 0o600); err != nil {
 			return 0, err

@@ -1,6 +1,8 @@
 package model
 
 import (
+	"math"
+
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/budget"
 )
@@ -105,6 +107,18 @@ func (f *Fold) collapse(kind *Kind) error {
 	clear(f.sketches)
 	*f = Fold{sketches: append(f.sketches[:0], merged), weight: f.weight, bytes: merged.MemoryBytes(), owned: true}
 	return nil
+}
+
+// Extremes returns the least and the greatest value, for a kind that answers stats. It merges nothing.
+func (f *Fold) Extremes() (least, greatest float64) {
+	least, greatest = math.Inf(1), math.Inf(-1)
+	for _, sketch := range f.sketches {
+		all := StatsOf(sketch)
+		if figures, ok := all.Figures(); ok {
+			least, greatest = min(least, figures.Min), max(greatest, figures.Max)
+		}
+	}
+	return least, greatest
 }
 
 // Merged returns a sketch of the cells, which is only to be read.

@@ -31,6 +31,7 @@ func (c *Contribution) share(filter Filter, slots Spans) (runs labelRuns) {
 	}
 	if len(filter.Where) == 0 && slots[0] == c.headSpans[0] {
 		runs.all = make([]sharedCell, 0, c.head.Cells)
+		runs.runs = make([]labelRun, 0, len(c.series))
 	}
 	for labels, s := range c.series {
 		if filter.Passes(labels) {

@@ -31,17 +31,20 @@ type group[T any] struct {
 // readGroups reads a view once, and calls keep with each cell and its group. It orders the groups by
 // their values. With no labels to group by there is exactly one, which may be empty.
 func readGroups[T any](ctx context.Context, s Selection, view *model.View, keep func(*T, model.Cell) error) (groups []*group[T], err error) {
-	err = eachGroup(ctx, s, view, 0, keep, func(g *group[T]) error {
+	err = eachGroup(ctx, s, view, 0, keep, func(g *group[T]) (bool, error) {
 		groups = append(groups, g)
-		return nil
+		return true, nil
 	})
 	slices.SortFunc(groups, func(a, b *group[T]) int { return slices.Compare(a.values, b.values) })
 	return groups, err
 }
 
+// finish takes a group that has all its cells. One that it does not hold on to may be used again.
+type finish[T any] func(*group[T]) (held bool, err error)
+
 // eachGroup is readGroups, but hands each group to done. It takes the cells in runs that agree on so many
 // leading labels, which no group may straddle, and is done with the groups of one run before the next.
-func eachGroup[T any](ctx context.Context, s Selection, view *model.View, leading int, keep func(*T, model.Cell) error, done func(*group[T]) error) error {
+func eachGroup[T any](ctx context.Context, s Selection, view *model.View, leading int, keep func(*T, model.Cell) error, done finish[T]) error {
 	open := openGroups[T]{Selection: s, account: budget.Of(ctx), byKey: map[model.LabelSet]*group[T]{}}
 	var (
 		current *group[T]
@@ -81,38 +84,45 @@ type openGroups[T any] struct {
 	byKey   map[model.LabelSet]*group[T]
 	// keys are in the order in which their groups were found.
 	keys []model.LabelSet
+	// spare, if not nil, is a group to use again, and values is scratch.
+	spare  *group[T]
+	values []string
 }
 
 // find returns the group of a label set, which it makes if need be.
 func (o *openGroups[T]) find(labels model.LabelSet) (*group[T], error) {
-	values := o.groupValues(labels)
-	key := model.NewLabelSet(values)
+	o.values = o.values[:0]
+	for _, label := range o.By {
+		o.values = append(o.values, labels.Value(label))
+	}
+	key := model.NewLabelSet(o.values)
 	if found := o.byKey[key]; found != nil {
 		return found, nil
 	}
-	g := &group[T]{values: values, bytes: groupBytes + len(labels) + len(key)}
+	g := o.spare
+	if g == nil {
+		g = new(group[T])
+	}
+	o.spare = nil
+	*g = group[T]{values: append(g.values[:0], o.values...), bytes: groupBytes + len(labels) + len(key)}
 	o.byKey[key] = g
 	o.keys = append(o.keys, key)
 	return g, o.account.Take(g.bytes)
 }
 
-func (o *openGroups[T]) close(done func(*group[T]) error) error {
+func (o *openGroups[T]) close(done finish[T]) error {
 	for _, key := range o.keys {
-		if err := done(o.byKey[key]); err != nil {
+		held, err := done(o.byKey[key])
+		if err != nil {
 			return err
+		}
+		if !held {
+			o.spare = o.byKey[key]
 		}
 		delete(o.byKey, key)
 	}
 	o.keys = o.keys[:0]
 	return nil
-}
-
-func (s Selection) groupValues(labels model.LabelSet) []string {
-	values := make([]string, len(s.By))
-	for i, label := range s.By {
-		values[i] = labels.Value(label)
-	}
-	return values
 }
 
 func (s Selection) labelMap(values []string) map[string]string {

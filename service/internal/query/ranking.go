@@ -115,23 +115,45 @@ type contest struct {
 	result summaryv1.Result
 }
 
-func (c *contest) enter(g *group[gathered]) error {
+// enter reports whether it holds on to the group.
+func (c *contest) enter(g *group[gathered]) (held bool, err error) {
 	c.span = c.span.Union(g.span)
+	if c.limit > 0 {
+		*c.found++
+	}
+	if c.isRest(g) || c.cannotWin(&g.kept) {
+		return false, c.drop(g)
+	}
 	entrant, err := c.rank(g)
-	if err != nil || c.limit == 0 {
-		c.groups = append(c.groups, entrant)
-		return err
+	if err != nil {
+		return false, err
 	}
-	*c.found++
-	// A group that is really called so could not be told from the rest.
-	isRest := c.others && len(g.values) > 0 && !slices.ContainsFunc(g.values, func(value string) bool { return value != notation.Other })
-	if isRest || c.full && c.compare(entrant, c.groups[c.limit-1]) > 0 {
-		return c.drop(g)
+	if c.full && c.compare(entrant, c.groups[c.limit-1]) > 0 {
+		return false, c.drop(g)
 	}
-	if c.groups = append(c.groups, entrant); len(c.groups)/2 < c.limit {
-		return nil
+	c.groups = append(c.groups, entrant)
+	if c.limit > 0 && len(c.groups)/2 >= c.limit {
+		return true, c.cut()
 	}
-	return c.cut()
+	return true, nil
+}
+
+// isRest reports whether a group has the labels of the rest, from which it could not be told.
+func (c *contest) isRest(g *group[gathered]) bool {
+	return c.others && len(g.values) > 0 && !slices.ContainsFunc(g.values, func(value string) bool { return value != notation.Other })
+}
+
+// cannotWin spares most groups the search for a quantile, which lies between their least and greatest value.
+// It spares none that keep their values: a cluster must learn in one try which quantiles of those it needs.
+func (c *contest) cannotWin(cells *gathered) bool {
+	if !c.full || c.change || !c.metric.quantile || c.cells.Spec.Kind.Has(model.KeepsValues) {
+		return false
+	}
+	least, greatest := cells.whole.Extremes()
+	if c.ascending {
+		return least > c.groups[c.limit-1].score
+	}
+	return greatest < c.groups[c.limit-1].score
 }
 
 // cut orders the groups, and drops those past the limit.

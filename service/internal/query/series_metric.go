@@ -26,6 +26,7 @@ type metric struct {
 	growth growth
 	// amount marks a figure that is 0 for no rows, and weightOnly one that needs no sketch.
 	amount, weightOnly bool
+	quantile           bool
 }
 
 // growth is how a metric of steady rows changes as its interval fills.
@@ -119,9 +120,9 @@ func newFigure(spec *model.Spec, given *summaryv1.Figure, ask *model.Ask) (metri
 	case isMedian && kind.Has(model.AnswersMedian):
 		return medianMetric, nil
 	case isMedian && kind.Has(model.AnswersQuantiles):
-		return metric{name: "median", read: fromQuantiles(0.5, ask)}, nil
+		return metric{name: "median", read: fromQuantiles(0.5, ask), quantile: true}, nil
 	case isQuantile && kind.Has(model.AnswersQuantiles):
-		return metric{name: notation.Percentile(q), read: fromQuantiles(q, ask)}, checkQuantile(q)
+		return metric{name: notation.Percentile(q), read: fromQuantiles(q, ask), quantile: true}, checkQuantile(q)
 	case isBelow && kind.Has(model.AnswersQuantiles):
 		return metric{name: notation.Below(given.GetValue()), read: fromShares(given.GetValue(), ask)}, checkBelow(given.GetValue())
 	case statistic == summaryv1.Statistic_STATISTIC_DISTINCT && kind.Has(model.AnswersDistinct):

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"google.golang.org/grpc/status"
+
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/question"
 )
@@ -13,7 +15,8 @@ import (
 func (a *app) checkFilters(ctx context.Context, client summaryv1.SummaryServiceClient, name string, selection *summaryv1.Selection, hadRows bool) error {
 	misses, err := question.Misses(ctx, client, name, selection, hadRows)
 	if err != nil {
-		return fmt.Errorf("check the filters: %w", err)
+		// The check reads more than the question did, so its failure says nothing against the answer.
+		a.notef("Warning: could not check whether the filters match anything: %s", status.Convert(err).Message())
 	}
 	where := ""
 	if selection.From != nil || selection.To != nil || selection.Last != nil || selection.FromBin != nil || selection.ToBin != nil {
