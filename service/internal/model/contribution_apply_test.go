@@ -2,6 +2,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -214,5 +215,23 @@ func BenchmarkApply(b *testing.B) {
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows*batches), "ns/row")
 			})
 		}
+	}
+}
+
+func TestAFoldCountsTheCopiesThatItKeepsOfStagedCells(t *testing.T) {
+	spec, c := minuteSpec(t, "hybrid", nil), NewContribution(Ledger{})
+	for minute := range int64(2 * stagedFolded) {
+		c.apply(batchOf(t, spec, &summaryv1.Batch{Items: []string{"a"}, TimesUnixMs: []int64{60_000 * minute}}), 0, 1)
+	}
+	cells, err := everyCell(c).Gather(t.Context())
+	var fold Fold
+	for i, cell := range cells {
+		if err = cmp.Or(err, fold.Add(nil, spec.Kind, cell)); (fold.bytes > 0) != (i >= stagedFolded) {
+			t.Fatalf("%d cells count for %d bytes", i+1, fold.bytes)
+		}
+	}
+	var result summaryv1.Result
+	if err := cmp.Or(err, fold.Answer(spec.Kind, Ask{Top: 1}, &result)); err != nil || result.GetTop()[0].GetLow() != 2*stagedFolded {
+		t.Errorf("got %v and %v", &result, err)
 	}
 }

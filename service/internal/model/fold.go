@@ -14,6 +14,9 @@ const (
 	foldBytes = 256 << 20
 	// slotBytes is a sketch's place in a slice that grows.
 	slotBytes = 32
+	// stagedFolded is how many cells may keep their staged rows until the merge, which copies them for a
+	// moment. So an answer of many small groups does not hold a copy of every cell.
+	stagedFolded = 8
 )
 
 // Fold merges cells as they come, with the result of merging them all at once. The zero Fold has none.
@@ -68,7 +71,10 @@ func (f *Fold) add(account *budget.Account, kind *Kind, cell Cell) (err error) {
 			return err
 		}
 	}
-	if cell = cell.unstaged(); !cell.Shared {
+	if len(f.sketches) >= stagedFolded {
+		cell = cell.unstaged()
+	}
+	if !cell.Shared {
 		f.bytes += cell.Sketch.MemoryBytes()
 	}
 	f.sketches, f.owned = append(f.sketches, cell.Sketch), false
