@@ -152,7 +152,7 @@ func TestRealFiles(t *testing.T) {
 		count        uint64
 		median       float64
 	}{
-		{"apache_combined.log", "--value bytes", 9331, 12292},
+		{"apache_combined.log", "--value bytes", 10000, 10568.5},
 		{"azure_pg_latency_B8ms.csv", "--value value", 0, 19.201},
 		{"azure_pg_latency_D8s_v5.csv", "--value value", 0, 8.267},
 		{"azure_pg_latency_B8ms.csv azure_pg_latency_D8s_v5.csv", "--value value", 32147, 8.331},

@@ -75,15 +75,12 @@ func (s *Skipped) Add(other Skipped) {
 
 // Doubts counts what could be read in two ways, and was counted in the likelier.
 type Doubts struct {
-	// RepeatedClocks are times that their zone's clocks showed twice. They count as the earlier.
-	RepeatedClocks uint64
-	// Totals look like totals rows, but have no empty field and are not last. They count as data.
+	// Totals are named like totals rows, but are no sums, have no empty field and are not last. They count as data.
 	Totals Finding
 }
 
 // Add counts the doubts of other, which come later.
 func (d *Doubts) Add(other Doubts) {
-	d.RepeatedClocks += other.RepeatedClocks
 	d.Totals.add(other.Totals)
 }
 

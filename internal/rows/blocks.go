@@ -23,7 +23,11 @@ type Source interface {
 }
 
 // ReadySource is the Source of text that is all there, so that reading it never waits long.
-type ReadySource struct{ Text io.Reader }
+type ReadySource struct {
+	Text io.Reader
+	// Again, if set, returns the same text from its start.
+	Again func() io.Reader
+}
 
 // Fill implements Source.
 func (s ReadySource) Fill(ctx context.Context, buffer []byte) (filled int, err error) {
@@ -49,7 +53,8 @@ type blockReader struct {
 	size     int
 	holdBack bool
 	// settled, if set, cuts from whole records those at the end that must wait for what follows.
-	settled func([]byte) []byte
+	settled  func([]byte) []byte
+	watchers []*watched
 
 	// pending is the text read but not yet taken.
 	pending block
@@ -65,6 +70,7 @@ func (r *blockReader) read(ctx context.Context) {
 	n, r.err = r.source.Fill(ctx, text[old:old+r.size])
 	r.pending.text = text[:old+n]
 	replaceLoneCRs(r.pending.text[max(old-1, 0):])
+	r.showWatchers()
 }
 
 // replaceLoneCRs turns each CR that ends a line by itself into LF. It leaves one at the very end,
@@ -95,7 +101,7 @@ func (r *blockReader) wholeRecords() []byte {
 
 // ready returns whole records without those that must wait for what follows.
 func (r *blockReader) ready(whole []byte) []byte {
-	if r.settled == nil {
+	if whole = r.decided(whole); r.settled == nil {
 		return whole
 	}
 	return r.settled(whole)
@@ -110,8 +116,9 @@ func (r *blockReader) peek(ctx context.Context, enough func([]byte) bool) ([]byt
 			return text, nil
 		case r.err != nil:
 			return text, r.err
-		case len(r.pending.text) > maxRecord+r.size:
-			return text, errLongRecord
+		// Text that waits for a watcher has a limit of its own.
+		case len(r.pending.text)-len(text)+len(r.decided(text)) > maxRecord+r.size:
+			return text, &placedError{r.pending.line, errLongRecord}
 		}
 		r.read(ctx)
 	}
@@ -123,7 +130,12 @@ func hasRow(text []byte) bool { return len(trim(text)) > 0 }
 func (r *blockReader) discard(n int) {
 	r.pending.line += countLines(r.pending.text[:n])
 	r.pending.text = r.pending.text[n:]
+	for _, w := range r.watchers {
+		w.seen, w.line = max(0, w.seen-n), max(w.line, r.pending.line)
+	}
 }
+
+func (r *blockReader) discardLines(n int) { r.discard(lengthOfLines(r.pending.text, n)) }
 
 // next returns the next block, or io.EOF. It takes over spare, the text of an earlier block.
 func (r *blockReader) next(ctx context.Context, spare []byte) (block, error) {

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/summaryd/summaryd/internal/notation"
 	"github.com/summaryd/summaryd/internal/wire"
 )
 
@@ -58,6 +59,7 @@ type wireColumn struct {
 	column
 	// binWidth is set if the column places rows in bins.
 	binWidth float64
+	numbers  numberReader
 	wire     []byte
 	// rowStart is the length of wire before the current row.
 	rowStart int
@@ -65,25 +67,29 @@ type wireColumn struct {
 
 func newBuilder(r *Reader, part int) *builder {
 	plan := r.plan.each()[part]
-	b := &builder{reader: r, plan: plan, times: timeReader{format: plan.TimeFormat, decimal: r.decimal, zone: plan.Zone}}
+	b := &builder{reader: r, plan: plan}
 	for _, c := range r.layout.columns {
-		if c.part != part || c.role == rewriteRole {
-			continue
-		}
-		c.rewrites = r.layout.rewritesOf(c)
-		switch {
+		switch c = r.layout.prepare(c); {
+		case c.part != part:
 		case c.role == keepRole:
 			b.filters = append(b.filters, c)
-		case plan.placesInBins(c.role):
-			b.columns = append(b.columns, wireColumn{column: c, binWidth: plan.spec.GetBin()})
-		default:
-			b.columns = append(b.columns, wireColumn{column: c})
+		case c.role <= labelRole:
+			encoded := wireColumn{column: c, numbers: newNumberReader(r, c)}
+			if plan.placesInBins(c.role) {
+				encoded.binWidth = plan.spec.GetBin()
+			}
+			if c.role == timeRole {
+				b.times = newTimeReader(r, c)
+			}
+			b.columns = append(b.columns, encoded)
 		}
 	}
 	return b
 }
 
-func (b *builder) takesFieldsAsTheyAre() bool { return len(b.plan.Keep)+len(b.plan.Rewrites) == 0 }
+func (b *builder) takesFieldsAsTheyAre() bool {
+	return !slices.ContainsFunc(b.reader.layout.columns, func(c column) bool { return c.role > labelRole })
+}
 
 func (b *builder) isFull() bool { return b.size >= fullBatch }
 
@@ -101,7 +107,6 @@ func (b *builder) start(ascii bool) {
 
 func (b *builder) finish() *Batch {
 	b.batch.Encoded = b.join()
-	b.batch.Doubts.RepeatedClocks, b.times.repeated = b.times.repeated, 0
 	return b.batch
 }
 
@@ -126,10 +131,10 @@ func (b *builder) skip(line int, cause error) error {
 }
 
 // checkFilters returns errFiltered for a row that is not to be kept.
-func (b *builder) checkFilters(fields [][]byte) error {
+func (b *builder) checkFilters(r *record) error {
 	for i := range b.filters {
 		c := &b.filters[i]
-		field, err := c.read(fields)
+		field, err := c.read(r)
 		if err == nil {
 			field, err = b.normalize(field)
 		}
@@ -144,17 +149,14 @@ func (b *builder) checkFilters(fields [][]byte) error {
 }
 
 // appendRow adds a record to every column, or to none.
-func (b *builder) appendRow(fields [][]byte) error {
-	if err := b.checkFilters(fields); err != nil {
-		return err
-	}
+func (b *builder) appendRow(r *record) error {
 	size := 0
 	for i := range b.columns {
 		c := &b.columns[i]
 		c.rowStart = len(c.wire)
-		field, err := c.read(fields)
+		field, err := c.read(r)
 		if err == nil {
-			err = b.appendField(c, field)
+			err = b.appendField(c, field, r.line)
 		}
 		if err != nil {
 			b.dropRow(i + 1)
@@ -171,7 +173,10 @@ func (b *builder) fieldError(c *column, field []byte, err error) error {
 	if errors.Is(err, errFiltered) || errors.Is(err, ErrMissingNumber) || errors.Is(err, errEmptyItem) {
 		return err
 	}
-	if !utf8.Valid(field) {
+	switch {
+	case bytes.IndexByte(field, 0) >= 0:
+		err = errZeroByte
+	case !utf8.Valid(field):
 		err = errNotUTF8
 	}
 	return fmt.Errorf("%s%.60q %w", b.reader.layout.describe(c.field), field, err)
@@ -186,16 +191,16 @@ func (b *builder) dropRow(columns int) {
 }
 
 // appendField may leave junk in the column when it fails. Its errors read on from the field's text.
-func (b *builder) appendField(c *wireColumn, field []byte) error {
+func (b *builder) appendField(c *wireColumn, field []byte, line int) error {
 	switch c.role {
 	case itemRole, labelRole:
 		return b.appendText(c, field)
 	case weightRole:
-		weight, err := b.reader.decimal.parseWeight(field)
+		weight, err := b.reader.decimal.parseWeight(cutCurrency(field, c.currency))
 		c.wire = binary.AppendUvarint(c.wire, weight)
 		return err
 	case timeRole:
-		ms, err := b.times.parse(field)
+		ms, err := b.times.parseAt(field, line, c.order)
 		if err == nil && b.plan.Times.excludes(ms) {
 			return errFiltered
 		}
@@ -205,7 +210,7 @@ func (b *builder) appendField(c *wireColumn, field []byte) error {
 		c.wire = binary.AppendUvarint(c.wire, uint64(ms))
 		return err
 	default:
-		number, err := b.reader.decimal.ParseNumber(field)
+		number, err := c.numbers.parse(field)
 		if c.binWidth != 0 && err == nil {
 			if b.plan.Bins.excludes(number) {
 				return errFiltered
@@ -234,8 +239,10 @@ func (b *builder) appendText(c *wireColumn, field []byte) error {
 // normalize returns a field as an item or a label. The result holds until the next call.
 func (b *builder) normalize(field []byte) ([]byte, error) {
 	switch {
-	case b.ascii || isASCII(field):
+	case b.ascii || isPlainText(field):
 		return field, nil
+	case bytes.IndexByte(field, 0) >= 0:
+		return field, errZeroByte
 	case !utf8.Valid(field):
 		return field, errNotUTF8
 	// A decoder writes this character for bytes that mean nothing to it.
@@ -244,7 +251,7 @@ func (b *builder) normalize(field []byte) ([]byte, error) {
 	case isNormal(field):
 		return field, nil
 	}
-	b.normalized = appendNormal(b.normalized[:0], field)
+	b.normalized = append(b.normalized[:0], notation.Text(asString(field))...)
 	return b.normalized, nil
 }
 
@@ -261,7 +268,7 @@ func (b *builder) join() []byte {
 	encoded = protowire.AppendVarint(encoded, uint64(b.batch.Rows))
 	for _, name := range b.plan.spec.GetLabels() {
 		if text, set := b.plan.Set[name]; set {
-			encoded = appendLabel(encoded, name, wire.AppendField(nil, wire.LabelValuesField, appendNormal(nil, trim([]byte(text)))))
+			encoded = wire.AppendLabel(encoded, name, wire.AppendField(nil, wire.LabelValuesField, []byte(notation.Text(text))))
 		}
 	}
 	for _, c := range b.columns {
@@ -269,17 +276,10 @@ func (b *builder) join() []byte {
 		case itemRole:
 			encoded = append(encoded, c.wire...)
 		case labelRole:
-			encoded = appendLabel(encoded, c.label, c.wire)
+			encoded = wire.AppendLabel(encoded, c.label, c.wire)
 		default:
 			encoded = wire.AppendField(encoded, packedFields[c.role], c.wire)
 		}
 	}
 	return encoded
-}
-
-func appendLabel(encoded []byte, name string, values []byte) []byte {
-	head := wire.AppendField(nil, wire.LabelNameField, []byte(name))
-	encoded = protowire.AppendTag(encoded, wire.LabelsField, protowire.BytesType)
-	encoded = protowire.AppendVarint(encoded, uint64(len(head)+len(values)))
-	return append(append(encoded, head...), values...)
 }

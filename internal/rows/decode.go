@@ -2,6 +2,7 @@ package rows
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 
@@ -30,8 +31,14 @@ func Decode(r io.Reader, from encoding.Encoding) io.Reader {
 	if from != nil {
 		decoder = from.NewDecoder()
 	}
+	first, err := text.Peek(1)
+	// A log that is truncated under its writer goes on at the old place, after zeros.
+	for ; from == nil && err == nil && first[0] == 0; first, err = text.Peek(1) {
+		start, _ := text.Peek(text.Buffered())
+		_, _ = text.Discard(len(start) - len(bytes.TrimLeft(start, "\x00"))) // They are in the buffer.
+	}
 	// Looking for a mark that cannot be there would hold back a first line of two bytes.
-	switch first, err := text.Peek(1); {
+	switch {
 	case err != nil:
 		return failedReader{err}
 	case first[0] >= 0xEF:

@@ -12,7 +12,11 @@ var errBadQuote = errors.New(`a field opens with a quote but does not end with o
 // A record with a broken quoted field ends on the line where that field opens, so that one stray
 // quote cannot swallow the rows after it. Package csv can neither do that nor allow spaces after a
 // closing quote, and BenchmarkSplit shows what it would cost.
-type delimited struct{ delimiter byte }
+type delimited struct {
+	delimiter byte
+	// comment starts a line in which a quote opens nothing. It may be "".
+	comment string
+}
 
 // forgivesQuotes reports whether a broken quoted field is plain text. Most programs that write tabs
 // never quote.
@@ -31,7 +35,7 @@ func (d delimited) whole(text []byte) int {
 			recordStart = at + end + 1
 		}
 		at = open + 1
-		if !d.endsAtFieldStart(text[:open]) {
+		if !d.endsAtFieldStart(text[:open]) || isComment(text[recordStart:], d.comment) {
 			continue
 		}
 		switch closing, end := d.closeQuote(text[open:]); {
@@ -50,6 +54,9 @@ func (d delimited) endsAtFieldStart(text []byte) bool {
 	n := len(text)
 	for n > 0 && text[n-1] == ' ' && d.delimiter != ' ' {
 		n--
+	}
+	if bytes.HasSuffix(text[:n], byteOrderMark) && (n == len(byteOrderMark) || text[n-len(byteOrderMark)-1] == '\n') {
+		return true
 	}
 	return n == 0 || text[n-1] == d.delimiter || text[n-1] == '\n'
 }
@@ -77,7 +84,7 @@ func (d delimited) closeQuote(text []byte) (closing, end int) {
 func (d delimited) split(text []byte, r *record) (int, error) {
 	r.reset()
 	line, length := firstLine(text)
-	for at := 0; ; at++ {
+	for at := len(line) - len(bytes.TrimPrefix(line, byteOrderMark)); ; at++ {
 		for at < len(line) && line[at] == ' ' && d.delimiter != ' ' {
 			at++
 		}

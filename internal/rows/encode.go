@@ -1,6 +1,8 @@
 package rows
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 )
@@ -12,6 +14,8 @@ type encoder struct {
 	plain  plainRows
 	// builders has one for each part of the plan.
 	builders []*builder
+	// atEnd is set for the last row of a file.
+	atEnd bool
 
 	// What became of the last block: the text that was used, the rest, and the row that stopped it.
 	used    []byte
@@ -32,34 +36,34 @@ func newEncoder(r *Reader) *encoder {
 
 // encode reads a block up to its end, a bad row, or a full batch.
 func (e *encoder) encode(b block) *Batch {
-	layout, together := e.reader.layout, e.reader.plan.parts != nil
+	layout, syntax, together := e.reader.layout, e.reader.blocks.syntax, e.reader.plan.parts != nil
 	// An escape in JSON can stand for any character.
-	ascii := !layout.hasEscapes && isASCII(b.text)
+	ascii := !layout.hasEscapes && e.reader.plan.Unwrap == "" && isPlainText(b.text)
 	for _, builder := range e.builders {
 		builder.start(ascii)
 	}
 	e.plain.reset(b.text)
 	if !together && e.builders[0].takesFieldsAsTheyAre() {
-		e.plain.index(layout.syntax)
+		e.plain.index(syntax)
 	}
 	whole := new(Batch)
 	line, used := b.line, 0
 	ignoresBlanks := layout.ignoresBlanks()
 	for e.stopped = nil; ; {
-		if end, rows := e.appendPlainRows(used); rows > 0 {
+		if end, rows := e.appendPlainRows(used, line); rows > 0 {
 			e.builders[0].batch.addRows(line, rows)
 			line, used = line+rows, end
 		}
 		if used == len(b.text) || slices.ContainsFunc(e.builders, (*builder).isFull) {
 			break
 		}
-		length, err := layout.syntax.split(b.text[used:], &e.record)
-		if err != nil || !ignoresBlanks || e.record.filled() > 0 {
-			if e.stopped = e.take(whole, line, err); e.stopped != nil {
+		err := e.record.read(syntax, b.text[used:], line)
+		if err == nil && (!ignoresBlanks || e.record.filled() > 0) || err != nil && !isNoRow(err) {
+			if e.stopped = e.take(whole, err); e.stopped != nil {
 				break
 			}
 		}
-		line, used = line+1+e.record.innerLines, used+length
+		line, used = line+1+e.record.innerLines, used+len(e.record.text)
 	}
 	e.used, e.rest = b.text[:used], block{b.text[used:], line}
 	if !together {
@@ -71,28 +75,45 @@ func (e *encoder) encode(b block) *Batch {
 	return whole
 }
 
+// encodeLastRow reads what beforeTotals kept waiting at the end of a file.
+func (e *encoder) encodeLastRow(b block) *Batch {
+	e.atEnd = true
+	return e.encode(b)
+}
+
 // take offers the record, or the error of splitting it, to each builder. It returns the error that
 // ends the file.
-func (e *encoder) take(whole *Batch, line int, splitErr error) error {
-	layout := e.reader.layout
-	if splitErr == nil && (layout.hasTotals || layout.repeatsHeader) && e.setAside(line) {
-		return nil
+func (e *encoder) take(whole *Batch, splitErr error) error {
+	r, layout := &e.record, e.reader.layout
+	if splitErr != nil {
+		splitErr = e.reader.withHint(splitErr)
 	}
-	if splitErr == nil && len(e.record.fields) != layout.least {
-		splitErr = layout.checkWidth(&e.record)
+	// A filter comes before this error, so that it can leave such a row out.
+	var doubt error
+	if splitErr == nil && layout.isTable {
+		var isRow bool
+		if isRow, doubt = e.sortRow(); !isRow {
+			return nil
+		}
+		if len(r.fields) != layout.least || r.innerLines > 0 {
+			splitErr = layout.checkWidth(r)
+		}
 	}
 	skipped := false
 	for _, b := range e.builders {
 		err := splitErr
 		if err == nil {
-			err = b.appendRow(e.record.fields)
+			err = cmp.Or(b.checkFilters(r), doubt)
 		}
 		if err == nil {
-			b.batch.addRows(line, 1)
+			err = b.appendRow(r)
+		}
+		if err == nil {
+			b.batch.addRows(r.line, 1)
 			continue
 		}
 		skipped = skipped || !errors.Is(err, errFiltered)
-		if err := b.skip(line, err); err != nil {
+		if err := b.skip(r.line, err); err != nil {
 			return err
 		}
 	}
@@ -103,18 +124,40 @@ func (e *encoder) take(whole *Batch, line int, splitErr error) error {
 	return nil
 }
 
-// setAside counts a row that is not plain data, and reports whether it is left out.
-func (e *encoder) setAside(line int) bool {
-	kind := e.reader.layout.kindOf(e.record.fields)
-	for _, b := range e.builders {
-		switch here := (Finding{1, e.reader.name, line}); kind {
-		case headerRow:
+// sortRow counts a row of a table that is a header or totals, and reports false for it. The error
+// is for a row that may be one.
+func (e *encoder) sortRow() (isRow bool, doubt error) {
+	r, layout, plan := &e.record, e.reader.layout, e.reader.plan
+	switch kind := layout.headerKind(r.fields); {
+	case kind == otherHeader && !plan.KeepTotals:
+		return true, errOtherHeader
+	// A name is no number, and a byte-order mark shows where a file began. An item may be anything.
+	case kind == sameHeader && layout.least == 1 && layout.readsItems() && !bytes.HasPrefix(r.text, byteOrderMark):
+		return true, errHeaderOrItem
+	case kind == sameHeader:
+		for _, b := range e.builders {
 			b.batch.Skipped.Header++
-		case totalsRow:
+		}
+		return false, nil
+	}
+	if !layout.hasTotals || layout.totalsName(r.fields) == noTotalsName {
+		return true, nil
+	}
+	here := Finding{1, e.reader.name, r.line}
+	switch verdict := e.reader.audit.verdict(r.line, r.fields); {
+	case verdict == isTotals:
+		for _, b := range e.builders {
 			b.batch.Skipped.Totals.add(here)
-		case doubtfulRow:
+		}
+		return false, nil
+	case verdict == isUnchecked:
+		return true, errUncheckedTotals
+	case verdict == isAmbiguous, verdict == isDataIfNotLast && e.atEnd:
+		return true, errFalseTotals
+	case verdict == isDataIfNotLast:
+		for _, b := range e.builders {
 			b.batch.Doubts.Totals.add(here)
 		}
 	}
-	return kind == headerRow || kind == totalsRow
+	return true, nil
 }

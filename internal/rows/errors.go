@@ -43,3 +43,17 @@ func Message(err error, prefix string) string {
 type RowError struct{ error }
 
 func (e *RowError) Unwrap() error { return e.error }
+
+// placedError is an error at a line of an input.
+type placedError struct {
+	line int
+	error
+}
+
+func (e *placedError) Unwrap() error { return e.error }
+
+// ambiguity is the error of a row that can be read in two ways, and so casts doubt on the others.
+// Among the first rows, it refuses the input before any is counted.
+type ambiguity struct{ error }
+
+func (e ambiguity) Unwrap() error { return e.error }

@@ -108,7 +108,7 @@ func FuzzDelimited(f *testing.F) {
 			return
 		}
 		var r record
-		_, err = delimited{','}.split([]byte(rows), &r)
+		_, err = delimited{delimiter: ','}.split([]byte(rows), &r)
 		same := func(got []byte, want string) bool { return string(trim(got)) == strings.TrimSpace(want) }
 		if err != nil || !slices.EqualFunc(r.fields, want, same) {
 			t.Fatalf("got %q, %v; want %q", r.fields, err, want)
@@ -149,7 +149,7 @@ func FuzzJSONLines(f *testing.F) {
 			return
 		}
 		var r record
-		if _, err := (&jsonSyntax{paths: []jsonPath{{dotted: "a.b"}}}).split(line, &r); err != nil || string(r.fields[0]) != text {
+		if _, err := (&jsonSyntax{parse: parseJSONLine, paths: []jsonPath{{dotted: "a.b"}}}).split(line, &r); err != nil || string(r.fields[0]) != text {
 			t.Fatalf("%s: got %q, %v", line, r.fields, err)
 		}
 	})

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"io"
 	"path"
 	"strings"
 	"testing"
@@ -39,9 +40,14 @@ type outcome struct {
 }
 
 func openText(t testing.TB, name, text string, plan *Plan, size int) (*Reader, error) {
-	byExtension := map[string]Format{"": Lines, ".txt": Lines, ".csv": CSV, ".tsv": TSV, ".jsonl": JSONLines, ".log": AccessLog}
-	source := ReadySource{Decode(strings.NewReader(text), plan.Encoding)}
-	return newReader(t.Context(), name, source, byExtension[path.Ext(name)], plan, size)
+	byExtension := map[string]Format{"": Lines, ".txt": Lines, ".csv": CSV, ".tsv": TSV, ".jsonl": JSONLines, ".log": AccessLog, ".json": JSONLines}
+	again := func() io.Reader { return Decode(strings.NewReader(text), plan.Encoding) }
+	file, err := newReader(t.Context(), name, ReadySource{again(), again}, byExtension[path.Ext(name)], plan, size)
+	// A small block shows too few rows to tell their usual width.
+	if err == nil && file.layout != nil && plan.SkipBad {
+		file.layout.usualWidth = file.layout.most
+	}
+	return file, err
 }
 
 // withFlags returns an error's message as a command line would word it.

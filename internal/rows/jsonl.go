@@ -16,20 +16,61 @@ import (
 // JSONLines has one JSON value a line.
 const JSONLines Format = "jsonl"
 
-func init() { formats[JSONLines] = (*Reader).readJSONLayout }
+func init() { formats[JSONLines] = (*Reader).readJSONLinesLayout }
+
+const maxDepth = 1000
 
 var (
-	errNotJSON      = errors.New("the line is not valid JSON; each line must be one whole value")
-	errJSONDocument = errors.New("it is one JSON document, not JSON lines; jq -c '.[]' makes a line of each element")
+	errDeepJSON     = fmt.Errorf("it nests over %d levels deep", maxDepth)
+	errNotJSON      = errors.New("it is not valid JSON; each row must be one whole value")
+	errJSONDocument = optionErrorf("it is one JSON document, not JSON lines; {format} json reads an array's elements, and jq -c makes lines of anything else")
 
 	// Python writes NaN and Infinity bare. As strings they read as they do in a table.
 	stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
 )
 
-// jsonSyntax is one JSON value a line. A record has a field for each path, empty where the line has
-// null or nothing there, and then the line itself, so that only an empty line is an empty row.
+func (r *Reader) readJSONLinesLayout(text []byte) error {
+	first, length := firstLine(trim(text))
+	row, err := parseJSONLine(trim(first))
+	// One array alone is a row only for a plan that names an index in it.
+	isLoneArray := row.IsArray() && length == len(trim(text)) && len(r.plan.Columns()) == 0
+	if !r.plan.NoGuessing && (errors.Is(err, errJSONDocument) || isLoneArray) {
+		return &placedError{1 + countLines(text[:bytes.Index(text, first)]), errJSONDocument}
+	}
+	return r.readJSONLayout(text, parseJSONLine)
+}
+
+func (r *Reader) readJSONLayout(text []byte, parse func([]byte) (gjson.Result, error)) error {
+	if !hasRow(text) {
+		return nil
+	}
+	l, err := r.pickKeys(text, func(list *keyList, line []byte) error {
+		row, err := parse(line)
+		if err == nil {
+			addPaths(list, row, "")
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	syntax := &jsonSyntax{parse: parse}
+	for _, path := range l.names {
+		syntax.paths = append(syntax.paths, jsonPath{dotted: path})
+	}
+	for _, c := range l.columns {
+		if r.plan.each()[c.part].isNumber(c.role) && r.plan.Decimal == DecimalComma {
+			syntax.paths[c.field].pointToComma = true
+		}
+	}
+	l.syntax, r.layout = syntax, l
+	return nil
+}
+
+// jsonSyntax is one JSON value a line. A field is empty where the line has null or nothing at its path.
 type jsonSyntax struct {
 	lineSyntax
+	parse func([]byte) (gjson.Result, error)
 	paths []jsonPath
 }
 
@@ -46,13 +87,18 @@ func (j *jsonSyntax) split(text []byte, r *record) (int, error) {
 	if line = trim(line); len(line) == 0 {
 		return length, nil
 	}
-	row, err := parseJSONLine(line)
+	row, err := j.parse(line)
 	if err != nil {
 		return length, err
 	}
+	r.searches = r.searches[:0]
 	for _, path := range j.paths {
+		r.searches = append(r.searches, search{path: path.dotted})
+	}
+	lookUp(row, r.searches)
+	for i, path := range j.paths {
 		start := len(r.scratch)
-		switch value := lookUp(row, path.dotted); {
+		switch value := &r.searches[i].found; {
 		case value.Type == gjson.JSON:
 			return length, fmt.Errorf("%q holds an object or an array; name a value inside it, as in %s.KEY", path.dotted, path.dotted)
 		case value.Type == gjson.String:
@@ -68,18 +114,38 @@ func (j *jsonSyntax) split(text []byte, r *record) (int, error) {
 	return length, nil
 }
 
-// parseJSONLine reads in place, so its result holds only while the line is unchanged.
+// parseJSONLine is parseJSON that refuses the start of a whole document.
 func parseJSONLine(line []byte) (gjson.Result, error) {
 	inside, isArray := bytes.CutPrefix(line, []byte("["))
 	if inside = trim(inside); string(line) == "{" || isArray && (len(inside) == 0 || inside[0] == '{') {
 		return gjson.Result{}, errJSONDocument
 	}
-	if !gjson.ValidBytes(line) {
-		if line = stringOrNonFinite.ReplaceAllFunc(line, quoteWord); !gjson.ValidBytes(line) {
+	return parseJSON(line)
+}
+
+// parseJSON reads in place, so its result holds only while the text is unchanged.
+func parseJSON(text []byte) (gjson.Result, error) {
+	if isTooDeep(text) {
+		return gjson.Result{}, errDeepJSON
+	}
+	if !gjson.ValidBytes(text) {
+		if text = stringOrNonFinite.ReplaceAllFunc(text, quoteWord); !gjson.ValidBytes(text) {
 			return gjson.Result{}, errNotJSON
 		}
 	}
-	return gjson.Parse(asString(line)), nil
+	return gjson.Parse(asString(text)), nil
+}
+
+// isTooDeep keeps gjson, which recurses, from taking a stack that is a hundred times the text.
+func isTooDeep(text []byte) bool {
+	if len(text) <= maxDepth || bytes.Count(text, []byte{'['})+bytes.Count(text, []byte{'{'}) <= maxDepth {
+		return false
+	}
+	scanner := arraySource{depth: 1}
+	return slices.ContainsFunc(text, func(c byte) bool {
+		scanner.translate(c)
+		return scanner.depth > 1+maxDepth
+	})
 }
 
 func quoteWord(text []byte) []byte {
@@ -89,25 +155,55 @@ func quoteWord(text []byte) []byte {
 	return strconv.AppendQuote(nil, string(text))
 }
 
-// lookUp returns the first value at a path. It does not use gjson's own paths, in which @, # and *
-// are special and a key's dots must be escaped.
-func lookUp(value gjson.Result, path string) (found gjson.Result) {
-	if path == "" {
-		return value
+// container returns the object or array that a value is, or that it holds as a string.
+func container(value gjson.Result) (gjson.Result, bool) {
+	if text := strings.TrimSpace(value.Str); text != "" && (text[0] == '{' || text[0] == '[') && !isTooDeep([]byte(text)) && gjson.Valid(text) {
+		return gjson.Parse(text), true
 	}
-	if value.Type != gjson.JSON {
-		return found
+	return value, value.Type == gjson.JSON
+}
+
+// search is a path, and the value that is at it.
+type search struct {
+	path  string
+	found gjson.Result
+	// under is the key that led to it.
+	under string
+}
+
+// lookUp finds all the paths in one walk over a value. Of a key that comes twice the last counts, as for
+// jq. It does not use gjson's own paths, in which @, # and * are special and a key's dots must be escaped.
+func lookUp(value gjson.Result, searches []search) {
+	parent, ok := container(value)
+	if ok {
+		parent.ForEach(func(key, child gjson.Result) bool {
+			name := keyName(key)
+			for i := range searches {
+				if s := &searches[i]; s.startsWith(name) && (!s.found.Exists() || name == s.under) {
+					s.enter(name, child)
+				}
+			}
+			return true
+		})
 	}
-	value.ForEach(func(key, child gjson.Result) bool {
-		switch rest, ok := strings.CutPrefix(path, keyName(key)); {
-		case ok && rest == "":
-			found = child
-		case ok && len(rest) > 1 && rest[0] == '.':
-			found = lookUp(child, rest[1:])
+	for i := range searches {
+		if searches[i].path == "" {
+			searches[i].found = value
 		}
-		return !found.Exists()
-	})
-	return found
+	}
+}
+
+func (s *search) startsWith(key string) bool {
+	return (len(s.path) == len(key) || len(s.path) > len(key)+1 && s.path[len(key)] == '.') && s.path[:len(key)] == key
+}
+
+func (s *search) enter(key string, child gjson.Result) {
+	s.found, s.under = child, key
+	if len(s.path) > len(key) {
+		inner := []search{{path: s.path[len(key)+1:]}}
+		lookUp(child, inner)
+		s.found = inner[0].found
+	}
 }
 
 func keyName(key gjson.Result) string {
@@ -117,84 +213,17 @@ func keyName(key gjson.Result) string {
 	return key.Str
 }
 
-// pathList gathers the paths that lead to plain values, in the order that they first appear.
-type pathList struct {
-	paths   []string
-	samples []sample
-	// index gives a path's place in both.
-	index map[string]int
-}
-
-func (l *pathList) add(value gjson.Result, prefix string) {
+// addPaths lists the paths that lead to plain values.
+func addPaths(list *keyList, value gjson.Result, prefix string) {
 	// The limit keeps the work in proportion to the text, however deep it nests.
 	const longestPath = 256
-	if path := strings.TrimSuffix(prefix, "."); value.Type != gjson.JSON {
-		at, seen := l.index[path]
-		if !seen {
-			at = len(l.paths)
-			l.index[path] = at
-			l.paths = append(l.paths, path)
-			l.samples = append(l.samples, nil)
-		}
-		l.samples[at].add(cmp.Or(value.Str, strings.Trim(value.Raw, `"`)))
-	} else if len(prefix) < longestPath {
-		value.ForEach(func(key, child gjson.Result) bool {
-			l.add(child, prefix+keyName(key)+".")
+	if value.Type != gjson.JSON {
+		list.add(strings.TrimSuffix(prefix, "."), []byte(cmp.Or(value.Str, strings.Trim(value.Raw, `"`))))
+	}
+	if parent, ok := container(value); ok && len(prefix) < longestPath {
+		parent.ForEach(func(key, child gjson.Result) bool {
+			addPaths(list, child, prefix+keyName(key)+".")
 			return true
 		})
 	}
-}
-
-// readJSONLayout finds the wanted paths in the first lines, so that a mistyped one does not pass
-// for a missing value in every row.
-func (r *Reader) readJSONLayout(text []byte) error {
-	if !hasRow(text) {
-		return nil
-	}
-	wants := r.plan.wants(defaults{})
-	if r.plan.NoGuessing {
-		text = nil
-	}
-	list, number := pathList{index: map[string]int{}}, 0
-	var firstBad error
-	for line := range bytes.Lines(text) {
-		if number++; !hasRow(line) {
-			continue
-		}
-		row, err := parseJSONLine(trim(line))
-		if err == nil {
-			list.add(row, "")
-		} else if firstBad == nil {
-			if firstBad = r.lineError(number, err); errors.Is(err, errJSONDocument) && len(list.paths) == 0 {
-				return firstBad
-			}
-		}
-	}
-	if len(list.paths) == 0 && firstBad != nil && !r.plan.SkipBad {
-		return firstBad
-	}
-	first := layout{names: append([]string{}, list.paths...), least: len(list.paths)}
-	first.offer = first.listNames("the first lines have %s ({skip-bad} lets a path be missing from them)")
-	syntax := new(jsonSyntax)
-	l := &layout{syntax: syntax, names: []string{}, wholeLines: true, hasEscapes: true}
-	for _, w := range wants {
-		path := w.column
-		if field, err := first.find(w); err == nil {
-			path = first.names[field]
-			first.columns = append(first.columns, column{want: w, field: field})
-		} else if !r.plan.NoGuessing && (!r.plan.SkipBad || path == "") {
-			return r.readError(err)
-		}
-		at := slices.Index(l.names, path)
-		if at < 0 {
-			at = len(l.names)
-			l.names, syntax.paths = append(l.names, path), append(syntax.paths, jsonPath{dotted: path})
-		}
-		if r.plan.each()[w.part].isNumber(w.role) && r.plan.Decimal == DecimalComma {
-			syntax.paths[at].pointToComma = true
-		}
-		l.columns = append(l.columns, column{want: w, field: at})
-	}
-	l.least, l.most, r.layout = len(l.names)+1, len(l.names)+1, l
-	return r.readError(r.plan.checkUnusedTimes(&first, list.samples))
 }

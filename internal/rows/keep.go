@@ -21,7 +21,7 @@ func parseFilters(text string) ([]Filter, error) {
 	}
 	filters := make([]Filter, len(matchers))
 	for i, matcher := range matchers {
-		matcher.Value = string(appendNormal(nil, []byte(matcher.GetValue())))
+		matcher.Value = notation.Text(matcher.GetValue())
 		match, err := notation.Match(matcher)
 		if err != nil {
 			return nil, err

@@ -20,8 +20,18 @@ type layout struct {
 	// A row has at least least fields, and none after the first most that is not empty.
 	least, most int
 	columns     []column
-	// A table of several columns may have rows that are not data.
-	hasTotals, repeatsHeader bool
+	// rowIsValue is set if a row is a value, even for a kind that needs none.
+	rowIsValue bool
+	// ownTime is the column of a row's own time, if the format has one.
+	ownTime string
+
+	// A table may have rows that are not data. nameIndex is nil unless some may be headers.
+	isTable, hasTotals bool
+	nameIndex          *nameIndex
+	lowerNames         map[string]bool
+	// usualWidth is the number of fields in most of a table's first rows, or 0 if that is not known.
+	usualWidth int
+
 	// wholeLines is set if a field with no name is the whole line.
 	wholeLines bool
 	// hasEscapes is set if ASCII text can stand for any character.
@@ -30,46 +40,68 @@ type layout struct {
 	offer error
 }
 
-// column is a wanted column and its place in a record.
+// envelopeTimeField stands for the time of a record's envelope.
+const envelopeTimeField = -1
+
+// column is a wanted column, its place in a record, and what the file shows of how it is written.
 type column struct {
 	want
-	field int
-	// rewrites is set by the builder that reads the column.
+	field     int
+	unit      fieldUnit
+	currency  string
+	dateOrder dateOrder
+	// order is set if a time can depend on the rows around it.
+	order *timeOrder
+
+	// These are set by prepare.
 	rewrites []*Rewrite
+	clock    *column
+	joined   []byte
 }
 
-// read returns the column's field, trimmed and rewritten.
-func (c *column) read(fields [][]byte) (field []byte, err error) {
-	if c.field < len(fields) {
-		field = trim(fields[c.field])
+// prepare returns a column that one goroutine can read.
+func (l *layout) prepare(c column) column {
+	for _, other := range l.columns {
+		switch {
+		case other.part != c.part:
+		case other.role == rewriteRole && other.field == c.field:
+			c.rewrites = append(c.rewrites, other.rewrite)
+		case other.role == clockRole && c.role == timeRole:
+			c.clock = new(l.prepare(other))
+		}
+	}
+	return c
+}
+
+// read returns the column's field, trimmed and rewritten. It holds until the next call.
+func (c *column) read(r *record) (field []byte, err error) {
+	switch {
+	case c.field == envelopeTimeField:
+		return r.envelopeTime, nil
+	case c.field < len(r.fields):
+		field = trim(r.fields[c.field])
 	}
 	for _, rewrite := range c.rewrites {
 		if field, err = rewrite.apply(field); err != nil {
-			break
+			return field, err
 		}
 	}
-	return field, err
-}
-
-// rewritesOf returns the rewrites that a column's plan has for its field.
-func (l *layout) rewritesOf(c column) (rewrites []*Rewrite) {
-	for _, other := range l.columns {
-		if other.role == rewriteRole && other.part == c.part && other.field == c.field {
-			rewrites = append(rewrites, other.rewrite)
-		}
+	if c.clock == nil {
+		return field, nil
 	}
-	return rewrites
+	clock, err := c.clock.read(r)
+	c.joined = append(append(append(c.joined[:0], field...), ' '), clock...)
+	return c.joined, err
 }
 
-// bind finds the wanted columns.
-func (l *layout) bind(wants []want) error {
-	l.columns = make([]column, len(wants))
-	for i, w := range wants {
+// bind finds the columns that a plan wants.
+func (l *layout) bind(p *Plan) error {
+	for _, w := range p.wants(l) {
 		field, err := l.find(w)
 		if err != nil {
 			return err
 		}
-		l.columns[i] = column{want: w, field: field}
+		l.columns = append(l.columns, column{want: w, field: field})
 	}
 	return nil
 }
@@ -86,8 +118,7 @@ func (l *layout) find(w want) (int, error) {
 	}
 	switch matches := l.matches(w.column); len(matches) {
 	case 0:
-		_, isTable := l.syntax.(delimited)
-		if _, err := strconv.Atoi(w.column); err == nil && l.names != nil && isTable {
+		if _, err := strconv.Atoi(w.column); err == nil && l.names != nil && l.isTable {
 			return 0, optionErrorf("there is no column %q for %s, and numbers need {no-header}; %s", w.column, w.option, l.offer)
 		}
 		return 0, optionErrorf("there is no column %q for %s; %s", w.column, w.option, l.offer)
@@ -152,6 +183,8 @@ func (l *layout) listNames(format string) error {
 // describe names a field at the start of a message.
 func (l *layout) describe(field int) string {
 	switch {
+	case field == envelopeTimeField:
+		return "the envelope's time "
 	case l.wholeLines && (l.names == nil || l.names[field] == ""):
 		return ""
 	case l.names == nil:
@@ -171,21 +204,6 @@ func (l *layout) readsValues() bool {
 	return slices.ContainsFunc(l.columns, func(c column) bool { return c.role == valueRole || c.role == itemRole })
 }
 
-// checkWidth refuses a row whose fields may have shifted.
-func (l *layout) checkWidth(r *record) error {
-	if n := len(r.fields); n >= l.least && (n <= l.most || r.filled() <= l.most) {
-		return nil
-	}
-	model := "the header"
-	if l.names == nil {
-		model = "the first row"
-	}
-	if len(r.fields) < l.least {
-		return fmt.Errorf("the row has only %d of the %d fields of %s", len(r.fields), l.least, model)
-	}
-	if l.most == 1 {
-		return optionErrorf("the row has %d fields, but %s has 1; for commas in numbers give {decimal-comma} or {decimal-point}, "+
-			"and for whole lines {format} lines", r.filled(), model)
-	}
-	return optionErrorf("the row has %d fields, but %s has %d; quote a field that holds the delimiter, or give {delimiter}", r.filled(), model, l.most)
+func (l *layout) readsItems() bool {
+	return slices.ContainsFunc(l.columns, func(c column) bool { return c.role == itemRole })
 }

@@ -8,11 +8,13 @@ const lineColumn = "line"
 
 func init() {
 	formats[Lines] = func(r *Reader, _ []byte) error {
-		r.layout = &layout{
-			syntax: lineSyntax{}, least: 1, most: 1, wholeLines: true,
-			offer: optionErrorf("the file is read as one value or item a line; if it has columns, use {format} csv, tsv, jsonl or access-log"),
+		l := &layout{
+			syntax: lineSyntax{}, least: 1, most: 1, wholeLines: true, rowIsValue: true,
+			offer: optionErrorf("the file is read as one value or item a line; if it has columns, use {format} csv, tsv, columns, jsonl or access-log, " +
+				"{log-format} or {pattern}"),
 		}
-		return r.readError(r.layout.bind(r.plan.wants(defaults{value: true})))
+		r.layout = l
+		return l.bind(r.plan)
 	}
 }
 
@@ -23,6 +25,6 @@ func (lineSyntax) whole(text []byte) int { return len(text) }
 
 func (lineSyntax) split(text []byte, r *record) (int, error) {
 	line, length := firstLine(text)
-	r.fields = append(r.fields[:0], line)
+	r.fields, r.innerLines = append(r.fields[:0], line), 0
 	return length, nil
 }

@@ -123,6 +123,9 @@ func (r *Reader) Compare(ctx context.Context, mark Mark) (Match, error) {
 		if blocks.err == nil {
 			settled = bytes.TrimSuffix(settled, []byte{'\r'})
 		}
+		if blocks.err == nil && len(settled) <= maxRecord+blocks.size {
+			settled = settled[:min(len(settled), blocks.watchedLength())]
+		}
 		r.pass(int(min(uint64(len(settled)), mark.Length-r.taken.length)))
 		if r.taken.length < mark.Length && blocks.err == nil {
 			blocks.read(ctx)

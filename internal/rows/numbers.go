@@ -31,15 +31,15 @@ const (
 
 var (
 	errNotNumber     = errors.New("is not a number")
-	errNumberComma   = optionErrorf("is not a number; for decimal commas use {decimal-comma}")
-	errNumberPoint   = optionErrorf("is not a number with {decimal-comma}, under which a point only parts thousands")
-	errDoubtfulMark  = optionErrorf("has a mark that may start decimals or part thousands; give {decimal-point} or {decimal-comma}")
-	errNumberAndText = errors.New("is not a number; write it in the digits 0-9, with any sign in front and no unit or other text")
+	errNumberComma   = ambiguity{optionErrorf("is not a number; for decimal commas use {decimal-comma}")}
+	errNumberPoint   = optionErrorf("is not a number with {decimal-comma}, under which a point only separates thousands")
+	errDoubtfulMark  = ambiguity{optionErrorf("has a mark that may start decimals or separate thousands; give {decimal-point} or {decimal-comma}")}
+	errNumberAndText = optionErrorf("is not a number; write it in the digits 0-9, with any sign in front and no unit or other text, which {rewrite} can take off")
 	errHugeNumber    = errors.New("is out of range; a number must be finite, up to 1e100 in size")
 	errNoBin         = errors.New("has no bin; it must be within 1e15 bin widths of 0")
 	errNotWeight     = errors.New("is not a weight; it must be a whole number from 0, under 2^63")
 
-	missingWords = [][]byte{{}, []byte("-"), []byte("null"), []byte("n/a"), []byte("nan")}
+	missingWords = [][]byte{{}, []byte("-"), []byte("null"), []byte("n/a"), []byte("nan"), []byte("na"), []byte("#n/a"), []byte("none"), []byte(`\N`)}
 	// spaceMarks part thousands whichever the decimal mark is.
 	spaceMarks = []string{" ", "'", "\u00a0", "\u202f", "\u2009", "’"}
 )
@@ -69,6 +69,29 @@ func (d Decimal) ParseNumber(text []byte) (float64, error) {
 		return 0, errHugeNumber
 	}
 	return number, nil
+}
+
+// parseSimpleNumber reads up to 15 digits with at most one point. Both they and the power of ten
+// are exact in a float64, so one division rounds as strconv does, in a third of its time.
+func parseSimpleNumber(text []byte) (float64, bool) {
+	if len(text) == 0 || len(text) > 15 {
+		return 0, false
+	}
+	digits, point := uint64(0), -1
+	for i, c := range text {
+		switch {
+		case isDigit(c):
+			digits = 10*digits + uint64(c-'0')
+		case c == '.' && point < 0 && i > 0:
+			point = i
+		default:
+			return 0, false
+		}
+	}
+	if point < 0 {
+		return float64(digits), true
+	}
+	return float64(digits) / math.Pow10(len(text)-1-point), true
 }
 
 func isMissing(text []byte) bool {
@@ -154,7 +177,8 @@ func (d Decimal) thousandsMark(text []byte) []byte {
 }
 
 func (d Decimal) reads(text []byte) bool {
-	_, ok := d.appendPlain(nil, text)
+	var buffer [32]byte
+	_, ok := d.appendPlain(buffer[:0], text)
 	return ok
 }
 

@@ -3,6 +3,7 @@ package rows
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,12 +18,20 @@ import (
 type Options struct {
 	// Format is "" to take each input's likely one.
 	Format Format
+	// LogFormat or Pattern, if set, reads lines in place of a format.
+	LogFormat *LogFormat
+	Pattern   *regexp.Regexp
+	// Unwrap is "" for lines with no envelope. Comment is "" for a file with no comments.
+	Unwrap  Envelope
+	Comment string
 	// Delimiter separates the fields of a table. It is 0 to take it from the header.
 	Delimiter byte
 	NoHeader  bool
 	// Encoding is nil for UTF-8. A byte-order mark overrides it.
 	Encoding encoding.Encoding
 	Decimal  Decimal
+	// Unit, if set, is the one that durations are counted in.
+	Unit time.Duration
 	// KeepTotals counts the rows of a table that look like totals.
 	KeepTotals bool
 	// SkipBad counts and skips a bad row, which otherwise ends the file.
@@ -36,8 +45,10 @@ type Options struct {
 	TimeFormat TimeFormat
 	// Zone is that of a time with no offset. Nil is UTC.
 	Zone *time.Location
+	// Year, if set, is that of the first time with none.
+	Year int
 
-	// Time may be TimeOfArrival.
+	// Time may be TimeOfArrival, or the columns of a date and a clock with a comma between.
 	Value, Item, Weight, Time, BinBy string
 	// LabelFrom maps a label to its column, and Set to a text for all rows.
 	LabelFrom, Set map[string]string
@@ -57,6 +68,23 @@ const TimeOfArrival = "now"
 type Range[T int64 | float64] struct{ From, To T }
 
 func (r *Range[T]) excludes(n T) bool { return r != nil && (n < r.From || n >= r.To) }
+
+// check refuses options that rule each other out.
+func (o *Options) check() error {
+	switch byLines := o.LogFormat != nil || o.Pattern != nil; {
+	case o.LogFormat != nil && o.Pattern != nil:
+		return optionErrorf("give {log-format} or {pattern}, not both")
+	case byLines && (o.Format != "" && o.Format != AccessLog && o.Format != Lines || o.Delimiter != 0):
+		return optionErrorf("{log-format} and {pattern} find the fields themselves; leave out {format} and {delimiter}")
+	case o.Format == JSON && (o.Unwrap != "" || o.Comment != ""):
+		return optionErrorf("a JSON array has no lines to {unwrap} or {comment}; for a value on each line use {format} jsonl")
+	case o.Format == W3C && strings.HasPrefix("#Fields", o.Comment) && o.Comment != "":
+		return optionErrorf("{format} w3c needs its # lines; leave out {comment}")
+	case o.TimeFormat.lacksYear() && o.Year == 0:
+		return optionErrorf("{time-format} has no year; give it %%Y or %%y, or give {year}")
+	}
+	return nil
+}
 
 // Option is one of the Options as a user writes it: a flag of summaryctl, or a key of a feed.
 type Option struct {
@@ -80,7 +108,7 @@ func OptionTable() []Option {
 		{Name: "item", Usage: "take items from column `COL`", Set: setText(func(o *Options) *string { return &o.Item })},
 		{Name: "weight", Usage: "count each row as many times as column `COL` says", Set: setText(func(o *Options) *string { return &o.Weight })},
 		{
-			Name: "time", Usage: "take times from column `COL`, or now for the time of arrival (default: a log's own, else now)",
+			Name: "time", Usage: "take times from column `COL`, from two as DATE,TIME, or now for the time of arrival (default: a log's own, else now)",
 			Set: setText(func(o *Options) *string { return &o.Time }),
 		},
 		{
@@ -91,6 +119,11 @@ func OptionTable() []Option {
 		{
 			Name: "zone", Usage: "take times with no offset to be in `ZONE`, such as Europe/Berlin (default UTC)",
 			Set: setParsed(parseZone, func(o *Options) **time.Location { return &o.Zone }),
+		},
+		{Name: "year", Usage: "take the first time with no year to be in `YEAR`, and go on from there", Set: setParsed(parseYear, func(o *Options) *int { return &o.Year })},
+		{
+			Name: "unit", Usage: "read durations such as 120ms and 1.5s as numbers of `UNIT`: " + strings.Join(unitNames, ", "), Words: unitNames,
+			Set: setParsed(parseUnit, func(o *Options) *time.Duration { return &o.Unit }),
 		},
 		{Name: "bin-by", Usage: "place rows in bins by column `COL` (default: by their values)", Set: setText(func(o *Options) *string { return &o.BinBy })},
 		{
@@ -108,6 +141,22 @@ func OptionTable() []Option {
 			Set: setParsed(ParseFormat, func(o *Options) *Format { return &o.Format }),
 		},
 		{
+			Name: "log-format", Usage: "read lines by `FORMAT`, from nginx's or Apache's configuration, or " + strings.Join(logFormatNames(), ", "),
+			Shared: true, Words: logFormatNames(), Set: setParsed(ParseLogFormat, func(o *Options) **LogFormat { return &o.LogFormat }),
+		},
+		{
+			Name: "pattern", Usage: "read lines by the named groups of the regular expression `RE`", Shared: true,
+			Set: setParsed(parsePattern, func(o *Options) **regexp.Regexp { return &o.Pattern }),
+		},
+		{
+			Name: "unwrap", Usage: "read the line inside each `ENVELOPE`: " + strings.Join(envelopeNames(), ", "), Shared: true, Words: envelopeNames(),
+			Set: setParsed(parseEnvelope, func(o *Options) *Envelope { return &o.Unwrap }),
+		},
+		{
+			Name: "comment", Usage: "skip the lines that start with `TEXT`, such as '#'", Shared: true,
+			Set: setParsed(parseComment, func(o *Options) *string { return &o.Comment }),
+		},
+		{
 			Name: "delimiter", Usage: "separate fields at `CHAR`, or tab (default: the header's comma, semicolon or tab)", Shared: true,
 			Set: setParsed(parseDelimiter, func(o *Options) *byte { return &o.Delimiter }),
 		},
@@ -121,7 +170,7 @@ func OptionTable() []Option {
 			Set: setDecimal(DecimalPoint),
 		},
 		{
-			Name: "keep-totals", Usage: "count rows that look like totals", Switch: true, Shared: true,
+			Name: "keep-totals", Usage: "count rows that look like totals or another header", Switch: true, Shared: true,
 			Set: setParsed(parseSwitch, func(o *Options) *bool { return &o.KeepTotals }),
 		},
 		{
@@ -207,6 +256,14 @@ func parseZone(name string) (*time.Location, error) {
 		return nil, errors.New("it is not a known zone; give a name such as Europe/Berlin, or UTC")
 	}
 	return zone, nil
+}
+
+func parseYear(text string) (int, error) {
+	year, err := strconv.Atoi(text)
+	if err != nil || year < 1000 || year > 9000 {
+		return 0, errors.New("give a year of four digits, such as 2025")
+	}
+	return year, nil
 }
 
 func parseDelimiter(text string) (byte, error) {

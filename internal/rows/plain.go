@@ -79,7 +79,7 @@ func endsInWord(text []byte, delimiters uint64) uint64 {
 
 // appendPlainRows adds the rows from start on, up to one that needs more thought: one that is bad,
 // skipped, or perhaps not data. It returns where it stopped.
-func (e *encoder) appendPlainRows(start int) (end, rows int) {
+func (e *encoder) appendPlainRows(start, line int) (end, rows int) {
 	p, l, b := &e.plain, e.reader.layout, e.builders[0]
 	for p.next < len(p.ends) && int(p.ends[p.next]) < start {
 		p.next++
@@ -87,7 +87,7 @@ func (e *encoder) appendPlainRows(start int) (end, rows int) {
 	text, width := p.text, l.most
 	for ends := p.ends[p.next:]; len(ends) >= width && !b.isFull(); ends = ends[width:] {
 		row := ends[:width]
-		if !isOneLine(text, row) || !l.startsData(text[start:row[0]]) || !b.appendPlainRow(text, start, row) {
+		if !l.isPlainLine(text, row) || !l.startsData(text[start:row[0]]) || !b.appendPlainRow(text, start, row, line+rows) {
 			break
 		}
 		start, rows = int(row[width-1])+1, rows+1
@@ -96,11 +96,15 @@ func (e *encoder) appendPlainRows(start int) (end, rows int) {
 	return start, rows
 }
 
-// isOneLine reports whether the last of the ends, and no other, is a line end.
-func isOneLine(text []byte, ends []uint32) bool {
+// isPlainLine reports whether the last of the ends, and no other, is a line end, and no field before
+// that is the label of totals.
+func (l *layout) isPlainLine(text []byte, ends []uint32) bool {
 	for i, end := range ends {
 		if text[end] == '\n' {
 			return i == len(ends)-1
+		}
+		if l.hasTotals && endsInTotal(text[:end]) {
+			return false
 		}
 	}
 	return false
@@ -108,22 +112,15 @@ func isOneLine(text []byte, ends []uint32) bool {
 
 // startsData reports whether a row's first field shows that it is no blank, header or totals row.
 func (l *layout) startsData(first []byte) bool {
-	if !startsVisibly(first) || l.hasTotals && mayStartTotals(first) {
+	if len(first) == 0 || int8(first[0]) <= ' ' {
 		return false
 	}
-	if !l.repeatsHeader {
-		return true
-	}
-	name := l.names[0]
-	return len(first) < len(name) || len(first) > len(name) && startsVisibly(first[len(name):]) || string(first[:len(name)]) != name
+	return !l.isTable || !l.nameIndex.mayHave(trim(first)) && (!l.hasTotals || !mayStartTotals(first))
 }
 
-// startsVisibly reports whether text starts with ASCII that is not a space.
-func startsVisibly(text []byte) bool { return len(text) > 0 && int8(text[0]) > ' ' }
-
 // appendPlainRow adds a row to every column, or leaves the builder as it was.
-func (b *builder) appendPlainRow(text []byte, start int, ends []uint32) bool {
-	size, repeatedClocks := 0, b.times.repeated
+func (b *builder) appendPlainRow(text []byte, start int, ends []uint32, line int) bool {
+	size := 0
 	for i := range b.columns {
 		c, from := &b.columns[i], start
 		if c.field > 0 {
@@ -131,15 +128,14 @@ func (b *builder) appendPlainRow(text []byte, start int, ends []uint32) bool {
 		}
 		field := text[from:ends[c.field]]
 		if !isTrimmed(field) {
-			field = bytes.TrimSpace(field)
+			field = trimSpaces(field)
 		}
 		c.rowStart = len(c.wire)
 		// The length of a short text is one byte.
 		if n := len(field); b.ascii && (c.role == itemRole || c.role == labelRole) && n > 0 && n < 0x80 {
 			c.wire = append(append(c.wire, wire.TextTag, byte(n)), field...)
-		} else if b.appendField(c, field) != nil {
+		} else if b.appendField(c, field, line) != nil {
 			b.dropRow(i + 1)
-			b.times.repeated = repeatedClocks
 			return false
 		}
 		size += len(c.wire)

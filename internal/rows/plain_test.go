@@ -58,10 +58,11 @@ func TestIndexChangesNothing(t *testing.T) {
 		for i := range outcomes {
 			file, err := openText(t, name, text, plan, []int{40, blockSize}[round/2%2])
 			if err != nil {
-				t.Fatal(err)
+				outcomes[i] = err.Error()
+				continue
 			}
 			if i == 1 {
-				file.layout.syntax = unindexed{file.layout.syntax}
+				file.blocks.syntax = unindexed{file.blocks.syntax}
 			}
 			o := readRest(t, file)
 			outcomes[i] = fmt.Sprint(o.Batch, o.lines, o.skipped, o.doubts, o.end, o.err)

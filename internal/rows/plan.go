@@ -47,7 +47,7 @@ func (p *Plan) each() []*Plan {
 // Columns returns the columns that the plan names, each once.
 func (p *Plan) Columns() []string {
 	var names []string
-	for _, w := range p.wants(defaults{}) {
+	for _, w := range p.wants(new(layout)) {
 		if w.column != "" && !slices.Contains(names, w.column) {
 			names = append(names, w.column)
 		}
@@ -62,6 +62,9 @@ func NewPlan(spec *summaryv1.Spec, options Options) (*Plan, error) {
 		return nil, errors.New("the summary is of a kind that this summaryctl does not know; use a newer one")
 	}
 	p := &Plan{Options: options, Expires: Expires(spec), spec: spec, kind: kind}
+	if err := p.check(); err != nil {
+		return nil, err
+	}
 	if err := p.checkColumns(); err != nil {
 		return nil, err
 	}
@@ -146,7 +149,8 @@ const (
 	timeRole
 	binRole
 	labelRole
-	// These two put nothing in the batch.
+	// These put nothing in the batch. A clock is the second column of a time.
+	clockRole
 	keepRole
 	rewriteRole
 )
@@ -170,18 +174,10 @@ type want struct {
 	rewrite *Rewrite
 }
 
-// defaults says what a format's rows give when no column is named.
-type defaults struct {
-	// value is set if a row is a value, even for a kind that needs none.
-	value bool
-	// time is the column of a row's own time, if the format has one.
-	time string
-}
-
-// wants lists the columns to read.
-func (p *Plan) wants(format defaults) (wants []want) {
+// wants lists the columns to read from a file.
+func (p *Plan) wants(l *layout) (wants []want) {
 	for part, plan := range p.each() {
-		for _, w := range plan.ownWants(format) {
+		for _, w := range plan.ownWants(l) {
 			w.part = part
 			wants = append(wants, w)
 		}
@@ -189,19 +185,21 @@ func (p *Plan) wants(format defaults) (wants []want) {
 	return wants
 }
 
-func (p *Plan) ownWants(format defaults) []want {
+func (p *Plan) ownWants(l *layout) []want {
 	var wants []want
 	add := func(needed bool, w want) {
 		if needed || w.column != "" {
 			wants = append(wants, w)
 		}
 	}
-	valueNeeded := !p.kind.Has(kinds.TakesBareRows) || format.value || p.spec.GetBin() != 0 && p.BinBy == ""
+	valueNeeded := !p.kind.Has(kinds.TakesBareRows) || l.rowIsValue || p.spec.GetBin() != 0 && p.BinBy == ""
 	add(p.kind.Has(kinds.TakesValues) && valueNeeded, want{role: valueRole, column: p.Value, option: optionErrorf("{value} COL")})
 	add(p.kind.Has(kinds.TakesItems), want{role: itemRole, column: p.Item, option: optionErrorf("{item} COL")})
 	add(false, want{role: weightRole, column: p.Weight, option: optionErrorf("{weight} COL")})
 	add(false, want{role: binRole, column: p.BinBy, option: optionErrorf("{bin-by} COL")})
-	add(p.Times != nil, want{role: timeRole, column: p.timeColumn(format.time), option: optionErrorf("{time} COL")})
+	date, clock := p.timeColumns(l)
+	add(p.Times != nil, want{role: timeRole, column: date, option: optionErrorf("{time} COL")})
+	add(false, want{role: clockRole, column: clock, option: optionErrorf("{time} DATE,TIME")})
 	for _, name := range p.spec.GetLabels() {
 		if _, set := p.Set[name]; !set {
 			option := optionErrorf("{label-from} %s=COL or {set} %[1]s=TEXT", name)
@@ -229,14 +227,17 @@ func (p *Plan) placesInBins(r role) bool { return r == binRole || r == valueRole
 // hasTimeBuckets holds for a kind that judges too, whose bucket the server may have yet to fill in.
 func (p *Plan) hasTimeBuckets() bool { return p.spec.GetBucket() != nil || p.kind.Has(kinds.Judges) }
 
-func (p *Plan) timeColumn(own string) string {
+// timeColumns returns the column of a row's time, or those of its date and its clock. Either may be "".
+func (p *Plan) timeColumns(l *layout) (date, clock string) {
 	switch {
 	case p.Time == TimeOfArrival:
-		return ""
+		return "", ""
 	// Times decide the last value, even with no buckets.
 	case p.Time == "" && (p.kind.Has(kinds.TakesValues) || p.hasTimeBuckets() || p.Times != nil):
-		return own
-	default:
-		return p.Time
+		return l.ownTime, ""
+	case len(l.matches(p.Time)) > 0:
+		return p.Time, ""
 	}
+	date, clock, _ = strings.Cut(p.Time, ",")
+	return strings.TrimSpace(date), strings.TrimSpace(clock)
 }

@@ -1,28 +1,31 @@
 package rows
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
+	"time"
 )
-
-var errZeroBytes = optionErrorf("it has zero bytes, so it is not UTF-8 text; " +
-	"export a workbook as CSV, unpack an archive, or give {encoding}, such as utf-16le")
 
 // Reader reads the rows of one input, whose header it has passed.
 type Reader struct {
 	name   string
 	plan   *Plan
+	format Format
 	blocks blockReader
-	// layout is nil for a table or JSON lines with no rows, not even a header.
+	// layout is nil for an input that names its own columns, and has no rows, not even a header.
 	layout *layout
-	// decimal is the plan's, unless the file gives cause for doubt.
+	// decimal is the plan's, or what the first rows show.
 	decimal Decimal
-	taken   progress
+	// audit is set if the layout has totals.
+	audit *audit
+	// hint names the options that the first line seems to need. It may be nil.
+	hint  error
+	taken progress
 	// titleLines counts the lines above the header.
 	titleLines int
 }
@@ -34,41 +37,144 @@ func NewReader(ctx context.Context, name string, source Source, format Format, p
 }
 
 func newReader(ctx context.Context, name string, source Source, format Format, plan *Plan, size int) (*Reader, error) {
-	r := &Reader{name: name, plan: plan, decimal: plan.Decimal, taken: newProgress()}
-	r.blocks = blockReader{source: source, syntax: lineSyntax{}, size: size, holdBack: plan.HoldBack, pending: block{line: 1}}
-	if format != TSV && plan.Delimiter != 0 {
-		format = CSV
+	r := &Reader{name: name, plan: plan, format: plan.formatOr(format), decimal: plan.Decimal, taken: newProgress()}
+	var again func() Source
+	switch ready, _ := source.(ReadySource); {
+	case r.format == JSON:
+		source = &arraySource{source: source}
+	case ready.Again != nil:
+		again = func() Source { return ReadySource{Text: ready.Again()} }
+	case r.format.isTable() && !plan.NoGuessing && !plan.KeepTotals:
+		kept := &recording{source: source, room: longestRecording}
+		source, again = kept, func() Source { return replay{kept} }
 	}
-	if err := r.readStart(ctx, cmp.Or(plan.Format, format)); err != nil {
-		return nil, err
+	r.blocks = blockReader{source: source, syntax: plan.wrap(lineSyntax{}), size: size, holdBack: plan.HoldBack, pending: block{line: 1}}
+	if err := r.readLayout(ctx); err != nil || r.layout == nil {
+		return r, err
 	}
-	return r, nil
+	r.blocks.syntax = plan.wrap(r.layout.syntax)
+	r.addEnvelopeTimes()
+	if !plan.NoGuessing {
+		if err := r.settle(); err != nil {
+			return nil, r.readError(err)
+		}
+	}
+	if r.layout.hasTotals {
+		r.audit, r.blocks.settled = newAudit(r, again()), r.beforeTotals
+	} else if kept, ok := source.(*recording); ok {
+		kept.stop()
+	}
+	r.watchTimes()
+	return r, r.checkFirstRows()
 }
 
-func (r *Reader) readStart(ctx context.Context, format Format) error {
-	text, err := r.blocks.peek(ctx, hasRow)
-	start := r.blocks.pending.text
-	if at := bytes.IndexByte(start[:min(len(start), 512)], 0); at >= 0 {
-		return r.lineError(1+countLines(start[:at]), errZeroBytes)
+// readLayout has the format look at the first lines, with no envelopes or comments.
+func (r *Reader) readLayout(ctx context.Context) error {
+	var start []byte
+	var firstBad error
+	_, err := r.blocks.peek(ctx, func(whole []byte) bool {
+		start, firstBad = r.plan.bareLines(whole)
+		rows := start
+		if r.format.isTable() {
+			_, rows = cutSeparator(start)
+		}
+		return hasRow(rows) || firstBad != nil && !r.plan.SkipBad
+	})
+	if !r.plan.NoGuessing {
+		if err := checkIsText(r.blocks.pending.text); err != nil {
+			return r.readError(err)
+		}
+		if hasRow(start) {
+			r.hint = r.plan.hintFor(start, r.format)
+		} else {
+			r.hint = r.plan.hintFor(r.blocks.pending.text, r.format)
+		}
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return r.readError(err)
+	switch {
+	case firstBad != nil && !hasRow(start):
+		return r.readError(r.withHint(firstBad))
+	case err != nil && !errors.Is(err, io.EOF):
+		return r.readError(r.withHint(err))
 	}
-	return formats[format](r, text)
+	read := formats[r.format]
+	switch {
+	case r.plan.LogFormat != nil:
+		read = (*Reader).readLogFormatLayout
+	case r.plan.Pattern != nil:
+		read = (*Reader).readPatternLayout
+	}
+	return r.readError(r.withHint(read(r, start)))
+}
+
+// withHint adds the hint to an error that may come of a wrong format.
+func (r *Reader) withHint(err error) error {
+	if err == nil || r.hint == nil || errors.Is(err, context.Canceled) || errors.Is(err, errJSONDocument) || errors.Is(err, errW3CAsTable) {
+		return err
+	}
+	if placed, ok := errors.AsType[*placedError](err); ok {
+		return &placedError{placed.line, r.withHint(placed.error)}
+	}
+	return optionErrorf("%s; %s", err, r.hint)
+}
+
+// addEnvelopeTimes places rows that have no time of their own by that of their envelopes.
+func (r *Reader) addEnvelopeTimes() {
+	for part, plan := range r.plan.each() {
+		hasTime := slices.ContainsFunc(r.layout.columns, func(c column) bool { return c.part == part && c.role == timeRole })
+		if r.plan.Unwrap != "" && plan.Time == "" && plan.hasTimeBuckets() && !hasTime {
+			r.layout.columns = append(r.layout.columns, column{want: want{role: timeRole, part: part}, field: envelopeTimeField})
+		}
+	}
+}
+
+// watchTimes follows each column whose times can depend on the rows around them.
+func (r *Reader) watchTimes() {
+	for i, c := range r.layout.columns {
+		plan := r.plan.each()[c.part]
+		if c.role == timeRole && (plan.Year != 0 || plan.Zone != nil && plan.Zone != time.UTC) {
+			r.layout.columns[i].order = newTimeOrder(r, c)
+			r.blocks.addWatcher(r.layout.columns[i].order)
+		}
+	}
+}
+
+// checkFirstRows refuses an input whose first rows can be read in two ways, before any is counted.
+func (r *Reader) checkFirstRows() error {
+	if r.plan.SkipBad || r.plan.NoGuessing {
+		return nil
+	}
+	whole := r.blocks.wholeRecords()
+	ready := r.blocks.ready(whole)
+	e := newEncoder(r)
+	for e.rest = (block{ready, r.blocks.pending.line}); len(e.rest.text) > 0 && e.stopped == nil; {
+		e.encode(e.rest)
+	}
+	if e.stopped == nil && r.blocks.atEnd() {
+		e.encodeLastRow(block{whole[len(ready):], e.rest.line})
+	}
+	if _, ok := errors.AsType[ambiguity](e.stopped); ok {
+		return e.stopped
+	}
+	return nil
 }
 
 // readError puts the file's name to an error, if there is one.
 func (r *Reader) readError(err error) error {
-	if err == nil {
+	placed, isPlaced := errors.AsType[*placedError](err)
+	switch {
+	case err == nil:
 		return nil
+	case isPlaced:
+		return r.lineError(placed.line, placed.error)
+	default:
+		return fmt.Errorf("%s: %w", r.name, err)
 	}
-	if errors.Is(err, errLongRecord) {
-		return r.lineError(r.blocks.pending.line, err)
-	}
-	return fmt.Errorf("%s: %w", r.name, err)
 }
 
 func (r *Reader) lineError(line int, cause error) error {
+	if r.format == JSON {
+		return fmt.Errorf("%s: element %d: %w", r.name, line, cause)
+	}
 	return fmt.Errorf("%s:%d: %w", r.name, line, cause)
 }
 
@@ -120,12 +226,17 @@ func (r *Reader) Batches(ctx context.Context, emit func(*Batch)) error {
 	if err := cmp.Or(rowErr, readErr); err != nil {
 		return err
 	}
-	// All that the blocks leave of the whole records is a last row of totals.
-	if rest := r.blocks.wholeRecords(); len(rest) > 0 {
-		emit(&Batch{Skipped: Skipped{Totals: Finding{1, r.name, r.blocks.pending.line}}, End: r.taken.mark})
-		r.blocks.discard(len(rest))
+	// All that the blocks leave of the whole records is a last row that is named like totals.
+	rest := r.blocks.wholeRecords()
+	if len(rest) == 0 {
+		return nil
 	}
-	return nil
+	e := newEncoder(r)
+	batch := e.encodeLastRow(block{rest, r.blocks.pending.line})
+	batch.End, batch.Unended = r.End()
+	emit(batch)
+	r.blocks.discard(len(rest))
+	return e.stopped
 }
 
 // emitBlock emits the first batch of an encoder's block, and any more that the block needs.

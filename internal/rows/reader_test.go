@@ -17,6 +17,12 @@ import (
 
 var blockSizes = []int{1, 2, 7, 64, blockSize}
 
+// looksLikeRows reports whether a row of three fields has several lines, and two tabs in each that has any.
+func looksLikeRows(row string) bool {
+	lines := strings.Split(row, "\n")
+	return len(lines) > 1 && !slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, "\t") && strings.Count(line, "\t") != 2 })
+}
+
 func TestTablesMatchEncodingCSV(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	pieces := []string{"a", "é", ",", ";", "\t", `"`, "\n", " "}
@@ -37,7 +43,9 @@ func TestTablesMatchEncodingCSV(t *testing.T) {
 			if err := writer.WriteAll([][]string{row}); err != nil {
 				t.Fatal(err)
 			}
-			row = []string{field(), field() + "x" + field(), field()}
+			for row = nil; row == nil || writer.Comma == '\t' && looksLikeRows(strings.Join(row, "\t")); {
+				row = []string{field(), field() + "x" + field(), field()}
+			}
 			items, labels = append(items, strings.TrimSpace(row[1])), append(labels, strings.TrimSpace(row[2]))
 			lines = append(lines, strings.Count(text.String(), "\n")+1)
 		}
@@ -156,7 +164,7 @@ func TestAccessLog(t *testing.T) {
 	plan := mustPlan(t, hybridSpec(accessLogColumns[1:]...), Options{Item: "client", Time: "time"})
 	for rest, want := range map[string]string{
 		`"GET /a?b=c HTTP/1.1" 200 12 "http://r/" "An \"agent\" \\" 0.3`: `GET|/a|/a?b=c|200|12|http://r/|An \"agent\" \\`,
-		`"GET /a b HTTP/1.0" 304 -`:                                      "GET|/a b|/a b|304|-||",
+		`"GET /a b HTTP/1.0" 304 -`:                                      "GET|/a b|/a b|304|0||",
 		`"GET /" 200 1 "-" "Mozilla/5.0 (cut`:                            "GET|/|/|200|1|-|Mozilla/5.0 (cut",
 		`"-" 408 0 "-" "-"`:                                              "|||408|0|-|-",
 		`"\x16\x03 \x01" 400 0`:                                          "|||400|0||",
@@ -257,7 +265,7 @@ func BenchmarkSplit(b *testing.B) {
 	})
 	b.Run("by-row", func(b *testing.B) {
 		r, e := open(b)
-		r.layout.syntax = unindexed{r.layout.syntax}
+		r.blocks.syntax = unindexed{r.blocks.syntax}
 		for b.Loop() {
 			e.encode(r.blocks.pending)
 		}

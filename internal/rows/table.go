@@ -15,17 +15,39 @@ const (
 
 func init() {
 	for _, format := range []Format{CSV, TSV} {
-		formats[format] = func(r *Reader, start []byte) error { return r.readError(r.readTableLayout(start, format)) }
+		formats[format] = func(r *Reader, start []byte) error { return r.readTableLayout(start, format) }
 	}
 }
 
-var quotedText = regexp.MustCompile(`"[^"]*"`)
+var errW3CAsTable = optionErrorf("it is a W3C log, whose #Fields line would shift the columns of a table; give {format} w3c")
+
+var (
+	quotedText = regexp.MustCompile(`"[^"]*"`)
+	// Excel takes the delimiter from such a first line.
+	separatorLine = regexp.MustCompile(`^"?(?i:sep)=([\t -!#-~])"?[,;\t]*\r?(?:\n|$)`)
+	fieldsLine    = regexp.MustCompile(`(?m)^#Fields: `)
+)
+
+// cutSeparator returns the delimiter that a first line names, or 0, and the text after that line.
+func cutSeparator(text []byte) (delimiter byte, rest []byte) {
+	if match := separatorLine.FindSubmatch(text[:min(len(text), 1<<10)]); match != nil {
+		return match[1][0], text[len(match[0]):]
+	}
+	return 0, text
+}
 
 func (r *Reader) readTableLayout(text []byte, format Format) error {
+	named, text := cutSeparator(text)
+	if named != 0 {
+		r.blocks.discardLines(1)
+	}
 	if !hasRow(text) {
 		return nil
 	}
-	delimiters, err := r.plan.delimiters(text, format)
+	if text[0] == '#' && fieldsLine.Match(text[:lengthOfLines(text, maxTitleLines)]) {
+		return errW3CAsTable
+	}
+	delimiters, err := r.plan.delimiters(text, format, cmp.Or(r.plan.Delimiter, named))
 	if err != nil {
 		return err
 	}
@@ -33,77 +55,41 @@ func (r *Reader) readTableLayout(text []byte, format Format) error {
 	if start.least == 0 {
 		return optionErrorf("its first lines hold no row with a field in it; check the quotes and {format}")
 	}
+	return r.useTable(text, &start)
+}
+
+// useTable passes the header of a table, and finds the plan's columns in it.
+func (r *Reader) useTable(text []byte, start *tableStart) error {
 	l := &start.layout
-	l.offer = l.listNames("the header has %s")
+	l.isTable, l.offer = true, l.listNames("the header has %s")
 	if r.plan.NoHeader {
 		l.least = l.most
 		l.offer = optionErrorf("with {no-header}, the columns are 1 to %d", l.most)
-	} else if err := r.passHeader(text, &start); err != nil {
+	} else if err := r.passHeader(text, start); err != nil {
 		return err
 	}
-	if err := l.bind(r.plan.wants(defaults{})); err != nil {
+	if err := l.bind(r.plan); err != nil {
 		return err
 	}
-	r.layout, r.blocks.syntax = l, l.syntax
-	if err := r.plan.checkUnusedTimes(l, l.sampleTable(r.blocks.wholeRecords())); err != nil {
-		return err
+	r.layout = l
+	if !r.plan.NoHeader && (l.least > 1 || !r.plan.NoGuessing && !r.plan.KeepTotals) {
+		l.watchForHeaders()
 	}
-	l.repeatsHeader = !r.plan.NoHeader && l.least > 1
-	if r.plan.NoGuessing {
-		return nil
-	}
-	if l.hasTotals = !r.plan.KeepTotals && l.least > 1; l.hasTotals {
-		r.blocks.settled = l.beforeTotals
-	}
-	// Locales that separate fields with semicolons often write 1.234 for 1234.
-	if r.decimal == 0 && l.syntax == (delimited{';'}) && l.least > 1 && !r.showsDecimalPoint(r.blocks.wholeRecords()) {
-		r.decimal = doubtedPoint
-	}
+	l.hasTotals = !r.plan.NoGuessing && !r.plan.KeepTotals && l.least > 1
 	return nil
 }
 
 func (r *Reader) passHeader(text []byte, header *tableStart) error {
-	isName := func(name string) bool { return !DecimalPoint.reads([]byte(name)) && !DecimalComma.reads([]byte(name)) }
-	if header.found == 0 && !slices.ContainsFunc(header.names[:header.least], isName) {
-		return optionErrorf("its first row has numbers such as %.60q, not names; if it has no header, give {no-header}", header.names[0])
+	if header.found == 0 && !r.plan.NoGuessing {
+		if err := header.checkNames(text); err != nil {
+			return err
+		}
 	}
 	if above := text[:header.from]; hasRow(above) {
-		r.titleLines = countLines(above)
+		r.titleLines = r.blocks.pending.line - 1 + countLines(above)
 	}
-	r.blocks.discard(header.to)
+	r.blocks.discardLines(1 + countLines(text[:header.to-1]))
 	return nil
-}
-
-// sampleTable returns the first fields of each column of a table.
-func (l *layout) sampleTable(text []byte) []sample {
-	samples := make([]sample, l.most)
-	var r record
-	for row := 0; row < sampleSize && len(text) > 0; row++ {
-		length, err := l.syntax.split(text, &r)
-		if err == nil {
-			for i, field := range r.fields[:min(len(r.fields), l.most)] {
-				samples[i].add(string(trim(field)))
-			}
-		}
-		text = text[length:]
-	}
-	return samples
-}
-
-// showsDecimalPoint reports whether a number in text, such as 2.5, can be read only with one.
-func (r *Reader) showsDecimalPoint(text []byte) bool {
-	for row := new(record); len(text) > 0; {
-		length, err := r.layout.syntax.split(text, row)
-		for _, c := range r.layout.columns {
-			if err == nil && c.field < len(row.fields) && r.plan.isNumber(c.role) {
-				if field := trim(row.fields[c.field]); DecimalPoint.reads(field) && !DecimalComma.reads(field) {
-					return true
-				}
-			}
-		}
-		text = text[length:]
-	}
-	return false
 }
 
 // tableStart is a guess at a table's first row.
@@ -111,25 +97,31 @@ type tableStart struct {
 	layout
 	// The row is the text from one place to the other.
 	from, to int
-	// found counts the wanted columns that it names.
-	found int
+	// found counts the wanted columns that it names, and wanted those that have a name.
+	found, wanted int
 }
+
+const maxTitleLines = 30
 
 // findTable reads the layout of a table from its first lines. The header is the first row that
 // names the wanted columns, with the delimiter that gives it the most fields; rows above it are
 // titles. If none does, it is the row that comes nearest.
 func (p *Plan) findTable(text []byte, format Format, delimiters []byte) (best tableStart) {
-	const maxTitleLines = 30
-	wants := p.wants(defaults{})
-	for from, line := 0, 0; from < len(text) && line <= maxTitleLines; line++ {
-		row := p.readTableStart(text, from, format, delimiters, wants)
-		if best.least == 0 || row.found > best.found || row.found == best.found && best.isPaddedTitle() && row.least > 1 {
-			best = row
+	var above tableStart
+	for from, titles := 0, 0; from < len(text) && titles <= maxTitleLines; {
+		line, length := firstLine(text[from:])
+		if hasRow(line) {
+			row := p.readTableStart(text, from, format, delimiters)
+			isBetter := row.found > best.found || row.found == best.found && best.isPaddedTitle() && row.least > 1
+			if best.least == 0 || isBetter && !row.isDataUnder(&above) {
+				best = row
+			}
+			if best.least > 0 && (p.NoHeader || p.NoGuessing || best.found == best.wanted && !best.isPaddedTitle()) {
+				break
+			}
+			above = row
+			titles++
 		}
-		if best.least > 0 && (p.NoHeader || p.NoGuessing || best.found == len(wants) && !best.isPaddedTitle()) {
-			break
-		}
-		_, length := firstLine(text[from:])
 		from += length
 	}
 	return best
@@ -138,18 +130,24 @@ func (p *Plan) findTable(text []byte, format Format, delimiters []byte) (best ta
 // isPaddedTitle reports whether the row is a lone cell as a spreadsheet saves it: "Title,,,".
 func (t *tableStart) isPaddedTitle() bool { return t.least == 1 && t.most > 1 && t.found == 0 }
 
+// isDataUnder reports whether the row goes on from the one above, so that a wanted name in it is
+// there by chance.
+func (t *tableStart) isDataUnder(above *tableStart) bool {
+	return above.to == t.from && above.least >= t.least && above.syntax == t.syntax && slices.ContainsFunc(t.names, isDatum)
+}
+
 // readTableStart takes the row at the given place for the first, by the delimiter that suits it best.
-func (p *Plan) readTableStart(text []byte, from int, format Format, delimiters []byte, wants []want) tableStart {
+func (p *Plan) readTableStart(text []byte, from int, format Format, delimiters []byte) tableStart {
 	var rows []tableStart
 	for i, delimiter := range delimiters {
 		var r record
-		row := tableStart{layout: layout{syntax: delimited{delimiter}}, from: from}
+		row := tableStart{layout: layout{syntax: delimited{delimiter, p.Comment}}, from: from}
 		length, err := row.syntax.split(text[from:], &r)
 		if err == nil {
 			row.to, row.least, row.most = from+length, r.filled(), len(r.fields)
 		}
 		if !p.NoHeader {
-			row.name(r.fields, wants)
+			row.name(r.fields, p)
 		}
 		// A TSV file leaves tabs only for a header that shows it must.
 		if format == TSV && i > 0 && row.found == 0 {
@@ -162,22 +160,27 @@ func (p *Plan) readTableStart(text []byte, from int, format Format, delimiters [
 	})
 }
 
-func (t *tableStart) name(fields [][]byte, wants []want) {
+func (t *tableStart) name(fields [][]byte, p *Plan) {
+	t.names = []string{}
 	for _, field := range fields[:t.most] {
 		t.names = append(t.names, string(trim(field)))
 	}
-	for _, w := range wants {
-		if w.column != "" && len(t.matches(w.column)) > 0 {
+	for _, w := range p.wants(&t.layout) {
+		if w.column == "" {
+			continue
+		}
+		t.wanted++
+		if len(t.matches(w.column)) > 0 {
 			t.found++
 		}
 	}
 }
 
-// delimiters returns those that a table may have, the likeliest first.
-func (p *Plan) delimiters(text []byte, format Format) ([]byte, error) {
+// delimiters returns those that a table may have, the likeliest first. The given one may be 0.
+func (p *Plan) delimiters(text []byte, format Format, given byte) ([]byte, error) {
 	switch {
-	case p.Delimiter != 0:
-		return []byte{p.Delimiter}, nil
+	case given != 0:
+		return []byte{given}, nil
 	case format == TSV:
 		return []byte{'\t', ',', ';'}, nil
 	case p.NoHeader:
@@ -208,6 +211,6 @@ func (p *Plan) delimiterOfRow(text []byte) ([]byte, error) {
 	case 1:
 		return found, nil
 	default:
-		return nil, optionErrorf("its first row has both %q and %q, and no header tells which parts the fields; give {delimiter}", found[0], found[1])
+		return nil, optionErrorf("its first row has both %q and %q, and no header tells which separates the fields; give {delimiter}", found[0], found[1])
 	}
 }

@@ -3,33 +3,22 @@ package rows
 import (
 	"bytes"
 	"encoding/binary"
+	"unicode"
+	"unicode/utf8"
 	"unsafe"
 
 	"golang.org/x/text/unicode/norm"
 )
 
-// noBreakSpaces look like plain ones, and count as such.
-var noBreakSpaces = [][]byte{[]byte("\u00a0"), []byte("\u2007"), []byte("\u202f")}
-
-// isNormal reports whether appendNormal would leave text as it is. It may err towards false.
-func isNormal(text []byte) bool {
-	for _, space := range noBreakSpaces {
-		if bytes.Contains(text, space) {
-			return false
-		}
-	}
-	return norm.NFC.QuickSpan(text) == len(text)
+// isNormal reports whether notation.Text would leave a trimmed field as it is. It may err towards false.
+func isNormal(field []byte) bool {
+	return norm.NFC.QuickSpan(field) == len(field) && !bytes.ContainsFunc(field, isOddSpace)
 }
 
-// appendNormal adds text in the form that items and labels have.
-func appendNormal(normal, text []byte) []byte {
-	for _, space := range noBreakSpaces {
-		if bytes.Contains(text, space) {
-			text = bytes.ReplaceAll(text, space, []byte{' '})
-		}
-	}
-	return norm.NFC.Append(normal, text...)
-}
+func isOddSpace(r rune) bool { return r >= utf8.RuneSelf && unicode.IsSpace(r) }
+
+// isPlainText reports whether text needs no checking or normalizing.
+func isPlainText(text []byte) bool { return isASCII(text) && bytes.IndexByte(text, 0) < 0 }
 
 func isASCII(text []byte) bool {
 	var all uint64

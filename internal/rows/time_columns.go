@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,9 +13,9 @@ const sampleSize = 20
 // sample is the first fields of a column that are not missing.
 type sample []string
 
-func (s *sample) add(field string) {
-	if len(*s) < sampleSize && !isMissing([]byte(field)) {
-		*s = append(*s, field)
+func (s *sample) add(field []byte) {
+	if len(*s) < sampleSize && !isMissing(field) {
+		*s = append(*s, string(field))
 	}
 }
 
@@ -50,7 +51,7 @@ func (s sample) holdsTimes(name string) bool {
 }
 
 func looksLikeTime(name, field string) bool {
-	if _, err := new(timeReader).parse([]byte(field)); err == nil {
+	if _, err := new(timeReader).parse([]byte(field)); err == nil || errors.Is(err, errFarAhead) {
 		return !isNumeral(field) || !numberName.MatchString(name)
 	}
 	return dateOrClock.MatchString(field) ||
@@ -89,12 +90,12 @@ func (p *Plan) checkUnusedTimes(l *layout, samples []sample) error {
 	return nil
 }
 
-var plainWord = regexp.MustCompile(`^[\pL\d_.@-]{1,60}$`)
+var plainWord = regexp.MustCompile(`^[\pL\d_.@-]+$`)
 
 // asArgument writes a column's name for a command line. One that a shell would change is left for
 // the user to quote.
 func asArgument(name string) string {
-	if plainWord.MatchString(name) {
+	if len(name) <= 60 && plainWord.MatchString(name) {
 		return name
 	}
 	return "COL"

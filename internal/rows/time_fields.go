@@ -47,11 +47,17 @@ var directives = map[byte]struct {
 	'S': {shortNumber, "5"},
 	'f': {regexp.MustCompile(`^\d+`), ".9"},
 	'p': {regexp.MustCompile(`^(?i:[ap]m)`), "PM"},
+	'Z': {regexp.MustCompile(`^[A-Z]{1,5}`), ""},
 	'z': {regexp.MustCompile(`^(?:` + zoneForm + `)`), "-0700"},
 }
 
 // timeFields rewrites a time as people type it, field by field, into one that time.Parse reads.
-type timeFields struct{ layout, text string }
+type timeFields struct {
+	dateOrder    dateOrder
+	layout, text string
+	// zoneName is the field of %Z.
+	zoneName string
+}
 
 // add takes the field of a directive, and reports whether it is one.
 func (f *timeFields) add(directive byte, field string) bool {
@@ -59,6 +65,9 @@ func (f *timeFields) add(directive byte, field string) bool {
 	switch {
 	case field == "", layout == "Jan" && !abbreviates(field, monthNames), layout == "Mon" && !abbreviates(field, weekdayNames):
 		return false
+	case directive == 'Z':
+		f.zoneName = field
+		return true
 	case layout == "Jan" || layout == "Mon":
 		field = field[:3]
 	case directive == 'S' && field == "60":

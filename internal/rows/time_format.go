@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/itchyny/timefmt-go"
@@ -31,14 +32,14 @@ func ParseTimeFormat(text string) (TimeFormat, error) {
 	}
 	pattern, used := shorthands.Replace(text), ""
 	for _, directive := range regexp.MustCompile(`(?s)%.?`).FindAllString(pattern, -1) {
-		if len(directive) != 2 || !strings.Contains("YymbBdejHIMSfpzaA%", directive[1:]) {
-			return "", fmt.Errorf("%s is not one of %%Y %%y %%m %%b %%B %%d %%e %%j %%H %%I %%M %%S %%f %%p %%z %%a %%A %%F %%D %%T %%R", directive)
+		if len(directive) != 2 || !strings.Contains("YymbBdejHIMSfpzZaA%", directive[1:]) {
+			return "", fmt.Errorf("%s is not one of %%Y %%y %%m %%b %%B %%d %%e %%j %%H %%I %%M %%S %%f %%p %%z %%Z %%a %%A %%F %%D %%T %%R", directive)
 		}
 		used += directive[1:]
 	}
 	switch has := func(letters string) bool { return strings.ContainsAny(used, letters) }; {
-	case !has("Yy"):
-		return "", errors.New("give unix, unix-ms, excel, or a strftime pattern with a year, such as '%d/%m/%Y %H:%M'")
+	case !has("Yydej"):
+		return "", errors.New("give unix, unix-ms, excel, or a strftime pattern with a date, such as '%d/%m/%Y %H:%M'")
 	case has("de") && !has("mbB"):
 		return "", errors.New("it has a day but no month; the month is %m, and %M is the minute")
 	case has("M") && !has("HI") || strings.Count(used, "m") > 1:
@@ -51,11 +52,17 @@ func ParseTimeFormat(text string) (TimeFormat, error) {
 
 func (f TimeFormat) isNumber() bool { return f == unixSeconds || f == unixMillis || f == excelDays }
 
+func (f TimeFormat) has(directive string) bool {
+	return strings.Contains(strings.ReplaceAll(string(f), "%%", ""), directive)
+}
+
+func (f TimeFormat) lacksYear() bool { return f != "" && !f.isNumber() && !f.has("%Y") && !f.has("%y") }
+
 func (f TimeFormat) parts() timeParts {
-	switch pattern := strings.ReplaceAll(string(f), "%%", ""); {
-	case strings.Contains(pattern, "%z"):
+	switch {
+	case f.has("%z"):
 		return withOffset
-	case strings.Contains(pattern, "%H") || strings.Contains(pattern, "%I"):
+	case f.has("%H") || f.has("%I"):
 		return withClock
 	default:
 		return dateOnly
@@ -66,15 +73,23 @@ func (f TimeFormat) parts() timeParts {
 // and 24 as the year 24, so its result counts only if the pattern writes it as the same text.
 func (r *timeReader) parsePattern(text string) (int64, error) {
 	pattern := string(r.format)
+	if r.lackedYear = r.year != 0 && r.format.lacksYear(); r.lackedYear {
+		pattern, text = "%Y "+pattern, fmt.Sprint(r.year, " ", text)
+	}
 	t, err := timefmt.Parse(text, pattern)
-	if err != nil || timefmt.Format(t, pattern) != text {
+	if err != nil || timefmt.Format(t, pattern) != text || r.format.has("%Z") {
 		var fields timeFields
 		if !fields.addPattern(text, pattern) {
-			return 0, optionErrorf("does not match {time-format} '%s'", pattern)
+			return 0, optionErrorf("does not match {time-format} '%s'", r.format)
 		}
 		if t, err = fields.parse(); err != nil {
 			return 0, err
 		}
+		if slices.Contains([]string{"UTC", "GMT", "Z"}, fields.zoneName) {
+			return r.place(t, withOffset)
+		}
+		r.zoneName = fields.zoneName
+		defer func() { r.zoneName = "" }()
 	}
 	return r.place(t, r.format.parts())
 }

@@ -1,6 +1,8 @@
 package rows
 
 import (
+	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,6 +25,8 @@ var commonLayouts = []struct {
 	{"2006-01-02 15:04", withClock},
 	{time.DateTime, withClock},
 	{time.DateOnly, dateOnly},
+	{"02/Jan/2006:15:04:05", withClock},
+	{"2006 Jan _2 15:04:05", withClock},
 }
 
 var (
@@ -38,22 +42,52 @@ var (
 	fillers = []string{"st", "nd", "rd", "th", "the", "of", "at"}
 )
 
-// parseKnownForm reads every form that leaves no doubt. It starts with the layout that fitted last.
+// parseKnownForm reads every form that leaves no doubt. It starts with the way that fitted last.
 func (r *timeReader) parseKnownForm(text []byte) (int64, error) {
 	if whole, fraction := cutAt(text, '.'); len(whole) > 0 && allDigits(whole) && allDigits(fraction) {
+		r.lackedYear = false
 		return parseUnixBySize(whole, fraction)
 	}
+	if !r.lackedYear && !r.hadZoneName {
+		if ms, err := r.parseWholeTime(text); !errors.Is(err, errNotTime) {
+			return ms, err
+		}
+	}
+	bare, zoneName := cutZoneName(text)
+	r.zoneName, r.hadZoneName = zoneName, zoneName != ""
+	defer func() { r.zoneName = "" }()
+	if r.lackedYear = r.year != 0 && !fourDigitYear.Match(bare); r.lackedYear {
+		bare = fmt.Appendf(nil, "%d %s", r.year, bare)
+	}
+	ms, err := r.parseWholeTime(bare)
+	if errors.Is(err, errNotTime) {
+		return 0, explainTime(string(text))
+	}
+	return ms, err
+}
+
+// cutZoneName takes out an abbreviation such as CET that follows the clock.
+func cutZoneName(text []byte) (bare []byte, name string) {
+	at := namedZone.FindSubmatchIndex(text)
+	if at == nil || slices.Contains([]string{"UTC", "GMT"}, string(text[at[2]:at[3]])) {
+		return text, ""
+	}
+	return slices.Concat(text[:at[2]-1], text[at[3]:]), string(text[at[2]:at[3]])
+}
+
+// parseWholeTime returns errNotTime for text in no form that it knows.
+func (r *timeReader) parseWholeTime(text []byte) (int64, error) {
 	for range commonLayouts {
 		common := commonLayouts[r.layout]
-		if t, err := time.ParseInLocation(common.layout, string(text), time.UTC); err == nil {
+		if t, err := time.ParseInLocation(common.layout, asString(text), time.UTC); err == nil {
 			return r.place(t, common.parts)
 		}
 		r.layout = (r.layout + 1) % len(commonLayouts)
 	}
-	var fields timeFields
+	fields := timeFields{dateOrder: r.dateOrder}
 	parts, ok := fields.addKnownForm(string(text))
 	if !ok {
-		return 0, explainTime(string(text))
+		return 0, errNotTime
 	}
 	t, err := fields.parse()
 	if err != nil {
@@ -92,6 +126,12 @@ func (f *timeFields) addDate(text string, parts timeParts) bool {
 		}
 		return (parts == dateOnly) == isDigit(text[len(text)-1])
 	}
+	if match := yearLastDay.FindStringSubmatch(text); match != nil && f.dateOrder != "" {
+		for i, field := range match[1:] {
+			f.add(f.dateOrder[i], field)
+		}
+		return true
+	}
 	var years, months, days int
 	for _, word := range dateWords.FindAllString(text, -1) {
 		switch digits := countDigits([]byte(word)); {
@@ -112,14 +152,45 @@ func (f *timeFields) addDate(text string, parts timeParts) bool {
 
 var (
 	yearLastDate = regexp.MustCompile(`^(\d\d?)([-/.])(\d\d?)[-/.](\d{4}|\d\d)(?:([ T]|, )\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?)?$`)
-	namedZone    = regexp.MustCompile(`:\d\d(?:\.\d+)? ([A-Z]{2,4}T)\b`)
+	namedZone    = regexp.MustCompile(`:\d\d(?:\.\d+)?(?: ?[AaPp][Mm])? ([A-Z]{3,5})\b`)
+	// The date may be what is left around a clock.
+	yearLastDay     = regexp.MustCompile(`^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})[ T,]*$`)
+	startsWithDay   = regexp.MustCompile(`^(\d\d?)[-/.] ?(\d\d?)[-/.] ?\d{4}\b`)
+	fourDigitYear   = regexp.MustCompile(`(?:^|[^\d.,+-]|\pL[-.,]|\d[-.]\d\d?[-.])\d{4}`)
+	startsWithMonth = regexp.MustCompile(`^(?:\d\d? )?[A-Za-z]{3}`)
+	bareClock       = regexp.MustCompile(`^\d\d?:\d\d(?::\d\d)?(?:\.\d+)?(?: ?[AaPp][Mm])?$`)
 )
 
-// explainTime says why text is in no known form. Even 31/01/2024 is in none, or the load would stop
-// at 01/02/2024 with some rows counted.
+// dateOrder is the directives of a date with its year last, or "" if they are not known.
+type dateOrder string
+
+// findDateOrder returns the order that some dates need and none rules out.
+func findDateOrder(times [][]byte) dateOrder {
+	var dayFirst, monthFirst bool
+	for _, text := range times {
+		if match := startsWithDay.FindSubmatch(text); match != nil {
+			first, _ := strconv.Atoi(string(match[1]))
+			second, _ := strconv.Atoi(string(match[2]))
+			dayFirst, monthFirst = dayFirst || first > 12 && second <= 12, monthFirst || second > 12 && first <= 12
+		}
+	}
+	switch {
+	case dayFirst == monthFirst:
+		return ""
+	case dayFirst:
+		return "dmY"
+	default:
+		return "mdY"
+	}
+}
+
+// explainTime says why text is in no known form.
 func explainTime(text string) error {
-	if zone := namedZone.FindStringSubmatch(text); zone != nil && zone[1] != "GMT" {
-		return optionErrorf("names its zone %s, which can mean several; give {zone}, and a {time-format} with %[1]s as plain text", zone[1])
+	if bareClock.MatchString(text) {
+		return optionErrorf("has no date; if another column has it, give {time} DATE,TIME")
+	}
+	if _, ok := new(timeFields).addKnownForm("2000 " + text); ok && !fourDigitYear.MatchString(text) && startsWithMonth.MatchString(text) {
+		return optionErrorf("has no year; give that of the first row with {year}")
 	}
 	parts := yearLastDate.FindStringSubmatch(text)
 	if parts == nil {
@@ -146,5 +217,5 @@ func explainTime(text string) error {
 	if len(choices) == 0 {
 		return errNotTime
 	}
-	return optionErrorf("is in a form that may have the day or the month first; give {time-format} %s", strings.Join(choices, " or "))
+	return ambiguity{optionErrorf("is in a form that may have the day or the month first; give {time-format} %s", strings.Join(choices, " or "))}
 }

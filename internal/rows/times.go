@@ -1,13 +1,17 @@
 package rows
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"strconv"
 	"time"
 )
 
-const secondsPerDay = 24 * 60 * 60
+const (
+	secondsPerDay = 24 * 60 * 60
+	yearMs        = 366 * secondsPerDay * 1000
+)
 
 var (
 	// A summary takes times in the years 100 to 9899.
@@ -15,6 +19,10 @@ var (
 	// In the years 1990 to 2100 the size of a Unix time tells its unit.
 	minUnixMs, endUnixMs = yearStartMs(1990), yearStartMs(2101)
 
+	// startMs spares most rows a look at the clock.
+	startMs = time.Now().UnixMilli()
+
+	errFarAhead     = ambiguity{optionErrorf("is over a year ahead as a Unix time; give {time-format} unix, unix-ms or a pattern such as '%%Y%%m%%d%%H'")}
 	errNotTime      = optionErrorf("is not a time in a known form, such as 2024-01-31T09:30:00Z; give its form with {time-format}")
 	errNoSuchTime   = errors.New("is not on the calendar or the clock")
 	errTimeRange    = errors.New("is not in the years 100 to 9899")
@@ -31,10 +39,19 @@ type timeReader struct {
 	decimal Decimal
 	// zone is that of a time with no offset. Nil is UTC.
 	zone *time.Location
-	// repeated counts the times that the zone's clocks showed twice.
-	repeated uint64
+	// year is that of a time with none, or 0. dateOrder is that of a date with its year last.
+	year      int
+	dateOrder dateOrder
 
-	// Neighbouring rows often have the same time. This is the last that could be read in only one way.
+	// These are about the last time: how much later the zone's clocks showed it again, if they did,
+	// and whether it had no year.
+	repeatMs   int64
+	lackedYear bool
+	// zoneName is the abbreviation in the time that is being read. hadZoneName is set if the last had one.
+	zoneName    string
+	hadZoneName bool
+
+	// Neighbouring rows often have the same time.
 	lastText []byte
 	lastMs   int64
 	// layout is the index of the common layout that fitted last.
@@ -43,14 +60,45 @@ type timeReader struct {
 	steadyFrom, steadyTo, steadyOffset int64
 }
 
+func newTimeReader(r *Reader, c column) timeReader {
+	plan := r.plan.each()[c.part]
+	return timeReader{format: plan.TimeFormat, decimal: r.decimal, zone: plan.Zone, year: plan.Year, dateOrder: c.dateOrder}
+}
+
+func (r *timeReader) setYear(year int) {
+	if year != r.year {
+		r.year, r.lastText = year, r.lastText[:0]
+	}
+}
+
+// parseAt reads the time at a line, with what the rows around it show. The order may be nil.
+func (r *timeReader) parseAt(text []byte, line int, order *timeOrder) (int64, error) {
+	if r.year != 0 {
+		r.setYear(order.years.at(line))
+	}
+	ms, err := r.parse(text)
+	if err != nil || r.repeatMs == 0 {
+		return ms, err
+	}
+	switch order.passes.at(line) {
+	case firstPass:
+		return ms, nil
+	case secondPass:
+		return ms + r.repeatMs, nil
+	default:
+		return 0, errRepeatedClock
+	}
+}
+
+// parse takes the earlier moment for a time that the clocks showed twice.
 func (r *timeReader) parse(text []byte) (int64, error) {
 	if len(text) > 0 && string(text) == string(r.lastText) {
 		return r.lastMs, nil
 	}
-	repeated := r.repeated
+	r.repeatMs, r.lastText = 0, r.lastText[:0]
 	ms, err := r.parseAnew(text)
-	if err == nil && r.repeated == repeated {
-		r.lastText, r.lastMs = append(r.lastText[:0], text...), ms
+	if err == nil {
+		r.lastText, r.lastMs = append(r.lastText, text...), ms
 	}
 	return ms, err
 }
@@ -81,10 +129,15 @@ func parseUnixBySize(whole, fraction []byte) (int64, error) {
 	if len(whole) < fewestDigits || len(whole) > mostDigits {
 		return 0, errNotUnixTime
 	}
-	digits := string(whole) + string(fraction) + "000"
-	ms, _ := strconv.ParseInt(digits[:12+len(whole)%3], 10, 64)
+	digits := [mostDigits]byte([]byte("0000000000000000000"))
+	copy(digits[copy(digits[:], whole):], fraction)
+	ms, _ := strconv.ParseInt(string(digits[:12+len(whole)%3]), 10, 64)
 	if ms < minUnixMs || ms >= endUnixMs {
 		return 0, errNotUnixTime
+	}
+	// 2025030309 is an hour in 2025, and a Unix time in 2034.
+	if ms > startMs+yearMs && ms > time.Now().UnixMilli()+yearMs {
+		return 0, errFarAhead
 	}
 	return ms, nil
 }
@@ -143,6 +196,9 @@ func (r *timeReader) place(t time.Time, parts timeParts) (int64, error) {
 // inZone returns the first moment at which the zone's clocks showed wall, which counts seconds as
 // if in UTC. A date with no clock stands for the start of its day, even if that has no midnight.
 func (r *timeReader) inZone(wall int64, hasClock bool) (int64, error) {
+	if r.zoneName != "" {
+		return r.inNamedZone(wall)
+	}
 	if r.zone == nil || wall >= r.steadyFrom && wall < r.steadyTo {
 		return wall - r.steadyOffset, nil
 	}
@@ -153,7 +209,7 @@ func (r *timeReader) inZone(wall int64, hasClock bool) (int64, error) {
 	}
 	switch shownBefore, shownAfter := r.offsetAt(wall-before) == before, r.offsetAt(wall-after) == after; {
 	case shownBefore && shownAfter && hasClock:
-		r.repeated++
+		r.repeatMs = (before - after) * 1000
 	case shownBefore:
 	case shownAfter:
 		return wall - after, nil
@@ -161,6 +217,16 @@ func (r *timeReader) inZone(wall int64, hasClock bool) (int64, error) {
 		return 0, errSkippedClock
 	}
 	return wall - before, nil
+}
+
+// inNamedZone takes the offset that the zone has under an abbreviation, then or in the other season.
+func (r *timeReader) inNamedZone(wall int64) (int64, error) {
+	for _, days := range []int64{-2, 2, -183, 183} {
+		if name, offset := time.Unix(wall+days*secondsPerDay, 0).In(cmp.Or(r.zone, time.UTC)).Zone(); name == r.zoneName {
+			return wall - int64(offset), nil
+		}
+	}
+	return 0, ambiguity{optionErrorf("names its zone %s, which can mean several; give a {zone} that has it, such as America/Chicago for CST", r.zoneName)}
 }
 
 func (r *timeReader) offsetAt(unix int64) int64 {

@@ -40,6 +40,8 @@ func TestTimes(t *testing.T) {
 		{"", "Europe/Berlin", "2024-01-31T09:30:00.12Z", []string{
 			"1706693400.12", "1706693400120", "1706693400120999", "1706693400120999999", "1706693400120.5", "2024-01-31 10:30:00,12",
 		}},
+		{"", "Europe/Berlin", "2024-10-27T01:30:00Z", []string{"2024-10-27 02:30 CET", "2024-10-27 03:30:00.0 CEST", "Sun Oct 27 02:30:00 CET 2024"}},
+		{"%d.%m.%y %H:%M %Z", "America/New_York", "2024-11-03T05:30:00Z", []string{"03.11.24 01:30 EDT", "03.11.24 00:30 EST", "03.11.24 05:30 UTC"}},
 		{"", "UTC", "1990-01-01T00:00:00Z", []string{"631152000", "631152000000", "631152000000000000"}},
 		{"", "UTC", "2016-12-31T23:59:59Z", []string{"2016-12-31T23:59:60Z"}},
 		{"", "Europe/Berlin", "2024-10-27T00:30:00Z", []string{"2024-10-27 02:30"}},
@@ -68,9 +70,12 @@ func TestWhatIsNoTime(t *testing.T) {
 		texts        []string
 	}{
 		{"", "in a known form", []string{
-			"", "01/anF/1970:00:30:00 +0100", "Jan 31 09:30:00", "31-Jan-24", "Jan 2024 09:30", "Jan 31 09:30:00 2024 -05", "2024-01-31 13:00 PM",
+			"", "01/anF/1970:00:30:00 +0100", "31-Jan-24", "Jan 2024 09:30", "Jan 31 09:30:00 2024 -05", "2024-01-31 13:00 PM",
 			"2024-01-31T09:30:00+25:00", "2024-01-31T09", "13/13/2024", "1.70669E+12", "1 2 Jan 2024", "Jan 2024 09:3031",
 		}},
+		{"", "--year", []string{"Jan 31 09:30:00", "31 Jan 09:30"}},
+		{"", "--time DATE,TIME", []string{"09:30:00"}},
+		{"", "over a year ahead", []string{"4099123123"}},
 		{"", "not on the calendar", []string{"2023-02-29T00:00:00Z", "2024-13-01", "31 April 2024", "2024-01-31 24:00"}},
 		{"", "not a Unix time", []string{"0", "2024", "2024.10", "20240131", "45322.5", "631151999", "4133980800", "17066934000", "20240131093000"}},
 		{"", "--time-format '%d/%m/%Y' or '%m/%d/%Y'", []string{"03/04/2024"}},
@@ -94,7 +99,7 @@ func TestWhatIsNoTime(t *testing.T) {
 }
 
 func TestPatternsThatWouldMisread(t *testing.T) {
-	for _, pattern := range []string{"dd/MM/yyyy", "%H:%M", "%Y-%M-%d", "%F %H:%m", "%F %I:%M", "%F %p %I", "%F %Z", "%Y%"} {
+	for _, pattern := range []string{"dd/MM/yyyy", "%H:%M", "%Y-%M-%d", "%F %H:%m", "%F %I:%M", "%F %p %I", "%F %Q", "%Y%"} {
 		if _, err := ParseTimeFormat(pattern); err == nil {
 			t.Errorf("%s was accepted", pattern)
 		}
@@ -126,10 +131,10 @@ func TestWallClocksReadBack(t *testing.T) {
 			change, _ := time.Unix(5e8+random.Int64N(2e9), 0).In(r.zone).ZoneBounds()
 			for range 30 {
 				moment := change.Add(time.Duration(random.NormFloat64() * float64([]time.Duration{time.Hour, 48 * time.Hour}[random.IntN(2)])))
-				text, repeated := moment.Format(time.DateTime), r.repeated
+				text := moment.Format(time.DateTime)
 				ms, err := r.parse([]byte(text))
 				got := time.UnixMilli(ms).In(r.zone)
-				if err != nil || got.Format(time.DateTime) != text || got.After(moment) || got.Unix() != moment.Unix() && r.repeated == repeated {
+				if err != nil || got.Format(time.DateTime) != text || got.After(moment) || got.Unix() != moment.Unix() && (ms+r.repeatMs)/1000 != moment.Unix() {
 					t.Fatalf("%s: got %v, %v", moment, got, err)
 				}
 			}
@@ -139,13 +144,11 @@ func TestWallClocksReadBack(t *testing.T) {
 
 func TestTimeReadAgainIsTheSame(t *testing.T) {
 	r := timeReaderFor(t, "", "Europe/Berlin")
-	var repeated uint64
 	for _, text := range []string{"", "2024-01-31", "2024-01-31", "2024-10-27 02:30", "2024-10-27 02:30", "x", "x", "2024-01-31", ""} {
 		fresh := timeReaderFor(t, "", "Europe/Berlin")
 		want, wantErr := fresh.parse([]byte(text))
-		repeated += fresh.repeated
-		if got, err := r.parse([]byte(text)); got != want || (err == nil) != (wantErr == nil) || r.repeated != repeated {
-			t.Errorf("%q: got %d, %v and %d repeated clocks; want %d, %v and %d", text, got, err, r.repeated, want, wantErr, repeated)
+		if got, err := r.parse([]byte(text)); got != want || (err == nil) != (wantErr == nil) || r.repeatMs != fresh.repeatMs {
+			t.Errorf("%q: got %d, %v and a repeat after %d; want %d, %v and %d", text, got, err, r.repeatMs, want, wantErr, fresh.repeatMs)
 		}
 	}
 }

@@ -4,56 +4,35 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"strings"
+	"unicode"
 )
 
 var (
 	// An item may well be called "total". None is likely to be called "subtotal".
 	totalWords     = []string{"total", "totals", "totale", "totaal", "sum", "summe", "gesamt"}
-	onlyTotalWords = []string{"grand total", "subtotal", "sub-total", "sub total"}
+	onlyTotalWords = []string{"grand total", "subtotal", "sub-total", "sub total", "gesamtsumme", "gesamtergebnis"}
 
 	amount = regexp.MustCompile(`^[-+−(\p{Sc}\p{Zs}]*\.?\d[\d.,'’\p{Zs}]*([eE][-+]?\d+)?[)%\p{Sc}\p{Zs}]*$`)
+
+	errFalseTotals = ambiguity{optionErrorf("the row is named like totals, but no amount in it is the sum of the rows above it; " +
+		"if it is data, give {keep-totals}")}
 )
 
-// rowKind says whether a row of a table is data.
-type rowKind int
+// totalsName says how much a row's label sounds like totals.
+type totalsName int
 
 const (
-	dataRow rowKind = iota
-	// A totalsRow is a word such as "Total" and then only amounts and empty fields.
-	totalsRow
-	// A doubtfulRow is that with no empty field. It is a totals row if it is the last, else data.
-	doubtfulRow
-	// A headerRow repeats the header, as where files are joined.
-	headerRow
+	noTotalsName totalsName = iota
+	// A partialName starts or ends with such a word, as "North Total" and "Total Recall" do.
+	partialName
+	// A plainName is "Total" or "Sum", in a row with no empty field.
+	plainName
+	// A sureName is "Subtotal", or "Total" beside an empty field.
+	sureName
 )
 
-// kindOf costs an ordinary row two short comparisons.
-func (l *layout) kindOf(fields [][]byte) rowKind {
-	if last := l.least - 1; l.repeatsHeader && last < len(fields) {
-		if field, name := fields[last], l.names[last]; len(field) >= len(name) && field[0] == name[0] && l.isHeader(fields) {
-			return headerRow
-		}
-	}
-	if l.hasTotals && len(fields) > 1 && mayStartTotals(fields[0]) {
-		return l.kindOfTotals(fields)
-	}
-	return dataRow
-}
-
-func (l *layout) isHeader(fields [][]byte) bool {
-	for i := l.least - 1; i >= 0; i-- {
-		field := trim(fields[i])
-		if i == 0 {
-			// A joined file brings its byte-order mark, which hides any quote after it.
-			field = bytes.Trim(field, "\ufeff\"")
-		}
-		if string(field) != l.names[i] {
-			return false
-		}
-	}
-	return true
-}
-
+// mayStartTotals and endsInTotal cost an ordinary field one short comparison.
 func mayStartTotals(field []byte) bool {
 	if len(field) < 3 {
 		return len(field) == 0
@@ -65,48 +44,83 @@ func mayStartTotals(field []byte) bool {
 	return false
 }
 
-func (l *layout) kindOfTotals(fields [][]byte) rowKind {
-	first := slices.IndexFunc(fields, hasRow)
-	if first < 0 || !mayStartTotals(fields[first]) {
-		return dataRow
+func endsInTotal(field []byte) bool {
+	return len(field) >= len("total") && field[len(field)-1]|lowerCaseBit == 'l' && hasTotalAtEnd(field)
+}
+
+func hasTotalAtEnd(field []byte) bool {
+	return bytes.EqualFold(field[len(field)-len("total"):], []byte("total"))
+}
+
+// totalsName looks for a label, followed by nothing but amounts and empty fields. The label is the
+// first field with text, or any that ends in "total".
+func (l *layout) totalsName(fields [][]byte) totalsName {
+	if len(fields) < 2 {
+		return noTotalsName
 	}
-	word := bytes.TrimRight(trim(fields[first]), ": ")
-	is := func(known string) bool { return len(word) == len(known) && bytes.EqualFold(word, []byte(known)) }
-	certain := slices.ContainsFunc(onlyTotalWords, is)
-	if !certain && !slices.ContainsFunc(totalWords, is) {
-		return dataRow
+	first := slices.IndexFunc(fields, hasRow)
+	label := slices.IndexFunc(fields[:len(fields)-1], endsInTotal)
+	if label < 0 && (first < 0 || !mayStartTotals(trim(fields[first]))) {
+		return noTotalsName
+	}
+	label = max(label, first)
+	name := nameOfLabel(strings.ToLower(string(bytes.TrimRight(trim(fields[label]), ": "))))
+	if name == noTotalsName {
+		return name
 	}
 	amounts := 0
-	for _, field := range fields[first+1:] {
+	for _, field := range fields[label+1:] {
 		if field = trim(field); amount.Match(field) {
 			amounts++
 		} else if !isMissing(field) {
-			return dataRow
+			return noTotalsName
 		}
 	}
 	switch {
 	case amounts == 0:
-		return dataRow
-	case certain || 1+amounts < l.least:
-		return totalsRow
-	default:
-		return doubtfulRow
+		return noTotalsName
+	case label > first:
+		return partialName
+	case name == plainName && 1+amounts < l.least:
+		return sureName
 	}
+	return name
+}
+
+func nameOfLabel(label string) totalsName {
+	words := strings.FieldsFunc(label, func(r rune) bool { return !unicode.IsLetter(r) })
+	switch {
+	case slices.Contains(onlyTotalWords, label):
+		return sureName
+	case slices.Contains(totalWords, label):
+		return plainName
+	case len(words) == 0:
+		return noTotalsName
+	}
+	for _, word := range []string{words[0], words[len(words)-1]} {
+		if slices.Contains(totalWords, word) || slices.Contains(onlyTotalWords, word) {
+			return partialName
+		}
+	}
+	return noTotalsName
 }
 
 // beforeTotals returns whole records without their last row, if that may be a totals row. The row
 // thus waits until another follows, and no mark covers it: a new export may add rows above it.
-func (l *layout) beforeTotals(text []byte) []byte {
+func (r *Reader) beforeTotals(text []byte) []byte {
 	// So much text after the row is not kept waiting.
 	const longestTail = maxRecord / 4
-	var r record
+	var row record
+	syntax := r.blocks.syntax
 	for end := len(text); end > 0 && len(text)-end < longestTail; {
 		start := bytes.LastIndexByte(text[:end-1], '\n') + 1
-		if _, err := l.syntax.split(text[start:end], &r); err != nil {
+		_, err := syntax.split(text[start:end], &row)
+		if err != nil && !isNoRow(err) {
 			break
 		}
-		if r.filled() > 0 {
-			if kind := l.kindOf(r.fields); (kind == totalsRow || kind == doubtfulRow) && l.syntax.whole(text[:start]) == start {
+		if row.filled() > 0 {
+			if r.layout.totalsName(row.fields) != noTotalsName && syntax.whole(text[:start]) == start &&
+				r.audit.verdict(r.blocks.pending.line+countLines(text[:start]), row.fields) != isData {
 				return text[:start]
 			}
 			break

@@ -26,7 +26,7 @@ type compareFlags struct {
 }
 
 // unusedInput are the INPUT flags of columns that compare has no use for.
-var unusedInput = []string{"value", "time", "time-format", "zone", "bin-by", "label-from", "set"}
+var unusedInput = []string{"value", "time", "time-format", "zone", "year", "unit", "bin-by", "label-from", "set"}
 
 func addCompareFlags(command *cobra.Command) *compareFlags {
 	f, flags := &compareFlags{memory: "64KiB", options: compare.Options{Memory: 64 << 10}}, command.Flags()

@@ -14,12 +14,13 @@ import (
 // inputHelp is for the help of each command that reads rows.
 const inputHelp = `With no FILE, or -, rows come from standard input. The format follows the extension
 (.csv, .tsv, .jsonl, and .log for an access log); any other file has one value or item a
-line. Files may be packed with gzip or zstd. COL is a header name, a dotted JSON path or,
-with --no-header, a number from 1. An access log has the columns client, time, method,
-path, target, status, bytes, referrer and agent. A label comes from the column of its name.
-A row of totals, or with a missing number or an empty item, is skipped and reported; any
-other bad row stops the load. With time buckets, a file that has a column of times needs
---time COL, or --time now.`
+line. Files may be packed with gzip, zstd or bzip2. COL is a header name, a dotted JSON path
+or, with --no-header, a number from 1. An access log has the columns client, time, method,
+path, target, status, bytes, referrer and agent; for more, such as request_time, give the
+server's own --log-format. A label comes from the column of its name. A row of totals, or
+with a missing number or an empty item, is skipped and reported; any other bad row stops
+the load. With time buckets, a file that has a column of times needs --time COL, or
+--time now.`
 
 // inputFlags are the flags that say how to read rows.
 type inputFlags struct {

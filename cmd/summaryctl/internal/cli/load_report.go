@@ -44,12 +44,8 @@ func (a *app) reportLoad(result load.Result, err error) error {
 
 func (a *app) reportDoubts(doubts rows.Doubts) {
 	if totals := doubts.Totals; totals.Rows > 0 {
-		a.notef("Took %s named like totals for data, %s, as more rows follow; remove any real totals, or confirm with --keep-totals.",
+		a.notef("Took %s named like totals for data, %s, as no amount there is a sum and more rows follow; --keep-totals confirms that.",
 			rowsText(totals.Rows), placeText(totals))
-	}
-	if doubts.RepeatedClocks > 0 {
-		a.notef("Took the earlier moment for %s that the clocks of --zone showed twice; only an offset can tell them apart.",
-			printable.Plural(doubts.RepeatedClocks, "time"))
 	}
 }
 

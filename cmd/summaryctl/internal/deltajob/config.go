@@ -55,7 +55,9 @@ func ReadConfig(path string) (*Config, error) {
 		return nil, err
 	}
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	values, err := loader.LoadBytes(bytes.TrimPrefix(text, []byte("\uFEFF")))
+	// The library ends a continued line at the LF of a CRLF.
+	text = bytes.ReplaceAll(bytes.TrimPrefix(text, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
+	values, err := loader.LoadBytes(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -109,7 +109,7 @@ func (f fields) value(column int) (float64, bool, error) {
 	}
 	number, err := parseNumber(text)
 	switch {
-	case errors.Is(err, rows.ErrMissingNumber), strings.EqualFold(strings.TrimSpace(text), `\N`): // Hive writes \N.
+	case errors.Is(err, rows.ErrMissingNumber):
 		return 0, false, nil
 	case err != nil:
 		return 0, false, fmt.Errorf("column %d: %.60q is not a number, up to %g in size", column, text, rows.MaxNumber)

@@ -4,7 +4,8 @@ package input
 import (
 	"context"
 	"io"
-	"io/fs"
+	"math"
+	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -17,13 +18,14 @@ import (
 func Open(ctx context.Context, name string, r io.Reader, plan *rows.Plan) (*File, error) {
 	file := &File{closed: make(chan struct{})}
 	// This waits for the first bytes.
-	text := func() io.Reader { return rows.Decode(Unpack(r), plan.Encoding) }
+	text := func(r io.Reader) io.Reader { return rows.Decode(Unpack(r), plan.Encoding) }
 	var source rows.Source
-	if isRegular(r) {
-		source = rows.ReadySource{Text: text()}
+	if regular, start, ok := asRegular(r); ok {
+		again := func() io.Reader { return text(io.NewSectionReader(regular, start, math.MaxInt64-start)) }
+		source = rows.ReadySource{Text: text(r), Again: again}
 	} else {
 		pipe := &pipeSource{chunks: make(chan []byte), closed: file.closed}
-		go func() { pipe.pump(text()) }()
+		go func() { pipe.pump(text(r)) }()
 		source = pipe
 	}
 	var err error
@@ -44,20 +46,28 @@ type File struct {
 // Close lets go of the reader, and does not close it. A read of a pipe may still be outstanding.
 func (f *File) Close() { close(f.closed) }
 
-func isRegular(r io.Reader) bool {
-	file, ok := r.(fs.File)
-	if !ok {
-		return false
+// asRegular returns the regular file that r reads, and the place that it has come to.
+func asRegular(r io.Reader) (file *os.File, start int64, ok bool) {
+	if file, ok = r.(*os.File); !ok {
+		return nil, 0, false
 	}
-	info, err := file.Stat()
-	return err == nil && info.Mode().IsRegular()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return nil, 0, false
+	}
+	start, err := file.Seek(0, io.SeekCurrent)
+	return file, start, err == nil
 }
 
 // laterSuffixes matches what rotation and packing add to a name: access.log.1, access.log-20240131.gz.
-var laterSuffixes = regexp.MustCompile(`([-._0-9]|\.gz|\.zstd?)+$`)
+var laterSuffixes = regexp.MustCompile(`([-._0-9]|\.gz|\.bz2|\.zstd?)+$`)
 
 func formatOf(path string) rows.Format {
-	switch filepath.Ext(laterSuffixes.ReplaceAllString(strings.ToLower(path), "")) {
+	name := laterSuffixes.ReplaceAllString(strings.ToLower(path), "")
+	// This is Apache's own name for it.
+	if strings.HasSuffix(name, "access_log") {
+		return rows.AccessLog
+	}
+	switch filepath.Ext(name) {
 	case ".csv":
 		return rows.CSV
 	case ".tsv":

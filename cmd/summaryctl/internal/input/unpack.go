@@ -2,6 +2,8 @@ package input
 
 import (
 	"bufio"
+	"bytes"
+	"compress/bzip2"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +19,7 @@ const (
 	pzstdMagic = "\x50\x2a\x4d\x18"
 )
 
-// Unpack returns the bytes of a file, which may be packed with gzip or zstd.
+// Unpack returns the bytes of a file, which may be packed with gzip, zstd or bzip2.
 func Unpack(file io.Reader) io.Reader {
 	r := bufio.NewReader(file)
 	var packed packedReader
@@ -31,10 +33,21 @@ func Unpack(file io.Reader) io.Reader {
 		// With no goroutines of its own, the decoder needs no closing.
 		packed.format = "zstd"
 		packed.text, packed.err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1))
+	case isBzip2(r):
+		packed.format, packed.text = "bzip2", bzip2.NewReader(r)
 	default:
 		return r
 	}
 	return &packed
+}
+
+// isBzip2 looks past the magic, which is plain letters, for that of a block or of the stream's end.
+func isBzip2(r *bufio.Reader) bool {
+	if !startsWith(r, "BZh") {
+		return false
+	}
+	start, _ := r.Peek(len("BZh91AY&SY"))
+	return bytes.HasSuffix(start, []byte("1AY&SY")) || bytes.HasSuffix(start, []byte("\x17rE8P\x90"))
 }
 
 // startsWith waits for no more bytes than it takes to tell.
@@ -60,6 +73,9 @@ func (r *packedReader) Read(buffer []byte) (n int, err error) {
 	}
 	if r.err == nil || errors.Is(r.err, io.EOF) {
 		return n, r.err
+	}
+	if errors.Is(r.err, zstd.ErrWindowSizeExceeded) || errors.Is(r.err, zstd.ErrDecoderSizeExceeded) {
+		return n, errors.New("it was packed by zstd --long with a window over 512 MiB; pipe it in through zstd -dc --long=31")
 	}
 	return n, fmt.Errorf("its %s data is cut short or damaged (%w); get a whole copy", r.format, r.err)
 }

@@ -1,0 +1,73 @@
+package rows
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+)
+
+var errNoMatch = optionErrorf("the line does not match {pattern}")
+
+func parsePattern(text string) (*regexp.Regexp, error) {
+	pattern, err := compilePattern(text)
+	if err == nil && len(groupNames(pattern)) == 0 {
+		return nil, errors.New("it has no named group; write each field as (?P<NAME>...)")
+	}
+	return pattern, err
+}
+
+func groupNames(pattern *regexp.Regexp) (names []string) {
+	for _, name := range pattern.SubexpNames() {
+		if name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (r *Reader) readPatternLayout([]byte) error {
+	pattern := r.plan.Pattern
+	known := namedLayout(groupNames(pattern), "the pattern has %s")
+	if slices.Contains(known.names, "time") {
+		known.ownTime = "time"
+	}
+	l, err := r.pick(known, false)
+	if err != nil {
+		return err
+	}
+	syntax := &patternSyntax{pattern: pattern, width: len(l.names)}
+	for _, name := range pattern.SubexpNames() {
+		syntax.fieldOf = append(syntax.fieldOf, slices.Index(l.names, name))
+	}
+	l.syntax, r.layout = syntax, l
+	return nil
+}
+
+// patternSyntax takes fields from the first match in each line.
+type patternSyntax struct {
+	lineSyntax
+	pattern *regexp.Regexp
+	// fieldOf gives each group's field, or -1. Groups of one name share it.
+	fieldOf []int
+	width   int
+}
+
+func (p *patternSyntax) split(text []byte, r *record) (int, error) {
+	r.reset()
+	line, length := firstLine(text)
+	if !hasRow(line) {
+		return length, nil
+	}
+	line = withoutMarks(line)
+	match := p.pattern.FindSubmatchIndex(line)
+	if match == nil {
+		return length, errNoMatch
+	}
+	r.startPicked(p.width, line)
+	for group, field := range p.fieldOf {
+		if field >= 0 && match[2*group] >= 0 {
+			r.fields[field] = line[match[2*group]:match[2*group+1]]
+		}
+	}
+	return length, nil
+}
