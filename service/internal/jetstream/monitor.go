@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
 const maxReportBytes = 4 << 20
@@ -41,6 +42,8 @@ type report struct {
 			// Replicas are the other servers. Only the leader lists them.
 			Replicas []struct {
 				Offline bool `json:"offline"`
+				// Silent is the time since it last answered this leader, or 0 if it never has. A killed one counts as offline only after minutes.
+				Silent time.Duration `json:"active"`
 			} `json:"replicas"`
 		} `json:"meta"`
 	} `json:"jetstream"`
@@ -136,7 +139,7 @@ func countServers(reports []report) (seen, down, size int) {
 		case meta.Leader != "":
 			size = max(size, meta.Size)
 			for _, other := range meta.Replicas {
-				if other.Offline {
+				if other.Offline || other.Silent == 0 || other.Silent > callLimit {
 					down++
 				}
 			}

@@ -16,6 +16,8 @@ const (
 	// envelopeBytes is the most that its subjects add to a message.
 	envelopeBytes  = 1 << 10
 	pulledMessages = 1024
+	// earlyPulls may come before all servers of a cluster have heard of a new consumer.
+	earlyPulls = 10
 	// consumerKeptFor is how long JetStream keeps the consumer of a reader that was killed.
 	consumerKeptFor = 5 * time.Second
 )
@@ -70,8 +72,13 @@ func (c *consumer) pull(ctx context.Context, messages uint64, bytes int64, take 
 	if err := c.node.bulk.PublishRequest(js.DefaultAPIPrefix+"CONSUMER.MSG.NEXT."+c.stream+"."+c.name, reply, request); err != nil {
 		return explain(err)
 	}
+	known := c.pending
 	for c.pending = 0; messages > 0 && bytes > 0; {
 		got, err := c.next(ctx, wait+time.Second)
+		if errors.Is(err, nats.ErrNoResponders) && c.pulls < earlyPulls && c.node.pause(retryAfter/earlyPulls) {
+			c.pending = known
+			return nil
+		}
 		if err != nil {
 			return explain(err)
 		}

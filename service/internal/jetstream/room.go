@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// leastMargin covers the writes that are under way, and those of other nodes, in a small store.
+const leastMargin = 256 << 20
+
 // room is what a node knows of the space in JetStream. Its sizes are those of one copy, and 0 if they are not known.
 type room struct {
 	making chore
@@ -16,8 +19,8 @@ type room struct {
 	lock sync.Mutex
 	// The limits are the account's, the smallest server's, and the use at which NATS has refused a write.
 	accountLimit, serverLimit, refusedAt int64
-	// free is what the fullest server has left above its margin, less what this node has written since it said so.
-	free int64
+	// spent is all that this node has written. It may go up to allowed, before the fullest server is into its margin.
+	spent, allowed int64
 	// short, unless nil, is why the node adds no rows, and has not since the time shortSince.
 	short      error
 	shortSince time.Time
@@ -38,19 +41,27 @@ func (r *room) limit() (least int64) {
 	return least
 }
 
-// measure keeps a margin on each server, since one that reaches its limit leads no stream, and then not even a purge works.
-func (r *room) measure(reports []report) {
+func (r *room) spentSoFar() int64 {
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	return r.spent
+}
+
+// measure takes reports that were asked for when so much had been spent. It keeps a margin on each server,
+// since one in a cluster that passes its limit replicates nothing, not even a purge.
+func (r *room) measure(reports []report, spent int64) {
 	var limits, free []int64
 	for _, report := range reports {
 		if config := report.JetStream.Config; config != nil && config.MaxStorage > 0 {
+			margin := max(config.MaxStorage/16, min(config.MaxStorage/4, leastMargin))
 			limits = append(limits, config.MaxStorage)
-			free = append(free, config.MaxStorage-config.MaxStorage/16-report.JetStream.Stats.Storage)
+			free = append(free, config.MaxStorage-margin-report.JetStream.Stats.Storage)
 		}
 	}
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	if len(limits) > 0 {
-		r.serverLimit, r.free = slices.Min(limits), slices.Min(free)
+		r.serverLimit, r.allowed = slices.Min(limits), spent+slices.Min(free)
 	}
 }
 
@@ -58,10 +69,10 @@ func (r *room) measure(reports []report) {
 func (r *room) spend(bytes int) error {
 	r.lock.Lock()
 	defer r.lock.Unlock()
-	if r.serverLimit > 0 && int64(bytes) > r.free {
+	if r.serverLimit > 0 && r.spent+int64(bytes) > r.allowed {
 		return storeFull(errors.New("a server is near its max_file_store"))
 	}
-	r.free -= int64(bytes)
+	r.spent += int64(bytes)
 	return nil
 }
 

@@ -3,7 +3,6 @@ package jetstream
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -124,7 +123,7 @@ func (n *Node) makeRoom(ctx context.Context) {
 		return
 	}
 	// Without its monitoring port, this is all that can be learned of a server's limit.
-	if codeOf(cause) == serverFull {
+	if codeOf(cause) == serverFull && !r.released {
 		used, _ := n.measureAccount(ctx) // It is 0 after an error.
 		r.lock.Lock()
 		r.refusedAt = max(r.refusedAt, used)
@@ -137,12 +136,12 @@ func (n *Node) makeRoom(ctx context.Context) {
 	case err == nil && r.logged:
 		n.config.Logger.Info("JetStream's store has room again")
 	case err != nil && !r.logged && ctx.Err() == nil:
-		n.config.Logger.Error("JetStream's store is full, so this node takes no rows", "error", err)
+		n.config.Logger.Error("JetStream's store has no room, so this node takes no rows", "error", err)
 	}
 	r.logged = err != nil
-	if err == nil {
-		r.short, r.released = nil, false
-	}
+	// If NATS did not answer, callers learn that and try again.
+	r.short = err
+	r.released = r.released && err != nil
 }
 
 func (n *Node) compactAll(ctx context.Context) error {
@@ -156,14 +155,14 @@ func (n *Node) compactAll(ctx context.Context) error {
 		}
 	}
 	n.room.released = true
-	errs := []error{n.tidy(ctx)}
+	failed := n.tidy(ctx)
 	// The small ones go first, and leave their room to the large.
 	partitions := slices.SortedFunc(maps.Values(n.partitions), func(a, b *partition) int {
 		return cmp.Compare(a.progress().replica.MemoryBytes(), b.progress().replica.MemoryBytes())
 	})
 	for _, p := range partitions {
 		n.pollServers(ctx)
-		errs = append(errs, p.compact(ctx))
+		failed = cmp.Or(p.compact(ctx), failed)
 	}
 	// The reserve must do for the other nodes' partitions too, or this one's rows would take their room.
 	largest := n.nextCheckpointBytes()
@@ -176,7 +175,8 @@ func (n *Node) compactAll(ctx context.Context) error {
 	}
 	n.pollServers(ctx)
 	if err := n.fillReserve(ctx, largest); err != nil {
-		return errors.Join(err, cmp.Or(errs...), n.releaseReserve(ctx))
+		// A partition that NATS kept from being compacted may yet free enough.
+		return cmp.Or(n.releaseReserve(ctx), failed, err)
 	}
 	return nil
 }

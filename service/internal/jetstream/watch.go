@@ -95,8 +95,9 @@ func (n *Node) checkSynced() error {
 
 // pollServers notes what the monitoring ports say. A server may have come back with another configuration.
 func (n *Node) pollServers(ctx context.Context) {
+	spent := n.room.spentSoFar()
 	reports, _ := n.monitors.poll(ctx) // A server that is down stores nothing.
-	n.room.measure(reports)
+	n.room.measure(reports, spent)
 	n.condition.lock.Lock()
 	defer n.condition.lock.Unlock()
 	n.condition.unsynced = checkReports(reports)
