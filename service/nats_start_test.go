@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -67,11 +70,16 @@ func TestANodeChecksThatEveryServerSyncs(t *testing.T) {
 	wantRefusedAtStart(t, monitored(nats, "nats://user:secret@host"), "URL number 1")
 	wantNoStreams(t, nats.Connect())
 
-	n := startWith(t, monitored(other, other.Monitors()...))
+	// Behind this port, a server that syncs gives way to one that does not.
+	var behind atomic.Pointer[string]
+	behind.Store(&other.Monitors()[0])
+	port := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, *behind.Load()+r.URL.Path, http.StatusFound)
+	}))
+	defer port.Close()
+	n := startWith(t, monitored(other, port.URL))
 	n.update("s", "spec{stats{}} batch{rows:1}")
-	other.StopAll()
-	other.Options(0).SyncAlways = false
-	other.StartAll()
+	behind.Store(&monitors[2])
 	eventually(t, "the node notices the new configuration", func() bool {
 		_, err := n.tryUpdate("s", "batch{rows:1}")
 		return status.Code(err) == codes.Unavailable && strings.Contains(err.Error(), "sync_interval: always") && !n.isHealthy()

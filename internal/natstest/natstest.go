@@ -3,6 +3,7 @@ package natstest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/url"
 	"slices"
@@ -47,8 +48,23 @@ func StartInProcess(t testing.TB) *Cluster {
 // Dial connects to the first server with no socket, whatever the address.
 func (c *Cluster) Dial(_, _ string) (net.Conn, error) { return c.servers[0].InProcessConn() }
 
+// start tries again on other ports, since another program may take one before its server does.
 func start(t testing.TB, size int, configure []func(*server.Options)) *Cluster {
 	t.Helper()
+	for tries := 1; ; tries++ {
+		c := newCluster(t, size, configure)
+		c.launch()
+		if c.find(patience/3, c.isReady) >= 0 {
+			return c
+		}
+		c.StopAll()
+		if tries == 3 {
+			t.Fatal("NATS does not start")
+		}
+	}
+}
+
+func newCluster(t testing.TB, size int, configure []func(*server.Options)) *Cluster {
 	c := &Cluster{t: t, servers: make([]*server.Server, size)}
 	ports := freePorts(t, 2*size)
 	var routes []*url.URL
@@ -69,18 +85,21 @@ func start(t testing.TB, size int, configure []func(*server.Options)) *Cluster {
 		c.options, c.URLs = append(c.options, options), append(c.URLs, fmt.Sprint("nats://127.0.0.1:", ports[i]))
 	}
 	t.Cleanup(c.StopAll)
-	c.StartAll()
 	return c
 }
 
+// freePorts picks below the range that the system gives out, so that no connection takes one while its server is stopped.
 func freePorts(t testing.TB, count int) (ports []int) {
-	for range count {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
+	const from, to = 10_000, 32_000
+	for tries := 0; len(ports) < count; tries++ {
+		port := from + rand.IntN(to-from)
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+		if err == nil {
+			defer listener.Close()
+			ports = append(ports, port)
+		} else if tries > 100 {
 			t.Fatal(err)
 		}
-		defer listener.Close()
-		ports = append(ports, listener.Addr().(*net.TCPAddr).Port)
 	}
 	return ports
 }
@@ -88,6 +107,11 @@ func freePorts(t testing.TB, count int) (ports []int) {
 // StartAll starts the servers that are not running, and waits for a leader that knows them all.
 func (c *Cluster) StartAll() {
 	c.t.Helper()
+	c.launch()
+	c.await(c.isReady)
+}
+
+func (c *Cluster) launch() {
 	for i, options := range c.options {
 		if c.servers[i] == nil {
 			started, err := server.NewServer(options.Clone())
@@ -98,24 +122,32 @@ func (c *Cluster) StartAll() {
 			c.servers[i] = started
 		}
 	}
-	c.await(func(s *server.Server) bool {
-		if len(c.servers) == 1 {
-			return s.ReadyForConnections(patience)
-		}
-		return s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == len(c.servers)
-	})
 }
 
-// await returns the first running server of which is holds.
-func (c *Cluster) await(is func(*server.Server) bool) int {
-	c.t.Helper()
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+func (c *Cluster) isReady(s *server.Server) bool {
+	if len(c.servers) == 1 {
+		return s.ReadyForConnections(time.Second)
+	}
+	return s.JetStreamIsLeader() && len(s.JetStreamClusterPeers()) == len(c.servers)
+}
+
+// find returns the first running server of which is holds, or -1 if there is none within some time.
+func (c *Cluster) find(within time.Duration, is func(*server.Server) bool) int {
+	for deadline := time.Now().Add(within); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if i := slices.IndexFunc(c.servers, func(s *server.Server) bool { return s != nil && is(s) }); i >= 0 {
 			return i
 		}
 	}
-	c.t.Fatal("NATS has elected no leader")
-	return 0
+	return -1
+}
+
+func (c *Cluster) await(is func(*server.Server) bool) int {
+	c.t.Helper()
+	i := c.find(patience, is)
+	if i < 0 {
+		c.t.Fatal("NATS has elected no leader")
+	}
+	return i
 }
 
 // StopLeader stops the server that leads a stream.
@@ -142,7 +174,7 @@ func (c *Cluster) stop(i int) {
 // Server returns one of the servers, which must be running.
 func (c *Cluster) Server(i int) *server.Server { return c.servers[i] }
 
-// Options returns those with which a server is next started.
+// Options returns those with which a server was started.
 func (c *Cluster) Options(i int) *server.Options { return c.options[i] }
 
 // Monitored is an option that opens each server's monitoring port, and makes it sync each write.
@@ -150,16 +182,15 @@ func Monitored(options *server.Options) {
 	options.HTTPHost, options.HTTPPort, options.SyncAlways = "127.0.0.1", server.RANDOM_PORT, true
 }
 
-// Monitors returns the URLs of the monitoring ports. A restarted server has the same.
+// Monitors returns the URLs of the monitoring ports.
 func (c *Cluster) Monitors() (urls []string) {
-	for i, running := range c.servers {
-		c.options[i].HTTPPort = running.MonitorAddr().Port
+	for _, running := range c.servers {
 		urls = append(urls, "http://"+running.MonitorAddr().String())
 	}
 	return urls
 }
 
-// Configured returns an option that takes the accounts from a configuration file's text.
+// Configured returns an option that takes more options from a configuration file's text.
 func Configured(t testing.TB, text string) func(*server.Options) {
 	return func(options *server.Options) {
 		if err := options.ProcessConfigString(text); err != nil {

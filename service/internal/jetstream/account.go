@@ -81,7 +81,7 @@ func (a *account) open(ctx context.Context, config Config) (err error) {
 	return a.setUp(ctx, config)
 }
 
-func (a *account) close() {
+func (a *account) disconnect() {
 	a.conn.Close()
 	a.bulk.Close()
 	a.monitors.client.CloseIdleConnections()

@@ -12,12 +12,14 @@ type chore struct {
 	// done is nil unless the job runs, and is closed when it ends.
 	done      chan struct{}
 	restUntil time.Time
+	// woken is set if the job has something to do that its latest run may have missed.
+	woken bool
 }
 
 // run waits for the job, unless it has just been done. The job outlasts its caller.
 func (c *chore) run(ctx context.Context, n *Node, job func(context.Context)) error {
 	c.lock.Lock()
-	if c.done == nil && !time.Now().Before(c.restUntil) && n.spawn(func() { c.work(n, job) }) {
+	if c.done == nil && (c.woken || !time.Now().Before(c.restUntil)) && n.spawn(func() { c.work(n, job) }) {
 		c.done = make(chan struct{})
 	}
 	done := c.done
@@ -34,10 +36,15 @@ func (c *chore) run(ctx context.Context, n *Node, job func(context.Context)) err
 }
 
 func (c *chore) work(n *Node, job func(context.Context)) {
-	began := time.Now()
-	job(n.ctx)
 	c.lock.Lock()
 	defer c.lock.Unlock()
+	var began time.Time
+	for again := true; again; again = c.woken && n.ctx.Err() == nil {
+		began, c.woken = time.Now(), false
+		c.lock.Unlock()
+		job(n.ctx)
+		c.lock.Lock()
+	}
 	close(c.done)
 	c.done = nil
 	c.restUntil = time.Now().Add(max(n.config.Tuning.WatchEvery/2, min(4*time.Since(began), time.Minute)))
@@ -47,5 +54,5 @@ func (c *chore) work(n *Node, job func(context.Context)) {
 func (c *chore) wake() {
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	c.restUntil = time.Time{}
+	c.woken = true
 }

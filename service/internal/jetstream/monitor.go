@@ -67,7 +67,7 @@ func newMonitors(server Server) (m monitors, err error) {
 }
 
 // poll returns the reports of the servers that answer, each once, and why the others do not.
-func (m monitors) poll(ctx context.Context) (reports []report, silent error) {
+func (m monitors) poll(ctx context.Context) (reports []report, silent []error) {
 	all, errs := make([]report, len(m.urls)), make([]error, len(m.urls))
 	var asking sync.WaitGroup
 	for i, address := range m.urls {
@@ -79,7 +79,7 @@ func (m monitors) poll(ctx context.Context) (reports []report, silent error) {
 			reports = append(reports, r)
 		}
 	}
-	return reports, errors.Join(errs...)
+	return reports, slices.DeleteFunc(errs, func(err error) bool { return err == nil })
 }
 
 func (m monitors) ask(ctx context.Context, address *url.URL) (r report, err error) {
@@ -113,14 +113,14 @@ func (m monitors) verify(ctx context.Context, connectedID string) error {
 	case !slices.ContainsFunc(reports, func(r report) bool { return r.ID == connectedID }):
 		gap = errors.New("--nats-monitor does not show the server that this node is connected to")
 	case size == 0:
-		return errors.Join(errors.New("no server of --nats-monitor has JetStream with a leader"), silent)
-	case seen+min(down, len(m.urls)-len(reports)) < size:
+		return errors.Join(errors.New("no server of --nats-monitor has JetStream with a leader"), errors.Join(silent...))
+	case seen+min(down, len(silent)) < size:
 		gap = fmt.Errorf("--nats-monitor shows %d of the %d servers of JetStream", seen, size)
 	default:
 		return nil
 	}
-	if silent != nil {
-		return fmt.Errorf("%w: %w", gap, silent)
+	if len(silent) > 0 {
+		return fmt.Errorf("%w: %w", gap, errors.Join(silent...))
 	}
 	return refusal{fmt.Errorf("%w; give it the monitoring port of every server", gap)}
 }

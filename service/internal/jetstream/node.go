@@ -98,7 +98,7 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 	account := &account{monitors: monitors, inFlight: semaphore.NewWeighted(sharedBytes)}
 	n := &Node{config: config, account: account, partitions: map[uint32]*partition{}}
 	if err := n.join(ctx); err != nil {
-		account.close()
+		account.disconnect()
 		return nil, fmt.Errorf("join the cluster on JetStream: %w", err)
 	}
 	n.merged.held, n.roster.failedAt = map[string]*mergedObject{}, map[string]time.Time{}
@@ -192,7 +192,7 @@ func (n *Node) Close() {
 	n.stop()
 	n.closing.Unlock()
 	n.running.Wait()
-	n.account.close()
+	n.disconnect()
 	if n.peers != nil {
 		n.peers.Close()
 	}

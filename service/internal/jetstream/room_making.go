@@ -9,6 +9,7 @@ import (
 	"time"
 
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
+	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
 // Refusing reports whether a full store keeps the node from taking rows.
@@ -176,7 +177,10 @@ func (n *Node) compactAll(ctx context.Context) error {
 	n.pollServers(ctx)
 	if err := n.fillReserve(ctx, largest); err != nil {
 		// A partition that NATS kept from being compacted may yet free enough.
-		return cmp.Or(n.releaseReserve(ctx), failed, err)
+		if fault.ReasonOf(failed) == fault.StorageFailed {
+			err = failed
+		}
+		return cmp.Or(n.releaseReserve(ctx), err)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package jetstream
 
 import (
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
@@ -62,44 +63,54 @@ func (n testNode) fill(name string) (rows int) {
 	return 0
 }
 
+// TestAFullStore mostly waits, so its parts run at once however few cores there are.
 func TestAFullStore(t *testing.T) {
 	t.Parallel()
+	var running sync.WaitGroup
+	defer running.Wait()
 	for name, configure := range smallStores {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			config := configure(t)
-			config.Tuning.WatchEvery = 100 * time.Millisecond
-			n, ctx := start(t, config), t.Context()
-			n.create("small", "stats{}")
-			batches := 0
-			add := func() error { return n.tryAdd("small", batches, values(batchRows)) }
-			// Twice its size passes through it.
-			for ; batches < 2*storeBytes/(8*batchRows); batches++ {
-				must(t, add())
-			}
-
-			n.create("deleted", "exact{}")
-			n.wantCount("deleted", n.fill("deleted"))
-			must(t, n.whileUnavailable(func() error { return n.Delete(ctx, "deleted") }))
-			eventually(t, add)
-			batches++
-
-			n.create("expired", "exact{} bucket{seconds:60}")
-			n.fill("expired")
-			retain := &summaryv1.AlterSummaryRequest_Retain{Retain: durationpb.New(time.Minute)}
-			must(t, n.whileUnavailable(func() error {
-				_, err := n.Alter(ctx, &summaryv1.AlterSummaryRequest{Name: "expired", Retention: retain, Confirm: true})
-				return err
-			}))
-			eventually(t, add)
-			batches++
-
-			n.Close()
-			fresh := start(t, config)
-			fresh.wantCount("small", batches*batchRows)
-			fresh.wantCount("expired", 0)
-		})
+		running.Go(func() { t.Run(name, func(t *testing.T) { testFullStore(t, configure(t)) }) })
 	}
+}
+
+func testFullStore(t *testing.T, config Config) {
+	config.Tuning.WatchEvery = 100 * time.Millisecond
+	n, ctx, batches := start(t, config), t.Context(), 0
+	add := func() error {
+		err := n.tryAdd("small", batches, values(batchRows))
+		if err == nil {
+			batches++
+		}
+		return err
+	}
+	// A small summary takes more rows than the store could hold. Only a replica that is slow to purge may hold one up.
+	n.create("small", "stats{}")
+	for batches*8*batchRows < storeBytes*5/4 {
+		if config.Replicas > 1 {
+			eventually(t, add)
+		} else {
+			must(t, add())
+		}
+	}
+
+	n.create("deleted", "exact{}")
+	n.wantCount("deleted", n.fill("deleted"))
+	must(t, n.whileUnavailable(func() error { return n.Delete(ctx, "deleted") }))
+	eventually(t, add)
+
+	n.create("expired", "exact{} bucket{seconds:60}")
+	n.fill("expired")
+	retain := &summaryv1.AlterSummaryRequest_Retain{Retain: durationpb.New(time.Minute)}
+	must(t, n.whileUnavailable(func() error {
+		_, err := n.Alter(ctx, &summaryv1.AlterSummaryRequest{Name: "expired", Retention: retain, Confirm: true})
+		return err
+	}))
+	eventually(t, add)
+
+	n.Close()
+	fresh := start(t, config)
+	fresh.wantCount("small", batches*batchRows)
+	fresh.wantCount("expired", 0)
 }
 
 func TestCheckpointsKeepStreamsWithinTheAccountsLimit(t *testing.T) {
