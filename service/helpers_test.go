@@ -6,12 +6,14 @@ import (
 	"context"
 	"errors"
 	"flag"
+	"fmt"
 	"io"
 	"log"
 	"log/slog"
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	gocmp "github.com/google/go-cmp/cmp"
@@ -130,6 +132,9 @@ type node struct {
 	config  service.Config
 	service *service.Service
 	conn    *grpc.ClientConn
+	// running is service, for the links of other nodes.
+	running atomic.Pointer[service.Service]
+	links   links
 }
 
 func start(t tester) *node { return startWith(t, service.Config{}) }
@@ -158,6 +163,7 @@ func (n *node) open() {
 	n.service, err = service.Open(n.config)
 	must(n.t, err)
 	n.t.Cleanup(n.stop)
+	n.running.Store(n.service)
 	n.conn, err = n.service.Dial()
 	must(n.t, err)
 	n.SummaryServiceClient = summaryv1.NewSummaryServiceClient(n.conn)
@@ -166,7 +172,11 @@ func (n *node) open() {
 func (n *node) stop() {
 	if running := n.service; running != nil {
 		n.service = nil
-		must(n.t, errors.Join(n.conn.Close(), running.Close()))
+		must(n.t, n.conn.Close())
+		// Over links there is no time to drain.
+		if err := running.Close(); n.links == nil || !strings.Contains(fmt.Sprint(err), "may lack rows") {
+			must(n.t, err)
+		}
 	}
 }
 

@@ -1,13 +1,16 @@
 package service_test
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"strings"
 	"testing"
 
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service"
 	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/model"
 )
 
 func TestWeightLimitHoldsForUpdatesAndMerges(t *testing.T) {
@@ -62,16 +65,25 @@ func TestCellLimitCountsOnlyNewCells(t *testing.T) {
 }
 
 func TestOriginLimit(t *testing.T) {
-	n := startWith(t, service.Config{InMemory: true})
-	var last string
-	for range 1024 {
-		last = n.merge("s", n.snapshotOf(`stats{}`, `rows:1`)).GetOrigins()[0].GetId()
+	if testing.Short() {
+		t.Skip("it holds 100,000 origins")
 	}
-	wantFault(t, errorOf(n.tryMerge("s", n.snapshotOf(`stats{}`, `rows:1`))), fault.LimitExceeded, "1025 origins", "forget")
-	wantFault(t, errorOf(n.tryUpdate("s", `batch{rows:1}`)), fault.LimitExceeded, "1025 origins")
+	n := startWith(t, service.Config{InMemory: true})
+	spec, err := model.NewSpec(parse[summaryv1.Spec](t, `stats{}`))
+	must(t, err)
+	full := model.Holding{Spec: spec}
+	for range 100_000 {
+		history := model.History{Origin: model.NewOrigin(), Version: 1, Runs: []model.Run{{ID: 1, FirstVersion: 1}}}
+		full.Parts = append(full.Parts, model.Part{Ledger: model.Ledger{History: history}, Cells: model.CellsOf(nil)})
+	}
+	var snapshot bytes.Buffer
+	must(t, model.WriteSnapshot(t.Context(), &snapshot, full.View()))
+	last := n.merge("s", snapshot.Bytes()).GetOrigins()[0].GetId()
+	wantFault(t, errorOf(n.tryMerge("s", n.snapshotOf(`stats{}`, `rows:1`))), fault.LimitExceeded, "100001 origins", "forget")
+	wantFault(t, errorOf(n.tryUpdate("s", `batch{rows:1}`)), fault.LimitExceeded, "100001 origins")
 	must(t, n.tryForget("s", last))
 	n.update("s", `batch{rows:1}`)
-	wantEqual(t, n.merge("copy", n.serialize("s")).GetCount(), 1024)
+	n.wantCount("s", 1)
 }
 
 func TestLargestBatchAndTextAreTaken(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/chunks"
@@ -13,7 +14,7 @@ import (
 )
 
 func (s *summaryServer) Serialize(request *summaryv1.SerializeRequest, stream summaryv1.SummaryService_SerializeServer) error {
-	return s.backend.Serialize(stream.Context(), request.GetName(), func(chunk []byte) error {
+	return s.backend.Serialize(stream.Context(), request.GetName(), nil, func(chunk []byte) error {
 		return stream.Send(&summaryv1.SerializeResponse{Chunk: chunk})
 	})
 }
@@ -50,9 +51,18 @@ func nextChunk(stream summaryv1.SummaryService_MergeServer) ([]byte, error) {
 }
 
 func (s *summaryServer) ForgetOrigin(ctx context.Context, request *summaryv1.ForgetOriginRequest) (*summaryv1.ForgetOriginResponse, error) {
-	origin, err := model.ParseOrigin(request.GetOrigin())
-	if err != nil {
-		return nil, err
+	ids := request.GetOrigins()
+	if request.GetOrigin() != "" || len(ids) == 0 {
+		ids = append(ids, request.GetOrigin())
 	}
-	return &summaryv1.ForgetOriginResponse{}, s.backend.Forget(ctx, request.GetName(), origin)
+	var origins []model.Origin
+	for _, id := range ids {
+		origin, err := model.ParseOrigin(id)
+		if err != nil {
+			return nil, err
+		}
+		origins = append(origins, origin)
+	}
+	slices.SortFunc(origins, model.Origin.Compare)
+	return &summaryv1.ForgetOriginResponse{}, s.backend.Forget(ctx, request.GetName(), slices.Compact(origins)...)
 }

@@ -1,8 +1,10 @@
 package service_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -46,8 +48,10 @@ func TestForgetDropsAMergedOriginUntilItIsMergedAgain(t *testing.T) {
 		alone, shard := n.serialize("s"), n.snapshotOf(`stats{}`, `values:[2, 4]`)
 		origin := n.merge("s", shard).GetOrigins()[0].GetId()
 		origins := n.describe("s").GetOrigins()
-		wantMessage(t, origins[slices.IndexFunc(origins, func(o *summaryv1.Origin) bool { return !o.GetOwn() })],
-			fmt.Sprintf(`id:%q version:2 count:2 cells:1`, origin))
+		merged := origins[slices.IndexFunc(origins, func(o *summaryv1.Origin) bool { return !o.GetOwn() })]
+		host, err := os.Hostname()
+		must(t, errors.Join(err, merged.GetChanged().CheckValid()))
+		wantMessage(t, merged, fmt.Sprintf(`id:%q version:2 count:2 cells:1 node:%q changed{%v}`, origin, host, merged.GetChanged()))
 		must(t, n.tryForget("s", origin))
 		n.wantSnapshot("s", alone)
 		restart()

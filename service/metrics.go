@@ -23,7 +23,7 @@ import (
 func (s *Service) Metrics() prometheus.Collector {
 	m := s.meters
 	all := []prometheus.Collector{
-		m.rows, m.refusals, m.updateSeconds, m.commitSeconds, m.memoryLimit, prometheus.CollectorFunc(s.collectSizes), prometheus.CollectorFunc(s.feeds.Collect),
+		m.rows, m.refusals, m.updateSeconds, m.commitSeconds, m.memoryLimit, prometheus.CollectorFunc(s.collectSizes), prometheus.CollectorFunc(s.collectSync), prometheus.CollectorFunc(s.feeds.Collect),
 		gauge("summaryd_memory_bytes", "About how much memory this node's cells take.", func() float64 { return float64(s.backend.MemoryBytes()) }),
 	}
 	// On NATS the rows do not pass through the data directory.

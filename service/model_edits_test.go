@@ -86,6 +86,7 @@ func (w *world) alter(n *modelNode, widths []time.Duration) {
 	wantEqual(w.t, modelSize{response.GetCount(), response.GetCells()}, dropped)
 	if !request.GetDryRun() {
 		n.modelSummary = altered
+		n.oweOnly(n.keeps)
 	}
 }
 
@@ -198,6 +199,7 @@ func (w *world) forget(n *modelNode) {
 		origin := oneOf(w, merged)
 		must(w.t, n.tryForget(modelName, origin.id))
 		n.forget(origin)
+		n.oweOnly(func(r heldRow) bool { return r.origin != origin })
 		w.newProducer(n) // The origin may have had its place.
 	}
 }
@@ -212,5 +214,6 @@ func (w *world) create(n *modelNode) {
 
 func (w *world) delete(n *modelNode) {
 	n.delete(modelName)
+	n.oweOnly(func(heldRow) bool { return false })
 	w.create(n)
 }

@@ -124,6 +124,7 @@ func (w *world) noteWritten(n *modelNode, rows []modelRow) {
 		}
 	}
 	w.written += len(rows)
+	w.taken = append(w.taken, passing(added.rows, n.keeps)...)
 	n.take(added)
 	w.send(w.twin, &summaryv1.UpdateRequest{Name: n.own.id, Spec: w.specOf(forever), Batch: w.batchOf(rows)})
 }
@@ -171,6 +172,8 @@ func (w *world) restore(n *modelNode) {
 	n.spec, n.modelSummary = n.backups[i].spec, n.backups[i].summary
 	n.own = nil
 	n.expire()
+	n.oweOnly(func(heldRow) bool { return false })
+	n.owe(n.rows)
 }
 
 func (w *world) kill(n *modelNode) {
@@ -248,7 +251,7 @@ func (w *world) withCluster(asked *modelNode, use func(asked *node, all holdings
 	all := holdings{}
 	for i, n := range w.nodes {
 		config := n.copyData()
-		config.Peers = addresses
+		config.Peers, config.Sync = addresses, service.SyncConfig{}
 		peer := startWith(w.t, config)
 		defer peer.stop()
 		go func(running *service.Service) { _ = running.Serve(listeners[i]) }(peer.service)

@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,7 +16,7 @@ import (
 )
 
 var (
-	sequences     = flag.Int("sequences", 16, "how many sequences TestModel runs")
+	sequences     = flag.Int("sequences", 20, "how many sequences TestModel runs")
 	firstSequence = flag.Int("first-sequence", 0, "the seed of TestModel's first sequence")
 )
 
@@ -43,6 +44,7 @@ var modelKinds = []modelKind{
 type modelNode struct {
 	*node
 	modelSummary
+	modelSource
 	// spec is the one that the summary was made with. Writers go on sending it.
 	spec *summaryv1.Spec
 	// producer has sent the rows produced.
@@ -62,7 +64,7 @@ type modelBackup struct {
 	summary modelSummary
 }
 
-// world is three nodes that go through random steps.
+// world is a few nodes that go through random steps.
 type world struct {
 	*rand.Rand
 	t     *testing.T
@@ -74,6 +76,9 @@ type world struct {
 	origins   []*modelOrigin
 	snapshots []modelSnapshot
 	written   int
+	// taken has each row at each level that took it, in order.
+	taken []heldRow
+	steps []modelStep
 	// erased has the rows of the last erase.
 	erased []modelRow
 }
@@ -95,17 +100,22 @@ func TestModel(t *testing.T) {
 func newWorld(t *testing.T, seed int) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), t: t, kind: modelKinds[seed%len(modelKinds)]}
 	w.twin = startWith(t, service.Config{InMemory: true})
-	for range 3 {
+	fleet := modelFleets[seed%len(modelFleets)]
+	if w.steps = modelStepKinds; len(fleet[0]) > 0 {
+		w.steps = slices.Concat(modelStepKinds, modelSyncSteps)
+	}
+	for range fleet {
 		n := &modelNode{node: startWith(t, service.Config{MaxCells: w.kind.maxCells})}
 		w.create(n)
 		w.nodes = append(w.nodes, n)
 	}
+	w.connect(fleet)
 	return w
 }
 
 func (w *world) run() {
 	var deck []modelStep
-	for _, step := range modelStepKinds {
+	for _, step := range w.steps {
 		for range step.weight {
 			deck = append(deck, step)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/summaryd/summaryd/internal/wire"
 	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/flow"
+	"github.com/summaryd/summaryd/service/internal/upstream"
 )
 
 const (
@@ -72,12 +73,13 @@ func (s *Service) setServing(services []string, serving bool) {
 }
 
 func (s *Service) register(server registrar) {
-	handlers := &summaryServer{backend: meteredBackend{s.backend, s.meters}, clock: s.catalog.Clock, accept: s.catalog.CheckSnapshot}
+	handlers := &summaryServer{backend: meteredBackend{s.backend, s.meters}, clock: s.catalog.Clock, accept: s.catalog.CheckSnapshot, source: s.source}
 	server.RegisterService(summaryService(), handlers)
 	summaryv1.RegisterClusterServiceServer(server, handlers)
 	summaryv1.RegisterAdminServiceServer(server, handlers)
 	s.registerFeeds(server)
 	peerv1.RegisterPeerServiceServer(server, s.backend.Cluster().Server())
+	peerv1.RegisterSyncServiceServer(server, &upstream.Server{Target: s.backend, Accept: s.catalog.CheckSnapshot})
 	if s.stream != nil {
 		peerv1.RegisterPartitionServiceServer(server, s.stream.PartitionServer())
 	}

@@ -24,6 +24,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/feeds"
 	"github.com/summaryd/summaryd/service/internal/jetstream"
+	"github.com/summaryd/summaryd/service/internal/upstream"
 )
 
 // DefaultMaxCells is the limit on one summary's cells where Config sets none.
@@ -55,11 +56,15 @@ type Config struct {
 	ClusterSize int
 	// NATS, if set, keeps the summaries in JetStream, in place of the data directory and peers.
 	NATS *NATSConfig
+	// Sync, if it has upstreams, pushes the summaries to other nodes.
+	Sync SyncConfig
+	// NodeName is shown beside the origins that this node writes. Empty means the host's name.
+	NodeName string
 	// TokenFile, if set, has lines of "ROLE TOKEN", where ROLE is read, write or admin. Every call but a
 	// health check, on Dial's connections too, then needs the metadata "authorization: Bearer TOKEN".
 	TokenFile string
-	// PeerTokenFile holds the token with which this node calls the others. It needs the role read there,
-	// or admin on NATS. Without PeerTLS it is sent only over loopback.
+	// PeerTokenFile holds the token with which this node calls the others. It needs the role read at a peer,
+	// write at an upstream, or admin on NATS. Without PeerTLS it is sent only over loopback.
 	PeerTokenFile string
 	// PeerTLS, if set, secures the calls to other nodes.
 	PeerTLS *tls.Config
@@ -73,6 +78,7 @@ type Config struct {
 type Service struct {
 	catalog *catalog.Catalog
 	backend backend
+	source  *upstream.Source
 	// stream is nil unless the node is on NATS.
 	stream    *jetstream.Node
 	advertise string
@@ -102,6 +108,9 @@ func OpenContext(ctx context.Context, config Config) (*Service, error) {
 	if config.MaxCells < 0 || config.MaxMemory < 0 {
 		return nil, fmt.Errorf("the limits on cells (%d) and memory (%d) must not be negative", config.MaxCells, config.MaxMemory)
 	}
+	if err := config.CheckSync(); err != nil {
+		return nil, err
+	}
 	logger := cmp.Or(config.Logger, slog.New(slog.DiscardHandler))
 	meters := newMeters(config)
 	guard, err := newGuard(config, meters)
@@ -116,17 +125,22 @@ func OpenContext(ctx context.Context, config Config) (*Service, error) {
 		keepPrivate(config.DataDir, logger)
 	}
 	checks := health.NewServer()
-	summaries, err := catalog.Open(catalog.Config{
+	summaries, err := catalog.Open(config.withSync(catalog.Config{
 		Store: store, MaxCells: cmp.Or(config.MaxCells, DefaultMaxCells), MaxMemory: config.MaxMemory, Logger: logger, Clock: clock.System,
 		OnHalt: checks.Shutdown, OnCommit: func(took time.Duration) { meters.commitSeconds.Observe(took.Seconds()) },
-	})
+	}))
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
 	}
 	s := &Service{catalog: summaries, health: checks, meters: meters, pipe: bufconn.Listen(pipeBytes), config: config, secrets: guard.secrets}
-	if err := s.openBackend(ctx, config, guard, logger); err != nil {
+	if err := s.openSync(config.Sync, guard, logger); err != nil {
 		return nil, errors.Join(err, summaries.Close())
 	}
+	if err := s.openBackend(ctx, config, guard, logger); err != nil {
+		s.source.Close()
+		return nil, errors.Join(err, summaries.Close())
+	}
+	s.source.Start()
 	s.feeds = feeds.New(meteredBackend{s.backend, meters}, config.MaxMemory, logger)
 	s.calls = newInterceptor(config.MaxMemory, logger, meters)
 	s.server = s.newServer(guard, s.calls)
@@ -143,7 +157,7 @@ func (s *Service) openBackend(ctx context.Context, config Config, guard guard, l
 		Peers: config.Peers, DNS: config.PeerDNS, Lookup: net.DefaultResolver.LookupHost, Size: config.ClusterSize,
 	}
 	if config.NATS == nil {
-		s.backend, err = cluster.NewLocal(peers, s.catalog)
+		s.backend, err = cluster.NewLocal(peers, s.catalog, s.source)
 		return err
 	}
 	if err := s.openJetStream(ctx, config, peers, logger); err != nil {
@@ -176,13 +190,16 @@ func (s *Service) Dial() (*grpc.ClientConn, error) {
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)))
 }
 
-// Close gives running calls a moment to finish, ends the rest, and writes a checkpoint.
+// Close gives running calls a moment to finish, ends the rest, pushes what its upstreams lack, and
+// writes a checkpoint.
 func (s *Service) Close() error {
 	s.health.Shutdown()
 	// Streams that clients hold open would keep a graceful stop waiting for ever.
 	timer := time.AfterFunc(stopGrace, s.server.Stop)
 	defer timer.Stop()
 	s.server.GracefulStop()
+	drained := s.source.Drain()
+	s.source.Close()
 	s.backend.Close()
-	return s.catalog.Close()
+	return errors.Join(drained, s.catalog.Close())
 }

@@ -7,6 +7,7 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/model"
+	"github.com/summaryd/summaryd/service/internal/upstream"
 )
 
 const (
@@ -20,6 +21,7 @@ type summaryServer struct {
 	summaryv1.UnimplementedClusterServiceServer
 	summaryv1.UnimplementedAdminServiceServer
 	backend backend
+	source  *upstream.Source
 	clock   *clock.Clock
 	// accept can refuse a cell of a snapshot, by its size.
 	accept func(*model.Spec, model.Size) error

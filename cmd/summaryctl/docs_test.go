@@ -24,6 +24,9 @@ var (
 	loopback     = regexp.MustCompile(`127\.0\.0\.1:\d+`)
 	// Ids are random, sizes differ by platform, and round trips vary.
 	unsteady = regexp.MustCompile(`\b(?:[0-9a-f]{16}){1,2}\b| +[0-9.]+ (?:B|KiB|ms)\b`)
+	// An origin has the host's name and the time of the run, and so do rows that are loaded with --time now.
+	writerColumns = regexp.MustCompile(`(?m)(OWN|yes|no) +(?:NODE +CHANGED|- +-|\S+ +\S+Z)$`)
+	anyTime       = regexp.MustCompile(`\S+T\S+Z`)
 	// A column of addresses is as wide as its ports.
 	addressColumn = regexp.MustCompile(`(?m)^ADDRESS +`)
 )
@@ -31,7 +34,7 @@ var (
 // testDocs runs the console blocks of each page, in order. A page shows what its commands write to
 // standard output. Unless it starts by starting servers, it gets a new one.
 func testDocs(t *testing.T, summaryd servertest.Binary) {
-	for _, page := range []string{"README.md", "docs/cli.md", "docs/cluster.md", "docs/questions.md", "docs/series.md", "docs/outliers.md", "docs/retention.md", "docs/grafana.md"} {
+	for _, page := range []string{"README.md", "docs/cli.md", "docs/cluster.md", "docs/sync.md", "docs/questions.md", "docs/series.md", "docs/outliers.md", "docs/retention.md", "docs/grafana.md"} {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			steps := consoleSteps(t, filepath.Join("../..", page))
 			shell := newTerminal(t, summaryd, steps)
@@ -40,7 +43,11 @@ func testDocs(t *testing.T, summaryd servertest.Binary) {
 			}
 			for _, step := range steps {
 				line, want, _ := strings.Cut(step, "\n")
-				if diff := cmp.Diff(steady(shell.addrs.Replace(want)), steady(shell.run(line))); diff != "" {
+				want, got := steady(shell.addrs.Replace(want)), steady(shell.run(line))
+				if strings.Contains(strings.Join(steps, ""), "--time now") {
+					want, got = anyTime.ReplaceAllString(want, "*"), anyTime.ReplaceAllString(got, "*")
+				}
+				if diff := cmp.Diff(want, got); diff != "" {
 					t.Errorf("%s (-page +got):\n%s", line, diff)
 				}
 			}
@@ -127,5 +134,5 @@ func consoleSteps(t *testing.T, path string) (steps []string) {
 // steady takes out what differs from run to run.
 func steady(text string) string {
 	text = unsteady.ReplaceAllString(strings.TrimRight(text, "\n"), "*")
-	return addressColumn.ReplaceAllString(text, "ADDRESS ")
+	return addressColumn.ReplaceAllString(writerColumns.ReplaceAllString(text, "$1"), "ADDRESS ")
 }

@@ -40,6 +40,7 @@ func TestServer(t *testing.T) {
 		"EditsOfPeers":       testEditsOfPeers,
 		"EditOfAChain":       testEditOfAChain,
 		"EditsOnNATS":        testEditsOnNATS,
+		"Sync":               testSync,
 		"Docs":               testDocs,
 	} {
 		t.Run(name, func(t *testing.T) {

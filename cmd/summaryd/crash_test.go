@@ -187,7 +187,7 @@ func killUnderLoad(t *testing.T, server *servertest.Server, streamedSpec, called
 		for _, y := range tallies {
 			y.verify(t, client)
 		}
-		// On a slow machine it may take more rounds for every sender to get anywhere.
+		// On a slow machine it may take more and longer rounds for every sender to get anywhere.
 		if round >= *kills && streamed.acknowledged > 0 && merged.acknowledged > 0 && called.acknowledged > 0 {
 			t.Logf("%d rounds, %d of them in a shutdown, of which %d ended before the kill; %d rows acknowledged",
 				round, stops, strings.Count(server.Log(), "msg=stopped"), streamed.acknowledged+called.acknowledged)
@@ -203,7 +203,7 @@ func killUnderLoad(t *testing.T, server *servertest.Server, streamedSpec, called
 				}
 			})
 		}
-		time.Sleep(within(random, 60*time.Millisecond))
+		time.Sleep(within(random, 60*time.Millisecond<<min(max(round-*kills, 0), 8)))
 		if round%3 == 2 { // A shutdown takes a checkpoint.
 			stops++
 			cancel()

@@ -135,15 +135,26 @@ func (s *Server) Stop() {
 // StopWith is Stop with a signal of the caller's choice.
 func (s *Server) StopWith(signal os.Signal) {
 	s.t.Helper()
+	if state := s.awaitExit(signal); !state.Success() {
+		s.t.Fatalf("summaryd stopped with %v", state)
+	}
+}
+
+// Terminate sends SIGTERM, and returns the status with which the server exits.
+func (s *Server) Terminate() int {
+	s.t.Helper()
+	return s.awaitExit(syscall.SIGTERM).ExitCode()
+}
+
+func (s *Server) awaitExit(signal os.Signal) *os.ProcessState {
+	s.t.Helper()
 	s.Signal(signal)
 	select {
 	case <-s.exited:
 	case <-time.After(patience):
 		s.t.Fatalf("summaryd did not stop within %v", patience)
 	}
-	if state := s.process.ProcessState; !state.Success() {
-		s.t.Fatalf("summaryd stopped with %v", state)
-	}
+	return s.process.ProcessState
 }
 
 // Signal sends a signal to the running server.

@@ -10,6 +10,7 @@ import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -615,12 +616,287 @@ func (x *PartitionLag) GetError() string {
 	return ""
 }
 
+// ListUpstreamsRequest asks how sync stands.
+type ListUpstreamsRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListUpstreamsRequest) Reset() {
+	*x = ListUpstreamsRequest{}
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListUpstreamsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListUpstreamsRequest) ProtoMessage() {}
+
+func (x *ListUpstreamsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListUpstreamsRequest.ProtoReflect.Descriptor instead.
+func (*ListUpstreamsRequest) Descriptor() ([]byte, []int) {
+	return file_summary_v1_cluster_service_proto_rawDescGZIP(), []int{8}
+}
+
+// ListUpstreamsResponse lists the upstreams.
+type ListUpstreamsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As they were given to the node.
+	Upstreams     []*Upstream `protobuf:"bytes,1,rep,name=upstreams,proto3" json:"upstreams,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListUpstreamsResponse) Reset() {
+	*x = ListUpstreamsResponse{}
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListUpstreamsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListUpstreamsResponse) ProtoMessage() {}
+
+func (x *ListUpstreamsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListUpstreamsResponse.ProtoReflect.Descriptor instead.
+func (*ListUpstreamsResponse) Descriptor() ([]byte, []int) {
+	return file_summary_v1_cluster_service_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ListUpstreamsResponse) GetUpstreams() []*Upstream {
+	if x != nil {
+		return x.Upstreams
+	}
+	return nil
+}
+
+// SyncRequest asks for a round of sync.
+type SyncRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SyncRequest) Reset() {
+	*x = SyncRequest{}
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SyncRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SyncRequest) ProtoMessage() {}
+
+func (x *SyncRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SyncRequest.ProtoReflect.Descriptor instead.
+func (*SyncRequest) Descriptor() ([]byte, []int) {
+	return file_summary_v1_cluster_service_proto_rawDescGZIP(), []int{10}
+}
+
+// SyncResponse says how the round ended.
+type SyncResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in ListUpstreamsResponse. One with no error has every row that the node held at the call.
+	Upstreams     []*Upstream `protobuf:"bytes,1,rep,name=upstreams,proto3" json:"upstreams,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SyncResponse) Reset() {
+	*x = SyncResponse{}
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SyncResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SyncResponse) ProtoMessage() {}
+
+func (x *SyncResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SyncResponse.ProtoReflect.Descriptor instead.
+func (*SyncResponse) Descriptor() ([]byte, []int) {
+	return file_summary_v1_cluster_service_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *SyncResponse) GetUpstreams() []*Upstream {
+	if x != nil {
+		return x.Upstreams
+	}
+	return nil
+}
+
+// Upstream is how sync to one node stands.
+type Upstream struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Where it is called.
+	Address string `protobuf:"bytes,1,opt,name=address,proto3" json:"address,omitempty"`
+	// The time since the start of the last round that left nothing behind, or since the node's start.
+	Lag *durationpb.Duration `protobuf:"bytes,2,opt,name=lag,proto3" json:"lag,omitempty"`
+	// The start of that round, if there has been one since the node's start.
+	Synced *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=synced,proto3" json:"synced,omitempty"`
+	// Why the last round left something behind. Empty if it did not.
+	Error string `protobuf:"bytes,4,opt,name=error,proto3" json:"error,omitempty"`
+	// How many summaries have changes that the upstream is not known to have.
+	SummariesBehind uint64 `protobuf:"varint,5,opt,name=summaries_behind,json=summariesBehind,proto3" json:"summaries_behind,omitempty"`
+	// The bytes sent to it since the node's start, after compression.
+	BytesSent uint64 `protobuf:"varint,6,opt,name=bytes_sent,json=bytesSent,proto3" json:"bytes_sent,omitempty"`
+	// The bytes received from it.
+	BytesReceived uint64 `protobuf:"varint,7,opt,name=bytes_received,json=bytesReceived,proto3" json:"bytes_received,omitempty"`
+	// How many cells the node has dropped since its start that the upstream was not known to have.
+	DroppedCells  uint64 `protobuf:"varint,8,opt,name=dropped_cells,json=droppedCells,proto3" json:"dropped_cells,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Upstream) Reset() {
+	*x = Upstream{}
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Upstream) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Upstream) ProtoMessage() {}
+
+func (x *Upstream) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_v1_cluster_service_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Upstream.ProtoReflect.Descriptor instead.
+func (*Upstream) Descriptor() ([]byte, []int) {
+	return file_summary_v1_cluster_service_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Upstream) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Upstream) GetLag() *durationpb.Duration {
+	if x != nil {
+		return x.Lag
+	}
+	return nil
+}
+
+func (x *Upstream) GetSynced() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Synced
+	}
+	return nil
+}
+
+func (x *Upstream) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *Upstream) GetSummariesBehind() uint64 {
+	if x != nil {
+		return x.SummariesBehind
+	}
+	return 0
+}
+
+func (x *Upstream) GetBytesSent() uint64 {
+	if x != nil {
+		return x.BytesSent
+	}
+	return 0
+}
+
+func (x *Upstream) GetBytesReceived() uint64 {
+	if x != nil {
+		return x.BytesReceived
+	}
+	return 0
+}
+
+func (x *Upstream) GetDroppedCells() uint64 {
+	if x != nil {
+		return x.DroppedCells
+	}
+	return 0
+}
+
 var File_summary_v1_cluster_service_proto protoreflect.FileDescriptor
 
 const file_summary_v1_cluster_service_proto_rawDesc = "" +
 	"\n" +
 	" summary/v1/cluster_service.proto\x12\n" +
-	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x16summary/v1/merge.proto\x1a\x16summary/v1/query.proto\"\x97\x01\n" +
+	"summary.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x16summary/v1/merge.proto\x1a\x16summary/v1/query.proto\"\x97\x01\n" +
 	"\x18DistributedMedianRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x123\n" +
 	"\tselection\x18\x02 \x01(\v2\x15.summary.v1.SelectionR\tselection\x12\x1c\n" +
@@ -666,12 +942,30 @@ const file_summary_v1_cluster_service_proto_rawDesc = "" +
 	"\fPartitionLag\x12\x1c\n" +
 	"\tpartition\x18\x01 \x01(\rR\tpartition\x12\x16\n" +
 	"\x06behind\x18\x02 \x01(\x04R\x06behind\x12\x14\n" +
-	"\x05error\x18\x03 \x01(\tR\x05error2\x89\x02\n" +
+	"\x05error\x18\x03 \x01(\tR\x05error\"\x16\n" +
+	"\x14ListUpstreamsRequest\"K\n" +
+	"\x15ListUpstreamsResponse\x122\n" +
+	"\tupstreams\x18\x01 \x03(\v2\x14.summary.v1.UpstreamR\tupstreams\"\r\n" +
+	"\vSyncRequest\"B\n" +
+	"\fSyncResponse\x122\n" +
+	"\tupstreams\x18\x01 \x03(\v2\x14.summary.v1.UpstreamR\tupstreams\"\xb1\x02\n" +
+	"\bUpstream\x12\x18\n" +
+	"\aaddress\x18\x01 \x01(\tR\aaddress\x12+\n" +
+	"\x03lag\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03lag\x122\n" +
+	"\x06synced\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x06synced\x12\x14\n" +
+	"\x05error\x18\x04 \x01(\tR\x05error\x12)\n" +
+	"\x10summaries_behind\x18\x05 \x01(\x04R\x0fsummariesBehind\x12\x1d\n" +
+	"\n" +
+	"bytes_sent\x18\x06 \x01(\x04R\tbytesSent\x12%\n" +
+	"\x0ebytes_received\x18\a \x01(\x04R\rbytesReceived\x12#\n" +
+	"\rdropped_cells\x18\b \x01(\x04R\fdroppedCells2\x9a\x03\n" +
 	"\x0eClusterService\x12`\n" +
 	"\x11DistributedMedian\x12$.summary.v1.DistributedMedianRequest\x1a%.summary.v1.DistributedMedianResponse\x12K\n" +
 	"\n" +
 	"MergePeers\x12\x1d.summary.v1.MergePeersRequest\x1a\x1e.summary.v1.MergePeersResponse\x12H\n" +
-	"\tListPeers\x12\x1c.summary.v1.ListPeersRequest\x1a\x1d.summary.v1.ListPeersResponseB<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
+	"\tListPeers\x12\x1c.summary.v1.ListPeersRequest\x1a\x1d.summary.v1.ListPeersResponse\x12T\n" +
+	"\rListUpstreams\x12 .summary.v1.ListUpstreamsRequest\x1a!.summary.v1.ListUpstreamsResponse\x129\n" +
+	"\x04Sync\x12\x17.summary.v1.SyncRequest\x1a\x18.summary.v1.SyncResponseB<Z:github.com/summaryd/summaryd/gen/summary/v1;summaryv1b\x06proto3"
 
 var (
 	file_summary_v1_cluster_service_proto_rawDescOnce sync.Once
@@ -685,7 +979,7 @@ func file_summary_v1_cluster_service_proto_rawDescGZIP() []byte {
 	return file_summary_v1_cluster_service_proto_rawDescData
 }
 
-var file_summary_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_summary_v1_cluster_service_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_summary_v1_cluster_service_proto_goTypes = []any{
 	(*DistributedMedianRequest)(nil),  // 0: summary.v1.DistributedMedianRequest
 	(*DistributedMedianResponse)(nil), // 1: summary.v1.DistributedMedianResponse
@@ -695,29 +989,43 @@ var file_summary_v1_cluster_service_proto_goTypes = []any{
 	(*ListPeersResponse)(nil),         // 5: summary.v1.ListPeersResponse
 	(*Peer)(nil),                      // 6: summary.v1.Peer
 	(*PartitionLag)(nil),              // 7: summary.v1.PartitionLag
-	(*Selection)(nil),                 // 8: summary.v1.Selection
-	(*Result)(nil),                    // 9: summary.v1.Result
-	(*MergedOrigin)(nil),              // 10: summary.v1.MergedOrigin
-	(*durationpb.Duration)(nil),       // 11: google.protobuf.Duration
+	(*ListUpstreamsRequest)(nil),      // 8: summary.v1.ListUpstreamsRequest
+	(*ListUpstreamsResponse)(nil),     // 9: summary.v1.ListUpstreamsResponse
+	(*SyncRequest)(nil),               // 10: summary.v1.SyncRequest
+	(*SyncResponse)(nil),              // 11: summary.v1.SyncResponse
+	(*Upstream)(nil),                  // 12: summary.v1.Upstream
+	(*Selection)(nil),                 // 13: summary.v1.Selection
+	(*Result)(nil),                    // 14: summary.v1.Result
+	(*MergedOrigin)(nil),              // 15: summary.v1.MergedOrigin
+	(*durationpb.Duration)(nil),       // 16: google.protobuf.Duration
+	(*timestamppb.Timestamp)(nil),     // 17: google.protobuf.Timestamp
 }
 var file_summary_v1_cluster_service_proto_depIdxs = []int32{
-	8,  // 0: summary.v1.DistributedMedianRequest.selection:type_name -> summary.v1.Selection
-	9,  // 1: summary.v1.DistributedMedianResponse.results:type_name -> summary.v1.Result
-	10, // 2: summary.v1.MergePeersResponse.origins:type_name -> summary.v1.MergedOrigin
+	13, // 0: summary.v1.DistributedMedianRequest.selection:type_name -> summary.v1.Selection
+	14, // 1: summary.v1.DistributedMedianResponse.results:type_name -> summary.v1.Result
+	15, // 2: summary.v1.MergePeersResponse.origins:type_name -> summary.v1.MergedOrigin
 	6,  // 3: summary.v1.ListPeersResponse.peers:type_name -> summary.v1.Peer
-	11, // 4: summary.v1.Peer.round_trip:type_name -> google.protobuf.Duration
+	16, // 4: summary.v1.Peer.round_trip:type_name -> google.protobuf.Duration
 	7,  // 5: summary.v1.Peer.partitions:type_name -> summary.v1.PartitionLag
-	0,  // 6: summary.v1.ClusterService.DistributedMedian:input_type -> summary.v1.DistributedMedianRequest
-	2,  // 7: summary.v1.ClusterService.MergePeers:input_type -> summary.v1.MergePeersRequest
-	4,  // 8: summary.v1.ClusterService.ListPeers:input_type -> summary.v1.ListPeersRequest
-	1,  // 9: summary.v1.ClusterService.DistributedMedian:output_type -> summary.v1.DistributedMedianResponse
-	3,  // 10: summary.v1.ClusterService.MergePeers:output_type -> summary.v1.MergePeersResponse
-	5,  // 11: summary.v1.ClusterService.ListPeers:output_type -> summary.v1.ListPeersResponse
-	9,  // [9:12] is the sub-list for method output_type
-	6,  // [6:9] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	12, // 6: summary.v1.ListUpstreamsResponse.upstreams:type_name -> summary.v1.Upstream
+	12, // 7: summary.v1.SyncResponse.upstreams:type_name -> summary.v1.Upstream
+	16, // 8: summary.v1.Upstream.lag:type_name -> google.protobuf.Duration
+	17, // 9: summary.v1.Upstream.synced:type_name -> google.protobuf.Timestamp
+	0,  // 10: summary.v1.ClusterService.DistributedMedian:input_type -> summary.v1.DistributedMedianRequest
+	2,  // 11: summary.v1.ClusterService.MergePeers:input_type -> summary.v1.MergePeersRequest
+	4,  // 12: summary.v1.ClusterService.ListPeers:input_type -> summary.v1.ListPeersRequest
+	8,  // 13: summary.v1.ClusterService.ListUpstreams:input_type -> summary.v1.ListUpstreamsRequest
+	10, // 14: summary.v1.ClusterService.Sync:input_type -> summary.v1.SyncRequest
+	1,  // 15: summary.v1.ClusterService.DistributedMedian:output_type -> summary.v1.DistributedMedianResponse
+	3,  // 16: summary.v1.ClusterService.MergePeers:output_type -> summary.v1.MergePeersResponse
+	5,  // 17: summary.v1.ClusterService.ListPeers:output_type -> summary.v1.ListPeersResponse
+	9,  // 18: summary.v1.ClusterService.ListUpstreams:output_type -> summary.v1.ListUpstreamsResponse
+	11, // 19: summary.v1.ClusterService.Sync:output_type -> summary.v1.SyncResponse
+	15, // [15:20] is the sub-list for method output_type
+	10, // [10:15] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_cluster_service_proto_init() }
@@ -733,7 +1041,7 @@ func file_summary_v1_cluster_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_v1_cluster_service_proto_rawDesc), len(file_summary_v1_cluster_service_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

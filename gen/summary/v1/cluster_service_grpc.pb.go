@@ -22,6 +22,8 @@ const (
 	ClusterService_DistributedMedian_FullMethodName = "/summary.v1.ClusterService/DistributedMedian"
 	ClusterService_MergePeers_FullMethodName        = "/summary.v1.ClusterService/MergePeers"
 	ClusterService_ListPeers_FullMethodName         = "/summary.v1.ClusterService/ListPeers"
+	ClusterService_ListUpstreams_FullMethodName     = "/summary.v1.ClusterService/ListUpstreams"
+	ClusterService_Sync_FullMethodName              = "/summary.v1.ClusterService/Sync"
 )
 
 // ClusterServiceClient is the client API for ClusterService service.
@@ -38,6 +40,10 @@ type ClusterServiceClient interface {
 	MergePeers(ctx context.Context, in *MergePeersRequest, opts ...grpc.CallOption) (*MergePeersResponse, error)
 	// ListPeers says which nodes answer.
 	ListPeers(ctx context.Context, in *ListPeersRequest, opts ...grpc.CallOption) (*ListPeersResponse, error)
+	// ListUpstreams says how far behind each of the node's upstreams is. It calls none of them.
+	ListUpstreams(ctx context.Context, in *ListUpstreamsRequest, opts ...grpc.CallOption) (*ListUpstreamsResponse, error)
+	// Sync pushes what has changed to each upstream, and waits. What could not be pushed is in the reply.
+	Sync(ctx context.Context, in *SyncRequest, opts ...grpc.CallOption) (*SyncResponse, error)
 }
 
 type clusterServiceClient struct {
@@ -78,6 +84,26 @@ func (c *clusterServiceClient) ListPeers(ctx context.Context, in *ListPeersReque
 	return out, nil
 }
 
+func (c *clusterServiceClient) ListUpstreams(ctx context.Context, in *ListUpstreamsRequest, opts ...grpc.CallOption) (*ListUpstreamsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListUpstreamsResponse)
+	err := c.cc.Invoke(ctx, ClusterService_ListUpstreams_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *clusterServiceClient) Sync(ctx context.Context, in *SyncRequest, opts ...grpc.CallOption) (*SyncResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SyncResponse)
+	err := c.cc.Invoke(ctx, ClusterService_Sync_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 // ClusterServiceServer is the server API for ClusterService service.
 // All implementations must embed UnimplementedClusterServiceServer
 // for forward compatibility.
@@ -92,6 +118,10 @@ type ClusterServiceServer interface {
 	MergePeers(context.Context, *MergePeersRequest) (*MergePeersResponse, error)
 	// ListPeers says which nodes answer.
 	ListPeers(context.Context, *ListPeersRequest) (*ListPeersResponse, error)
+	// ListUpstreams says how far behind each of the node's upstreams is. It calls none of them.
+	ListUpstreams(context.Context, *ListUpstreamsRequest) (*ListUpstreamsResponse, error)
+	// Sync pushes what has changed to each upstream, and waits. What could not be pushed is in the reply.
+	Sync(context.Context, *SyncRequest) (*SyncResponse, error)
 	mustEmbedUnimplementedClusterServiceServer()
 }
 
@@ -110,6 +140,12 @@ func (UnimplementedClusterServiceServer) MergePeers(context.Context, *MergePeers
 }
 func (UnimplementedClusterServiceServer) ListPeers(context.Context, *ListPeersRequest) (*ListPeersResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListPeers not implemented")
+}
+func (UnimplementedClusterServiceServer) ListUpstreams(context.Context, *ListUpstreamsRequest) (*ListUpstreamsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListUpstreams not implemented")
+}
+func (UnimplementedClusterServiceServer) Sync(context.Context, *SyncRequest) (*SyncResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method Sync not implemented")
 }
 func (UnimplementedClusterServiceServer) mustEmbedUnimplementedClusterServiceServer() {}
 func (UnimplementedClusterServiceServer) testEmbeddedByValue()                        {}
@@ -186,6 +222,42 @@ func _ClusterService_ListPeers_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _ClusterService_ListUpstreams_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListUpstreamsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).ListUpstreams(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_ListUpstreams_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).ListUpstreams(ctx, req.(*ListUpstreamsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _ClusterService_Sync_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SyncRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(ClusterServiceServer).Sync(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: ClusterService_Sync_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(ClusterServiceServer).Sync(ctx, req.(*SyncRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 // ClusterService_ServiceDesc is the grpc.ServiceDesc for ClusterService service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -204,6 +276,14 @@ var ClusterService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ListPeers",
 			Handler:    _ClusterService_ListPeers_Handler,
+		},
+		{
+			MethodName: "ListUpstreams",
+			Handler:    _ClusterService_ListUpstreams_Handler,
+		},
+		{
+			MethodName: "Sync",
+			Handler:    _ClusterService_Sync_Handler,
 		},
 	},
 	Streams:  []grpc.StreamDesc{},

@@ -449,13 +449,15 @@ func (x *MergedOrigin) GetOutcome() MergeOutcome {
 	return MergeOutcome_MERGE_OUTCOME_UNSPECIFIED
 }
 
-// ForgetOriginRequest drops a merged contribution from this node. A later merge can bring it back.
+// ForgetOriginRequest drops merged contributions from this node, all or none. A later merge can bring them back.
 type ForgetOriginRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The summary.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// The origin's id.
-	Origin        string `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin string `protobuf:"bytes,2,opt,name=origin,proto3" json:"origin,omitempty"`
+	// The ids of more origins, beside that one or in its place.
+	Origins       []string `protobuf:"bytes,3,rep,name=origins,proto3" json:"origins,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -504,7 +506,14 @@ func (x *ForgetOriginRequest) GetOrigin() string {
 	return ""
 }
 
-// ForgetOriginResponse says that the contribution is gone.
+func (x *ForgetOriginRequest) GetOrigins() []string {
+	if x != nil {
+		return x.Origins
+	}
+	return nil
+}
+
+// ForgetOriginResponse says that the contributions are gone.
 type ForgetOriginResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -566,10 +575,11 @@ const file_summary_v1_merge_proto_rawDesc = "" +
 	"\fMergedOrigin\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x122\n" +
-	"\aoutcome\x18\x03 \x01(\x0e2\x18.summary.v1.MergeOutcomeR\aoutcome\"A\n" +
+	"\aoutcome\x18\x03 \x01(\x0e2\x18.summary.v1.MergeOutcomeR\aoutcome\"[\n" +
 	"\x13ForgetOriginRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
-	"\x06origin\x18\x02 \x01(\tR\x06origin\"\x16\n" +
+	"\x06origin\x18\x02 \x01(\tR\x06origin\x12\x18\n" +
+	"\aorigins\x18\x03 \x03(\tR\aorigins\"\x16\n" +
 	"\x14ForgetOriginResponse*}\n" +
 	"\fMergeOutcome\x12\x1d\n" +
 	"\x19MERGE_OUTCOME_UNSPECIFIED\x10\x00\x12\x17\n" +

@@ -183,7 +183,11 @@ type Origin struct {
 	// Whether this summary's own updates go here. The others are sealed, were merged in, or are on peers.
 	Own bool `protobuf:"varint,5,opt,name=own,proto3" json:"own,omitempty"`
 	// The widths of its rollups, which are those that its summary had when it was written.
-	Rollups       []*durationpb.Duration `protobuf:"bytes,6,rep,name=rollups,proto3" json:"rollups,omitempty"`
+	Rollups []*durationpb.Duration `protobuf:"bytes,6,rep,name=rollups,proto3" json:"rollups,omitempty"`
+	// The name of the node that wrote its last row. Empty on JetStream, and for rows of the first release.
+	Node string `protobuf:"bytes,7,opt,name=node,proto3" json:"node,omitempty"`
+	// When that row was written.
+	Changed       *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=changed,proto3" json:"changed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -256,6 +260,20 @@ func (x *Origin) GetOwn() bool {
 func (x *Origin) GetRollups() []*durationpb.Duration {
 	if x != nil {
 		return x.Rollups
+	}
+	return nil
+}
+
+func (x *Origin) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Origin) GetChanged() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Changed
 	}
 	return nil
 }
@@ -747,14 +765,16 @@ const file_summary_v1_summary_proto_rawDesc = "" +
 	" \x01(\tR\bconflict\x12\x1d\n" +
 	"\n" +
 	"disk_bytes\x18\v \x01(\x04R\tdiskBytes\x12\x14\n" +
-	"\x05marks\x18\f \x01(\rR\x05marks\"\xa5\x01\n" +
+	"\x05marks\x18\f \x01(\rR\x05marks\"\xef\x01\n" +
 	"\x06Origin\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12\x14\n" +
 	"\x05count\x18\x03 \x01(\x04R\x05count\x12\x14\n" +
 	"\x05cells\x18\x04 \x01(\x04R\x05cells\x12\x10\n" +
 	"\x03own\x18\x05 \x01(\bR\x03own\x123\n" +
-	"\arollups\x18\x06 \x03(\v2\x19.google.protobuf.DurationR\arollups\"P\n" +
+	"\arollups\x18\x06 \x03(\v2\x19.google.protobuf.DurationR\arollups\x12\x12\n" +
+	"\x04node\x18\a \x01(\tR\x04node\x124\n" +
+	"\achanged\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\achanged\"P\n" +
 	"\x14CreateSummaryRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\"`\n" +
@@ -820,15 +840,16 @@ var file_summary_v1_summary_proto_depIdxs = []int32{
 	11, // 2: summary.v1.Summary.end:type_name -> google.protobuf.Timestamp
 	1,  // 3: summary.v1.Summary.origins:type_name -> summary.v1.Origin
 	12, // 4: summary.v1.Origin.rollups:type_name -> google.protobuf.Duration
-	10, // 5: summary.v1.CreateSummaryRequest.spec:type_name -> summary.v1.Spec
-	0,  // 6: summary.v1.CreateSummaryResponse.summary:type_name -> summary.v1.Summary
-	0,  // 7: summary.v1.GetSummaryResponse.summary:type_name -> summary.v1.Summary
-	0,  // 8: summary.v1.ListSummariesResponse.summaries:type_name -> summary.v1.Summary
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	11, // 5: summary.v1.Origin.changed:type_name -> google.protobuf.Timestamp
+	10, // 6: summary.v1.CreateSummaryRequest.spec:type_name -> summary.v1.Spec
+	0,  // 7: summary.v1.CreateSummaryResponse.summary:type_name -> summary.v1.Summary
+	0,  // 8: summary.v1.GetSummaryResponse.summary:type_name -> summary.v1.Summary
+	0,  // 9: summary.v1.ListSummariesResponse.summaries:type_name -> summary.v1.Summary
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_summary_v1_summary_proto_init() }

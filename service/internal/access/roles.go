@@ -54,6 +54,8 @@ var needs = map[string]Role{
 
 	summaryv1.ClusterService_DistributedMedian_FullMethodName: Read,
 	summaryv1.ClusterService_ListPeers_FullMethodName:         Read,
+	summaryv1.ClusterService_ListUpstreams_FullMethodName:     Read,
+	summaryv1.ClusterService_Sync_FullMethodName:              Write,
 	summaryv1.ClusterService_MergePeers_FullMethodName:        Write,
 
 	summaryv1.FeedService_ListFeeds_FullMethodName: Read,
@@ -66,6 +68,9 @@ var needs = map[string]Role{
 	peerv1.PeerService_Ping_FullMethodName:              Read,
 	peerv1.PeerService_Read_FullMethodName:              Read,
 	peerv1.PartitionService_FindProducer_FullMethodName: Read,
+	peerv1.SyncService_Compare_FullMethodName:           Write,
+	peerv1.SyncService_Push_FullMethodName:              Write,
+	peerv1.SyncService_Recall_FullMethodName:            Write,
 	// A record can drop a summary.
 	peerv1.PartitionService_Append_FullMethodName: Admin,
 }

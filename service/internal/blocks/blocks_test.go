@@ -302,7 +302,7 @@ func (r *rig) addValues(summary *model.Summary, want map[model.CellKey][]float64
 	must(r.t, err)
 	batch, err := model.ReadBatch(encoded, r.run.owner.Spec)
 	must(r.t, err)
-	summary.Apply(batch, 0, 1)
+	summary.Apply(batch, 0, 1, "")
 	key := model.CellKey{Labels: model.NewLabelSet([]string{label, label}), Bucket: bucket}
 	want[key] = append(want[key], message.GetValues()...)
 }

@@ -56,7 +56,7 @@ func (c *cursor) skipBlocks(count int) {
 }
 
 func (c *cursor) mayPass() bool {
-	if c.blocks[0].span.Intersect(c.filter.Span).Empty() {
+	if c.blocks[0].span.Intersect(c.filter.Span).Empty() || !c.filter.PassesStamp(c.blocks[0].stamp) {
 		return false
 	}
 	last := model.LastLabelSet
@@ -96,7 +96,7 @@ func (c *cursor) nextInBlock() bool {
 		p.record(c.data, &c.record)
 		if c.record.Bucket >= c.filter.Span.To {
 			p.at = p.seriesEnd
-		} else if c.record.Bucket >= c.filter.Span.From {
+		} else if c.record.Bucket >= c.filter.Span.From && c.filter.PassesStamp(c.record.stamp) {
 			return true
 		}
 	}

@@ -7,8 +7,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-// Only returns the run with just the cells that lie in some slots and are not erased. No stretch of it
-// reaches over other slots, so another run can fill those.
+// Only returns the run with just the cells that lie in some slots and are not erased.
 func (r *Run) Only(ctx context.Context, w *Writer, slots model.Spans, eraser model.Eraser) (_ *Run, err error) {
 	var kept []stretch
 	for _, s := range r.stretches {
@@ -69,9 +68,4 @@ func (r *Run) recordsOf(ctx context.Context, b block) (records []record, err err
 		}
 		records = append(records, c.record)
 	}
-}
-
-// Join returns the run with the stretches of another, which lie between its own.
-func (r *Run) Join(other *Run) *Run {
-	return r.with(sortStretches(slices.Concat(r.stretches, other.stretches)))
 }

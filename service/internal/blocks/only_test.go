@@ -77,7 +77,7 @@ func (r *rig) checkLevels() {
 	}
 }
 
-func TestLevelsAreSiftedAndJoinedAsAMapIs(t *testing.T) {
+func TestLevelsAreSiftedAsAMapIs(t *testing.T) {
 	r := newRig(t, "stats{}")
 	var err error
 	r.run.owner.Levels, err = model.LevelsOf([]int64{3, 12})
@@ -91,18 +91,10 @@ func TestLevelsAreSiftedAndJoinedAsAMapIs(t *testing.T) {
 				r.run = r.only(w, r.run, model.Spans{model.AllBuckets}, eraser)
 				maps.DeleteFunc(r.want, func(key model.CellKey, _ model.Cell) bool { return erases(key) })
 			case 1:
-				// As a merge does: another copy fills the slots that this one gives up.
-				slots, cells := r.drawSlots(all), r.drawLevels(all)
+				slots := r.drawSlots(all)
 				eraser, erases := r.drawEraser(all)
-				offered, err := r.run.with(nil).Update(t.Context(), w, &model.Changes{Cells: model.CellsOf(cells)})
-				must(t, err)
-				r.run = r.only(w, r.run, slots, eraser).Join(r.only(w, offered, slots.Complement(), eraser))
+				r.run = r.only(w, r.run, slots, eraser)
 				maps.DeleteFunc(r.want, func(key model.CellKey, _ model.Cell) bool { return !slots.Holds(key.Bucket) || erases(key) })
-				for _, cell := range cells {
-					if !slots.Holds(cell.Bucket) && !erases(cell.CellKey) {
-						r.want[cell.CellKey] = cell
-					}
-				}
 			case 2:
 				r.put(w, r.drawLevels(all))
 			default:

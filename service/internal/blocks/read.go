@@ -33,6 +33,9 @@ func (r *Run) records(ctx context.Context, filter model.Filter, slots model.Span
 	var open cursors
 	for _, filter.Span = range slots {
 		for _, s := range r.within(filter.Span) {
+			if !filter.PassesStamp(s.stamp) {
+				continue
+			}
 			c, err := r.cursor(s, filter)
 			if err != nil {
 				return err

@@ -50,8 +50,8 @@ func (r *Run) toRepack(end int) int {
 	if last.recordBytes > 3*stretchBytes && last.span.To-last.span.From > 1 {
 		return end - 1
 	}
-	// Every checkpoint rewrites a rollup's newest cells, so those stay on their own.
-	if last.level() > 0 && (end == len(r.stretches) || r.stretches[end].level() != last.level()) {
+	// The next checkpoint or push rewrites a level's newest cells, so those stay on their own.
+	if end == len(r.stretches) || r.stretches[end].level() != last.level() {
 		return end
 	}
 	start, bytes := end-1, last.recordBytes

@@ -101,18 +101,13 @@ func (r *Run) within(span model.Span) []stretch {
 	return later[:sort.Search(len(later), func(i int) bool { return later[i].span.From >= span.To })]
 }
 
-// Horizons returns what a spec keeps of the run at a time.
-func (r *Run) Horizons(spec *model.Spec, nowMs int64) model.Horizons {
-	return spec.Horizons(r.owner.Levels, nowMs)
+// Horizons returns what a spec holds of the run as of a time.
+func (r *Run) Horizons(spec *model.Spec, asOfMs int64) model.Horizons {
+	return spec.Held(r.owner.Levels, asOfMs)
 }
 
-// Stamp returns the highest of any cell.
-func (r *Run) Stamp() (stamp uint64) {
-	for _, s := range r.stretches {
-		stamp = max(stamp, s.stamp)
-	}
-	return stamp
-}
+// Empty reports whether the run has no cells.
+func (r *Run) Empty() bool { return len(r.stretches) == 0 }
 
 // From implements model.Stored.
 func (r *Run) From(horizon int64) (span model.Span, size model.Size, err error) {

@@ -71,7 +71,7 @@ func (c *Catalog) alter(s *summary, spec *model.Spec, seals bool) error {
 		if own.Version == 0 {
 			err = deleteOrigin(w, s.Summary, own.Origin)
 		}
-		return cmp.Or(err, c.putWhole(w, s.Summary, successor), s.PutHeader(w, spec, successor.History))
+		return cmp.Or(err, c.putOrigin(w, s.Summary, nil, successor), s.PutHeader(w, spec, successor.History))
 	})
 	if err != nil {
 		return err
@@ -82,5 +82,6 @@ func (c *Catalog) alter(s *summary, spec *model.Spec, seals bool) error {
 	}
 	s.Alter(spec, successor)
 	s.stored.Store(true)
+	c.edits.Add(1)
 	return nil
 }

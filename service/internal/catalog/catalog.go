@@ -33,6 +33,10 @@ type Config struct {
 	MaxMemory int64
 	Logger    *slog.Logger
 	Clock     clock.Source
+	// Node, Holds and HoldMs are as in state.Config.
+	Node   string
+	Holds  func(name string) bool
+	HoldMs int64
 	// OnHalt is called once, if a commit of unknown outcome ends all writing.
 	OnHalt func()
 	// OnCommit is given the time that each record took to log.
@@ -56,6 +60,13 @@ type Catalog struct {
 	// changingBehind is held while behind is being stored.
 	changingBehind sync.Mutex
 
+	// edits counts the changes that sources must hear of.
+	edits atomic.Uint64
+	// SentMs is what was last given to NoteSent before the catalog was opened.
+	SentMs int64
+	// stranded is set while cells are held for upstreams that the catalog no longer has.
+	stranded atomic.Bool
+
 	// halted refuses every change after a commit of unknown outcome.
 	halted atomic.Pointer[error]
 
@@ -76,6 +87,9 @@ func Open(config Config) (*Catalog, error) {
 	if err == nil {
 		err = c.identify()
 	}
+	if err == nil && config.Holds != nil {
+		err = c.NoteSent(c.SentMs)
+	}
 	if err != nil {
 		return nil, errors.Join(err, c.closeFiles())
 	}
@@ -85,13 +99,19 @@ func Open(config Config) (*Catalog, error) {
 	go c.commitLoop()
 	c.running.Go(func() { c.checkpointLoop(ctx) })
 	c.running.Go(func() { c.collectLoop(ctx) })
+	if c.stranded.Load() {
+		c.running.Go(func() { c.releaseStranded(ctx) })
+	}
 	return c, nil
 }
 
 func newCatalog(config Config) *Catalog {
 	c := &Catalog{
-		Machine: state.New(state.Config{MaxCells: config.MaxCells, MaxMemory: config.MaxMemory, HasDisk: config.Store != nil, Run: rand.Uint64()}),
-		Clock:   clock.New(config.Clock), config: config, store: config.Store,
+		Machine: state.New(state.Config{
+			MaxCells: config.MaxCells, MaxMemory: config.MaxMemory, HasDisk: config.Store != nil, Run: rand.Uint64(),
+			Node: config.Node, Holds: config.Holds, HoldMs: config.HoldMs,
+		}),
+		Clock: clock.New(config.Clock), config: config, store: config.Store,
 		summaries: map[string]*summary{}, damaged: map[string]damage{}, behind: behind{},
 	}
 	if c.store == nil {

@@ -64,6 +64,7 @@ type frozen struct {
 type frozenOrigin struct {
 	summary *summary
 	*model.Changes
+	heldAsOfMs    int64
 	before, after *blocks.Run
 }
 
@@ -143,7 +144,7 @@ func (c *Catalog) freeze() *frozen {
 			switch {
 			case s.damage() != nil:
 			case own.Changed() || !s.stored.Load():
-				f.origins = append(f.origins, &frozenOrigin{summary: s, Changes: own.Freeze(s.Spec())})
+				f.origins = append(f.origins, &frozenOrigin{summary: s, Changes: own.Freeze(s.Spec()), heldAsOfMs: data.HeldAsOf(c.Now().TrustedMs)})
 			default:
 				own.Age()
 			}
@@ -170,7 +171,7 @@ func (c *Catalog) save(f *frozen, why purpose) (err error) {
 			}
 			return err
 		}
-		if o.after, err = o.after.Repack(context.Background(), writer, s.Spec().Horizons(o.Levels, c.Now().TrustedMs)); err != nil {
+		if o.after, err = o.after.Repack(context.Background(), writer, s.Spec().Held(o.Levels, o.heldAsOfMs)); err != nil {
 			return err
 		}
 		rewritten += o.RewrittenBytes
@@ -196,10 +197,8 @@ func (c *Catalog) putFrozen(w storage.Writer, f *frozen, endsLog bool) (err erro
 		if !o.summary.stored.Load() {
 			err = cmp.Or(err, s.PutHeader(w, s.Spec(), o.History))
 		}
-		for _, source := range o.Forgotten {
-			err = cmp.Or(err, w.Delete(s.Table(), state.KeyOfPlace(o.Origin, source)))
-		}
-		err = cmp.Or(err, putLedger(w, s, model.Ledger{History: o.History, Places: o.Places}, o.Stamp, o.First), putRun(w, s, o.Origin, o.before, o.after))
+		part := model.Part{Ledger: model.Ledger{History: o.History, Places: o.Places}, First: o.First, State: o.State, Receipts: o.Receipts}
+		err = cmp.Or(err, putLedger(w, s, part, o.Forgotten), putRun(w, s, o.Origin, o.before, o.after))
 		if errors.Is(err, storage.ErrDamaged) && o.summary.stored.Load() {
 			f.damaged = o.summary
 		}

@@ -92,11 +92,13 @@ func (m *importer) put(w storage.Writer, s *state.Summary, contributions []*mode
 		return err
 	}
 	for _, contribution := range contributions {
-		if err := m.c.putWhole(w, s, contribution); err != nil {
+		if err := m.c.putOrigin(w, s, nil, contribution); err != nil {
 			return err
 		}
 	}
-	return cmp.Or(s.PutMarks(w, s.Marks()), s.PutHeader(w, s.Spec(), s.Own))
+	var dropped model.Span
+	s.Locked(func(data *model.Summary) { dropped = data.Dropped })
+	return cmp.Or(s.PutMarks(w, s.Marks()), s.PutDropped(w, dropped), s.PutHeader(w, s.Spec(), s.Own))
 }
 
 func (m *importer) close() { m.writer.Close() }

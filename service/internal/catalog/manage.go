@@ -85,6 +85,7 @@ func (c *Catalog) drop(name string, s *summary) error {
 	defer c.lock.Unlock()
 	delete(c.summaries, name)
 	delete(c.damaged, name)
+	c.edits.Add(1)
 	c.releaseHeld(s)
 	if s != nil {
 		s.markDeleted()
@@ -105,26 +106,33 @@ func (c *Catalog) runsToDrop(name string, s *summary) ([]*blocks.Run, error) {
 	return nil, state.NotFound(name)
 }
 
-// Forget drops a merged origin.
-func (c *Catalog) Forget(ctx context.Context, name string, origin model.Origin) error {
+// Forget drops some merged origins, or none.
+func (c *Catalog) Forget(ctx context.Context, name string, origins ...model.Origin) error {
 	s, err := c.find(name)
 	if err = cmp.Or(c.haltedBy(), err); err != nil {
 		return err
 	}
 	err = s.edit(ctx, func() error {
-		run := c.runs(s)[origin]
-		if err := state.CheckForget(name, origin, s.Own.Is(origin), run != nil); err != nil {
-			return err
-		}
+		runs := c.runs(s)
 		writer := c.blocks.NewWriter()
 		defer writer.Close()
-		writer.Drop(run)
-		if err := writer.Commit(func(w storage.Writer) error { return deleteOrigin(w, s.Summary, origin) }); err != nil {
-			return err
+		for _, origin := range origins {
+			if err := state.CheckForget(name, origin, s.Own.Is(origin), runs[origin] != nil); err != nil {
+				return err
+			}
+			writer.Drop(runs[origin])
 		}
-		s.Locked(func(data *model.Summary) { data.Forget(origin) })
-		s.Remeasure()
-		return nil
+		err := writer.Commit(func(w storage.Writer) (err error) {
+			for i := 0; i < len(origins) && err == nil; i++ {
+				err = deleteOrigin(w, s.Summary, origins[i])
+			}
+			return err
+		})
+		if err == nil {
+			s.Edit(func(data *model.Summary) { data.Forget(origins...) })
+			c.edits.Add(1)
+		}
+		return err
 	})
 	if err == nil {
 		c.reclaim(ctx)

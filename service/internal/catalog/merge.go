@@ -23,7 +23,7 @@ func (c *Catalog) Merge(ctx context.Context, merge state.Merge) (response *summa
 	staged := c.newStage(ctx, writer, merge.Name, merge.View.Spec)
 	var target *model.Spec
 	if s, err := c.find(merge.Name); err == nil {
-		target, staged.final = s.Spec(), s.finalVersions()
+		target, staged.target = s.Spec(), s
 	}
 	offer, err := c.ReadOffer(ctx, merge, target, c.Now().TrustedMs, staged)
 	if err != nil {
@@ -54,19 +54,6 @@ func (c *Catalog) Merge(ctx context.Context, merge state.Merge) (response *summa
 	return response, err
 }
 
-// finalVersions has those origins to which a copy of the same version can add nothing.
-func (s *summary) finalVersions() map[model.Origin]uint64 {
-	final := map[model.Origin]uint64{}
-	s.Locked(func(data *model.Summary) {
-		for _, contribution := range data.Contributions() {
-			if !data.Spec.Grid.Timed() || contribution == data.OwnContribution() {
-				final[contribution.Origin] = contribution.Version
-			}
-		}
-	})
-	return final
-}
-
 // merging is a merge that has read its offer, and holds its summary's editing.
 type merging struct {
 	*stage
@@ -86,34 +73,45 @@ func (m *merging) run() (*summaryv1.MergeResponse, error) {
 			plan, err = m.plan()
 		}
 	}
-	if err != nil || (len(plan.Rewrites)+len(plan.Marks) == 0 && !m.created) {
-		return state.MergeResponse(plan, false), err
+	if err == nil && (len(plan.Rewrites)+len(plan.Marks) > 0 || m.created) {
+		err = m.carryOut(plan)
 	}
-	contributions, err := m.rewrite(plan)
 	if err != nil {
 		return nil, err
 	}
-	err = s.exclusive(m.ctx, func() error {
+	s.Locked(func(data *model.Summary) {
+		for origin, receipts := range plan.Noted {
+			data.Find(origin).Receipts = receipts
+		}
+	})
+	if len(plan.Marks) > 0 {
+		m.c.edits.Add(1)
+	}
+	if plan.Erased.Cells > 0 {
+		m.c.config.Logger.Info("rows were erased", "summary", s.Name, "count", plan.Erased.Weight, "cells", plan.Erased.Cells)
+	}
+	return state.MergeResponse(plan, m.created), nil
+}
+
+func (m *merging) carryOut(plan model.MergePlan) error {
+	origins, err := m.rewrite(plan)
+	if err != nil {
+		return err
+	}
+	return m.summary.exclusive(m.ctx, func() error {
 		if err := m.checkOwn(plan); err != nil {
 			return err
 		}
-		return m.commit(plan, contributions)
+		return m.commit(plan, origins)
 	})
-	if err == nil && plan.Erased.Cells > 0 {
-		m.c.config.Logger.Info("rows were erased", "summary", s.Name, "count", plan.Erased.Weight, "cells", plan.Erased.Cells)
-	}
-	return state.MergeResponse(plan, m.created), err
 }
 
 func (m *merging) plan() (model.MergePlan, error) {
 	defer m.c.blocks.Pin()()
 	s := m.summary
-	return m.c.PlanMerge(state.Target{
-		Spec: s.Spec(), Marks: s.Marks(), Own: s.own().Is,
-		Parts: func(marks model.Marks) ([]model.Part, error) {
-			held, err := s.Capture(model.OnlyTotals.Applying(marks), m.c.Now().TrustedMs).Holding()
-			return held.Parts, err
-		},
+	return m.c.PlanMerge(m.ctx, state.Target{
+		Spec: s.Spec(), Marks: s.Marks(), Own: s.own().Is, Copy: s.Copy,
+		Parts: func(marks model.Marks) (state.Held, error) { return s.Held(m.offer, marks, m.c.Now().TrustedMs) },
 	}, m.offer)
 }
 
@@ -155,7 +153,7 @@ func (m *merging) checkOwn(plan model.MergePlan) error {
 }
 
 // commit makes the rewritten origins and the marks count.
-func (m *merging) commit(plan model.MergePlan, contributions []*model.Contribution) error {
+func (m *merging) commit(plan model.MergePlan, origins []rewritten) error {
 	c, s, own := m.c, m.summary, m.summary.Own
 	ours := slices.DeleteFunc(slices.Clone(plan.Rewrites), func(r model.Rewrite) bool { return !r.Taken || !c.Homes.Has(r.Home()) })
 	if m.created && len(ours) > 0 {
@@ -165,8 +163,8 @@ func (m *merging) commit(plan model.MergePlan, contributions []*model.Contributi
 	cameBack := slices.ContainsFunc(ours, func(r model.Rewrite) bool { return r.Writer.Name == own.Writer.Name })
 	err := c.changeBehind(func(b behind) behind { return b.with(s.Name, cameBack || b.has(s.Name)) }, func(putBehind func(storage.Writer) error) error {
 		return m.writer.Commit(func(w storage.Writer) error {
-			for _, contribution := range contributions {
-				if err := c.putWhole(w, s.Summary, contribution); err != nil {
+			for _, origin := range origins {
+				if err := c.putOrigin(w, s.Summary, origin.held, origin.Contribution); err != nil {
 					return err
 				}
 			}
@@ -176,7 +174,16 @@ func (m *merging) commit(plan model.MergePlan, contributions []*model.Contributi
 	if err != nil {
 		return err
 	}
-	s.Take(contributions, plan.Marks, own.Writer)
+	s.Edit(func(data *model.Summary) {
+		for _, origin := range origins {
+			data.Put(origin.take())
+		}
+		data.AddMarks(plan.Marks)
+		data.OwnContribution().Writer = own.Writer
+		if m.offer.HasExpired(data.Spec, c.Now().TrustedMs) {
+			data.NoteExpired()
+		}
+	})
 	s.stored.Store(true)
 	s.durable.Store(true)
 	return nil

@@ -19,6 +19,7 @@ const (
 	behindPrefix  = "behind/"
 	positionKey   = "position"
 	loggingKey    = "logging"
+	holdingKey    = "holding"
 	deletedPrefix = "deleted/"
 )
 
@@ -33,6 +34,8 @@ func (c *Catalog) readNodeTable() (logPlace, error) {
 			c.nodeID = string(value)
 		case key == loggingKey:
 			place.logging = true
+		case key == holdingKey:
+			err = c.readHolding(value)
 		case key == positionKey:
 			place.position, err = numberOf(value)
 		case strings.HasPrefix(key, deletedPrefix):
@@ -49,7 +52,7 @@ func (c *Catalog) readNodeTable() (logPlace, error) {
 
 func numberOf(value []byte) (uint64, error) {
 	if len(value) != 8 {
-		return 0, errors.New("a place in the log is malformed")
+		return 0, errors.New("a number in the node's table is malformed")
 	}
 	return binary.BigEndian.Uint64(value), nil
 }

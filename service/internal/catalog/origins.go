@@ -20,10 +20,16 @@ func deleteOrigin(w storage.Writer, s *state.Summary, origin model.Origin) error
 	return nil
 }
 
-func putLedger(w storage.Writer, s *state.Summary, ledger model.Ledger, stamp uint64, first int64) error {
-	record := ledger.Proto(0)
-	record.Stamp, record.FirstBucket = stamp, &first
-	return s.PutOrigin(w, record, ledger.Places)
+// putLedger stores an origin's record, with the places that have changed, and deletes those of some sources.
+func putLedger(w storage.Writer, s *state.Summary, part model.Part, forgotten []model.Source) error {
+	for _, source := range forgotten {
+		if err := w.Delete(s.Table(), state.KeyOfPlace(part.Origin, source)); err != nil {
+			return err
+		}
+	}
+	record := part.Record()
+	record.Stamp, record.Copy, record.Receipts = part.State.Stamp, part.State.Copy, part.Receipts.Protos()
+	return s.PutOrigin(w, record, part.Places)
 }
 
 // putRun replaces the stretches of one run by those of another.
@@ -44,13 +50,20 @@ func putRun(w storage.Writer, s *state.Summary, origin model.Origin, before, aft
 	return nil
 }
 
-// putWhole stores a contribution that has been staged, and that nothing else uses yet.
-func (c *Catalog) putWhole(w storage.Writer, s *state.Summary, staged *model.Contribution) error {
-	if err := deleteOrigin(w, s, staged.Origin); err != nil {
+// putOrigin stores the next state of an origin in place of the last, which may be nil. Neither may change meanwhile.
+func (c *Catalog) putOrigin(w storage.Writer, s *state.Summary, last, next *model.Contribution) error {
+	var (
+		stored model.Stored
+		places model.Places
+	)
+	if last != nil {
+		s.Locked(func(*model.Summary) { stored, places = last.Stored(), last.Ledger().Places })
+	}
+	part := model.Part{Ledger: next.Ledger(), First: next.First, State: next.State(), Receipts: next.Receipts}
+	changed, forgotten := part.Places.Since(places)
+	part.Places = changed
+	if err := putLedger(w, s, part, forgotten); err != nil {
 		return err
 	}
-	if err := putLedger(w, s, staged.Ledger(), staged.Stamp, staged.First); err != nil {
-		return err
-	}
-	return putRun(w, s, staged.Origin, c.runOf(s.Name, s.Spec(), staged.History, nil), c.runOf(s.Name, s.Spec(), staged.History, staged.Stored()))
+	return putRun(w, s, next.Origin, c.runOf(s.Name, s.Spec(), next.History, stored), c.runOf(s.Name, s.Spec(), next.History, next.Stored()))
 }

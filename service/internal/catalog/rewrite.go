@@ -5,67 +5,118 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
+// maxPatchedCells is how many cells a merge may put in a head under the summary's lock.
+const maxPatchedCells = 16_384
+
+// rewritten is the next state of an origin, which nothing uses yet.
+type rewritten struct {
+	*model.Contribution
+	// held is the last state, if there is one.
+	held *model.Contribution
+	// If patches is set, the origin is to have the held one's head, with the newer cells.
+	patches bool
+	newer   []model.Cell
+}
+
 // rewrite makes the origins that a plan changes, and drops what has been staged for nothing.
-func (m *merging) rewrite(plan model.MergePlan) (contributions []*model.Contribution, err error) {
+func (m *merging) rewrite(plan model.MergePlan) (all []rewritten, err error) {
 	marks := m.summary.Marks().With(plan.Marks)
-	if !m.c.HasDisk {
-		return m.rewriteHeads(plan.Rewrites, marks)
-	}
-	held := m.c.runs(m.summary)
+	patchable := maxPatchedCells
 	for _, rewrite := range plan.Rewrites {
-		contribution, err := m.rewriteRun(rewrite, held[rewrite.Origin], marks)
-		if err != nil {
-			return nil, err
-		}
-		contributions = append(contributions, contribution)
-		if rewrite.Taken {
+		var r rewritten
+		m.summary.Locked(func(data *model.Summary) { r.held = data.Find(rewrite.Origin) })
+		switch {
+		case !m.c.HasDisk:
+			r.Contribution, err = m.rewriteHead(rewrite, plan.Marks)
+		case r.held == nil && m.staged[rewrite.Origin] != nil && len(marks.On(rewrite.Origin)) == 0:
+			r.Contribution = m.offer.Contributions[rewrite.Origin]
+			r.SetLedger(rewrite.Ledger)
+			r.First, r.Receipts = rewrite.First, rewrite.Receipts
 			delete(m.staged, rewrite.Origin)
+		default:
+			r.patches = !m.summary.Evicts && r.held != nil && len(plan.Marks.On(rewrite.Origin)) == 0 && rewrite.NewerCells <= patchable
+			err = m.rewriteRun(&r, rewrite, plan.Marks)
+			patchable -= len(r.newer)
 		}
-	}
-	for _, ignored := range m.staged {
-		m.writer.Drop(ignored)
-	}
-	return contributions, nil
-}
-
-func (m *merging) rewriteHeads(rewrites []model.Rewrite, marks model.Marks) ([]*model.Contribution, error) {
-	holding, err := m.summary.Capture(model.Everything.Applying(marks), m.c.Now().TrustedMs).Holding()
-	held := map[model.Origin]model.Part{}
-	for _, part := range holding.Parts {
-		held[part.Origin] = part
-	}
-	contributions := make([]*model.Contribution, len(rewrites))
-	for i := 0; i < len(rewrites) && err == nil; i++ {
-		contributions[i], err = m.offer.InMemory(m.ctx, rewrites[i], held[rewrites[i].Origin], marks)
-	}
-	return contributions, err
-}
-
-// rewriteRun shares every stretch that it can with the held copy, which may be nil, and the offered one.
-func (m *merging) rewriteRun(rewrite model.Rewrite, held *blocks.Run, marks model.Marks) (_ *model.Contribution, err error) {
-	run := m.c.runOf(m.name, m.spec, rewrite.History, nil)
-	if held != nil {
-		if run, err = held.Only(m.ctx, m.writer, rewrite.Held, marks.Without(m.summary.Marks()).Eraser(rewrite.History)); err != nil {
-			return nil, err
-		}
-	}
-	if whole := m.offer.Whole(rewrite, marks); whole != nil {
-		return whole, nil
-	}
-	if rewrite.Taken {
-		offered, err := m.staged[rewrite.Origin].Only(m.ctx, m.writer, rewrite.Offered, marks.Without(m.offer.View.Marks).Eraser(rewrite.History))
 		if err != nil {
 			return nil, err
 		}
-		if run, err = run.Join(offered).Repack(m.ctx, m.writer, model.NoHorizons); err != nil {
-			return nil, err
+		all = append(all, r)
+	}
+	for _, unused := range m.staged {
+		m.writer.Drop(unused)
+	}
+	return all, nil
+}
+
+func (m *merging) rewriteHead(rewrite model.Rewrite, learned model.Marks) (*model.Contribution, error) {
+	held, err := m.summary.Copy(rewrite.Origin, model.Everything.Applying(learned))
+	if err != nil {
+		return nil, err
+	}
+	return rewrite.InMemory(m.ctx, m.spec, held)
+}
+
+// rewriteRun shares every block that it can with the held copy.
+func (m *merging) rewriteRun(r *rewritten, rewrite model.Rewrite, learned model.Marks) error {
+	var (
+		state  model.Receipt
+		stored model.Stored
+	)
+	if r.held != nil {
+		m.summary.Locked(func(*model.Summary) { state, stored = r.held.State(), r.held.Stored() })
+	}
+	// With the time in it, a stamp is not given twice even if the data directory is put back to an old copy.
+	r.Contribution = rewrite.Begin(state, uint64(m.c.Now().TrustedMs/1000))
+	run, err := m.c.runOf(m.name, m.spec, rewrite.History, stored).Only(m.ctx, m.writer, model.Spans{model.AllBuckets}, learned.Eraser(rewrite.History))
+	if err == nil && rewrite.NewerCells > 0 {
+		run, err = m.update(run, rewrite.Newer.Stamped(r.Stamp))
+	}
+	if err != nil {
+		return err
+	}
+	r.Open(run, r.Stamp)
+	switch {
+	case r.patches:
+		r.newer, err = rewrite.Newer.Stamped(r.Stamp).Gather(m.ctx)
+	case !m.summary.Evicts:
+		err = r.RecallAll(m.ctx, m.spec)
+	}
+	return err
+}
+
+// update puts cells in a run, as many at a time as may be staged.
+func (m *merging) update(run *blocks.Run, cells model.Cells) (*blocks.Run, error) {
+	const cellBytes = 128
+	var (
+		some  []model.Cell
+		bytes int64
+	)
+	flush := func() (err error) {
+		run, err = run.Update(m.ctx, m.writer, &model.Changes{Cells: model.CellsOf(some)})
+		some, bytes = nil, 0
+		return err
+	}
+	err := cells(m.ctx, func(cell model.Cell) error {
+		some = append(some, cell)
+		if bytes += int64(cellBytes + len(cell.Encoded)); bytes < m.limit() {
+			return nil
 		}
+		return flush()
+	})
+	if err == nil {
+		err = flush()
 	}
-	contribution := model.NewContribution(rewrite.Ledger)
-	contribution.First = rewrite.First
-	contribution.Open(run, run.Stamp())
-	if m.summary.Evicts {
-		return contribution, nil
+	if err != nil {
+		return nil, err
 	}
-	return contribution, contribution.RecallAll(m.ctx, m.spec)
+	return run.Repack(m.ctx, m.writer, model.NoHorizons)
+}
+
+// take makes the origin ready to be put in the summary, whose lock is held.
+func (r rewritten) take() *model.Contribution {
+	if r.patches {
+		r.TakeHead(r.held, r.newer)
+	}
+	return r.Contribution
 }

@@ -155,7 +155,7 @@ func (c *Catalog) Producer(ctx context.Context, name, producer string) (*summary
 	}
 	var positions []model.Position
 	err = s.exclusive(ctx, func() error {
-		s.Locked(func(data *model.Summary) { positions = data.Lineage(c.Homes.Has).Of(producer, c.Now().TrustedMs) })
+		s.Locked(func(data *model.Summary) { positions = data.Lineage(c.Homes.All).Of(producer, c.Now().TrustedMs) })
 		return nil
 	})
 	if err != nil {

@@ -22,7 +22,9 @@ type copyOf struct {
 	model.Part
 	// assigned says that it is to be read, in its Slots.
 	assigned bool
-	totals   model.Totals
+	// since is the stamp up to which this node has had it.
+	since  uint64
+	totals model.Totals
 }
 
 // gather finds each origin's copies. Of those with the highest version it prefers this node's, since

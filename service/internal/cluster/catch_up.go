@@ -9,26 +9,44 @@ import (
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/state"
+	"github.com/summaryd/summaryd/service/internal/upstream"
 )
 
-// catchUp merges in what the peers hold of the origins that this node wrote before it was restored, so
-// that a producer goes on after the last row that any node has. It needs every peer.
+// catchUp merges in what the peers and upstreams hold of the origins that this node wrote before it was
+// restored, so that a producer goes on after the last row that any node has. It needs them all.
 func (l *Local) catchUp(ctx context.Context, name string) error {
-	if !l.Behind(name) || l.peers.Alone() {
-		return nil // With no peers it stays behind, in case it is given some later.
+	if !l.Behind(name) || (l.peers.Alone() && !l.upstreams.Has(name)) {
+		return nil // With none it stays behind, in case it is given some later.
 	}
 	if err := model.CheckName(name); err != nil {
 		return err
 	}
 	err := l.findBehind(ctx)
+	if err == nil {
+		err = l.recallIfBehind(ctx, name)
+	}
 	if err == nil && l.Behind(name) {
 		err = l.fetchOwn(ctx, name)
 	}
-	if lost, ok := errors.AsType[lostPeers](err); ok {
-		return fault.New(fault.PeerUnreachable, "summary %s was restored, and a peer may hold rows that its producers sent after the backup; "+
-			"%w; try again, or if that peer is gone for good, run `summaryctl merge %[1]s --from-peers --allow-partial`", name, lost[0])
+	return restored(name, err)
+}
+
+func (l *Local) recallIfBehind(ctx context.Context, name string) error {
+	if !l.Behind(name) {
+		return nil
 	}
-	return err
+	return l.upstreams.Recall(ctx, name)
+}
+
+// restored explains the error of a node that did not answer.
+func restored(name string, err error) error {
+	if lost, ok := errors.AsType[lostPeers](err); ok {
+		err = lost[0]
+	} else if _, ok := errors.AsType[*upstream.Unreachable](err); !ok {
+		return err
+	}
+	return fault.New(fault.PeerUnreachable, "summary %s was restored, and another node may hold rows that its producers sent after the backup; "+
+		"%w; try again, or if that node is gone for good, run `summaryctl merge %[1]s --from-peers --allow-partial`", name, err)
 }
 
 // findBehind spares the names that no node has from ever waiting for a peer.
@@ -36,7 +54,10 @@ func (l *Local) findBehind(ctx context.Context) error {
 	if !l.AllBehind() {
 		return nil
 	}
-	var names []string
+	names, err := l.upstreams.Names(ctx)
+	if err != nil {
+		return err
+	}
 	for after := ""; ; {
 		listed, err := l.peers.list(ctx, &peerv1.List{After: after, Limit: behindPage})
 		if err != nil {

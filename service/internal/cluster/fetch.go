@@ -14,7 +14,7 @@ func (r *read) fetch() *model.View {
 	for _, o := range r.origins {
 		copies[o.Origin] = o.assigned()
 		for _, c := range copies[o.Origin] {
-			pieces[c.holder] = append(pieces[c.holder], piece{o.Origin, c.Slots})
+			pieces[c.holder] = append(pieces[c.holder], piece{o.Origin, c.Slots, c.since})
 		}
 	}
 	next := map[*holder]func() (model.Part, error){}

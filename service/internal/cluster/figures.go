@@ -21,6 +21,7 @@ func describe(held model.Holding) *peerv1.Pinned {
 			ErasedCells: uint64(part.Erased.Cells), ErasedWeight: part.Erased.Weight, Buckets: spanMessage(part.Span),
 			Busy: spanMessages(part.Busy),
 		}
+		origin.Contribution.Copy, origin.Contribution.Stamp = part.State.Copy, part.State.Stamp
 		for _, coarse := range part.Coarse {
 			origin.Coarse = append(origin.Coarse, &peerv1.Coarse{Buckets: spanMessage(coarse.Buckets), Width: coarse.Width})
 		}
@@ -60,6 +61,7 @@ func partOf(origin *peerv1.PinnedOrigin) (part model.Part, err error) {
 	part.First, part.Own, part.Slots = model.FirstOf(record), origin.GetOwn(), spansOf(origin.GetSlots())
 	part.Size = model.Size{Cells: int(record.GetCells()), Weight: origin.GetWeight(), Bytes: int(origin.GetMemoryBytes()), DiskBytes: int(origin.GetDiskBytes())}
 	part.Erased = model.Size{Cells: int(origin.GetErasedCells()), Weight: origin.GetErasedWeight()}
+	part.State = model.Receipt{Copy: record.GetCopy(), Stamp: record.GetStamp(), Version: part.Version}
 	part.Span = spanOf(origin.GetBuckets())
 	part.Busy = spansOf(origin.GetBusy())
 	copy(part.Extents[:], spansOf(origin.GetExtents()))

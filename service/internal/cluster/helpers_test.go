@@ -17,6 +17,7 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/query"
 	"github.com/summaryd/summaryd/service/internal/state"
+	"github.com/summaryd/summaryd/service/internal/upstream"
 )
 
 var plaintext = grpc.WithTransportCredentials(insecure.NewCredentials())
@@ -70,7 +71,7 @@ func (n *testNode) dial(t testing.TB) *grpc.ClientConn {
 func (n *testNode) coordinate(t testing.TB, config Config) *Cluster {
 	config.NodeID, config.Clock, config.Accept = n.catalog.NodeID(), n.catalog.Clock, n.catalog.CheckSnapshot
 	config.DialOptions = []grpc.DialOption{plaintext}
-	local, err := NewLocal(config, n.catalog)
+	local, err := NewLocal(config, n.catalog, &upstream.Source{})
 	must(t, err)
 	t.Cleanup(local.Close)
 	return local.Cluster()

@@ -27,6 +27,8 @@ type link interface {
 type piece struct {
 	origin model.Origin
 	slots  model.Spans
+	// since leaves out the cells up to a stamp. Only a peer is given one.
+	since uint64
 }
 
 // holder is one node in a read, and what it has pinned.

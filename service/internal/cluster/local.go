@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"io"
+	"slices"
 	"sort"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
@@ -13,17 +14,19 @@ import (
 	"github.com/summaryd/summaryd/service/internal/fault"
 	"github.com/summaryd/summaryd/service/internal/model"
 	"github.com/summaryd/summaryd/service/internal/state"
+	"github.com/summaryd/summaryd/service/internal/upstream"
 )
 
 // Local is the backend of a node that keeps its own summaries, and may have fixed peers.
 type Local struct {
 	*catalog.Catalog
-	peers *Cluster
+	peers     *Cluster
+	upstreams *upstream.Source
 }
 
-// NewLocal joins a catalog to its peers.
-func NewLocal(config Config, summaries *catalog.Catalog) (l *Local, err error) {
-	l = &Local{Catalog: summaries}
+// NewLocal joins a catalog to its peers and upstreams.
+func NewLocal(config Config, summaries *catalog.Catalog, upstreams *upstream.Source) (l *Local, err error) {
+	l = &Local{Catalog: summaries, upstreams: upstreams}
 	config.Source = l
 	l.peers, err = New(config)
 	return l, err
@@ -48,12 +51,12 @@ func (l *Local) Answer(ctx context.Context, question Question) (Cost, error) {
 	if err != nil {
 		return Cost{}, err
 	}
-	err = l.view(ctx, summary, plan.Cells, func(view *model.View) error { return plan.Answer(ctx, view) })
+	err = l.hold(ctx, summary, plan.Cells, func(held model.Holding) error { return plan.Answer(ctx, held.View()) })
 	return Cost{Coverage: l.peers.Here(ctx), Rounds: 1}, err
 }
 
-// view calls use with the cells of a summary that pass a filter, once the budget has room for them.
-func (l *Local) view(ctx context.Context, summary *state.Summary, filter model.Filter, use func(*model.View) error) error {
+// hold calls use with the cells of a summary that pass a filter, once the budget has room for them.
+func (l *Local) hold(ctx context.Context, summary *state.Summary, filter model.Filter, use func(model.Holding) error) error {
 	release := func() {}
 	defer func() { release() }()
 	held, err := model.Afford(ctx, func() (model.Holding, error) {
@@ -65,7 +68,7 @@ func (l *Local) view(ctx context.Context, summary *state.Summary, filter model.F
 	if err != nil {
 		return err
 	}
-	return use(held.View())
+	return use(held)
 }
 
 // Describe describes a summary of this node, or over all that answer.
@@ -85,8 +88,8 @@ func (l *Local) ListPage(ctx context.Context, after string, size int, wholeClust
 	return l.peers.PageOf(ctx, l.Names(), after, size, func(name string) (*summaryv1.Summary, error) { return l.Entry(name), nil })
 }
 
-// Serialize sends this node's snapshot of a summary.
-func (l *Local) Serialize(ctx context.Context, name string, send func(chunk []byte) error) error {
+// Serialize sends this node's snapshot of a summary: the origins of some homes, or all if that is nil.
+func (l *Local) Serialize(ctx context.Context, name string, homes map[model.Home]bool, send func(chunk []byte) error) error {
 	summary, err := l.Find(name)
 	if err != nil {
 		return err
@@ -94,8 +97,9 @@ func (l *Local) Serialize(ctx context.Context, name string, send func(chunk []by
 	if err := budget.Of(ctx).Take(chunks.SendBytes); err != nil {
 		return err
 	}
-	return l.view(ctx, summary, model.Everything, func(view *model.View) error {
-		return chunks.Send(send, func(w io.Writer) error { return model.WriteSnapshot(ctx, w, view) })
+	return l.hold(ctx, summary, model.Everything, func(held model.Holding) error {
+		held.Parts = slices.DeleteFunc(held.Parts, func(part model.Part) bool { return homes != nil && !homes[part.Home()] })
+		return chunks.Send(send, func(w io.Writer) error { return model.WriteSnapshot(ctx, w, held.View()) })
 	})
 }
 

@@ -12,10 +12,13 @@ import (
 	"github.com/summaryd/summaryd/service/internal/state"
 )
 
-// MergePeers stores the peers' contributions to a summary, moving only the buckets that this node lacks.
+// MergePeers stores the peers' contributions to a summary, moving only the cells that this node lacks.
 func (l *Local) MergePeers(ctx context.Context, name string, allowPartial bool) (*summaryv1.MergePeersResponse, error) {
 	if err := model.CheckName(name); err != nil {
 		return nil, err
+	}
+	if err := l.recallIfBehind(ctx, name); err != nil && !allowPartial {
+		return nil, restored(name, err)
 	}
 	var (
 		merged  *summaryv1.MergeResponse
@@ -23,7 +26,8 @@ func (l *Local) MergePeers(ctx context.Context, name string, allowPartial bool) 
 	)
 	cost, err := l.peers.read(ctx, &peerv1.Pin{Name: name}, allowPartial, func(r *read) (err error) {
 		current = r.leaveOutCurrent()
-		merged, err = l.Merge(ctx, state.Merge{Name: name, View: r.fetch(), Confirmed: true})
+		deltas := r.leaveOutHad(l.Receipts(name))
+		merged, err = l.Merge(ctx, state.Merge{Name: name, View: r.fetch(), Confirmed: true, Deltas: deltas})
 		return err
 	})
 	if err != nil {
@@ -59,4 +63,23 @@ func (r *read) leaveOutCurrent() (ignored []*summaryv1.MergedOrigin) {
 		return true
 	})
 	return ignored
+}
+
+// leaveOutHad asks each copy only for the cells that have changed since this node's receipt for it.
+func (r *read) leaveOutHad(receipts model.Receipts) map[model.Origin][]model.Delta {
+	had := map[uint64]uint64{}
+	for _, receipt := range receipts {
+		had[receipt.Copy] = receipt.Stamp
+	}
+	deltas := map[model.Origin][]model.Delta{}
+	for _, o := range r.origins {
+		for _, c := range o.copies {
+			until := c.State.InSight()
+			if stamp := had[until.Copy]; stamp < until.Stamp {
+				c.since = stamp
+			}
+			deltas[o.Origin] = append(deltas[o.Origin], model.Delta{Since: model.Receipt{Stamp: c.since}, Until: until})
+		}
+	}
+	return deltas
 }

@@ -15,7 +15,7 @@ import (
 // pingPatience is short, since a list of peers is wanted most when one is down.
 const pingPatience = 2 * time.Second
 
-// Peers calls every node, and says which answer. A clone of a node before it is given as an error.
+// Peers calls every node, and says which answer, each once. A clone of a node before it is given as an error.
 func (c *Cluster) Peers(ctx context.Context) []*summaryv1.Peer {
 	members, failures := c.members(ctx)
 	ctx, cancel := context.WithTimeout(ctx, min(patience(ctx), pingPatience))
@@ -37,7 +37,9 @@ func (c *Cluster) Peers(ctx context.Context) []*summaryv1.Peer {
 			peers[i] = &summaryv1.Peer{Address: m.address, NodeId: m.nodeID, Error: err.Error()}
 			down = append(down, &failure{peer: m.name()})
 		} else {
-			peers[i].Self = m.nodeID == c.config.NodeID
+			if peers[i].Self = m.nodeID == c.config.NodeID; slices.ContainsFunc(answered, func(other member) bool { return other.identity == m.identity }) {
+				peers[i] = nil
+			}
 			answered = append(answered, m)
 		}
 	}
@@ -45,7 +47,7 @@ func (c *Cluster) Peers(ctx context.Context) []*summaryv1.Peer {
 	for _, f := range slices.Concat(failures, missing) {
 		peers = append(peers, &summaryv1.Peer{Address: f.peer, Error: f.reason()})
 	}
-	return peers
+	return slices.DeleteFunc(peers, func(peer *summaryv1.Peer) bool { return peer == nil })
 }
 
 // ping asks the node who it is, and notes that in the member.

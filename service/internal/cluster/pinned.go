@@ -49,7 +49,7 @@ func (p *pinnedView) reply(request *peerv1.ReadRequest, send func(*peerv1.ReadRe
 				return err
 			}
 			parts[i] = part
-			parts[i].Cells = part.Select(spansOf(wanted.GetSlots()))
+			parts[i].Cells = part.Select(spansOf(wanted.GetSlots())).Since(wanted.GetSince())
 		}
 		return p.sendSnapshot(p.Spec, parts, send)
 	}
@@ -130,6 +130,7 @@ func (p *pinnedView) pin(pin *peerv1.Pin) (*peerv1.Pinned, error) {
 	p.Holding, err = model.Afford(p.ctx, func() (model.Holding, error) {
 		return p.server.source.Hold(p.ctx, pin, func(spec *model.Spec) model.Filter {
 			p.filter = filterOf(spec, pin).Applying(marks)
+			p.filter.AmongCopies = true
 			return p.filter
 		})
 	})

@@ -99,12 +99,15 @@ func (c *Cluster) pinAll(ctx context.Context, members []member, leftOut []*failu
 	}
 }
 
+// isWhole reports whether a pin is for all cells of a summary, as those of a merge are.
+func isWhole(pin *peerv1.Pin) bool { return pin.GetQuestion() == nil && !pin.GetNoCells() }
+
 // prepare decides what to read from whom.
 func (c *Cluster) prepare(ctx context.Context, r *read, pin *peerv1.Pin) (err error) {
 	if err := r.agreeOnSpec(pin.GetName()); err != nil {
 		return err
 	}
-	whole := pin.GetQuestion() == nil && !pin.GetNoCells()
+	whole := isWhole(pin)
 	if whole {
 		if r.marks, err = r.fetchMarks(r.markNames()); err != nil {
 			return err

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/protobuf/proto"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
@@ -64,8 +66,12 @@ func (s *stream) receive() (response *peerv1.ReadResponse, err error) {
 func (s *stream) call(requests []*peerv1.ReadRequest, take func(int, *peerv1.ReadResponse) error) error {
 	if s.calls == nil {
 		s.peer.wake(s.ctx)
+		var options []grpc.CallOption
+		if pin := requests[0].GetPin(); pin != nil && isWhole(pin) {
+			options = append(options, grpc.UseCompressor(gzip.Name))
+		}
 		err := s.patiently(func() (err error) {
-			s.calls, err = peerv1.NewPeerServiceClient(s.peer.conn).Read(s.ctx)
+			s.calls, err = peerv1.NewPeerServiceClient(s.peer.conn).Read(s.ctx, options...)
 			return err
 		})
 		if err != nil {
@@ -96,7 +102,7 @@ func (s *stream) call(requests []*peerv1.ReadRequest, take func(int, *peerv1.Rea
 func (s *stream) fetch(pieces []piece) func() (model.Part, error) {
 	request := &peerv1.Fetch{}
 	for _, wanted := range pieces {
-		request.Pieces = append(request.Pieces, &peerv1.Piece{Origin: wanted.origin[:], Slots: spanMessages(wanted.slots)})
+		request.Pieces = append(request.Pieces, &peerv1.Piece{Origin: wanted.origin[:], Slots: spanMessages(wanted.slots), Since: wanted.since})
 	}
 	s.send(&peerv1.ReadRequest{Step: &peerv1.ReadRequest_Fetch{Fetch: request}})
 	return s.heads(len(pieces))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -11,10 +12,10 @@ import (
 	"github.com/summaryd/summaryd/service/internal/model"
 )
 
-// Serialize sends the snapshot of a summary's cells on all nodes.
-func (c *Cluster) Serialize(ctx context.Context, name string, send func(chunk []byte) error) error {
+// Serialize sends the snapshot of a summary's cells on all nodes: the origins of some homes, or all if that is nil.
+func (c *Cluster) Serialize(ctx context.Context, name string, homes map[model.Home]bool, send func(chunk []byte) error) error {
 	sent := false
-	return c.readWhole(ctx, name, &sent, func(view *model.View) error {
+	return c.readWhole(ctx, name, homes, &sent, func(view *model.View) error {
 		return chunks.Send(func(chunk []byte) error {
 			sent = true
 			return send(chunk)
@@ -24,12 +25,13 @@ func (c *Cluster) Serialize(ctx context.Context, name string, send func(chunk []
 
 // ReadWhole calls use, at most once, with a summary's cells on all nodes.
 func (c *Cluster) ReadWhole(ctx context.Context, name string, use func(*model.View) error) error {
-	return c.readWhole(ctx, name, new(true), use)
+	return c.readWhole(ctx, name, nil, new(true), use)
 }
 
 // readWhole starts again with other nodes if one fails, unless it is too late for that.
-func (c *Cluster) readWhole(ctx context.Context, name string, tooLate *bool, use func(*model.View) error) error {
+func (c *Cluster) readWhole(ctx context.Context, name string, homes map[model.Home]bool, tooLate *bool, use func(*model.View) error) error {
 	_, err := c.read(ctx, &peerv1.Pin{Name: name}, false, func(r *read) error {
+		r.origins = slices.DeleteFunc(r.origins, func(o *origin) bool { return homes != nil && !homes[o.Home()] })
 		err := use(r.fetch())
 		if lost, ok := errors.AsType[lostPeers](err); ok && *tooLate {
 			return lost.Unwrap()

@@ -25,7 +25,13 @@ func (n *Node) Merge(ctx context.Context, merge state.Merge) (response *summaryv
 		return nil, err
 	}
 	defer offer.Close()
-	var objects []string
+	if merge.Pushed {
+		defer n.awaitTurn(merge.Name)()
+	}
+	var (
+		objects []string
+		marked  bool
+	)
 	after, err := n.edit(ctx, merge.Name, func(s *summary) (bool, error) {
 		if s.spec == nil && merge.MustExist {
 			return false, state.NotFound(s.name)
@@ -34,11 +40,18 @@ func (n *Node) Merge(ctx context.Context, merge state.Merge) (response *summaryv
 		created := s.createIfMissing(merge.View.Spec)
 		plan, err := n.planMerge(ctx, *s, created, offer)
 		if err == nil {
-			err = n.carryOut(ctx, s, plan, offer)
+			err = n.carryOut(ctx, s, plan)
 		}
+		if err == nil && merge.Pushed && len(plan.Rewrites) > 0 {
+			err = n.dropEmpty(ctx, s, plan)
+		}
+		marked = marked || len(plan.Marks) > 0
 		response, objects = state.MergeResponse(plan, created), append(objects, objectsOf(s.SharedSummary)...)
-		return created || len(plan.Rewrites)+len(plan.Marks) > 0, err
+		return s.note(plan.Noted) || created || len(plan.Rewrites)+len(plan.Marks) > 0, err
 	})
+	if marked {
+		n.beginEpoch(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -58,9 +71,17 @@ func (n *Node) planMerge(ctx context.Context, s summary, created bool, offer *st
 		}
 	}
 	own := n.ownOrigins(s)
-	plan, err = n.merges.PlanMerge(state.Target{Spec: s.spec, Marks: held.Marks, Own: own, Parts: func(marks model.Marks) ([]model.Part, error) {
-		return n.heldParts(ctx, s, slices.DeleteFunc(held.Parts, func(part model.Part) bool { return !own(part.Origin) }), marks)
-	}}, offer)
+	plan, err = n.merges.PlanMerge(ctx, state.Target{
+		Spec: s.spec, Marks: held.Marks, Own: own,
+		Parts: func(marks model.Marks) (state.Held, error) {
+			parts, err := n.heldParts(ctx, s, slices.DeleteFunc(held.Parts, func(part model.Part) bool { return !own(part.Origin) }), marks)
+			return state.Held{Parts: parts}, err
+		},
+		Copy: func(origin model.Origin, filter model.Filter) (model.Part, error) {
+			index, _ := s.search(origin)
+			return n.mergedPart(ctx, s.Merged[index].GetObject(), s.spec, filter)
+		},
+	}, offer)
 	switch {
 	case err != nil:
 	case slices.ContainsFunc(plan.Rewrites, func(r model.Rewrite) bool { return r.Taken && own(r.Origin) }):
@@ -89,14 +110,14 @@ func (n *Node) heldParts(ctx context.Context, s summary, parts []model.Part, mar
 		if err != nil {
 			return nil, err
 		}
-		part.First = model.FirstOf(merged.GetContribution())
+		part.First, part.Receipts = model.FirstOf(merged.GetContribution()), model.ReceiptsOf(merged.GetContribution().GetReceipts())
 		parts = append(parts, part)
 	}
 	return parts, nil
 }
 
 // carryOut sends each partition the marks on its origins, and stores all else in new objects for the summary.
-func (n *Node) carryOut(ctx context.Context, s *summary, plan model.MergePlan, offer *state.Offer) error {
+func (n *Node) carryOut(ctx context.Context, s *summary, plan model.MergePlan) error {
 	known, err := n.mergedMarks(ctx, s.GetMarks())
 	if err != nil {
 		return err
@@ -114,7 +135,7 @@ func (n *Node) carryOut(ctx context.Context, s *summary, plan model.MergePlan, o
 		if _, found := writer(rewrite.Origin); found {
 			continue
 		}
-		if err := n.rewriteMerged(ctx, s, rewrite, offer, known, learned); err != nil {
+		if err := n.rewriteMerged(ctx, s, rewrite, learned); err != nil {
 			return err
 		}
 	}
@@ -131,14 +152,14 @@ func (n *Node) sendMark(ctx context.Context, s summary, partition uint32, mark *
 	return cmp.Or(err, refusalError(response.GetRefusal()))
 }
 
-func (n *Node) rewriteMerged(ctx context.Context, s *summary, rewrite model.Rewrite, offer *state.Offer, known, learned model.Marks) (err error) {
+func (n *Node) rewriteMerged(ctx context.Context, s *summary, rewrite model.Rewrite, learned model.Marks) (err error) {
 	var part model.Part
 	for _, object := range s.remove(rewrite.Origin) {
 		if part, err = n.mergedPart(ctx, object, s.spec, model.Everything.Applying(learned)); err != nil {
 			return err
 		}
 	}
-	contribution, err := offer.InMemory(ctx, rewrite, part, known.With(learned))
+	contribution, err := rewrite.InMemory(ctx, s.spec, part)
 	if err != nil {
 		return err
 	}
@@ -146,8 +167,10 @@ func (n *Node) rewriteMerged(ctx context.Context, s *summary, rewrite model.Rewr
 		return err
 	}
 	object, err := n.putSnapshot(ctx, *s, model.Holding{Spec: s.spec, Parts: []model.Part{part}})
+	merged := &storev1.MergedObject{Object: object, Contribution: part.Record(), Weight: part.Size.Weight}
+	merged.Contribution.Receipts = part.Receipts.Protos()
 	index, _ := s.search(rewrite.Origin)
-	s.Merged = slices.Insert(s.Merged, index, &storev1.MergedObject{Object: object, Contribution: part.Record(), Weight: part.Size.Weight})
+	s.Merged = slices.Insert(s.Merged, index, merged)
 	return err
 }
 
@@ -181,18 +204,26 @@ func (s *summary) search(origin model.Origin) (int, bool) {
 	})
 }
 
-// Forget drops a merged contribution, for all nodes.
-func (n *Node) Forget(ctx context.Context, name string, origin model.Origin) error {
+// Forget drops some merged contributions, or none, for all nodes.
+func (n *Node) Forget(ctx context.Context, name string, origins ...model.Origin) error {
 	var objects []string
 	_, err := n.edit(ctx, name, func(s *summary) (bool, error) {
-		if s.spec == nil {
+		if objects = nil; s.spec == nil {
 			return false, state.NotFound(name)
 		}
-		objects = s.remove(origin)
-		return true, state.CheckForget(name, origin, n.ownOrigins(*s)(origin), len(objects) > 0)
+		own := n.ownOrigins(*s)
+		for _, origin := range origins {
+			removed := s.remove(origin)
+			if err := state.CheckForget(name, origin, own(origin), len(removed) > 0); err != nil {
+				return false, err
+			}
+			objects = append(objects, removed...)
+		}
+		return true, nil
 	})
 	if err == nil {
 		n.discard(ctx, objects...)
+		n.beginEpoch(ctx)
 	}
 	return err
 }

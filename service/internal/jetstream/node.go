@@ -64,6 +64,7 @@ var DefaultTuning = Tuning{CheckpointBytes: 8 << 20, SweepEvery: time.Minute, Ab
 
 // Node is one summaryd's part in the cluster. Its methods may be called concurrently.
 type Node struct {
+	pushes pushes
 	config Config
 	*account
 	peers      *cluster.Cluster

@@ -91,7 +91,7 @@ func (s *PartitionServer) FindProducer(ctx context.Context, request *peerv1.Find
 	response := &peerv1.FindProducerResponse{}
 	if held != nil {
 		held.Locked(func(data *model.Summary) {
-			for _, at := range data.Lineage(replica.Homes.Has).Of(request.GetProducer(), s.node.now().TrustedMs) {
+			for _, at := range data.Lineage(replica.Homes.All).Of(request.GetProducer(), s.node.now().TrustedMs) {
 				response.Places = append(response.Places, at.Proto())
 			}
 		})

@@ -47,7 +47,7 @@ func (r *replica) erase(s *state.Summary, record *storev1.PartitionRecord) error
 	}
 	var rewritten []*model.Contribution
 	for _, part := range slices.DeleteFunc(held.Parts, func(part model.Part) bool { return part.Erased.Cells == 0 }) {
-		contribution, err := part.Trimmed().InMemory(context.Background(), held.Spec, part, model.Part{})
+		contribution, err := part.Trimmed().InMemory(context.Background(), held.Spec, part)
 		if err != nil {
 			return err
 		}

@@ -151,7 +151,7 @@ func (n *Node) Alter(ctx context.Context, request *summaryv1.AlterSummaryRequest
 		if err != nil {
 			return false, err
 		}
-		held.Spec = s.spec
+		held.Spec, held.Dropped = s.spec, s.dropped()
 		if alteration, err = state.PlanAlter(request, held, n.now().TrustedMs); err != nil || alteration.Spec == nil {
 			return false, err
 		}
@@ -165,6 +165,9 @@ func (n *Node) Alter(ctx context.Context, request *summaryv1.AlterSummaryRequest
 		return nil, err
 	}
 	n.retryRoom()
+	if alteration.Spec != nil {
+		n.beginEpoch(ctx)
+	}
 	alteration.Response.Summary, _, err = n.Describe(ctx, s.name, true)
 	return alteration.Response, err
 }
@@ -200,8 +203,8 @@ func (n *Node) Answer(ctx context.Context, question cluster.Question) (cluster.C
 }
 
 // Serialize sends the snapshot of all partitions.
-func (n *Node) Serialize(ctx context.Context, name string, send func(chunk []byte) error) error {
-	return n.peers.Serialize(ctx, name, send)
+func (n *Node) Serialize(ctx context.Context, name string, homes map[model.Home]bool, send func(chunk []byte) error) error {
+	return n.peers.Serialize(ctx, name, homes, send)
 }
 
 // MergePeers refuses.
@@ -233,5 +236,6 @@ func (n *Node) Delete(ctx context.Context, name string) error {
 		p.drop(name, deleted.GetId())
 	}
 	n.retryRoom()
+	n.beginEpoch(ctx)
 	return nil
 }

@@ -14,7 +14,7 @@ import (
 
 func (n testNode) mergeFrom(source testNode, name string) {
 	var data bytes.Buffer
-	must(n.t, source.Serialize(n.t.Context(), name, func(chunk []byte) error {
+	must(n.t, source.Serialize(n.t.Context(), name, nil, func(chunk []byte) error {
 		_, err := data.Write(chunk)
 		return err
 	}))

@@ -21,8 +21,8 @@ type formerSpec struct {
 
 // closed returns the bucket before which a level may have been dropped. A late row must not open such
 // a bucket again, as it would pass for all of it.
-func (f formerSpec) closed(grid Grid, levels Levels, level int) int64 {
-	if oldest := f.oldest(grid, levels, level, f.untilMs); f.first < oldest {
+func (f formerSpec) closed(grid Grid, levels Levels, level int, byMs int64) int64 {
+	if oldest := f.oldest(grid, levels, level, min(f.untilMs, byMs)); f.first < oldest {
 		return oldest
 	}
 	return AllBuckets.From
@@ -65,8 +65,9 @@ func (s *Spec) After(alterations int) *Spec {
 	return s
 }
 
-// Alter returns the spec with some changes, or s itself if they change nothing. The parts are the summary's.
-func (s *Spec) Alter(request *summaryv1.AlterSummaryRequest, parts []Part, nowMs int64) (_ *Spec, err error) {
+// Alter returns the summary's spec with some changes, or the same one if they change nothing.
+func (h Holding) Alter(request *summaryv1.AlterSummaryRequest, nowMs int64) (_ *Spec, err error) {
+	s := h.Spec
 	if request.GetRetention() == nil && request.GetRule() == nil && len(request.GetRollups())+len(request.GetDropRollups()) == 0 {
 		return nil, fault.New(fault.InvalidRequest, "give something to alter: a retention, a rollup, or a part of an outlier rule")
 	}
@@ -88,7 +89,10 @@ func (s *Spec) Alter(request *summaryv1.AlterSummaryRequest, parts []Part, nowMs
 		return s, err
 	}
 	before := formerSpec{Spec: s, untilMs: nowMs, first: AllBuckets.To}
-	for _, part := range parts {
+	if !h.Dropped.Empty() {
+		before.first = h.Dropped.From
+	}
+	for _, part := range h.Parts {
 		before.first = min(before.first, part.First)
 	}
 	altered.former = slices.Concat(s.former, []formerSpec{before})

@@ -19,11 +19,15 @@ type Capture struct {
 	cold Spans
 	// marked has all cells in the range of the filter's marks, if any is on the origin.
 	marked *Capture
+	// unlearned is the contribution, if its reach was not known in this era.
+	unlearned *Contribution
+	era       era
 }
 
 // Capture takes the cells that pass a filter and have not expired. It takes a pointer to each in the head.
 func (c *Contribution) Capture(filter Filter, horizons Horizons) Capture {
-	capture := Capture{part: Part{Ledger: c.Ledger(), First: c.First}, filter: filter, horizons: horizons, stored: c.stored, cold: c.cold}
+	capture := Capture{filter: filter, horizons: horizons, stored: c.stored, cold: c.cold}
+	capture.part = Part{Ledger: c.Ledger(), First: c.First, State: c.State(), Receipts: c.Receipts}
 	var slots Spans
 	for level := range c.Levels.Top() + 1 {
 		unsaved, kept := &c.unsaved[level], horizons.Slots(level)

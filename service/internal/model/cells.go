@@ -75,35 +75,90 @@ func (cells Cells) Where(passes func(CellKey) bool) Cells {
 	}
 }
 
+// Since yields the cells with a later stamp, or all if it is 0.
+func (cells Cells) Since(stamp uint64) Cells {
+	filter := Filter{Since: stamp}
+	return func(ctx context.Context, yield func(Cell) error) error {
+		return cells(ctx, func(cell Cell) error {
+			if !filter.PassesStamp(cell.Stamp) {
+				return nil
+			}
+			return yield(cell)
+		})
+	}
+}
+
+// Stamped yields the cells with another stamp.
+func (cells Cells) Stamped(stamp uint64) Cells {
+	return func(ctx context.Context, yield func(Cell) error) error {
+		return cells(ctx, func(cell Cell) error {
+			cell.Stamp = stamp
+			return yield(cell)
+		})
+	}
+}
+
 // With yields the cells and others of the same origin, in order. Where both have a cell, the other counts.
 func (cells Cells) With(others Cells) Cells {
 	return func(ctx context.Context, yield func(Cell) error) error {
-		var failure error
-		next, stop := iter.Pull(func(pass func(Cell) bool) {
-			failure = others(ctx, func(cell Cell) error {
-				if !pass(cell) {
-					return context.Canceled
-				}
-				return nil
-			})
-		})
-		defer stop()
-		other, more := next()
-		yieldBefore := func(key CellKey) (err error) {
-			for ; more && err == nil && other.Compare(key) < 0; other, more = next() {
-				err = yield(other)
-			}
-			return cmp.Or(err, failure)
-		}
+		other := others.pull(ctx)
+		defer other.stop()
 		err := cells(ctx, func(cell Cell) error {
-			if err := yieldBefore(cell.CellKey); err != nil || (more && other.CellKey == cell.CellKey) {
+			if found, err := other.seek(cell.CellKey, yield); found || err != nil {
 				return err
 			}
 			return yield(cell)
 		})
-		if err != nil {
-			return err
+		if err == nil {
+			_, err = other.seek(CellKey{Labels: LastLabelSet}, yield)
 		}
-		return yieldBefore(CellKey{Labels: LastLabelSet})
+		return err
 	}
+}
+
+// Beside calls yield with each cell, and that of the same key among some others or else the zero Cell.
+func (cells Cells) Beside(ctx context.Context, others Cells, yield func(cell, other Cell) error) error {
+	other := others.pull(ctx)
+	defer other.stop()
+	return cells(ctx, func(cell Cell) error {
+		switch found, err := other.seek(cell.CellKey, func(Cell) error { return nil }); {
+		case err != nil:
+			return err
+		case found:
+			return yield(cell, other.cell)
+		default:
+			return yield(cell, Cell{})
+		}
+	})
+}
+
+// pulled steps through cells.
+type pulled struct {
+	cell    Cell
+	more    bool
+	failure error
+	next    func() (Cell, bool)
+	stop    func()
+}
+
+func (cells Cells) pull(ctx context.Context) *pulled {
+	p := &pulled{}
+	p.next, p.stop = iter.Pull(func(pass func(Cell) bool) {
+		p.failure = cells(ctx, func(cell Cell) error {
+			if !pass(cell) {
+				return context.Canceled
+			}
+			return nil
+		})
+	})
+	p.cell, p.more = p.next()
+	return p
+}
+
+// seek calls passed with the cells before a key, and reports whether the next one has that key.
+func (p *pulled) seek(key CellKey, passed func(Cell) error) (found bool, err error) {
+	for ; p.more && err == nil && p.cell.Compare(key) < 0; p.cell, p.more = p.next() {
+		err = passed(p.cell)
+	}
+	return p.more && p.cell.CellKey == key, cmp.Or(err, p.failure)
 }

@@ -8,10 +8,11 @@ import (
 // Changes is what the stored copy of a contribution lacked at one moment. Later writes do not reach it.
 type Changes struct {
 	History
-	Stamp  uint64
-	First  int64
-	Stored Stored
-	Cells  Cells
+	State    Receipt
+	Receipts Receipts
+	First    int64
+	Stored   Stored
+	Cells    Cells
 	// RewrittenBytes is the memory of those cells that had been stored before.
 	RewrittenBytes int
 	// Places is to be written, and the places of Forgotten deleted.
@@ -44,7 +45,7 @@ func (c *Contribution) Freeze(spec *Spec) *Changes {
 	c.endBacklog()
 	keepsValues := spec.Kind.Has(KeepsValues)
 	ch := &Changes{
-		History: c.History, Stamp: c.Stamp, First: c.First, Stored: c.stored,
+		History: c.History, State: c.State(), Receipts: c.Receipts, First: c.First, Stored: c.stored,
 		fresh: map[CellKey][]float64{}, counts: map[*cell]uint64{}, source: c,
 	}
 	for level, unsaved := range c.unsaved {
@@ -78,7 +79,7 @@ func (c *Contribution) Freeze(spec *Spec) *Changes {
 func (ch *Changes) Saved(stored Stored) {
 	c := ch.source
 	c.SetStored(stored)
-	c.savedBefore, c.saved = c.saved, ch.Stamp
+	c.savedBefore, c.saved = c.saved, ch.State.Stamp
 	for level, tally := range ch.tallies {
 		c.unsaved[level].subtract(tally)
 	}

@@ -1,7 +1,9 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 )
 
@@ -15,8 +17,10 @@ const (
 // cells, a cell in the head takes the place of the stored one.
 type Contribution struct {
 	History
-	// Stamp rises with each change of its cells, and each cell has that of its last. It is this node's own.
-	Stamp uint64
+	// Stamp rises with each change of its cells, and each cell has that of its last. It belongs to this
+	// node's copy, which Copy names.
+	Stamp, Copy uint64
+	Receipts    Receipts
 	// First is the first bucket that this node has ever held of it, or one before that.
 	First  int64
 	ledger ledger
@@ -54,13 +58,16 @@ type CellKey struct {
 // NewContribution returns a contribution with no cells.
 func NewContribution(l Ledger) *Contribution {
 	return &Contribution{
-		History: l.History, First: AllBuckets.To, ledger: newLedger(l.Places),
+		History: l.History, Copy: rand.Uint64(), First: AllBuckets.To, ledger: newLedger(l.Places),
 		series: map[LabelSet]*series{}, fresh: map[*cell][]float64{},
 	}
 }
 
 // Ledger returns the contribution's history and places. Later writes do not reach it.
 func (c *Contribution) Ledger() Ledger { return Ledger{c.History, c.ledger.view()} }
+
+// HasPlaces reports whether any producer has a place in it.
+func (c *Contribution) HasPlaces() bool { return len(c.ledger.places) > 0 }
 
 // SetLedger replaces the contribution's history and places.
 func (c *Contribution) SetLedger(l Ledger) {
@@ -101,7 +108,7 @@ func (c *Contribution) Insert(spec *Spec, added Cell) error {
 	}
 	c.Stamp = max(c.Stamp, c.saved+1)
 	s := c.seriesOf(added.Labels)
-	c.markChanged(s, c.insert(s, &cell{bucket: added.Bucket, sketch: added.Sketch, shared: true}), c.Stamp)
+	c.markChanged(s, c.insert(s, &cell{bucket: added.Bucket, sketch: added.Sketch, shared: true}), cmp.Or(added.Stamp, c.Stamp))
 	unsaved := &c.unsaved[LevelOf(added.Bucket)]
 	c.count(added.Bucket, Total{Cells: 1, Weight: added.Sketch.Count()})
 	if max(c.Load().Weight, unsaved.size.Weight) > spec.Kind.MaxWeight {
@@ -128,7 +135,7 @@ func (c *Contribution) insert(s *series, added *cell) *cell {
 }
 
 func (c *Contribution) markChanged(s *series, changed *cell, stamp uint64) {
-	changed.stamp, s.stamp = stamp, stamp
+	changed.stamp, s.stamp = stamp, max(s.stamp, stamp)
 	if !s.changed {
 		s.changed = true
 		c.changed = append(c.changed, s)

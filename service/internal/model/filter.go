@@ -24,6 +24,10 @@ type Filter struct {
 	FindsBusy bool
 	// Marks are those that the summary has not applied, and whose cells are to be left out.
 	Marks Marks
+	// AmongCopies says that other nodes are read too. This copy's finer cells may then settle a coarse cell of theirs.
+	AmongCopies bool
+	// Since, if set, passes only stored cells with a later stamp.
+	Since uint64
 
 	noCells bool
 	// Every label set that passes starts with one of the sorted prefixes, if there are any. With exact
@@ -62,6 +66,9 @@ func (f Filter) Passes(labels LabelSet) bool {
 	}
 	return true
 }
+
+// PassesStamp reports whether the filter passes a stored cell of a stamp.
+func (f *Filter) PassesStamp(stamp uint64) bool { return f.Since == 0 || stamp > f.Since }
 
 // MayPass is false if the filter passes no label set from first to last, inclusive.
 func (f Filter) MayPass(first, last LabelSet) bool {

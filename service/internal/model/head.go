@@ -52,7 +52,9 @@ func (c *Contribution) Missing(keys []CellKey) []CellKey {
 func (c *Contribution) Recall(stored Cell) {
 	if c.find(stored.CellKey) == nil {
 		_, keepsValues := stored.Sketch.(*exact.Sketch)
-		c.insert(c.seriesOf(stored.Labels), &cell{bucket: stored.Bucket, sketch: stored.Sketch, stamp: min(stored.Stamp, c.saved), stored: true, paged: keepsValues})
+		s, stamp := c.seriesOf(stored.Labels), min(stored.Stamp, c.saved)
+		s.stamp = max(s.stamp, stamp)
+		c.insert(s, &cell{bucket: stored.Bucket, sketch: stored.Sketch, stamp: stamp, stored: true, paged: keepsValues})
 	}
 }
 

@@ -2,14 +2,20 @@ package model
 
 import (
 	"context"
+	"slices"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
+// ErrStale refuses an offer of changes, if the summary does not have what they build on.
+var ErrStale = fault.New(fault.OriginNotFound, "the summary was edited during the merge; try again")
+
 // MergePlan is what a merge would do.
 type MergePlan struct {
 	Rewrites []Rewrite
+	// Noted has the new receipts of the origins that are not rewritten. They need not be stored.
+	Noted map[Origin]Receipts
 	// Marks are those that are new to the summary, and Erased is what they drop of it.
 	Marks  Marks
 	Erased Size
@@ -21,33 +27,25 @@ type MergePlan struct {
 	OwnVersion, OwnWeight uint64
 }
 
-// Rewrite says what an origin is to be made of: some slots of the held copy, and the others of the
-// offered one, both without what marks erase.
-type Rewrite struct {
-	Ledger
-	First         int64
-	Held, Offered Spans
-	// Taken is set unless only marks change the origin.
-	Taken bool
-	size  Size
-}
-
-// Trimmed returns the rewrite of a held part that only marks change.
-func (p Part) Trimmed() Rewrite {
-	return Rewrite{Ledger: p.Ledger, First: p.First, Held: Spans{AllBuckets}}
-}
-
-// Merge is what a plan is made from. The parts have their totals, and each side the other's marks applied.
+// Merge is what a plan is made from. The parts have all marks applied, and the offered ones their cells.
 type Merge struct {
-	Name          string
-	Timed         bool
+	Name string
+	Spec *Spec
+	// Resident says that the summary's cells all stay in memory.
+	Resident      bool
 	Held, Offered []Part
+	// Marks are those that are new to the summary.
+	Marks  Marks
+	Deltas map[Origin][]Delta
 	// Own reports whether an origin takes the summary's updates.
 	Own func(Origin) bool
+	// Copy returns a held origin with the cells that pass a filter, expired ones included.
+	Copy func(Origin, Filter) (Part, error)
 }
 
-// Plan takes from the offered parts what the summary lacks. It reads no cell.
-func (m Merge) Plan() (plan MergePlan, err error) {
+// Plan takes from the offered parts what the summary lacks.
+func (m Merge) Plan(ctx context.Context) (MergePlan, error) {
+	plan := MergePlan{Marks: m.Marks, Noted: map[Origin]Receipts{}}
 	held := map[Origin]Part{}
 	for _, part := range m.Held {
 		held[part.Origin] = part
@@ -62,16 +60,18 @@ func (m Merge) Plan() (plan MergePlan, err error) {
 		}
 	}
 	for _, part := range m.Offered {
-		rewrite, outcome, err := m.unite(held[part.Origin], part)
+		rewrite, outcome, err := m.unite(ctx, held[part.Origin], part)
 		if err != nil {
 			return MergePlan{}, err
 		}
 		plan.Report = append(plan.Report, part.Merged(outcome))
-		if outcome != summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED {
-			plan.Rewrites = append(plan.Rewrites, rewrite)
-			count(Claim{Ledger: rewrite.Ledger, New: true}, rewrite.size)
-			delete(held, part.Origin)
+		if outcome == summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED {
+			plan.Noted[part.Origin] = rewrite.Receipts
+			continue
 		}
+		plan.Rewrites = append(plan.Rewrites, rewrite)
+		count(Claim{Ledger: rewrite.Ledger, New: true}, rewrite.size)
+		delete(held, part.Origin)
 	}
 	for _, part := range m.Held {
 		if _, stays := held[part.Origin]; !stays {
@@ -81,79 +81,79 @@ func (m Merge) Plan() (plan MergePlan, err error) {
 		if part.Own {
 			plan.OwnVersion, plan.OwnWeight = part.Version, part.Size.Weight
 		}
-		if part.Erased.Cells > 0 {
+		if len(m.Marks.On(part.Origin)) > 0 {
 			plan.Rewrites = append(plan.Rewrites, part.Trimmed())
 		}
 	}
 	return plan, CheckOverlap(m.Name, claims)
 }
 
-// unite decides between two copies of an origin. A cell only grows, so in each slot the heavier copy is
-// the newer. The version alone does not tell: a copy lacks what its holders' retentions have dropped.
-func (m Merge) unite(held, offered Part) (Rewrite, summaryv1.MergeOutcome, error) {
+// unite decides between two copies of an origin, cell by cell. The version alone does not tell: a copy
+// lacks what its holders' retentions have dropped.
+func (m Merge) unite(ctx context.Context, held, offered Part) (Rewrite, summaryv1.MergeOutcome, error) {
+	deltas, receipts := m.Deltas[offered.Origin], held.Receipts.Under(m.Spec)
+	r := Rewrite{
+		Ledger: offered.succeeding(held.Ledger), First: offered.First, Receipts: receipts.After(deltas, m.Spec),
+		Taken: true, Newer: offered.Cells, NewerCells: offered.Size.Cells, size: offered.Size,
+	}
 	outcome, err := held.Outcome(offered.History)
-	r := Rewrite{Ledger: offered.succeeding(held.Ledger), First: offered.First, Offered: Spans{AllBuckets}, Taken: true, size: offered.Size}
-	newer := outcome != summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED
-	if err != nil || held.Version == 0 || !m.Timed || offered.Totals == nil || held.Totals == nil || (!newer && m.Own(held.Origin)) {
+	if err == nil && slices.ContainsFunc(deltas, func(d Delta) bool { return d.Since.Stamp > receipts.Find(d.Until.Copy).Stamp }) {
+		err = ErrStale
+	}
+	if err != nil || held.Version == 0 || offered.Cells == nil || m.Own(held.Origin) {
 		return r, outcome, err
 	}
-	if !newer {
+	switch {
+	case outcome == summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED:
 		r.Ledger = held.Ledger
+	case slices.ContainsFunc(deltas, func(d Delta) bool { return d.Since.Version > 0 }):
+		r.Places = held.Places.updated(r.Ledger)
 	}
 	r.First = min(r.First, held.First)
-	adds, err := r.weigh(held, offered)
-	if adds {
+	if err = m.findNewer(ctx, &r, held, offered); r.NewerCells > 0 {
 		outcome = summaryv1.MergeOutcome_MERGE_OUTCOME_REPLACED
 	}
 	return r, outcome, err
 }
 
-// weigh keeps the slots in which the held copy is heavier, and reports whether the offered one is in any.
-func (r *Rewrite) weigh(held, offered Part) (adds bool, err error) {
-	ours, err := held.AllTotals(AllBuckets)
+// findNewer gives a rewrite the offered cells that are newer. A cell only grows, so those are the heavier ones.
+func (m Merge) findNewer(ctx context.Context, r *Rewrite, held, offered Part) error {
+	filter, slots, err := offered.vicinity(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
-	theirs, err := offered.AllTotals(AllBuckets)
-	var (
-		keeping   bool
-		keptCells int
-	)
-	ours.Pair(theirs, func(slot int64, ours, theirs Total) {
-		adds = adds || theirs.Weight > ours.Weight
-		if ours.Weight <= theirs.Weight {
-			keeping = false
-			return
-		}
-		kept := BucketSpan(slot)
-		if keeping {
-			kept.From = r.Held[len(r.Held)-1].To
-		}
-		keeping, r.Held = true, r.Held.Append(kept)
-		keptCells += ours.Cells
-		r.size = r.size.Plus(r.Levels.count(LevelOf(slot), Size{Cells: ours.Cells - theirs.Cells, Weight: ours.Weight - theirs.Weight}))
+	near, err := m.Copy(held.Origin, filter)
+	if err != nil {
+		return err
+	}
+	eachNewer := func(ctx context.Context, yield func(cell, older Cell) error) error {
+		return offered.Cells.Beside(ctx, near.Select(slots), func(cell, older Cell) error {
+			if cell.Count() <= older.Count() {
+				return nil
+			}
+			return yield(cell, older)
+		})
+	}
+	r.Newer = func(ctx context.Context, yield func(Cell) error) error {
+		return eachNewer(ctx, func(cell, _ Cell) error { return yield(cell) })
+	}
+	r.NewerCells, r.size = 0, held.Size
+	return eachNewer(ctx, func(cell, older Cell) error {
+		r.NewerCells++
+		r.size = r.size.Plus(m.sizeOf(cell, r.Levels).Minus(m.sizeOf(older, r.Levels)))
+		return nil
 	})
-	r.Offered = r.Held.Complement()
-	r.size.Bytes += held.Size.Bytes / max(held.Size.Cells, 1) * keptCells
-	return adds, err
 }
 
-// InMemory makes the origin from the parts of both copies, of which one may be missing.
-func (r Rewrite) InMemory(ctx context.Context, spec *Spec, held, offered Part) (*Contribution, error) {
-	c := NewContribution(r.Ledger)
-	c.First = r.First
-	for _, source := range []struct {
-		part  Part
-		slots Spans
-	}{{held, r.Held}, {offered, r.Offered}} {
-		if len(source.slots) == 0 {
-			continue
-		}
-		if err := source.part.Select(source.slots)(ctx, func(cell Cell) error { return c.Insert(spec, cell) }); err != nil {
-			return nil, err
-		}
+func (m Merge) sizeOf(cell Cell, levels Levels) (size Size) {
+	if cell.Count() == 0 {
+		return size
 	}
-	return c, nil
+	if m.Resident && cell.Sketch != nil {
+		size.Bytes = cellOverhead + cell.Sketch.MemoryBytes()
+	}
+	size.Cells, size.Weight = 1, cell.Count()
+	return levels.count(LevelOf(cell.Bucket), size)
 }
 
 // Outcome says what a merge does with an offered copy of an origin. The zero History is none held.
@@ -171,22 +171,4 @@ func (h History) Outcome(offered History) (summaryv1.MergeOutcome, error) {
 // Merged returns the line of a merge's report for an offered copy of an origin.
 func (h History) Merged(outcome summaryv1.MergeOutcome) *summaryv1.MergedOrigin {
 	return &summaryv1.MergedOrigin{Id: h.Origin.String(), Version: h.Version, Outcome: outcome}
-}
-
-// Contribution reads a part of a view into memory, without what has expired. It calls grown
-// after each cell, which may refuse the size or move cells to disk.
-func (p Part) Contribution(ctx context.Context, spec *Spec, horizons Horizons, grown func(*Contribution) error) (*Contribution, error) {
-	c := NewContribution(p.Ledger)
-	return c, p.Cells(ctx, func(cell Cell) (err error) {
-		if !horizons.Keeps(cell.Bucket) {
-			return nil
-		}
-		if cell, err = spec.Decoded(cell); err == nil {
-			err = c.Insert(spec, cell)
-		}
-		if err != nil {
-			return fault.New(fault.InvalidSnapshot, "the snapshot is damaged: %w; make another with serialize", err)
-		}
-		return grown(c)
-	})
 }

@@ -13,7 +13,10 @@ import (
 )
 
 // MaxOrigins is the most origins with rows that a summary holds.
-const MaxOrigins = 1024
+const MaxOrigins = 100_000
+
+// MaxNodeName is the most bytes of a node's name.
+const MaxNodeName = 255
 
 // Origin names one writer's share of a summary.
 type Origin [16]byte
@@ -59,6 +62,9 @@ type History struct {
 	Writer  Writer
 	// Levels are those that its summary had while it was written.
 	Levels Levels
+	// Node wrote its last row, at ChangedMs. Both are zero if that is not known.
+	Node      string
+	ChangedMs int64
 }
 
 // Is reports whether this is the history of an origin.
@@ -96,6 +102,7 @@ func (h History) CheckAgainst(other History) error {
 // Proto returns the stored head of a contribution with that many cells.
 func (h History) Proto(cells int) *storev1.Contribution {
 	message := &storev1.Contribution{Origin: h.Origin[:], Version: h.Version, Cells: uint64(cells), Rollups: h.Levels.Rollups()}
+	message.Node, message.ChangedUnixMs = h.Node, h.ChangedMs
 	if h.Writer != (Writer{}) {
 		message.Home = h.Writer.Home[:]
 		message.NameHash = h.Writer.Name
@@ -114,7 +121,10 @@ func HistoryOf(message *storev1.Contribution) (History, error) {
 	if err != nil {
 		return History{}, err
 	}
-	history := History{Origin: origin, Version: message.GetVersion()}
+	history := History{Origin: origin, Version: message.GetVersion(), Node: message.GetNode(), ChangedMs: message.GetChangedUnixMs()}
+	if len(history.Node) > MaxNodeName || Timestamp(history.ChangedMs).CheckValid() != nil {
+		return History{}, fmt.Errorf("origin %s has a node's name or a time that no row can give it", origin)
+	}
 	if history.Levels, err = LevelsOf(message.GetRollups()); err != nil {
 		return History{}, fmt.Errorf("origin %s: %w", origin, err)
 	}

@@ -41,6 +41,8 @@ type Place struct {
 	FirstRow uint64
 	// Unsure is set if the origin may hold rows past Offset.
 	Unsure bool
+	// Version is the origin's before the source's last batch. A node that has a later one has this place.
+	Version uint64
 }
 
 // Idle reports whether the place has been forgotten for want of use.
@@ -65,7 +67,7 @@ func (p *Place) Proto() *storev1.Place {
 	}
 	return &storev1.Place{
 		Producer: p.Producer, File: p.File, Start: p.Start, Offset: p.Offset, Cursor: p.Cursor,
-		SeenUnixMs: p.SeenMs, Run: p.Run, FirstRow: p.FirstRow, Unsure: p.Unsure,
+		SeenUnixMs: p.SeenMs, Run: p.Run, FirstRow: p.FirstRow, Unsure: p.Unsure, Version: p.Version,
 	}
 }
 
@@ -75,6 +77,7 @@ func PlaceOf(message *storev1.Place) (*Place, error) {
 		Source: Source{Producer: message.GetProducer(), File: message.GetFile()},
 		Start:  message.GetStart(), Offset: message.GetOffset(), Cursor: message.GetCursor(),
 		SeenMs: message.GetSeenUnixMs(), Run: message.GetRun(), FirstRow: message.GetFirstRow(), Unsure: message.GetUnsure(),
+		Version: message.GetVersion(),
 	}
 	if p.Producer == "" || len(p.Producer) > MaxProducerBytes || len(p.File) > MaxFileBytes || len(p.Cursor) > MaxCursorBytes || p.Start > p.Offset {
 		return nil, errors.New("it has a producer's place that no update can leave")

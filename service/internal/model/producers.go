@@ -47,15 +47,18 @@ type Lineage struct {
 	Earlier []Ledger
 }
 
-// Lineage returns the summary's own ledger, and those of the origins whose home is ours. It is valid
-// until the summary changes.
-func (s *Summary) Lineage(ours func(Home) bool) Lineage {
+// Lineage returns the summary's own ledger, and those of the origins of some homes. It is valid until
+// the summary changes.
+func (s *Summary) Lineage(homes map[Home]bool) Lineage {
 	lineage := Lineage{Own: Ledger{s.own.History, s.own.ledger.places}}
-	for _, c := range s.all {
-		if c != s.own && len(c.ledger.places) > 0 && ours(c.Home()) {
-			lineage.Earlier = append(lineage.Earlier, Ledger{c.History, c.ledger.places})
+	for home := range homes {
+		for _, c := range s.byHome[home] {
+			if len(c.ledger.places) > 0 {
+				lineage.Earlier = append(lineage.Earlier, Ledger{c.History, c.ledger.places})
+			}
 		}
 	}
+	slices.SortFunc(lineage.Earlier, func(a, b Ledger) int { return a.Origin.Compare(b.Origin) })
 	return lineage
 }
 
@@ -125,7 +128,10 @@ func (p Position) Check(summary string) error {
 }
 
 // Advance records a place in the summary's own origin.
-func (s *Summary) Advance(place *Place) { s.own.ledger.put(place) }
+func (s *Summary) Advance(place Place) {
+	place.Version = s.own.Version
+	s.own.ledger.put(&place)
+}
 
 // Producers counts the own origin's places that are not those of files.
 func (s *Summary) Producers() int { return len(s.own.ledger.places) - s.own.ledger.files }
@@ -142,8 +148,38 @@ func (l Ledger) succeeding(held Ledger) Ledger {
 	l.Writer = held.Writer
 	for _, place := range held.Places {
 		unsure := *place
-		unsure.Unsure = true
+		unsure.Unsure, unsure.Version = true, l.Version
 		l.Places = append(l.Places, &unsure)
 	}
 	return l
+}
+
+// updated returns the places with the changed ones of a later ledger, less those that its writer has forgotten since.
+func (p Places) updated(later Ledger) Places {
+	l := newLedger(p)
+	for _, place := range later.Places {
+		l.put(place)
+	}
+	l.dropIdle(later.ChangedMs)
+	return l.places
+}
+
+// Since returns the places that are not among some earlier ones, and the sources that have none any more.
+func (p Places) Since(earlier Places) (changed Places, forgotten []Source) {
+	for _, place := range p {
+		if len(earlier) > 0 && earlier[0] == place {
+			earlier = earlier[1:]
+			continue
+		}
+		for ; len(earlier) > 0 && earlier[0].Compare(place.Source) <= 0; earlier = earlier[1:] {
+			if earlier[0].Source != place.Source {
+				forgotten = append(forgotten, earlier[0].Source)
+			}
+		}
+		changed = append(changed, place)
+	}
+	for _, place := range earlier {
+		forgotten = append(forgotten, place.Source)
+	}
+	return changed, forgotten
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -114,13 +115,20 @@ func (h Horizons) AllSlots() (slots Spans) {
 	return slots
 }
 
+// Expired returns all other slots.
+func (h Horizons) Expired() Spans { return h.AllSlots().Complement() }
+
 // Horizons returns what the spec keeps, at the given time, of an origin that has some levels.
 func (s *Spec) Horizons(levels Levels, nowMs int64) Horizons {
+	return s.horizons(levels, nowMs, math.MaxInt64)
+}
+
+func (s *Spec) horizons(levels Levels, nowMs, closedByMs int64) Horizons {
 	horizons := NoHorizons
 	for level := range levels.Top() + 1 {
 		oldest := s.oldest(s.Grid, levels, level, nowMs)
 		for _, f := range s.former {
-			oldest = max(oldest, f.closed(s.Grid, levels, level))
+			oldest = max(oldest, f.closed(s.Grid, levels, level, closedByMs))
 		}
 		if oldest != AllBuckets.From {
 			horizons[level] = levels.Slot(level, oldest)
@@ -133,7 +141,7 @@ func (s *Spec) Horizons(levels Levels, nowMs int64) Horizons {
 func (s *Spec) Horizon(nowMs int64) int64 {
 	oldest := s.oldest(s.Grid, s.Levels, s.Levels.Top(), nowMs)
 	for _, f := range s.former {
-		oldest = max(oldest, f.closed(s.Grid, f.Levels, f.Levels.Top()))
+		oldest = max(oldest, f.closed(s.Grid, f.Levels, f.Levels.Top(), f.untilMs))
 	}
 	return oldest
 }

@@ -13,6 +13,11 @@ func (s Size) Plus(other Size) Size {
 	return Size{s.Cells + other.Cells, saturatingAdd(s.Weight, other.Weight), s.Bytes + other.Bytes, s.DiskBytes + other.DiskBytes}
 }
 
+// Minus returns a size without a part of it.
+func (s Size) Minus(part Size) Size {
+	return Size{s.Cells - part.Cells, s.Weight - part.Weight, s.Bytes - part.Bytes, s.DiskBytes - part.DiskBytes}
+}
+
 // count returns what some cells of a level add to their origin's size. Every row is in the coarsest, so only that weighs.
 func (l Levels) count(level int, size Size) Size {
 	if level != l.Top() {

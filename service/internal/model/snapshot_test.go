@@ -65,19 +65,19 @@ func TestImpossibleSnapshotsAreRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	for phrase, change := range map[string]func(*forgery){
-		"no kind":               func(f *forgery) { f.header.Spec.Kind = nil },
-		"over the limit of 102": func(f *forgery) { f.header.Contributions = 1 << 30 },
-		"an origin has 3 bytes": func(f *forgery) { f.origin.Origin = make([]byte, 3) },
-		"runs do not fit":       func(f *forgery) { f.origin.Runs[0].FirstVersion = 3 },
-		"more cells than rows":  func(f *forgery) { f.origin.Version = 1 },
-		"damaged":               func(f *forgery) { f.origin.Home, f.origin.Places = []byte("sixteen bytes, 1"), 1<<60 },
-		"limit of 16 MiB":       func(f *forgery) { f.origin.Origin = make([]byte, 16<<20) },
-		"out of order":          func(f *forgery) { f.cells[1].Labels[0] = "a" },
-		"has 0 labels":          func(f *forgery) { f.cells[0].Labels = nil },
-		"no row can reach":      func(f *forgery) { f.cells[1].Bucket = 1 },
-		"a cell is empty":       func(f *forgery) { f.cells[0].Sketch = sketchBytes(t, 2, 0) },
-		"not the spec's":        func(f *forgery) { f.cells[0].Sketch = sketchBytes(t, 3, 1) },
-		"weighs more":           func(f *forgery) { f.cells[0].Sketch = sketchBytes(t, 2, 1<<63-1) },
+		"no kind":                  func(f *forgery) { f.header.Spec.Kind = nil },
+		"over the limit of 100000": func(f *forgery) { f.header.Contributions = 1 << 30 },
+		"an origin has 3 bytes":    func(f *forgery) { f.origin.Origin = make([]byte, 3) },
+		"runs do not fit":          func(f *forgery) { f.origin.Runs[0].FirstVersion = 3 },
+		"more cells than rows":     func(f *forgery) { f.origin.Version = 1 },
+		"damaged":                  func(f *forgery) { f.origin.Home, f.origin.Places = []byte("sixteen bytes, 1"), 1<<60 },
+		"limit of 16 MiB":          func(f *forgery) { f.origin.Origin = make([]byte, 16<<20) },
+		"out of order":             func(f *forgery) { f.cells[1].Labels[0] = "a" },
+		"has 0 labels":             func(f *forgery) { f.cells[0].Labels = nil },
+		"no row can reach":         func(f *forgery) { f.cells[1].Bucket = 1 },
+		"a cell is empty":          func(f *forgery) { f.cells[0].Sketch = sketchBytes(t, 2, 0) },
+		"not the spec's":           func(f *forgery) { f.cells[0].Sketch = sketchBytes(t, 3, 1) },
+		"weighs more":              func(f *forgery) { f.cells[0].Sketch = sketchBytes(t, 2, 1<<63-1) },
 	} {
 		if err := readForged(t, change); fault.ReasonOf(err) != fault.InvalidSnapshot || !strings.Contains(err.Error(), phrase) {
 			t.Errorf("got %v, want a refusal with %q", err, phrase)

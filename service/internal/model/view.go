@@ -14,6 +14,9 @@ import (
 type Part struct {
 	Ledger
 	First int64
+	// State is that of this copy, and Receipts are what it has had of others.
+	State    Receipt
+	Receipts Receipts
 	// Own is set if the summary's updates went to it.
 	Own bool
 	// Extents and Size are those of all its cells that have not expired, the first in each level's slots.
@@ -78,6 +81,8 @@ type Holding struct {
 	Marks Marks
 	// Horizon is the bucket before which rows had expired.
 	Horizon int64
+	// Dropped is as in Summary.
+	Dropped Span
 }
 
 // View is the selected cells of a summary. One that comes from a stream can be read only once, and
@@ -143,6 +148,10 @@ func (s *Spec) Describe(name string, parts []Part, marks int, own func(Origin) b
 		span = span.Union(part.Span)
 		origin := &summaryv1.Origin{
 			Id: part.Origin.String(), Version: part.Version, Count: part.Size.Weight, Cells: uint64(part.Size.Cells), Own: own(part.Origin),
+			Node: part.Node,
+		}
+		if part.ChangedMs != 0 {
+			origin.Changed = Timestamp(part.ChangedMs)
 		}
 		for _, width := range part.Levels.Rollups() {
 			origin.Rollups = append(origin.Rollups, Duration(width*s.Grid.WidthMs))

@@ -17,7 +17,7 @@ type Alteration struct {
 
 // PlanAlter checks a change against a summary that was captured with its totals.
 func PlanAlter(request *summaryv1.AlterSummaryRequest, held model.Holding, trustedMs int64) (a Alteration, err error) {
-	spec, err := held.Spec.Alter(request, held.Parts, trustedMs)
+	spec, err := held.Alter(request, trustedMs)
 	if err != nil {
 		return a, err
 	}
@@ -46,12 +46,11 @@ func CheckSeal(origins int) error { return checkOrigins(origins + 1) }
 
 // Alter gives the summary a spec and, unless successor is nil, seals it. No write may be on its way.
 func (s *Summary) Alter(spec *model.Spec, successor *model.Contribution) {
-	s.Locked(func(data *model.Summary) {
+	s.Edit(func(data *model.Summary) {
 		data.Spec = spec
 		s.spec.Store(spec)
 		if successor != nil {
 			data.Seal(successor)
 		}
 	})
-	s.Remeasure()
 }

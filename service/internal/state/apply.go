@@ -11,7 +11,7 @@ import (
 
 // Apply adds an admitted write's rows. It cannot fail, given that their stored cells are in the head.
 func (m *Machine) Apply(w *Write) *summaryv1.UpdateResponse {
-	expired := w.Summary.apply(w.Rows, w.repeated, w.place, m.Run)
+	expired := w.Summary.apply(w.Rows, w.repeated, w.place, m.Run, m.Node)
 	w.Summary.waiting.Add(-1)
 	return &summaryv1.UpdateResponse{
 		Accepted: uint64(w.Rows.Rows - w.repeated - expired), Repeated: uint64(w.repeated), Expired: uint64(expired), Offset: w.offset,
@@ -20,13 +20,12 @@ func (m *Machine) Apply(w *Write) *summaryv1.UpdateResponse {
 
 // apply adds a batch's rows from the given one on, and its place unless that is nil. It returns how
 // many rows had expired.
-func (s *Summary) apply(rows *model.Batch, from int, place *model.Place, run uint64) (expired int) {
+func (s *Summary) apply(rows *model.Batch, from int, place *model.Place, run uint64, node string) (expired int) {
 	s.Locked(func(data *model.Summary) {
 		if place != nil {
-			data.Advance(place)
+			data.Advance(*place)
 		}
-		data.Expire(rows.TrustedMs)
-		expired = data.Apply(rows, from, run)
+		expired = data.Apply(rows, from, run, node)
 	})
 	return expired
 }
@@ -35,7 +34,7 @@ func (s *Summary) apply(rows *model.Batch, from int, place *model.Place, run uin
 func (m *Machine) LogEntry(w *Write) *storev1.LogEntry {
 	entry := &storev1.LogEntry{
 		Summary: w.Summary.ID, Run: m.Run, NowUnixMs: w.Rows.NowMs, DoubtedMs: w.Rows.DoubtedMs(), Repeated: uint32(w.repeated),
-		RequestId: w.RequestID, Digest: w.digest, Alterations: uint32(w.Rows.Spec.Alterations()),
+		RequestId: w.RequestID, Digest: w.digest, Alterations: uint32(w.Rows.Spec.Alterations()), Node: m.Node,
 	}
 	if p := w.place; p != nil {
 		entry.Producer, entry.File, entry.ProducerRun = p.Producer, p.File, p.Run
@@ -55,7 +54,7 @@ func (m *Machine) Replay(s *Summary, entry *storev1.LogEntry, recall func(*model
 	if err := recall(rows); err != nil {
 		return err
 	}
-	s.apply(rows, int(entry.GetRepeated()), placeOf(entry), entry.GetRun())
+	s.apply(rows, int(entry.GetRepeated()), placeOf(entry), entry.GetRun(), entry.GetNode())
 	if id := entry.GetRequestId(); id != "" {
 		m.Requests.add(request{digest: digestOf(s.ID, id), rows: entry.GetDigest(), seenMs: rows.TrustedMs})
 	}

@@ -78,7 +78,7 @@ func (c Capture) put(ctx context.Context, w Putter) error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(c.PutHeader(w, c.held.Spec, c.own), c.PutMarks(w, c.held.Marks)); err != nil {
+	if err := cmp.Or(c.PutHeader(w, c.held.Spec, c.own), c.PutMarks(w, c.held.Marks), c.PutDropped(w, c.held.Dropped)); err != nil {
 		return err
 	}
 	for _, part := range parts {

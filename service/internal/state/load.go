@@ -38,6 +38,7 @@ type Loader struct {
 
 	id      uint64
 	marks   model.Marks
+	dropped model.Span
 	origins map[model.Origin]*loadedOrigin
 	// cell is the one that the next pages belong to, and into is its origin.
 	cell *model.CellReader
@@ -82,6 +83,11 @@ func (l *Loader) Read(key, value []byte) error {
 		return l.readPlace(model.Origin(key[1:]), value)
 	case key[0] == markKey:
 		return l.readMark(value)
+	case key[0] == droppedKey:
+		var dropped storev1.Dropped
+		err := proto.Unmarshal(value, &dropped)
+		l.dropped = model.BucketSpan(dropped.GetFirstBucket())
+		return err
 	default:
 		return errStrayKey
 	}
@@ -125,7 +131,8 @@ func (l *Loader) readContribution(value []byte) error {
 		return errStrayKey
 	}
 	contribution := model.NewContribution(model.Ledger{History: history})
-	contribution.Stamp = message.GetStamp()
+	contribution.Stamp, contribution.Copy = message.GetStamp(), cmp.Or(message.GetCopy(), contribution.Copy)
+	contribution.Receipts = model.ReceiptsOf(message.GetReceipts())
 	// Where nothing can have expired, the cells that follow show the first bucket.
 	if message.FirstBucket != nil || message.GetCells() == 0 || l.Spec.Horizon(0) != model.AllBuckets.From {
 		contribution.First = model.FirstOf(&message)
@@ -246,7 +253,8 @@ func (l *Loader) Contributions() (all []*model.Contribution, err error) {
 // Adopt returns the summary that a loader has read, which has the given contributions.
 func (m *Machine) Adopt(l *Loader, contributions []*model.Contribution) (*Summary, error) {
 	data := model.NewSummary(l.Spec, l.Own, model.NewWriter(l.Home, l.Name), contributions...)
-	data.Marks = l.marks.With(nil)
+	data.AddMarks(l.marks)
+	data.Dropped = l.dropped
 	if data.Load().Weight > l.Spec.Kind.MaxWeight || data.WrittenOrigins() > model.MaxOrigins {
 		return nil, errors.New("it holds more than a summary can")
 	}

@@ -15,6 +15,11 @@ type Config struct {
 	HasDisk bool
 	// Run names the writer in the histories of the origins that it writes to.
 	Run uint64
+	// Node names it to people.
+	Node string
+	// Holds, if set, reports whether a summary keeps its expired cells until they have been sent, for up to HoldMs.
+	Holds  func(name string) bool
+	HoldMs int64
 }
 
 // Evicts reports whether the cells of a spec may leave memory. The others are all there, all the time.

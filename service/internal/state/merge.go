@@ -18,35 +18,56 @@ type Merge struct {
 	Confirmed bool
 	// MustExist keeps it from creating its summary.
 	MustExist bool
+	// Deltas say which copies of each origin the summary will have had, and what the view leaves out of them.
+	Deltas map[model.Origin][]model.Delta
+	// Pushed is set for sync, whose source has left out the buckets before Oldest. The reply then has no count.
+	Pushed bool
+	Oldest int64
 }
 
 // Target is a summary as a merge sees it, wherever its origins are kept.
 type Target struct {
 	Spec  *model.Spec
 	Marks model.Marks
-	// Parts returns its origins with their totals, and with some marks applied.
-	Parts func(model.Marks) ([]model.Part, error)
-	// Own reports whether an origin takes the summary's updates.
-	Own func(model.Origin) bool
+	// Parts returns its origins with some marks applied. It may leave out those that the offer does not concern.
+	Parts func(model.Marks) (Held, error)
+	// Copy and Own are as in model.Merge.
+	Copy func(model.Origin, model.Filter) (model.Part, error)
+	Own  func(model.Origin) bool
+}
+
+// Held is some origins of a summary, and the load and number of the rest.
+type Held struct {
+	Parts  []model.Part
+	Rest   model.Size
+	Others int
 }
 
 // PlanMerge decides what a summary takes of an offer.
-func (m *Machine) PlanMerge(target Target, offer *Offer) (plan model.MergePlan, err error) {
+func (m *Machine) PlanMerge(ctx context.Context, target Target, offer *Offer) (plan model.MergePlan, err error) {
 	if err := offer.matches(target.Spec); err != nil {
 		return plan, err
 	}
-	learned := offer.View.Marks.Without(target.Marks)
-	merge := model.Merge{Name: offer.Name, Timed: target.Spec.Grid.Timed(), Own: target.Own}
-	if merge.Held, err = target.Parts(learned); err != nil {
+	if len(offer.Deltas) > 0 && !offer.keptBy.KeepsLike(target.Spec) {
+		return plan, model.ErrStale
+	}
+	merge := model.Merge{
+		Name: offer.Name, Spec: target.Spec, Resident: !m.Evicts(target.Spec), Marks: offer.View.Marks.Without(target.Marks),
+		Deltas: offer.Deltas, Own: target.Own, Copy: target.Copy,
+	}
+	held, err := target.Parts(merge.Marks)
+	if err != nil {
 		return plan, err
 	}
-	if merge.Offered, err = offer.parts(model.OnlyTotals.Applying(target.Marks.Without(offer.View.Marks))); err != nil {
+	merge.Held = held.Parts
+	if merge.Offered, err = offer.parts(target.Marks.With(merge.Marks), merge.Resident); err != nil {
 		return plan, err
 	}
-	if plan, err = merge.Plan(); err != nil {
+	if plan, err = merge.Plan(ctx); err != nil {
 		return plan, err
 	}
-	plan.Marks = learned
+	grown := plan.Size
+	plan.Size, plan.Origins = grown.Plus(held.Rest), plan.Origins+held.Others
 	if rows := plan.Erased.Weight; rows > 0 && !offer.Confirmed {
 		return plan, fault.New(fault.NotConfirmed, "the snapshot has marks of an erase, which would drop %d rows of summary %s; "+
 			"to drop them here too, confirm the merge (--yes)", rows, offer.Name).With("count", rows)
@@ -59,7 +80,7 @@ func (m *Machine) PlanMerge(target Target, offer *Offer) (plan model.MergePlan, 
 			return plan, fault.New(fault.OriginNotFound, "origin %s left summary %s during the merge; try again", rewrite.Origin, offer.Name)
 		}
 	}
-	return plan, cmp.Or(checkOrigins(plan.Origins), m.checkSize(target.Spec, plan.Size), m.checkRoom(merge.Held, plan.Size))
+	return plan, cmp.Or(checkOrigins(plan.Origins), m.checkSize(target.Spec, plan.Size), m.checkRoom(merge.Held, grown))
 }
 
 // MergeResponse reports a merge that has been carried out.
@@ -67,41 +88,54 @@ func MergeResponse(plan model.MergePlan, created bool) *summaryv1.MergeResponse 
 	return &summaryv1.MergeResponse{Created: created, Origins: plan.Report, Count: plan.Size.Weight, Erased: plan.Erased.Weight}
 }
 
-// Whole returns the offered copy of an origin if a rewrite takes it as it is, and else nil.
-func (o *Offer) Whole(rewrite model.Rewrite, marks model.Marks) *model.Contribution {
-	if len(rewrite.Held) > 0 || len(marks.Without(o.View.Marks).On(rewrite.Origin)) > 0 {
-		return nil
-	}
-	c := o.Contributions[rewrite.Origin]
-	c.SetLedger(rewrite.Ledger)
-	c.First = rewrite.First
-	return c
+// Held returns the origins that an offer concerns, with some marks applied. Only a push leaves any out.
+func (s *Summary) Held(offer *Offer, marks model.Marks, trustedMs int64) (held Held, err error) {
+	var captures []model.Capture
+	filter := model.OnlyTotals.Applying(marks)
+	s.Locked(func(data *model.Summary) {
+		if !offer.Pushed {
+			captures = data.Capture(data.Spec, filter, trustedMs)
+			return
+		}
+		var marked []model.Origin
+		for _, mark := range marks {
+			marked = append(marked, mark.Origin)
+		}
+		captures, held.Rest, held.Others = data.CaptureKin(marked, offer.ledgers, filter, trustedMs)
+	})
+	held.Parts, err = model.PartsOf(captures)
+	held.Parts = written(held.Parts)
+	return held, err
 }
 
-// InMemory carries out a rewrite where no cell is on disk. Held is the part of the held copy, if there is
-// one, with all its cells. Marks are all that the summary is to have.
-func (o *Offer) InMemory(ctx context.Context, rewrite model.Rewrite, held model.Part, marks model.Marks) (_ *model.Contribution, err error) {
-	if whole := o.Whole(rewrite, marks); whole != nil {
-		return whole, nil
-	}
-	var offered model.Part
-	if c := o.Contributions[rewrite.Origin]; c != nil {
-		if offered, err = c.Capture(model.Everything.Applying(marks), model.NoHorizons).Part(); err != nil {
-			return nil, err
+// Copy returns an origin with the cells that pass a filter, expired ones included, or else the zero Part.
+func (s *Summary) Copy(origin model.Origin, filter model.Filter) (model.Part, error) {
+	var capture *model.Capture
+	s.Locked(func(data *model.Summary) {
+		if c := data.Find(origin); c != nil {
+			capture = new(c.Capture(filter, model.NoHorizons))
 		}
+	})
+	if capture == nil {
+		return model.Part{}, nil
 	}
-	return rewrite.InMemory(ctx, o.View.Spec, held, offered)
+	return capture.Part()
 }
 
 // Take puts some contributions in the summary, to which some new marks have been applied.
 func (s *Summary) Take(contributions []*model.Contribution, marks model.Marks, writer model.Writer) {
-	s.Locked(func(data *model.Summary) {
+	s.Edit(func(data *model.Summary) {
 		for _, c := range contributions {
 			data.Put(c)
 		}
-		data.Marks = data.Marks.With(marks)
-		data.SetOwn(data.Own().Origin, writer)
+		data.AddMarks(marks)
+		data.OwnContribution().Writer = writer
 	})
+}
+
+// Edit is Locked for a change of the origins. No write may be waiting or be admitted meanwhile.
+func (s *Summary) Edit(fn func(*model.Summary)) {
+	s.Locked(fn)
 	s.Remeasure()
 }
 

@@ -14,6 +14,8 @@ type Offer struct {
 	// Contributions lacks the origins whose cells were passed over.
 	Contributions map[model.Origin]*model.Contribution
 	ledgers       []model.Ledger
+	// keptBy is the spec whose expired cells were left out.
+	keptBy *model.Spec
 
 	budget *budget
 	// counted is its share of the memory for offers.
@@ -53,13 +55,23 @@ func (m *Machine) read(ctx context.Context, offer *Offer, target *model.Spec, tr
 	if stage == nil {
 		stage = inMemory{}
 	}
+	offer.keptBy = spec
+	horizons := func(levels model.Levels) model.Horizons { return spec.Horizons(levels, trustedMs) }
+	if merge.Pushed {
+		if merge.Oldest > m.Oldest(merge.Name, spec, trustedMs) {
+			return model.ErrStale
+		}
+		if m.holds(merge.Name) {
+			horizons = func(levels model.Levels) model.Horizons { return spec.Held(levels, m.takesAsOf(merge.Name, trustedMs)) }
+		}
+	}
 	var before model.Size
 	return merge.View.Parts(func(part model.Part) error {
 		offer.ledgers = append(offer.ledgers, part.Ledger)
 		if !stage.Wants(part.History) {
 			return nil
 		}
-		c, err := part.Contribution(ctx, spec, spec.Horizons(part.Levels, trustedMs), func(c *model.Contribution) error {
+		c, err := part.Contribution(ctx, spec, horizons(part.Levels), func(c *model.Contribution) error {
 			if err := m.count(offer, before.Plus(c.Load())); err != nil {
 				return err
 			}
@@ -81,19 +93,31 @@ func (o *Offer) matches(target *model.Spec) error {
 	return target.Match(o.View.Spec, "summary "+o.Name, "the snapshot")
 }
 
-// parts gives only the ledger of an origin that was passed over.
-func (o *Offer) parts(filter model.Filter) (parts []model.Part, err error) {
+// parts gives only the ledger of an origin that was passed over. Resident says that cells will take memory.
+func (o *Offer) parts(marks model.Marks, resident bool) (parts []model.Part, err error) {
 	for _, ledger := range o.ledgers {
 		part := model.Part{Ledger: ledger}
 		if c := o.Contributions[ledger.Origin]; c != nil {
-			if part, err = c.Capture(filter, model.NoHorizons).Part(); err != nil {
+			if part, err = c.Capture(model.Everything.Applying(marks), model.NoHorizons).Part(); err != nil {
 				return nil, err
 			}
-			part.Ledger = ledger
+			if part.Ledger = ledger; !resident {
+				part.Size.Bytes -= c.HeadBytes()
+			}
 		}
 		parts = append(parts, part)
 	}
 	return parts, nil
+}
+
+// HasExpired reports whether a spec no longer keeps some of the offered cells.
+func (o *Offer) HasExpired(spec *model.Spec, trustedMs int64) bool {
+	for _, c := range o.Contributions {
+		if len(c.Extents().Intersect(spec.Horizons(c.Levels, trustedMs).Expired())) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // count refuses an offer that has grown too large, alone or with the others that are being read.

@@ -17,7 +17,7 @@ func (m *Machine) position(w *Write) (at model.Position) {
 	if place := s.admitted[w.Source]; place != nil && !place.Idle(w.Rows.TrustedMs) {
 		at = model.Position{Place: place, Origin: s.Own.Origin}
 	} else {
-		s.Locked(func(data *model.Summary) { at = data.Lineage(m.Homes.Has).Find(w.Source, w.Rows.TrustedMs) })
+		s.Locked(func(data *model.Summary) { at = data.Lineage(m.Homes.All).Find(w.Source, w.Rows.TrustedMs) })
 	}
 	return at.Or(model.Position{Place: w.Inherited, Inherited: true})
 }

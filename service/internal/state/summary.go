@@ -42,6 +42,9 @@ type admission struct {
 func (m *Machine) newSummary(name string, id uint64, data *model.Summary) *Summary {
 	s := &Summary{Name: name, ID: id, Evicts: m.Evicts(data.Spec), data: data, share: share{budget: &m.budget}}
 	s.spec.Store(data.Spec)
+	if m.holds(name) {
+		data.Hold = &model.Hold{}
+	}
 	s.admitted = map[model.Source]*model.Place{}
 	s.Remeasure()
 	return s
@@ -78,7 +81,7 @@ func (s *Summary) CaptureUnder(spec *model.Spec, filter model.Filter, trustedMs 
 	if spec == nil || spec.Alterations() < s.data.Spec.Alterations() {
 		spec = s.data.Spec
 	}
-	held := model.Holding{Spec: spec, Marks: s.data.Marks, Horizon: spec.Horizon(trustedMs)}
+	held := model.Holding{Spec: spec, Marks: s.data.Marks, Horizon: spec.Horizon(trustedMs), Dropped: s.data.Dropped}
 	return Capture{Summary: s, held: held, own: s.data.Own(), origins: s.data.Capture(spec, filter, trustedMs)}
 }
 
@@ -86,8 +89,15 @@ func (s *Summary) CaptureUnder(spec *model.Spec, filter model.Filter, trustedMs 
 func (c Capture) Holding() (held model.Holding, err error) {
 	held = c.held
 	held.Parts, err = model.PartsOf(c.origins)
-	held.Parts = slices.DeleteFunc(held.Parts, func(part model.Part) bool { return part.Version == 0 })
+	if err == nil && slices.ContainsFunc(c.origins, model.Capture.Unlearned) {
+		c.Locked(func(data *model.Summary) { data.Learn(c.origins, held.Parts) })
+	}
+	held.Parts = written(held.Parts)
 	return held, err
+}
+
+func written(parts []model.Part) []model.Part {
+	return slices.DeleteFunc(parts, func(part model.Part) bool { return part.Version == 0 })
 }
 
 // OwnOrigin returns the origin that updates went to.
@@ -104,6 +114,13 @@ func (s *Summary) Marks() model.Marks {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	return s.data.Marks
+}
+
+// Changes counts what has changed the summary since it was made or loaded.
+func (s *Summary) Changes() uint64 {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	return s.data.Changes()
 }
 
 // Remeasure makes the figures of admission exact. No write may be waiting or be admitted meanwhile.

@@ -13,7 +13,7 @@ import (
 // TablePrefix and a summary's name make that of its table, in the data file and in an image.
 const TablePrefix = "summary/"
 
-// A key's first byte says what it holds. All but the header's and a producer's go on with an origin.
+// A key's first byte says what it holds. All but the header's, a producer's and the last go on with an origin.
 const (
 	HeaderKey       = '1'
 	ContributionKey = '2'
@@ -24,6 +24,7 @@ const (
 	// Only the data file has stretches.
 	StretchKey = '6'
 	markKey    = '7'
+	droppedKey = '8'
 )
 
 // Table returns the name of the summary's table.
@@ -69,6 +70,14 @@ func (s *Summary) Header(spec *model.Spec, own model.History) *storev1.SummaryHe
 // PutHeader stores that header.
 func (s *Summary) PutHeader(w Putter, spec *model.Spec, own model.History) error {
 	return Put(w, s.Table(), []byte{HeaderKey}, s.Header(spec, own))
+}
+
+// PutDropped stores the start of the summary's Dropped, unless that is empty.
+func (s *Summary) PutDropped(w Putter, dropped model.Span) error {
+	if dropped.Empty() {
+		return nil
+	}
+	return Put(w, s.Table(), []byte{droppedKey}, &storev1.Dropped{FirstBucket: dropped.From})
 }
 
 // PutMarks stores some marks.

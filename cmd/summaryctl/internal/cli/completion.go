@@ -78,6 +78,8 @@ func (a *app) completeArgument(command *cobra.Command, args []string, typed stri
 		name = strings.Trim(names[len(args)], "[(.)]")
 	} else if strings.Contains(command.Use, "FILE...") {
 		name = "FILE"
+	} else if strings.Contains(command.Use, "ORIGIN...") {
+		name = "ORIGIN"
 	}
 	var words []string
 	switch name {

@@ -22,7 +22,7 @@ func newMergeCommand(a *app) *cobra.Command {
 		Short: "Merge snapshots, or the server's peers, into a summary, counting no row twice",
 		Long: `Merge snapshots written by 'summaryctl serialize' into a summary, which is created if
 it is missing. FILE may be - for standard input. With --from-peers, the server fetches the
-summary of that name from its peers instead, moving only the origins that have changed.
+summary of that name from its peers instead, moving only the cells that have changed.
 
 Each origin in a snapshot is added if it is new, replaces an older version of itself, or
 is ignored. So it is safe to merge a snapshot twice, or an old one after a new one.

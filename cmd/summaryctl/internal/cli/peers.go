@@ -14,8 +14,8 @@ func newPeersCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "peers",
 		Short: "List the server and its peers, and say which answer",
-		Long: `List the server and its peers, as the server finds them. Two addresses with one NODE id are
-one node. A peer that is down is listed with its error, and the exit status is then 1.
+		Long: `List the server and its peers, as the server finds them. A node with two addresses is listed
+once. A peer that is down is listed with its error, and the exit status is then 1.
 
 On NATS a second table has each partition's readers, and how many messages each has still to apply.`,
 		Example: `  summaryctl peers

@@ -40,7 +40,7 @@ var commands = []func(*app) *cobra.Command{
 	newAlterCommand, newBackupCommand, newCheckCommand, newCompactCommand, newCompareCommand, newCreateCommand,
 	newDeleteCommand, newDescribeCommand, newDistributedMedianCommand, newEraseCommand, newFeedCommand, newForgetCommand,
 	newLabelsCommand, newListCommand, newMergeCommand, newOutliersCommand, newPeersCommand, newQueryCommand, newRestoreCommand,
-	newScanCommand, newSerializeCommand, newSeriesCommand, newTimeseriesDeltaCommand, newUpdateCommand,
+	newScanCommand, newSerializeCommand, newSeriesCommand, newSyncCommand, newTimeseriesDeltaCommand, newUpdateCommand,
 }
 
 // Run runs one command line and returns its exit status. Results go to stdout, all else to stderr.

@@ -34,12 +34,12 @@ func Description(summary *summaryv1.Summary) []*Table {
 			addOptions(fields, summary.GetSpec())
 		}
 	}
-	origins := NewTable("ORIGIN", "VERSION", "COUNT", "CELLS", "OWN", "ROLLUPS")
+	origins := NewTable("ORIGIN", "VERSION", "COUNT", "CELLS", "OWN", "ROLLUPS", "NODE", "CHANGED")
 	for _, own := range []bool{true, false} {
 		for _, origin := range summary.GetOrigins() {
 			if origin.GetOwn() == own {
 				origins.Add(Text(origin.GetId()), Count(origin.GetVersion()), Count(origin.GetCount()), Count(origin.GetCells()), Bool(own),
-					unlessEmpty(printable.OriginRollups(origin, summary.GetSpec())))
+					unlessEmpty(printable.OriginRollups(origin, summary.GetSpec())), unlessEmpty(origin.GetNode()), Time(origin.GetChanged()))
 			}
 		}
 	}

@@ -23,6 +23,7 @@ type accessFlags struct {
 
 // companions lists the flags that mean nothing without another.
 var companions = [][2]string{
+	{"sync", "upstream"}, {"sync-every", "upstream"}, {"sync-hold", "upstream"}, {"drain", "upstream"},
 	{"tls-cert", "tls-key"}, {"tls-key", "tls-cert"}, {"tls-client-ca", "tls-cert"},
 	{"nats-cert", "nats-key"}, {"nats-key", "nats-cert"}, {"nats-cert", "nats"}, {"nats-ca", "nats"},
 	{"nats-creds", "nats"}, {"partitions", "nats"}, {"partition-count", "nats"}, {"replicas", "nats"}, {"advertise", "nats"},

@@ -47,6 +47,7 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 	flags.IntVar(&o.service.ClusterSize, "cluster-size", 0, "fail a cluster read that finds fewer than `N` nodes, this one included")
 	flags.IntVar(&o.service.MaxCells, "max-cells", service.DefaultMaxCells, "let one summary hold at most `N` cells in memory; idle cells of time buckets move to disk")
 	maxMemory := flags.String("max-memory", "4GiB", "keep the cells in memory within `SIZE`: move time buckets to disk, and refuse rows if that is not enough; 0 is no limit")
+	addSyncFlags(flags, &o.service)
 	nats := addNATSFlags(flags)
 	addAccessFlags(flags, &o)
 	showVersion := flags.Bool("version", false, "print the version")
@@ -63,6 +64,9 @@ func parseFlags(args []string, help io.Writer) (options, error) {
 	}
 	o.service.MaxMemory = int64(bytes)
 	if o.service.NATS, err = nats.build(flags); err != nil {
+		return o, err
+	}
+	if err := o.service.CheckSync(); err != nil {
 		return o, err
 	}
 	for _, peer := range o.service.Peers {

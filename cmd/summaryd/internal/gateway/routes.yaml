@@ -57,3 +57,9 @@ http:
     - selector: summary.v1.FeedService.ListFeeds
       post: /summary.v1.FeedService/ListFeeds
       body: "*"
+    - selector: summary.v1.ClusterService.ListUpstreams
+      post: /summary.v1.ClusterService/ListUpstreams
+      body: "*"
+    - selector: summary.v1.ClusterService.Sync
+      post: /summary.v1.ClusterService/Sync
+      body: "*"

@@ -691,7 +691,9 @@ type Piece struct {
 	// The origin.
 	Origin []byte `protobuf:"bytes,1,opt,name=origin,proto3" json:"origin,omitempty"`
 	// Their slots, in order. A slot is a bucket's number within its level, plus the level times 2^52.
-	Slots         []*Span `protobuf:"bytes,2,rep,name=slots,proto3" json:"slots,omitempty"`
+	Slots []*Span `protobuf:"bytes,2,rep,name=slots,proto3" json:"slots,omitempty"`
+	// If set, only the cells with a later stamp.
+	Since         uint64 `protobuf:"varint,3,opt,name=since,proto3" json:"since,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -738,6 +740,13 @@ func (x *Piece) GetSlots() []*Span {
 		return x.Slots
 	}
 	return nil
+}
+
+func (x *Piece) GetSince() uint64 {
+	if x != nil {
+		return x.Since
+	}
+	return 0
 }
 
 // Span is some buckets or slots.
@@ -2054,10 +2063,11 @@ const file_summary_peer_v1_peer_service_proto_rawDesc = "" +
 	"\x06former\x18\x06 \x03(\v2\x1c.summary.store.v1.FormerSpecR\x06former\x12\x14\n" +
 	"\x05marks\x18\a \x01(\tR\x05marks\"7\n" +
 	"\x05Fetch\x12.\n" +
-	"\x06pieces\x18\x01 \x03(\v2\x16.summary.peer.v1.PieceR\x06pieces\"L\n" +
+	"\x06pieces\x18\x01 \x03(\v2\x16.summary.peer.v1.PieceR\x06pieces\"b\n" +
 	"\x05Piece\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\fR\x06origin\x12+\n" +
-	"\x05slots\x18\x02 \x03(\v2\x15.summary.peer.v1.SpanR\x05slots\"*\n" +
+	"\x05slots\x18\x02 \x03(\v2\x15.summary.peer.v1.SpanR\x05slots\x12\x14\n" +
+	"\x05since\x18\x03 \x01(\x04R\x05since\"*\n" +
 	"\x04Span\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x12R\x04from\x12\x0e\n" +
 	"\x02to\x18\x02 \x01(\x12R\x02to\"!\n" +

@@ -182,7 +182,9 @@ type SharedSummary struct {
 	// The specs that it had before, oldest first.
 	Former []*FormerSpec `protobuf:"bytes,5,rep,name=former,proto3" json:"former,omitempty"`
 	// The object with the marks on origins that no partition writes, as a snapshot with no contribution.
-	Marks         string `protobuf:"bytes,6,opt,name=marks,proto3" json:"marks,omitempty"`
+	Marks string `protobuf:"bytes,6,opt,name=marks,proto3" json:"marks,omitempty"`
+	// Set once a merged origin has been dropped for having no cells.
+	Dropped       *Dropped `protobuf:"bytes,7,opt,name=dropped,proto3" json:"dropped,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -257,6 +259,13 @@ func (x *SharedSummary) GetMarks() string {
 		return x.Marks
 	}
 	return ""
+}
+
+func (x *SharedSummary) GetDropped() *Dropped {
+	if x != nil {
+		return x.Dropped
+	}
+	return nil
 }
 
 // MergedObject is a contribution in the object store, as a snapshot of its own.
@@ -641,14 +650,15 @@ const file_summary_store_v1_jetstream_proto_rawDesc = "" +
 	"\aaddress\x18\x01 \x01(\tR\aaddress\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x02 \x03(\rR\n" +
-	"partitions\"\xf1\x01\n" +
+	"partitions\"\xa6\x02\n" +
 	"\rSharedSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12$\n" +
 	"\x04spec\x18\x02 \x01(\v2\x10.summary.v1.SpecR\x04spec\x126\n" +
 	"\x06merged\x18\x03 \x03(\v2\x1e.summary.store.v1.MergedObjectR\x06merged\x12&\n" +
 	"\x0fdeleted_unix_ms\x18\x04 \x01(\x03R\rdeletedUnixMs\x124\n" +
 	"\x06former\x18\x05 \x03(\v2\x1c.summary.store.v1.FormerSpecR\x06former\x12\x14\n" +
-	"\x05marks\x18\x06 \x01(\tR\x05marks\"\x82\x01\n" +
+	"\x05marks\x18\x06 \x01(\tR\x05marks\x123\n" +
+	"\adropped\x18\a \x01(\v2\x19.summary.store.v1.DroppedR\adropped\"\x82\x01\n" +
 	"\fMergedObject\x12\x16\n" +
 	"\x06object\x18\x01 \x01(\tR\x06object\x12B\n" +
 	"\fcontribution\x18\x02 \x01(\v2\x1e.summary.store.v1.ContributionR\fcontribution\x12\x16\n" +
@@ -704,25 +714,27 @@ var file_summary_store_v1_jetstream_proto_goTypes = []any{
 	(*PartitionUpdate)(nil),     // 6: summary.store.v1.PartitionUpdate
 	(*v1.Spec)(nil),             // 7: summary.v1.Spec
 	(*FormerSpec)(nil),          // 8: summary.store.v1.FormerSpec
-	(*Contribution)(nil),        // 9: summary.store.v1.Contribution
-	(*Mark)(nil),                // 10: summary.store.v1.Mark
-	(*Place)(nil),               // 11: summary.store.v1.Place
+	(*Dropped)(nil),             // 9: summary.store.v1.Dropped
+	(*Contribution)(nil),        // 10: summary.store.v1.Contribution
+	(*Mark)(nil),                // 11: summary.store.v1.Mark
+	(*Place)(nil),               // 12: summary.store.v1.Place
 }
 var file_summary_store_v1_jetstream_proto_depIdxs = []int32{
 	7,  // 0: summary.store.v1.SharedSummary.spec:type_name -> summary.v1.Spec
 	3,  // 1: summary.store.v1.SharedSummary.merged:type_name -> summary.store.v1.MergedObject
 	8,  // 2: summary.store.v1.SharedSummary.former:type_name -> summary.store.v1.FormerSpec
-	9,  // 3: summary.store.v1.MergedObject.contribution:type_name -> summary.store.v1.Contribution
-	7,  // 4: summary.store.v1.PartitionRecord.spec:type_name -> summary.v1.Spec
-	6,  // 5: summary.store.v1.PartitionRecord.updates:type_name -> summary.store.v1.PartitionUpdate
-	8,  // 6: summary.store.v1.PartitionRecord.former:type_name -> summary.store.v1.FormerSpec
-	10, // 7: summary.store.v1.PartitionRecord.marks:type_name -> summary.store.v1.Mark
-	11, // 8: summary.store.v1.PartitionUpdate.inherited:type_name -> summary.store.v1.Place
-	9,  // [9:9] is the sub-list for method output_type
-	9,  // [9:9] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	9,  // 3: summary.store.v1.SharedSummary.dropped:type_name -> summary.store.v1.Dropped
+	10, // 4: summary.store.v1.MergedObject.contribution:type_name -> summary.store.v1.Contribution
+	7,  // 5: summary.store.v1.PartitionRecord.spec:type_name -> summary.v1.Spec
+	6,  // 6: summary.store.v1.PartitionRecord.updates:type_name -> summary.store.v1.PartitionUpdate
+	8,  // 7: summary.store.v1.PartitionRecord.former:type_name -> summary.store.v1.FormerSpec
+	11, // 8: summary.store.v1.PartitionRecord.marks:type_name -> summary.store.v1.Mark
+	12, // 9: summary.store.v1.PartitionUpdate.inherited:type_name -> summary.store.v1.Place
+	10, // [10:10] is the sub-list for method output_type
+	10, // [10:10] is the sub-list for method input_type
+	10, // [10:10] is the sub-list for extension type_name
+	10, // [10:10] is the sub-list for extension extendee
+	0,  // [0:10] is the sub-list for field type_name
 }
 
 func init() { file_summary_store_v1_jetstream_proto_init() }

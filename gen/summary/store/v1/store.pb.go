@@ -105,12 +105,20 @@ type Contribution struct {
 	NameHash uint64 `protobuf:"fixed64,6,opt,name=name_hash,json=nameHash,proto3" json:"name_hash,omitempty"`
 	// In a snapshot, how many places follow, before the cells.
 	Places uint64 `protobuf:"varint,7,opt,name=places,proto3" json:"places,omitempty"`
-	// In the data file, the stamp of its last change on this node.
+	// In the data file and between peers: the stamp of its last change on this node.
 	Stamp uint64 `protobuf:"varint,8,opt,name=stamp,proto3" json:"stamp,omitempty"`
 	// The widths of its rollups, in buckets.
 	Rollups []int64 `protobuf:"varint,9,rep,packed,name=rollups,proto3" json:"rollups,omitempty"`
 	// The first bucket that this node has ever held of it. Snapshots and format 1 do not say.
-	FirstBucket   *int64 `protobuf:"zigzag64,10,opt,name=first_bucket,json=firstBucket,proto3,oneof" json:"first_bucket,omitempty"`
+	FirstBucket *int64 `protobuf:"zigzag64,10,opt,name=first_bucket,json=firstBucket,proto3,oneof" json:"first_bucket,omitempty"`
+	// The name of the node that wrote its last row.
+	Node string `protobuf:"bytes,11,opt,name=node,proto3" json:"node,omitempty"`
+	// When that was, or 0 if it is not known.
+	ChangedUnixMs int64 `protobuf:"varint,12,opt,name=changed_unix_ms,json=changedUnixMs,proto3" json:"changed_unix_ms,omitempty"`
+	// In the data file and between peers: a random number for this node's copy, to which the stamp belongs.
+	Copy uint64 `protobuf:"fixed64,13,opt,name=copy,proto3" json:"copy,omitempty"`
+	// In the data file: what this copy has had of those on other nodes.
+	Receipts      []*Receipt `protobuf:"bytes,14,rep,name=receipts,proto3" json:"receipts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -215,6 +223,107 @@ func (x *Contribution) GetFirstBucket() int64 {
 	return 0
 }
 
+func (x *Contribution) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
+func (x *Contribution) GetChangedUnixMs() int64 {
+	if x != nil {
+		return x.ChangedUnixMs
+	}
+	return 0
+}
+
+func (x *Contribution) GetCopy() uint64 {
+	if x != nil {
+		return x.Copy
+	}
+	return 0
+}
+
+func (x *Contribution) GetReceipts() []*Receipt {
+	if x != nil {
+		return x.Receipts
+	}
+	return nil
+}
+
+// Receipt says that a node has had all of another's copy of an origin, as it was at one moment.
+type Receipt struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The copy's id.
+	Copy uint64 `protobuf:"fixed64,1,opt,name=copy,proto3" json:"copy,omitempty"`
+	// Its stamp.
+	Stamp uint64 `protobuf:"varint,2,opt,name=stamp,proto3" json:"stamp,omitempty"`
+	// Its version.
+	Version uint64 `protobuf:"varint,3,opt,name=version,proto3" json:"version,omitempty"`
+	// How often the receiver's summary had been altered. It may since keep rows that it then passed over.
+	Alterations   uint32 `protobuf:"varint,4,opt,name=alterations,proto3" json:"alterations,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Receipt) Reset() {
+	*x = Receipt{}
+	mi := &file_summary_store_v1_store_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Receipt) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Receipt) ProtoMessage() {}
+
+func (x *Receipt) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_store_v1_store_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Receipt.ProtoReflect.Descriptor instead.
+func (*Receipt) Descriptor() ([]byte, []int) {
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Receipt) GetCopy() uint64 {
+	if x != nil {
+		return x.Copy
+	}
+	return 0
+}
+
+func (x *Receipt) GetStamp() uint64 {
+	if x != nil {
+		return x.Stamp
+	}
+	return 0
+}
+
+func (x *Receipt) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
+func (x *Receipt) GetAlterations() uint32 {
+	if x != nil {
+		return x.Alterations
+	}
+	return 0
+}
+
 // Run is one process's unbroken writing to an origin.
 type Run struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -228,7 +337,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[2]
+	mi := &file_summary_store_v1_store_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -240,7 +349,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[2]
+	mi := &file_summary_store_v1_store_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -253,7 +362,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{2}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Run) GetId() uint64 {
@@ -288,7 +397,7 @@ type Cell struct {
 
 func (x *Cell) Reset() {
 	*x = Cell{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[3]
+	mi := &file_summary_store_v1_store_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -300,7 +409,7 @@ func (x *Cell) String() string {
 func (*Cell) ProtoMessage() {}
 
 func (x *Cell) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[3]
+	mi := &file_summary_store_v1_store_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -313,7 +422,7 @@ func (x *Cell) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cell.ProtoReflect.Descriptor instead.
 func (*Cell) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{3}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Cell) GetLabels() []string {
@@ -355,7 +464,7 @@ type Page struct {
 
 func (x *Page) Reset() {
 	*x = Page{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[4]
+	mi := &file_summary_store_v1_store_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -367,7 +476,7 @@ func (x *Page) String() string {
 func (*Page) ProtoMessage() {}
 
 func (x *Page) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[4]
+	mi := &file_summary_store_v1_store_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -380,7 +489,7 @@ func (x *Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Page.ProtoReflect.Descriptor instead.
 func (*Page) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{4}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Page) GetValues() []float64 {
@@ -409,7 +518,7 @@ type SummaryHeader struct {
 
 func (x *SummaryHeader) Reset() {
 	*x = SummaryHeader{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[5]
+	mi := &file_summary_store_v1_store_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -421,7 +530,7 @@ func (x *SummaryHeader) String() string {
 func (*SummaryHeader) ProtoMessage() {}
 
 func (x *SummaryHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[5]
+	mi := &file_summary_store_v1_store_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -434,7 +543,7 @@ func (x *SummaryHeader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SummaryHeader.ProtoReflect.Descriptor instead.
 func (*SummaryHeader) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{5}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *SummaryHeader) GetId() uint64 {
@@ -472,6 +581,52 @@ func (x *SummaryHeader) GetFormer() []*FormerSpec {
 	return nil
 }
 
+// Dropped stands for the origins that were dropped once they had no cells.
+type Dropped struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The first bucket that any had held.
+	FirstBucket   int64 `protobuf:"zigzag64,1,opt,name=first_bucket,json=firstBucket,proto3" json:"first_bucket,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Dropped) Reset() {
+	*x = Dropped{}
+	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Dropped) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Dropped) ProtoMessage() {}
+
+func (x *Dropped) ProtoReflect() protoreflect.Message {
+	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Dropped.ProtoReflect.Descriptor instead.
+func (*Dropped) Descriptor() ([]byte, []int) {
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Dropped) GetFirstBucket() int64 {
+	if x != nil {
+		return x.FirstBucket
+	}
+	return 0
+}
+
 // FormerSpec is a spec that a summary had until it was altered.
 type FormerSpec struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -487,7 +642,7 @@ type FormerSpec struct {
 
 func (x *FormerSpec) Reset() {
 	*x = FormerSpec{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	mi := &file_summary_store_v1_store_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -499,7 +654,7 @@ func (x *FormerSpec) String() string {
 func (*FormerSpec) ProtoMessage() {}
 
 func (x *FormerSpec) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[6]
+	mi := &file_summary_store_v1_store_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -512,7 +667,7 @@ func (x *FormerSpec) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FormerSpec.ProtoReflect.Descriptor instead.
 func (*FormerSpec) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{6}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *FormerSpec) GetSpec() *v1.Spec {
@@ -553,7 +708,7 @@ type Mark struct {
 
 func (x *Mark) Reset() {
 	*x = Mark{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	mi := &file_summary_store_v1_store_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -565,7 +720,7 @@ func (x *Mark) String() string {
 func (*Mark) ProtoMessage() {}
 
 func (x *Mark) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[7]
+	mi := &file_summary_store_v1_store_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -578,7 +733,7 @@ func (x *Mark) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Mark.ProtoReflect.Descriptor instead.
 func (*Mark) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{7}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Mark) GetOrigin() []byte {
@@ -629,14 +784,16 @@ type Place struct {
 	// A digest of its first row, or 0.
 	FirstRow uint64 `protobuf:"fixed64,8,opt,name=first_row,json=firstRow,proto3" json:"first_row,omitempty"`
 	// Whether the origin may hold rows past the offset.
-	Unsure        bool `protobuf:"varint,9,opt,name=unsure,proto3" json:"unsure,omitempty"`
+	Unsure bool `protobuf:"varint,9,opt,name=unsure,proto3" json:"unsure,omitempty"`
+	// The origin's version before the source's last batch.
+	Version       uint64 `protobuf:"varint,10,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Place) Reset() {
 	*x = Place{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[8]
+	mi := &file_summary_store_v1_store_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -648,7 +805,7 @@ func (x *Place) String() string {
 func (*Place) ProtoMessage() {}
 
 func (x *Place) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[8]
+	mi := &file_summary_store_v1_store_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -661,7 +818,7 @@ func (x *Place) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Place.ProtoReflect.Descriptor instead.
 func (*Place) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{8}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Place) GetProducer() string {
@@ -727,6 +884,13 @@ func (x *Place) GetUnsure() bool {
 	return false
 }
 
+func (x *Place) GetVersion() uint64 {
+	if x != nil {
+		return x.Version
+	}
+	return 0
+}
+
 // Producer is a producer's place in a summary of format 1.
 type Producer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -744,7 +908,7 @@ type Producer struct {
 
 func (x *Producer) Reset() {
 	*x = Producer{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[9]
+	mi := &file_summary_store_v1_store_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -756,7 +920,7 @@ func (x *Producer) String() string {
 func (*Producer) ProtoMessage() {}
 
 func (x *Producer) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[9]
+	mi := &file_summary_store_v1_store_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -769,7 +933,7 @@ func (x *Producer) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Producer.ProtoReflect.Descriptor instead.
 func (*Producer) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{9}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Producer) GetOffset() uint64 {
@@ -815,7 +979,7 @@ type Requests struct {
 
 func (x *Requests) Reset() {
 	*x = Requests{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[10]
+	mi := &file_summary_store_v1_store_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -827,7 +991,7 @@ func (x *Requests) String() string {
 func (*Requests) ProtoMessage() {}
 
 func (x *Requests) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[10]
+	mi := &file_summary_store_v1_store_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -840,7 +1004,7 @@ func (x *Requests) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Requests.ProtoReflect.Descriptor instead.
 func (*Requests) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{10}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Requests) GetDigests() []byte {
@@ -875,7 +1039,7 @@ type LogRecord struct {
 
 func (x *LogRecord) Reset() {
 	*x = LogRecord{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[11]
+	mi := &file_summary_store_v1_store_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -887,7 +1051,7 @@ func (x *LogRecord) String() string {
 func (*LogRecord) ProtoMessage() {}
 
 func (x *LogRecord) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[11]
+	mi := &file_summary_store_v1_store_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -900,7 +1064,7 @@ func (x *LogRecord) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogRecord.ProtoReflect.Descriptor instead.
 func (*LogRecord) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{11}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *LogRecord) GetEntries() []*LogEntry {
@@ -946,14 +1110,16 @@ type LogEntry struct {
 	// If so, the header.
 	Header *SummaryHeader `protobuf:"bytes,16,opt,name=header,proto3" json:"header,omitempty"`
 	// How often the summary had been altered.
-	Alterations   uint32 `protobuf:"varint,17,opt,name=alterations,proto3" json:"alterations,omitempty"`
+	Alterations uint32 `protobuf:"varint,17,opt,name=alterations,proto3" json:"alterations,omitempty"`
+	// The name of the node that admitted it.
+	Node          string `protobuf:"bytes,18,opt,name=node,proto3" json:"node,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LogEntry) Reset() {
 	*x = LogEntry{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[12]
+	mi := &file_summary_store_v1_store_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -965,7 +1131,7 @@ func (x *LogEntry) String() string {
 func (*LogEntry) ProtoMessage() {}
 
 func (x *LogEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[12]
+	mi := &file_summary_store_v1_store_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -978,7 +1144,7 @@ func (x *LogEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LogEntry.ProtoReflect.Descriptor instead.
 func (*LogEntry) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{12}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LogEntry) GetSummary() uint64 {
@@ -1100,6 +1266,13 @@ func (x *LogEntry) GetAlterations() uint32 {
 	return 0
 }
 
+func (x *LogEntry) GetNode() string {
+	if x != nil {
+		return x.Node
+	}
+	return ""
+}
+
 // BackupHeader is a backup's first record. Entries follow, up to an empty one.
 type BackupHeader struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1111,7 +1284,7 @@ type BackupHeader struct {
 
 func (x *BackupHeader) Reset() {
 	*x = BackupHeader{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[13]
+	mi := &file_summary_store_v1_store_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1123,7 +1296,7 @@ func (x *BackupHeader) String() string {
 func (*BackupHeader) ProtoMessage() {}
 
 func (x *BackupHeader) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[13]
+	mi := &file_summary_store_v1_store_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1136,7 +1309,7 @@ func (x *BackupHeader) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BackupHeader.ProtoReflect.Descriptor instead.
 func (*BackupHeader) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{13}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *BackupHeader) GetNowUnixMs() int64 {
@@ -1161,7 +1334,7 @@ type Entry struct {
 
 func (x *Entry) Reset() {
 	*x = Entry{}
-	mi := &file_summary_store_v1_store_proto_msgTypes[14]
+	mi := &file_summary_store_v1_store_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1173,7 +1346,7 @@ func (x *Entry) String() string {
 func (*Entry) ProtoMessage() {}
 
 func (x *Entry) ProtoReflect() protoreflect.Message {
-	mi := &file_summary_store_v1_store_proto_msgTypes[14]
+	mi := &file_summary_store_v1_store_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1186,7 +1359,7 @@ func (x *Entry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Entry.ProtoReflect.Descriptor instead.
 func (*Entry) Descriptor() ([]byte, []int) {
-	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{14}
+	return file_summary_store_v1_store_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Entry) GetTable() string {
@@ -1218,7 +1391,7 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\x0eSnapshotHeader\x12$\n" +
 	"\x04spec\x18\x01 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12$\n" +
 	"\rcontributions\x18\x02 \x01(\rR\rcontributions\x12\x14\n" +
-	"\x05marks\x18\x03 \x01(\x04R\x05marks\"\xb3\x02\n" +
+	"\x05marks\x18\x03 \x01(\x04R\x05marks\"\xba\x03\n" +
 	"\fContribution\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\fR\x06origin\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\x12)\n" +
@@ -1230,8 +1403,17 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\x05stamp\x18\b \x01(\x04R\x05stamp\x12\x18\n" +
 	"\arollups\x18\t \x03(\x03R\arollups\x12&\n" +
 	"\ffirst_bucket\x18\n" +
-	" \x01(\x12H\x00R\vfirstBucket\x88\x01\x01B\x0f\n" +
-	"\r_first_bucket\":\n" +
+	" \x01(\x12H\x00R\vfirstBucket\x88\x01\x01\x12\x12\n" +
+	"\x04node\x18\v \x01(\tR\x04node\x12&\n" +
+	"\x0fchanged_unix_ms\x18\f \x01(\x03R\rchangedUnixMs\x12\x12\n" +
+	"\x04copy\x18\r \x01(\x06R\x04copy\x125\n" +
+	"\breceipts\x18\x0e \x03(\v2\x19.summary.store.v1.ReceiptR\breceiptsB\x0f\n" +
+	"\r_first_bucket\"o\n" +
+	"\aReceipt\x12\x12\n" +
+	"\x04copy\x18\x01 \x01(\x06R\x04copy\x12\x14\n" +
+	"\x05stamp\x18\x02 \x01(\x04R\x05stamp\x12\x18\n" +
+	"\aversion\x18\x03 \x01(\x04R\aversion\x12 \n" +
+	"\valterations\x18\x04 \x01(\rR\valterations\":\n" +
 	"\x03Run\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x06R\x02id\x12#\n" +
 	"\rfirst_version\x18\x02 \x01(\x04R\ffirstVersion\"d\n" +
@@ -1248,7 +1430,9 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\n" +
 	"own_origin\x18\x03 \x01(\fR\townOrigin\x12\x12\n" +
 	"\x04home\x18\x04 \x01(\fR\x04home\x124\n" +
-	"\x06former\x18\x05 \x03(\v2\x1c.summary.store.v1.FormerSpecR\x06former\"y\n" +
+	"\x06former\x18\x05 \x03(\v2\x1c.summary.store.v1.FormerSpecR\x06former\",\n" +
+	"\aDropped\x12!\n" +
+	"\ffirst_bucket\x18\x01 \x01(\x12R\vfirstBucket\"y\n" +
 	"\n" +
 	"FormerSpec\x12$\n" +
 	"\x04spec\x18\x01 \x01(\v2\x10.summary.v1.SpecR\x04spec\x12\"\n" +
@@ -1259,7 +1443,7 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"\x04from\x18\x02 \x01(\x12R\x04from\x12\x0e\n" +
 	"\x02to\x18\x03 \x01(\x12R\x02to\x12\x1d\n" +
 	"\n" +
-	"label_sets\x18\x04 \x03(\x06R\tlabelSets\"\xe6\x01\n" +
+	"label_sets\x18\x04 \x03(\x06R\tlabelSets\"\x80\x02\n" +
 	"\x05Place\x12\x1a\n" +
 	"\bproducer\x18\x01 \x01(\tR\bproducer\x12\x12\n" +
 	"\x04file\x18\x02 \x01(\tR\x04file\x12\x14\n" +
@@ -1270,7 +1454,9 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"seenUnixMs\x12\x10\n" +
 	"\x03run\x18\a \x01(\x06R\x03run\x12\x1b\n" +
 	"\tfirst_row\x18\b \x01(\x06R\bfirstRow\x12\x16\n" +
-	"\x06unsure\x18\t \x01(\bR\x06unsure\"t\n" +
+	"\x06unsure\x18\t \x01(\bR\x06unsure\x12\x18\n" +
+	"\aversion\x18\n" +
+	" \x01(\x04R\aversion\"t\n" +
 	"\bProducer\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x04R\x06offset\x12\x16\n" +
 	"\x06cursor\x18\x02 \x01(\fR\x06cursor\x12 \n" +
@@ -1283,7 +1469,7 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"seenUnixMs\x12\x12\n" +
 	"\x04rows\x18\x03 \x03(\x06R\x04rows\"A\n" +
 	"\tLogRecord\x124\n" +
-	"\aentries\x18\x01 \x03(\v2\x1a.summary.store.v1.LogEntryR\aentries\"\xe6\x03\n" +
+	"\aentries\x18\x01 \x03(\v2\x1a.summary.store.v1.LogEntryR\aentries\"\xfa\x03\n" +
 	"\bLogEntry\x12\x18\n" +
 	"\asummary\x18\x01 \x01(\x06R\asummary\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x06R\x03run\x12\x1e\n" +
@@ -1304,7 +1490,8 @@ const file_summary_store_v1_store_proto_rawDesc = "" +
 	"doubted_ms\x18\x0e \x01(\x03R\tdoubtedMs\x12\x12\n" +
 	"\x04name\x18\x0f \x01(\tR\x04name\x127\n" +
 	"\x06header\x18\x10 \x01(\v2\x1f.summary.store.v1.SummaryHeaderR\x06header\x12 \n" +
-	"\valterations\x18\x11 \x01(\rR\valterations\".\n" +
+	"\valterations\x18\x11 \x01(\rR\valterations\x12\x12\n" +
+	"\x04node\x18\x12 \x01(\tR\x04node\".\n" +
 	"\fBackupHeader\x12\x1e\n" +
 	"\vnow_unix_ms\x18\x01 \x01(\x03R\tnowUnixMs\"E\n" +
 	"\x05Entry\x12\x14\n" +
@@ -1324,38 +1511,41 @@ func file_summary_store_v1_store_proto_rawDescGZIP() []byte {
 	return file_summary_store_v1_store_proto_rawDescData
 }
 
-var file_summary_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_summary_store_v1_store_proto_msgTypes = make([]protoimpl.MessageInfo, 17)
 var file_summary_store_v1_store_proto_goTypes = []any{
 	(*SnapshotHeader)(nil), // 0: summary.store.v1.SnapshotHeader
 	(*Contribution)(nil),   // 1: summary.store.v1.Contribution
-	(*Run)(nil),            // 2: summary.store.v1.Run
-	(*Cell)(nil),           // 3: summary.store.v1.Cell
-	(*Page)(nil),           // 4: summary.store.v1.Page
-	(*SummaryHeader)(nil),  // 5: summary.store.v1.SummaryHeader
-	(*FormerSpec)(nil),     // 6: summary.store.v1.FormerSpec
-	(*Mark)(nil),           // 7: summary.store.v1.Mark
-	(*Place)(nil),          // 8: summary.store.v1.Place
-	(*Producer)(nil),       // 9: summary.store.v1.Producer
-	(*Requests)(nil),       // 10: summary.store.v1.Requests
-	(*LogRecord)(nil),      // 11: summary.store.v1.LogRecord
-	(*LogEntry)(nil),       // 12: summary.store.v1.LogEntry
-	(*BackupHeader)(nil),   // 13: summary.store.v1.BackupHeader
-	(*Entry)(nil),          // 14: summary.store.v1.Entry
-	(*v1.Spec)(nil),        // 15: summary.v1.Spec
+	(*Receipt)(nil),        // 2: summary.store.v1.Receipt
+	(*Run)(nil),            // 3: summary.store.v1.Run
+	(*Cell)(nil),           // 4: summary.store.v1.Cell
+	(*Page)(nil),           // 5: summary.store.v1.Page
+	(*SummaryHeader)(nil),  // 6: summary.store.v1.SummaryHeader
+	(*Dropped)(nil),        // 7: summary.store.v1.Dropped
+	(*FormerSpec)(nil),     // 8: summary.store.v1.FormerSpec
+	(*Mark)(nil),           // 9: summary.store.v1.Mark
+	(*Place)(nil),          // 10: summary.store.v1.Place
+	(*Producer)(nil),       // 11: summary.store.v1.Producer
+	(*Requests)(nil),       // 12: summary.store.v1.Requests
+	(*LogRecord)(nil),      // 13: summary.store.v1.LogRecord
+	(*LogEntry)(nil),       // 14: summary.store.v1.LogEntry
+	(*BackupHeader)(nil),   // 15: summary.store.v1.BackupHeader
+	(*Entry)(nil),          // 16: summary.store.v1.Entry
+	(*v1.Spec)(nil),        // 17: summary.v1.Spec
 }
 var file_summary_store_v1_store_proto_depIdxs = []int32{
-	15, // 0: summary.store.v1.SnapshotHeader.spec:type_name -> summary.v1.Spec
-	2,  // 1: summary.store.v1.Contribution.runs:type_name -> summary.store.v1.Run
-	15, // 2: summary.store.v1.SummaryHeader.spec:type_name -> summary.v1.Spec
-	6,  // 3: summary.store.v1.SummaryHeader.former:type_name -> summary.store.v1.FormerSpec
-	15, // 4: summary.store.v1.FormerSpec.spec:type_name -> summary.v1.Spec
-	12, // 5: summary.store.v1.LogRecord.entries:type_name -> summary.store.v1.LogEntry
-	5,  // 6: summary.store.v1.LogEntry.header:type_name -> summary.store.v1.SummaryHeader
-	7,  // [7:7] is the sub-list for method output_type
-	7,  // [7:7] is the sub-list for method input_type
-	7,  // [7:7] is the sub-list for extension type_name
-	7,  // [7:7] is the sub-list for extension extendee
-	0,  // [0:7] is the sub-list for field type_name
+	17, // 0: summary.store.v1.SnapshotHeader.spec:type_name -> summary.v1.Spec
+	3,  // 1: summary.store.v1.Contribution.runs:type_name -> summary.store.v1.Run
+	2,  // 2: summary.store.v1.Contribution.receipts:type_name -> summary.store.v1.Receipt
+	17, // 3: summary.store.v1.SummaryHeader.spec:type_name -> summary.v1.Spec
+	8,  // 4: summary.store.v1.SummaryHeader.former:type_name -> summary.store.v1.FormerSpec
+	17, // 5: summary.store.v1.FormerSpec.spec:type_name -> summary.v1.Spec
+	14, // 6: summary.store.v1.LogRecord.entries:type_name -> summary.store.v1.LogEntry
+	6,  // 7: summary.store.v1.LogEntry.header:type_name -> summary.store.v1.SummaryHeader
+	8,  // [8:8] is the sub-list for method output_type
+	8,  // [8:8] is the sub-list for method input_type
+	8,  // [8:8] is the sub-list for extension type_name
+	8,  // [8:8] is the sub-list for extension extendee
+	0,  // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_summary_store_v1_store_proto_init() }
@@ -1370,7 +1560,7 @@ func file_summary_store_v1_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_summary_store_v1_store_proto_rawDesc), len(file_summary_store_v1_store_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   15,
+			NumMessages:   17,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
