@@ -48,7 +48,7 @@ func (m *Machine) Admit(w *Write, drain func()) error {
 
 // NearLimit reports whether Admit would drain.
 func (m *Machine) NearLimit(w *Write) bool {
-	return w.Summary.checkWeight(model.Size{Weight: w.Rows.Bound().Weight}) != nil || m.passesProducerLimit(w)
+	return w.Summary.checkWeight(model.Size{Weight: w.Rows.Bound().Weight}) != nil || w.Summary.originsFull || m.passesProducerLimit(w)
 }
 
 func (s *Summary) checkWeight(added model.Size) error {

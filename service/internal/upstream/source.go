@@ -151,20 +151,22 @@ func (s *Source) Close() {
 	}
 }
 
+// drain runs a round even if nothing has changed, since the upstream may have lost what it had.
 func (l *link) drain(ctx context.Context) error {
 	cause := errors.New("there was no time")
-	for l.behind() > 0 {
-		if ctx.Err() != nil {
-			return fmt.Errorf("upstream %s may lack rows of %d summaries (%w); they are kept, and are pushed after the next start",
-				l.address, l.behind(), cause)
-		}
+	for {
 		if err := l.round(ctx, true); err != nil && ctx.Err() == nil {
 			cause = err
-			select {
-			case <-ctx.Done():
-			case <-time.After(drainPause):
-			}
+		}
+		behind := l.behind()
+		if behind == 0 {
+			return nil
+		}
+		select {
+		case <-time.After(drainPause):
+		case <-ctx.Done():
+			return fmt.Errorf("upstream %s may lack rows of %d summaries (%w); they are kept, and are pushed after the next start",
+				l.address, behind, cause)
 		}
 	}
-	return nil
 }
