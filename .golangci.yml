@@ -51,6 +51,11 @@ linters:
           deny:
             - pkg: go.etcd.io/bbolt
               desc: only package storage imports bbolt
+        promql:
+          files: ["$all", "!${config-path}/cmd/summaryd/internal/promapi/**", "!$test"]
+          deny:
+            - pkg: github.com/prometheus/prometheus
+              desc: only package promapi imports the engine, whose API is not stable
         below-commands:
           files: ["${config-path}/{service,client,internal,storage,summaries}/**", "!$test"]
           deny:

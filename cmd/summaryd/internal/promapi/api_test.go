@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"strings"
 	"testing"
@@ -133,6 +134,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		`web_lat_count @ 1e14`:                     "years",
 		`max_over_time(vector(1)[1y:1ms])`:         "limit of 100000",
 		`web_lat_max[1y]`:                          "over 100000 samples",
+		strings.Repeat("1-", 2000) + "1":           "over 4000",
 		strings.Repeat("1+", 40_000) + "1":         "64 KiB",
 	} {
 		n.ask(t, query).fails(http.StatusBadRequest, "bad_data", phrase)
@@ -173,6 +175,7 @@ func TestLimitsHold(t *testing.T) {
 			t.Errorf("%s is within the limits, and yet: %s", query, a.Error)
 		}
 	}
+	n.ask(t, strings.Repeat("1-", 1999)+"1").is(`{"resultType":"scalar","result":[` + closing + `,"-1998"]}`)
 	// Neither of these reads much, but the engine would make much of it.
 	over(`wide_count @ `+closing, 50_000).fails(http.StatusUnprocessableEntity, "execution", "--max-memory")
 	joined := `wide_count`
@@ -192,17 +195,21 @@ func TestAPeerThatIsDownIsNamed(t *testing.T) {
 	n.ask(t, query, "cluster", "false").is(vector(``, "5"))
 	n.ask(t, `increase(far_count[3m])`).is(vector(``, "5"))
 
-	peer.stop()
+	// This one holds its port, and speaks no gRPC.
+	broken := httptest.NewServer(http.NotFoundHandler())
+	defer broken.Close()
+	down := broken.Listener.Addr().String()
+	n = smallShop(t, service.Config{Peers: []string{down}})
 	for _, query := range []string{query, `far_count`} {
-		n.ask(t, query).fails(http.StatusServiceUnavailable, "unavailable", peer.grpc, "allow_partial=true", "cluster=false")
+		n.ask(t, query).fails(http.StatusServiceUnavailable, "unavailable", down, "allow_partial=true", "cluster=false")
 	}
-	n.ask(t, query, "allow_partial", "true").is(vector(``, "5"), peer.grpc)
-	n.post(t, "label/route/values").is(`["/","/cart"]`, peer.grpc)
+	n.ask(t, query, "allow_partial", "true").is(vector(``, "5"), down)
+	n.post(t, "label/route/values").is(`["/","/cart"]`, down)
 	n.ask(t, `1`).is(`{"resultType":"scalar","result":[` + closing + `,"1"]}`)
 }
 
 func TestWindowsMoveToEdgesThatAllNodesHave(t *testing.T) {
-	const sixHours = 6 * time.Hour
+	const common = 6 * time.Hour
 	end := time.Now().UTC().Truncate(day).Add(-3 * day)
 	rows := newShop(end).between(end.Add(-2*day), end)
 	var peers []string
@@ -214,10 +221,10 @@ func TestWindowsMoveToEdgesThatAllNodesHave(t *testing.T) {
 	}
 	n := startNode(t, service.Config{Peers: peers})
 	moved := idiom{`summary_metric("count", n[R])`, byNone, func(rows shop, t time.Time, length time.Duration) bounds {
-		return counted(rows, t.Truncate(sixHours), length)
+		return counted(rows, t.Truncate(common), length)
 	}}
-	n.check(t, rows, moved, sixHours, promv1.Range{Start: end.Add(-day), End: end, Step: 2 * time.Hour})
-	n.check(t, rows, moved, 2*sixHours, promv1.Range{Start: end.Add(-7 * time.Hour), End: end.Add(-7 * time.Hour)})
+	n.check(t, rows, moved, common, promv1.Range{Start: end.Add(-day), End: end, Step: 2 * time.Hour})
+	n.check(t, rows, moved, 2*common, promv1.Range{Start: end.Add(-7 * time.Hour), End: end.Add(-7 * time.Hour)})
 	n.post(t, "query_range", "query", `rate(n_count[2h])`, "start", fmt.Sprint(end.Add(-day).Unix()), "end", fmt.Sprint(end.Unix()), "step", "2h").
 		is(`{"resultType":"matrix","result":[]}`, "use [6h]")
 }

@@ -326,6 +326,9 @@ func TestQueriesAgreeWithBruteForce(t *testing.T) {
 }
 
 func testIdioms(t *testing.T, n *node, rows shop, end time.Time) {
+	if testing.Short() {
+		t.Skip("this test makes hundreds of queries")
+	}
 	odd := end.Add(-97*time.Minute - 13*time.Second)
 	for _, c := range []struct {
 		length time.Duration

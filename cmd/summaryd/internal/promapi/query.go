@@ -3,12 +3,16 @@ package promapi
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/prometheus/prometheus/promql"
 	"github.com/prometheus/prometheus/promql/parser"
 	"github.com/prometheus/prometheus/storage"
 )
+
+// maxTokens bounds a query's depth, with whose square the engine's work grows.
+const maxTokens = 4000
 
 func (c *call) instantQuery(ctx context.Context) error {
 	at := c.params.time("time", time.Now().UnixMilli())
@@ -51,6 +55,9 @@ func (c *call) query(ctx context.Context, statement *parser.EvalStmt) (err error
 }
 
 func parse(text string, at *parser.EvalStmt) (parser.Expr, error) {
+	if isTooLong(text) {
+		return nil, fmt.Errorf("it has over %d names, numbers and operators; split it", maxTokens)
+	}
 	expr, err := promQL.ParseExpr(text)
 	if err != nil {
 		return nil, err
@@ -59,6 +66,17 @@ func parse(text string, at *parser.EvalStmt) (parser.Expr, error) {
 		return nil, errors.New("a range query needs a scalar or an instant vector, and this is a " + parser.DocumentedType(kind))
 	}
 	return promql.PreprocessExpr(expr, at.Start, at.End, at.Interval)
+}
+
+func isTooLong(text string) bool {
+	lexer := parser.Lex(text)
+	for range maxTokens + 1 {
+		var token parser.Item
+		if lexer.NextItem(&token); token.Typ == parser.EOF || token.Typ == parser.ERROR {
+			return false
+		}
+	}
+	return true
 }
 
 // noStorage is the engine's, since every selector has its series already.
