@@ -58,9 +58,9 @@ func TestAReplySaysWhyNothingWasJudged(t *testing.T) {
 	wantEqual(t, n.outliers("s", newcomer+"rule{baseline:BASELINE_PREVIOUS}").GetNotJudged(), "")
 }
 
-// everyMinute is an update with six rows in each of some minutes before now, whose values depend on the minute.
-func everyMinute(now time.Time, oldest, newest int, value func(minutesAgo int) int) string {
-	rows := 6 * (oldest - newest + 1)
+// everyMinute is an update with six rows in each minute from 200 minutes ago to the newest.
+func everyMinute(now time.Time, newest int, value func(minutesAgo int) int) string {
+	rows := 6 * (200 - newest + 1)
 	ago := func(row int) int { return newest + row/6 }
 	times := column(rows, func(row int) int { return int(now.UnixMilli()) - 60_000*ago(row) })
 	return "batch{times_unix_ms:" + times + " values:" + column(rows, func(row int) int { return value(ago(row)) }) + "}"
@@ -73,9 +73,9 @@ func TestOutliersOfAnyKindSeeAnIncidentASilenceAndNoStrayRow(t *testing.T) {
 		kinds := []string{"quantile{} rollups{width{seconds:3600}}", "exact{}"}
 		for i, kind := range kinds {
 			spec := "spec{" + kind + " bucket{seconds:60}} "
-			n.update(fmt.Sprint("slow", i), spec+everyMinute(now, 200, 0, func(ago int) int { return map[bool]int{true: 5000, false: 50}[ago < 4] }))
-			n.update(fmt.Sprint("silent", i), spec+everyMinute(now, 200, 40, steady))
-			n.update(fmt.Sprint("stray", i), spec+everyMinute(now, 200, 1, steady))
+			n.update(fmt.Sprint("slow", i), spec+everyMinute(now, 0, func(ago int) int { return map[bool]int{true: 5000, false: 50}[ago < 4] }))
+			n.update(fmt.Sprint("silent", i), spec+everyMinute(now, 40, steady))
+			n.update(fmt.Sprint("stray", i), spec+everyMinute(now, 1, steady))
 			n.update(fmt.Sprint("stray", i), "batch{times_unix_ms:0 values:50}")
 		}
 		const rule = "rule{window{seconds:600} slide{seconds:60} ratio:2 "
@@ -101,7 +101,7 @@ func TestOutliersOfAnyKindSeeAnIncidentASilenceAndNoStrayRow(t *testing.T) {
 func TestALiveQuestionReadsByTheRuleOfTheNodeAsked(t *testing.T) {
 	nodes, now := startCluster(t, 2), time.Now()
 	nodes[0].create("s", "outlier{window{seconds:60} baseline:BASELINE_AGO lookback{seconds:7200}}")
-	nodes[1].update("s", "spec{outlier{window{seconds:60} baseline:BASELINE_PREVIOUS}} "+everyMinute(now, 200, 0, func(ago int) int { return 1 + 9*(1-min(ago/100, 1)) }))
+	nodes[1].update("s", "spec{outlier{window{seconds:60} baseline:BASELINE_PREVIOUS}} "+everyMinute(now, 0, func(ago int) int { return 1 + 9*(1-min(ago/100, 1)) }))
 	const live = "selection{cluster:true last{seconds:1800}}"
 	wantEqual(t, nodes[0].outliers("s", live).GetEpisodes()[0].GetRatio(), 10)
 	wantEqual(t, nodes[1].outliers("s", live).GetEpisodes(), nil)
