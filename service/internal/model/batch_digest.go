@@ -35,8 +35,8 @@ func (b *Batch) Digest(rows int) uint64 {
 		}
 	}
 	for _, column := range append([]texts{b.items}, b.labels...) {
-		for row := range min(rows, column.len()) {
-			add(xxh3.HashString(column.at(row)))
+		if column.len() > 0 {
+			add(xxh3.HashString(column.encoded(min(rows, column.len()))))
 		}
 	}
 	return max(xxh3.HashSeed(block, sum), 1)

@@ -188,6 +188,31 @@ func (t *texts) appendShort(message []byte, at int) int {
 	return at
 }
 
+// adjacent returns the bytes of the first texts if they are all short, and follow each other.
+func (t *texts) adjacent(count int) (string, bool) {
+	if t.hasLong {
+		return "", false
+	}
+	for i, span := range t.spans[1:count] {
+		if span.from != t.spans[i].to+2 {
+			return "", false
+		}
+	}
+	return t.data[t.spans[0].from-2 : t.spans[count-1].to], true
+}
+
+// encoded returns the first texts as the fields of a message, in their shortest form.
+func (t *texts) encoded(count int) string {
+	if fields, ok := t.adjacent(count); ok {
+		return fields
+	}
+	var fields []byte
+	for row := range count {
+		fields = protowire.AppendString(append(fields, wire.TextTag), t.at(row))
+	}
+	return stringOf(fields)
+}
+
 // knownValid checks all texts in one pass where it can. A short text has an ASCII length before it
 // and the start of a field, or the end, after it. So if the bytes from the first to the last are
 // UTF-8 and only ASCII tags and lengths part them, no character straddles two texts.
@@ -195,15 +220,8 @@ func (t *texts) knownValid() bool {
 	if t.len() == 0 {
 		return true
 	}
-	if t.hasLong {
-		return false
-	}
-	for i, span := range t.spans[1:] {
-		if span.from != t.spans[i].to+2 {
-			return false
-		}
-	}
-	return utf8.ValidString(t.data[t.spans[0].from:t.spans[t.len()-1].to])
+	fields, ok := t.adjacent(t.len())
+	return ok && utf8.ValidString(fields)
 }
 
 // stringOf views bytes as a string. Whoever keeps the string past a change of the bytes copies it.

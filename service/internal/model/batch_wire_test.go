@@ -142,3 +142,24 @@ func FuzzDecoderAgreesWithUnmarshal(f *testing.F) {
 	f.Add([]byte("\x32\x06\x0a\x01\xff\x0a\x01a"))    // a label named twice, first not in UTF-8
 	f.Fuzz(func(t *testing.T, encoded []byte) { checkAgainstUnmarshal(t, encoded) })
 }
+
+func TestADigestGoesByTheRowsAndNotByTheirEncoding(t *testing.T) {
+	spec := minuteSpec(t, "hybrid", nil)
+	digest := func(encoded string) uint64 {
+		batch, err := ReadBatch([]byte(encoded), spec)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return batch.Digest(batch.Rows)
+	}
+	want := digest("\x12\x01a\x12\x02bc")
+	// These have the number of rows between the items, and a length of two bytes.
+	for _, same := range []string{"\x12\x01a\x38\x02\x12\x02bc", "\x12\x81\x00a\x12\x02bc"} {
+		if digest(same) != want {
+			t.Errorf("%q has another digest", same)
+		}
+	}
+	if digest("\x12\x02ab\x12\x01c") == want {
+		t.Error("other items have the same digest")
+	}
+}
