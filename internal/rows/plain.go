@@ -77,6 +77,9 @@ func endsInWord(text []byte, delimiters uint64) uint64 {
 	return ^(others | lowBits) * gather >> 56
 }
 
+// plainRun is how many rows are taken at a time. Their short texts cannot overfill a batch.
+const plainRun = 32
+
 // appendPlainRows adds the rows from start on, up to one that needs more thought: one that is bad,
 // skipped, or perhaps not data. It returns where it stopped.
 func (e *encoder) appendPlainRows(start, line int) (end, rows int) {
@@ -85,37 +88,81 @@ func (e *encoder) appendPlainRows(start, line int) (end, rows int) {
 		p.next++
 	}
 	text, width := p.text, l.most
-	for ends := p.ends[p.next:]; len(ends) >= width && !b.isFull(); ends = ends[width:] {
-		row := ends[:width]
-		if !l.isPlainLine(text, row) || !l.startsData(text[start:row[0]]) || !b.appendPlainRow(text, start, row, line+rows) {
+	for taken := plainRun; taken == plainRun && !b.isFull(); rows += taken {
+		ends := p.ends[p.next:]
+		plain := l.countPlain(text, start, ends[:min(len(ends), plainRun*width)])
+		if plain == 0 {
 			break
 		}
-		start, rows = int(row[width-1])+1, rows+1
+		taken = b.appendShortTexts(text, start, ends[:plain*width], width)
+		for ; taken < plain && !b.isFull(); taken++ {
+			if !b.appendPlainRow(text, fieldStart(start, ends, taken*width), ends[taken*width:], line+rows+taken) {
+				break
+			}
+		}
+		start = fieldStart(start, ends, taken*width)
+		p.next += taken * width
 	}
-	p.next += rows * width
 	return start, rows
 }
 
-// isPlainLine reports whether the last of the ends, and no other, is a line end, and no field before
-// that is the label of totals.
-func (l *layout) isPlainLine(text []byte, ends []uint32) bool {
-	for i, end := range ends {
-		if text[end] == '\n' {
-			return i == len(ends)-1
-		}
-		if l.hasTotals && endsInTotal(text[:end]) {
-			return false
-		}
+// fieldStart returns where the field starts that ends at ends[i], given where the first does.
+func fieldStart(first int, ends []uint32, i int) int {
+	if i == 0 {
+		return first
 	}
-	return false
+	return int(ends[i-1]) + 1
 }
 
-// startsData reports whether a row's first field shows that it is no blank, header or totals row.
-func (l *layout) startsData(first []byte) bool {
-	if len(first) == 0 || int8(first[0]) <= ' ' {
-		return false
+// countPlain counts the rows from start on that are plainly data: each is one line with all its fields,
+// and is no blank, header or totals row.
+func (l *layout) countPlain(text []byte, start int, ends []uint32) (rows int) {
+	width, isTable, hasTotals := l.most, l.isTable, l.hasTotals
+	for ; len(ends) >= max(width, 1); ends = ends[width:] {
+		first, last := text[start:ends[0]], ends[width-1]
+		if len(first) == 0 || int8(first[0]) <= ' ' || text[last] != '\n' {
+			return rows
+		}
+		if isTable && (l.nameIndex.mayHave(trim(first)) || hasTotals && mayStartTotals(first)) {
+			return rows
+		}
+		for _, end := range ends[:width-1] {
+			if text[end] == '\n' || hasTotals && text[end-1]|lowerCaseBit == 'l' && endsInTotal(text[:end]) {
+				return rows
+			}
+		}
+		start = int(last) + 1
+		rows++
 	}
-	return !l.isTable || !l.nameIndex.mayHave(trim(first)) && (!l.hasTotals || !mayStartTotals(first))
+	return rows
+}
+
+// appendShortTexts adds whole rows a column at a time, which is far quicker, while all their fields
+// are short texts that need no change. It returns how many.
+func (b *builder) appendShortTexts(text []byte, start int, ends []uint32, width int) (rows int) {
+	rows = len(ends) / width
+	for i := range b.columns {
+		c := &b.columns[i]
+		if !b.ascii || c.role != itemRole && c.role != labelRole {
+			return 0
+		}
+		for row, at := 0, c.field; row < rows; row, at = row+1, at+width {
+			if field := text[fieldStart(start, ends, at):ends[at]]; len(field) >= 0x80 || !isTrimmed(field) {
+				rows = row
+			}
+		}
+	}
+	for i := range b.columns {
+		c := &b.columns[i]
+		encoded := c.wire
+		for at := c.field; at < rows*width; at += width {
+			field := text[fieldStart(start, ends, at):ends[at]]
+			encoded = append(append(encoded, wire.TextTag, byte(len(field))), field...)
+		}
+		b.size += len(encoded) - len(c.wire)
+		c.wire = encoded
+	}
+	return rows
 }
 
 // appendPlainRow adds a row to every column, or leaves the builder as it was.
