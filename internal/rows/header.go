@@ -1,10 +1,14 @@
 package rows
 
 import (
+	"bytes"
+	"cmp"
+	"errors"
 	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 var (
@@ -98,6 +102,8 @@ func (t *tableStart) checkNames(text []byte) error {
 		return optionErrorf("its first row has numbers such as %.60q, not names; if it has no header, give {no-header}", names[0])
 	case datum >= 0:
 		return optionErrorf("its first row has %.60q, which is no name; if it has no header, give {no-header}", names[datum])
+	case strings.HasPrefix(names[0], "```"):
+		return errors.New("its first row is no header")
 	case len(names[0]) > 1 && names[0][0] == '#':
 		return optionErrorf("its first row %.60q may be a comment or the header; give {comment} '#', or name a column", names[0])
 	case t.least == 1 && isAboveHeader(text[t.to:]):
@@ -119,4 +125,39 @@ func isAboveHeader(text []byte) bool {
 	}
 	next, _ := firstLine(text[length:])
 	return !isEmpty(line) && !isEmpty(next) && !isDatum(strings.Trim(string(trim(line)), `"`))
+}
+
+// checkSubheader refuses to count a first row of units or of further names. Where a value or an item
+// is read, its column tells which row is the header, and a unit is no number.
+func (r *Reader) checkSubheader() error {
+	l := r.layout
+	if r.plan.NoHeader || r.plan.KeepTotals || len(r.plan.Keep) > 0 || l.readsValues() {
+		return nil
+	}
+	var first [][]byte
+	line, below := 0, make([]sample, l.most)
+	for row, err := range records(r.blocks.syntax, block{r.blocks.wholeRecords(), r.blocks.pending.line}) {
+		if err != nil || row.filled() == 0 {
+			continue
+		}
+		fields := row.fields[:min(len(row.fields), l.most)]
+		if first == nil && bytes.ContainsFunc(bytes.Join(fields, nil), unicode.IsDigit) {
+			return nil
+		}
+		for i, field := range fields {
+			if line == 0 {
+				first = append(first, bytes.Clone(trim(field)))
+			} else {
+				below[i].add(trim(field))
+			}
+		}
+		line = cmp.Or(line, row.line)
+	}
+	for i, field := range first {
+		if !isMissing(field) && len(below[i]) > 1 && !slices.ContainsFunc(below[i], func(text string) bool { return !isNumber(text) }) {
+			return &placedError{line, optionErrorf("the row has %.60q above a column of numbers, so it may be units or a second header; "+
+				"leave it out with {keep}, or if it is data, give {keep-totals}", field)}
+		}
+	}
+	return nil
 }

@@ -24,6 +24,8 @@ var lineHints = []struct {
 	{looks: regexp.MustCompile(`^\S+:\d+ \S+ \S+ \S+ \[.*\] "`), hint: optionErrorf("it has a virtual host first, for {log-format} vhost_combined")},
 	{looks: regexp.MustCompile(`^[\w.]+=("[^"]*"|\S*) [\w.]+=`), format: Logfmt, hint: optionErrorf("it looks like key=value pairs, for {format} logfmt")},
 	{looks: regexp.MustCompile(`^#[^,;\t]*$|^# `), hint: optionErrorf("to skip comments, give {comment} '#'")},
+	{looks: regexp.MustCompile(`^// `), hint: optionErrorf("to skip comments, give {comment} //")},
+	{looks: regexp.MustCompile("^```"), hint: optionErrorf("it is in a Markdown fence, which {comment} '```' skips")},
 }
 
 // hintFor returns what would read an input whose first lines are text, or nil.

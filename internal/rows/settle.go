@@ -52,6 +52,9 @@ func (r *Reader) settle() error {
 	if len(widths) > 0 {
 		l.usualWidth = usualWidth(widths, l.most)
 	}
+	if err := r.checkSubheader(); err != nil {
+		return err
+	}
 	if r.decimal == 0 {
 		// Locales that separate fields with semicolons often write 1.234 for 1234.
 		r.decimal = findDecimal(numbers, hasCommaNumbers || l.delimiter() == ';' && l.least > 1)
