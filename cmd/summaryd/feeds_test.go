@@ -180,10 +180,12 @@ func exportSpans(exporter sdktrace.SpanExporter, service string) error {
 func testExportersAcrossAKill(t *testing.T, summaryd servertest.Binary) {
 	server := summaryd.Start(t, "--http", "127.0.0.1:0", "--feeds", "../../examples/feeds/spans.yaml")
 	var tries atomic.Int64
-	failures := make(chan struct{}, 1000)
+	failures := make(chan struct{}, 2)
 	across := func(exporter sdktrace.SpanExporter, service string) {
 		tries.Store(0)
-		failures = make(chan struct{}, 1000)
+		for len(failures) > 0 {
+			<-failures
+		}
 		exported := make(chan error, 1)
 		go func() { exported <- exportSpans(exporter, service) }()
 		for range 2 {
