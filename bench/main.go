@@ -64,9 +64,10 @@ func run(o options) error {
 	defer l.close()
 
 	comparisons := slices.Concat(l.streamComparisons(), l.rollupComparisons(), l.fileComparisons(), l.sketchComparisons(), l.callComparisons(), l.jetStreamComparisons())
+	comparisons = slices.Concat(comparisons, l.feedComparisons(), l.recorderComparisons())
 	comparisons = slices.DeleteFunc(comparisons, func(c comparison) bool { return !o.run.MatchString(c.name) })
 	jobs := slices.DeleteFunc(l.growthJobs(), func(j growthJob) bool { return !o.run.MatchString(j.name) })
-	trials := slices.DeleteFunc(slices.Concat(l.historyTrials(), l.rollupTrials(), l.syncTrials(), l.questionTrials(), l.promQLTrials(), l.memoryTrials()), func(t trial) bool { return !slices.ContainsFunc(t.names, o.run.MatchString) })
+	trials := slices.DeleteFunc(slices.Concat(l.historyTrials(), l.rollupTrials(), l.syncTrials(), l.questionTrials(), l.promQLTrials(), l.memoryTrials(), l.recorderTrials()), func(t trial) bool { return !slices.ContainsFunc(t.names, o.run.MatchString) })
 	endless := o.run.MatchString(endlessName)
 	if len(comparisons) == 0 && len(jobs) == 0 && len(trials) == 0 && !endless {
 		return fmt.Errorf("no row matches %q; docs/performance.md lists their names", o.run)

@@ -69,6 +69,10 @@ func TestReloadOfFeeds(t *testing.T) {
 			t.Errorf("got %v, want %q", err, phrase)
 		}
 	}
+	check(t, os.WriteFile(file, []byte("feeds: {web: {source: http, dedupe: none, summaries: {b: {kind: stats, value: x}}}}"), 0o600))
+	if err := s.Reload(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "format") {
+		t.Errorf("a column with no format: got %v", err)
+	}
 	if _, err := summaries.GetSummary(t.Context(), &summaryv1.GetSummaryRequest{Name: "b"}); status.Code(err) != codes.NotFound {
 		t.Errorf("a reload that failed made a summary: %v", err)
 	}

@@ -75,7 +75,7 @@ func (f *Feed) Read(ctx context.Context, body []byte, maxBytes int64) (*Rows, er
 		defer stop()
 		return result, result.read(ctx, "span", lines, plan, maxBytes)
 	}
-	if plan.Format == rows.JSONLines || plan.Format == "json" {
+	if plan.Format == rows.JSONLines || plan.Format == rows.JSON {
 		body = asJSONLines(body, plan.Format != rows.JSONLines)
 		plan.Format = rows.JSONLines
 	}

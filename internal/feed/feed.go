@@ -3,8 +3,10 @@
 package feed
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/rows"
@@ -53,6 +55,13 @@ func (f *Feed) Plan() *rows.Plan {
 		plans = append(plans, s.Plan)
 	}
 	return rows.Together(plans...)
+}
+
+// CheckColumns refuses a column that no body can have, if the format's columns are fixed. With no format a
+// body is read as lines, though a file goes by its name.
+func (s *Summary) CheckColumns() error {
+	_, err := rows.NewReader(context.Background(), "its rows", rows.ReadySource{Text: strings.NewReader("")}, rows.Lines, s.Plan)
+	return err
 }
 
 // Blame names the summary and its line in an error.

@@ -2,7 +2,6 @@ package feed
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -195,9 +194,8 @@ func parseSummary(e entry, source Source, k keys) (*Summary, error) {
 	s.Plan.Expires = s.Spec.GetBucket() != nil || kinds.Of(s.Spec).Has(kinds.Judges)
 	if source == Spans {
 		err = checkSpanFields(s)
-	} else if s.Plan.Format != "" {
-		// A format whose columns are fixed finds a wrong one with no text.
-		_, err = rows.NewReader(context.Background(), "its rows", rows.ReadySource{Text: strings.NewReader("")}, rows.Lines, s.Plan)
+	} else if s.Plan.Format != "" || s.Plan.LogFormat != nil || s.Plan.Pattern != nil {
+		err = s.CheckColumns()
 	}
 	if err != nil {
 		return nil, s.Blame(err)

@@ -34,6 +34,7 @@ func TestMistakeNamesItsLine(t *testing.T) {
 		web + summary("kind: stats", "counters: 5"):                                                 "f:6: summary s: counters is not an option of kind stats",
 		web + summary("kind: hybrid", "value: ms"):                                                  "f:6: summary s: kind hybrid takes items",
 		web + "    format: access-log\n" + summary("kind: cms", "item: x"):                          `f:7: summary s: its rows: there is no column "x"`,
+		web + "    log-format: combined\n" + summary("kind: cms", "item: y"):                        `there is no column "y"`,
 		spans + "    dedupe: none":                                                                  "f:4: dedupe",
 		spans + "    format: csv":                                                                   "f:4: spans are not text",
 		spans + summary("kind: quantile"):                                                           "f:5: summary s: it needs a value",

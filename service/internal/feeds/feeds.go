@@ -3,6 +3,7 @@
 package feeds
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"sync/atomic"
@@ -84,7 +85,7 @@ func (f *Feeds) Use(ctx context.Context, feeds []*feed.Feed) error {
 
 // check returns a summary's spec, unless it differs from the one that is stored, or from an earlier feed's.
 func (f *Feeds) check(ctx context.Context, s *feed.Summary, earlier *model.Spec) (*model.Spec, error) {
-	if err := model.CheckName(s.Name); err != nil {
+	if err := cmp.Or(model.CheckName(s.Name), s.CheckColumns()); err != nil {
 		return nil, err
 	}
 	spec, err := model.NewSpec(s.Spec)

@@ -98,7 +98,7 @@ func TestBodiesAsShippersSendThem(t *testing.T) {
 func TestBadRowsAreSkippedAndCounted(t *testing.T) {
 	s := startSite(t, service.Config{FeedFile: webFeeds})
 	bad := []string{
-		"x" + event(1, 200), "{", "not JSON", strings.Repeat("[", 100_000), `{"client":"` + strings.Repeat("x", 2<<20) + `"}`,
+		"x\x00" + event(1, 200), "{", "not JSON", strings.Repeat("[", 100_000), `{"client":"` + strings.Repeat("x", 2<<20) + `"}`,
 		strings.Replace(event(1, 200), "2025", "2925", 1),
 	}
 	body := strings.Join(append(bad, event(2, 200), strings.Replace(event(3, 503), `"ms":5`, `"ms":"slow"`, 1)), "\n")
