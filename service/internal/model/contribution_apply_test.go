@@ -128,7 +128,7 @@ func TestReadsCheckpointsAndExpirySeeTheRowsOfTheBacklog(t *testing.T) {
 
 	// The cells that have rows waiting are unsaved again, and so are not evicted.
 	add(0, 10)
-	c.saved = changes.Stamp
+	c.saved = changes.State.Stamp
 	c.Evict(true, nil, math.MaxInt)
 	want(c.Freeze(spec).Cells, 10)
 
