@@ -95,6 +95,8 @@ func (a *app) completeArgument(command *cobra.Command, args []string, typed stri
 			}
 			return names
 		})
+	case "LABEL":
+		return a.completeLabels("", cobra.ShellCompDirectiveNoFileComp)(command, args, typed)
 	case "ORIGIN":
 		// Only what this node holds can be forgotten.
 		words = a.lookUpIn(command, args, false, func(summary *summaryv1.Summary) (ids []string) {
