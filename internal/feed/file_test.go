@@ -2,8 +2,13 @@ package feed
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
 func TestMistakeNamesItsLine(t *testing.T) {
@@ -72,6 +77,34 @@ feeds:
 		got = append(got, s.Name, s.Spec.GetBucket().AsDuration().String(), strings.Join(s.Spec.GetLabels(), "+")+s.Plan.Set["c"])
 	}
 	if got := strings.Join(got, " "); got != "first 1h0m0s cx second 1m0s a+b third 1m0s a+b" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestEachSummaryReadsTimesItsOwnWay(t *testing.T) {
+	f := only(t, `
+feeds:
+  web:
+    source: http
+    dedupe: none
+    format: csv
+    kind: stats
+    time: t
+    time-format: unix
+    summaries: {a: {}, b: {time-format: unix-ms}, c: {time: u}, d: {keep: 'k=""'}}`)
+	read, err := f.Read(t.Context(), []byte("t,u,k\n1,7,\n1,8,x\n2,8,\n"), 1<<20)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var times [][]int64
+	for _, part := range read.Parts {
+		var batch summaryv1.Batch
+		if err := proto.Unmarshal(part.Batches[0], &batch); err != nil {
+			t.Fatal(err)
+		}
+		times = append(times, batch.GetTimesUnixMs())
+	}
+	if got := fmt.Sprint(times); got != "[[1000 1000 2000] [1 1 2] [7000 8000 8000] [1000 2000]]" {
 		t.Errorf("got %s", got)
 	}
 }

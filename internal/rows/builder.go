@@ -41,12 +41,12 @@ var errFiltered = errors.New("the row was not asked for")
 type builder struct {
 	reader  *Reader
 	plan    *Plan
-	filters []column
+	filters []filterColumn
 	columns []wireColumn
 	batch   *Batch
 	// size is the length of all the columns.
 	size  int
-	times timeReader
+	times *timeReader
 	// latestMs is the latest time that a row of the batch may have.
 	latestMs int64
 	// ascii is set while no text of the block needs checking or normalizing.
@@ -65,26 +65,45 @@ type wireColumn struct {
 	rowStart int
 }
 
-func newBuilder(r *Reader, part int) *builder {
+// filterColumn remembers its last verdict, since neighbouring rows often have the same field.
+type filterColumn struct {
+	column
+	last []byte
+	kept bool
+}
+
+// newBuilder returns the builder of the part that follows the earlier ones.
+func newBuilder(r *Reader, earlier []*builder) *builder {
+	part := len(earlier)
 	plan := r.plan.each()[part]
 	b := &builder{reader: r, plan: plan}
 	for _, c := range r.layout.columns {
 		switch c = r.layout.prepare(c); {
 		case c.part != part:
 		case c.role == keepRole:
-			b.filters = append(b.filters, c)
+			b.filters = append(b.filters, filterColumn{column: c, kept: c.match("")})
 		case c.role <= labelRole:
 			encoded := wireColumn{column: c, numbers: newNumberReader(r, c)}
 			if plan.placesInBins(c.role) {
 				encoded.binWidth = plan.spec.GetBin()
 			}
 			if c.role == timeRole {
-				b.times = newTimeReader(r, c)
+				b.times = shareTimeReader(newTimeReader(r, c), earlier)
 			}
 			b.columns = append(b.columns, encoded)
 		}
 	}
 	return b
+}
+
+// shareTimeReader returns an earlier builder's reader if it is set up alike. That has just parsed the row's time.
+func shareTimeReader(own timeReader, earlier []*builder) *timeReader {
+	for _, b := range earlier {
+		if t := b.times; t != nil && t.format == own.format && t.zone == own.zone && t.year == own.year && t.dateOrder == own.dateOrder {
+			return t
+		}
+	}
+	return &own
 }
 
 func (b *builder) takesFieldsAsTheyAre() bool {
@@ -139,9 +158,12 @@ func (b *builder) checkFilters(r *record) error {
 			field, err = b.normalize(field)
 		}
 		if err != nil {
-			return b.fieldError(c, field, err)
+			return b.fieldError(&c.column, field, err)
 		}
-		if !c.match(asString(field)) {
+		if !bytes.Equal(field, c.last) {
+			c.last, c.kept = append(c.last[:0], field...), c.match(asString(field))
+		}
+		if !c.kept {
 			return errFiltered
 		}
 	}

@@ -28,8 +28,8 @@ type encoder struct {
 
 func newEncoder(r *Reader) *encoder {
 	e := &encoder{reader: r, done: make(chan *Batch, 1)}
-	for part := range r.plan.each() {
-		e.builders = append(e.builders, newBuilder(r, part))
+	for range r.plan.each() {
+		e.builders = append(e.builders, newBuilder(r, e.builders))
 	}
 	return e
 }
