@@ -32,6 +32,7 @@ linters:
     #   service/internal/feeds
     #   service/internal/jetstream
     #   service/internal/cluster
+    #   service/internal/upstream
     #   service/internal/catalog
     #   service/internal/state
     #   service/internal/blocks
@@ -120,14 +121,19 @@ linters:
             - pkg: github.com/summaryd/summaryd/service$
               desc: imports point down
         below-jetstream:
-          files: ["${config-path}/service/internal/{cluster,catalog,state,blocks,query,model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
+          files: ["${config-path}/service/internal/{cluster,upstream,catalog,state,blocks,query,model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/service/internal/jetstream
               desc: imports point down
         below-cluster:
-          files: ["${config-path}/service/internal/{catalog,state,blocks,query,model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
+          files: ["${config-path}/service/internal/{upstream,catalog,state,blocks,query,model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
           deny:
             - pkg: github.com/summaryd/summaryd/service/internal/cluster
+              desc: imports point down
+        below-upstream:
+          files: ["${config-path}/service/internal/{catalog,state,blocks,query,model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]
+          deny:
+            - pkg: github.com/summaryd/summaryd/service/internal/upstream
               desc: imports point down
         below-catalog:
           files: ["${config-path}/service/internal/{state,blocks,query,model,narrow,access,clock,records,chunks,flow,budget,fault}/**", "!$test"]

@@ -92,7 +92,7 @@ func (l *lab) syncRowTrial() error {
 			return err
 		}
 		what := fmt.Sprintf("one new row in %d label sets and %d minutes", large.sets, large.minutes)
-		printFigure(syncRowName, what, bytes, roundLimit, formatBytes)
+		printFigure(syncRowName, what, bytes, roundLimit, formatFewBytes)
 		printUnjudged(syncRowName, fmt.Sprintf("its time, against %d cells", small.sets*max(small.minutes, 1)),
 			formatSeconds(seconds)+" against "+formatSeconds(smallSeconds))
 	}
@@ -140,8 +140,10 @@ func (l *lab) syncIdleTrial() error {
 		var bytes float64
 		took, err := timed(func() (err error) { bytes, err = edge.round(); return err })
 		if err = cmp.Or(first, err); err == nil {
-			printFigure(syncIdleName, fmt.Sprintf("a round with no change, %d summaries (%s)", summaries, formatSeconds(took.Seconds())), bytes, roundLimit, formatBytes)
+			printFigure(syncIdleName, fmt.Sprintf("a round with no change, %d summaries (%s)", summaries, formatSeconds(took.Seconds())), bytes, roundLimit, formatFewBytes)
 		}
 		return err
 	})
 }
+
+func formatFewBytes(bytes float64) string { return fmt.Sprintf("%.0f B", bytes) }

@@ -6,12 +6,14 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/natstest"
 	"github.com/summaryd/summaryd/service/internal/fault"
+	"github.com/summaryd/summaryd/service/internal/jetstream"
 )
 
 // firstJetStream has the store of a NATS server on which the first release kept two partitions. The
@@ -63,4 +65,41 @@ func TestWhatTheFirstReleaseKeptInJetStreamOpensWhole(t *testing.T) {
 	n.update("lat.ms", row(406)+` producer:"p" offset:2`)
 	n.stop()
 	joinNATS(t, nats).wantMedian("lat.ms", 406, 203.5)
+}
+
+// TestWhatEachLaterReleaseKeptInJetStreamOpensWhole must not be parallel, since it changes the default tuning.
+func TestWhatEachLaterReleaseKeptInJetStreamOpensWhole(t *testing.T) {
+	defer func(tuning jetstream.Tuning) { jetstream.DefaultTuning = tuning }(jetstream.DefaultTuning)
+	defer emptyPools()
+	if *newGolden != "" {
+		emptyPools()
+		inBubble(t, golden(filepath.Join(goldenRoot, *newGolden, "jetstream")).createOnNATS)
+	}
+	answers, err := filepath.Glob(filepath.Join(goldenRoot, "*", "jetstream", "stats.json"))
+	if len(answers) == 0 {
+		t.Fatal("there are no golden files", err)
+	}
+	for _, answer := range answers {
+		g := golden(filepath.Dir(answer))
+		emptyPools()
+		inBubble(t, func(t *testing.T) {
+			pass(5 * time.Minute) // The writing took a while.
+			n, _ := startInProcess(t, g.unpack(t, "store.zip"))
+			g.wantAnswers(n)
+			g.wantEdits(n)
+			for _, s := range g.summaries(t) {
+				n.wantProducer(s.name, "p", `offset:200 cursor:"logged"`)
+				g.wantKnown(n, s)
+			}
+		})
+	}
+}
+
+// startInProcess starts a NATS server on a store, and a node on it, in a bubble.
+func startInProcess(t *testing.T, store string) (*node, *natstest.Cluster) {
+	// The last timers of the server must run out within the bubble.
+	t.Cleanup(func() { time.Sleep(time.Minute) })
+	nats := natstest.StartInProcess(t, func(options *server.Options) { options.StoreDir = store })
+	jetstream.DefaultTuning.Dialer = nats
+	return startWith(t, natsConfig(nats, nil)), nats
 }

@@ -1,10 +1,10 @@
 package service_test
 
 import (
+	"archive/zip"
 	"bytes"
 	"compress/gzip"
 	"errors"
-	"flag"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -29,7 +29,11 @@ import (
 // written and read by synctest's clock, so their request ids and producers do not expire.
 const goldenRoot = "testdata/golden"
 
-var newGolden = flag.String("new-golden", "", "write a new folder of golden files with this name")
+// goldenTime is when a bubble starts.
+var goldenTime = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// editedName is the summary with rollups, marks and former specs. The first release had none of those.
+const editedName = "edited"
 
 type goldenSummary struct {
 	name, spec, ask string
@@ -56,7 +60,7 @@ type golden string
 
 func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
 	if *newGolden != "" {
-		synctest.Test(t, golden(filepath.Join(goldenRoot, *newGolden)).create)
+		inBubble(t, golden(filepath.Join(goldenRoot, *newGolden)).create)
 	}
 	folders, err := filepath.Glob(filepath.Join(goldenRoot, "*"))
 	if len(folders) == 0 {
@@ -65,7 +69,7 @@ func TestWhatEachReleaseStoredOpensWhole(t *testing.T) {
 	for _, folder := range folders {
 		g := golden(folder)
 		for name, test := range map[string]func(*testing.T){"snapshots": g.testSnapshots, "directory": g.testDirectory, "backup": g.testBackup} {
-			t.Run(filepath.Base(folder)+"/"+name, func(t *testing.T) { synctest.Test(t, test) })
+			t.Run(filepath.Base(folder)+"/"+name, func(t *testing.T) { inBubble(t, test) })
 		}
 	}
 }
@@ -76,17 +80,64 @@ func (g golden) testSnapshots(t *testing.T) {
 		n.merge(s.name, g.read(t, s.name+".snapshot"))
 	}
 	g.wantAnswers(n)
+	if g.has(editedName + ".snapshot") {
+		n.merge(editedName, g.read(t, editedName+".snapshot"))
+		wantEqual(t, n.result(editedName, "").GetStats().GetSum(), editedSum)
+		// A snapshot brings the marks, but closes no bucket.
+		n.merge(editedName, g.read(t, editedName+".old.snapshot"))
+		wantEqual(t, n.result(editedName, "").GetStats().GetSum(), 2*255+1)
+	}
 }
 
-func (g golden) testDirectory(t *testing.T) {
+// editedSum is that of five hours of both origins, and one more row.
+const editedSum = 2*31 + 1
+
+// wantEdits checks that what was erased and dropped does not come back.
+func (g golden) wantEdits(n *node) {
+	if !g.has(editedName + ".snapshot") {
+		return
+	}
+	n.merge(editedName, g.read(n.t, editedName+".old.snapshot"))
+	wantEqual(n.t, n.update(editedName, editedRow("kept", 6)).GetExpired(), 1)
+	wantEqual(n.t, n.result(editedName, "").GetStats().GetSum(), editedSum)
+	wantEqual(n.t, n.result(editedName, fmt.Sprintf("selection{from{seconds:%d}}", goldenTime.Add(-45*time.Minute).Unix())).GetCount(), 3)
+}
+
+func (g golden) has(name string) bool {
+	_, err := os.Stat(filepath.Join(string(g), name))
+	return err == nil
+}
+
+func (g golden) unpack(t *testing.T, name string) (dir string) {
+	dir = tempDir(t)
+	packed, err := zip.OpenReader(filepath.Join(string(g), name))
+	must(t, err)
+	must(t, errors.Join(os.CopyFS(dir, packed), packed.Close()))
+	return dir
+}
+
+// directory returns that of a killed node. The first release kept its log in the data file.
+func (g golden) directory(t *testing.T) string {
+	if g.has("data.zip") {
+		dir := g.unpack(t, "data.zip")
+		if len(logFiles(t, dir)) == 0 {
+			t.Fatal("the directory has no log to replay")
+		}
+		return dir
+	}
 	dir := tempDir(t)
 	unpacked, err := gzip.NewReader(bytes.NewReader(g.read(t, "summaryd.db.gz")))
 	must(t, err)
 	data, err := io.ReadAll(unpacked)
 	must(t, errors.Join(err, os.WriteFile(filepath.Join(dir, "summaryd.db"), data, 0o600)))
 	wantLog(t, dir)
-	n := startWith(t, service.Config{DataDir: dir})
+	return dir
+}
+
+func (g golden) testDirectory(t *testing.T) {
+	n := startWith(t, service.Config{DataDir: g.directory(t)})
 	g.wantAnswers(n)
+	g.wantEdits(n)
 	for _, s := range g.summaries(t) {
 		n.wantProducer(s.name, "p", `offset:200 cursor:"logged"`)
 		n.wantProducer(s.name, "unknown", "")
@@ -144,6 +195,7 @@ func (g golden) testBackup(t *testing.T) {
 		g.wantKnown(n, s)
 	}
 	g.wantAnswers(n)
+	g.wantEdits(n)
 }
 
 // wantKnown checks that a node takes the request ids and the origins of a summary for repeats.
@@ -155,7 +207,10 @@ func (g golden) wantKnown(n *node, s goldenSummary) {
 		wantEqual(n.t, response.GetRepeated(), uint64(len(batch.GetTimesUnixMs())))
 	}
 	origins := n.merge(s.name, g.read(n.t, s.name+".snapshot")).GetOrigins()
-	wantEqual(n.t, len(origins), 2)
+	wantEqual(n.t, len(origins), len(passing(n.describe(s.name).GetOrigins(), func(origin *summaryv1.Origin) bool { return origin.GetVersion() > 0 })))
+	if len(origins) < 2 {
+		n.t.Fatalf("%s lacks its own origin or the merged one", s.name)
+	}
 	for _, origin := range origins {
 		wantEqual(n.t, origin.GetOutcome(), summaryv1.MergeOutcome_MERGE_OUTCOME_IGNORED)
 	}
@@ -175,7 +230,7 @@ func (g golden) wantAnswers(n *node) {
 // summaries returns those that the folder has an answer for.
 func (g golden) summaries(t tester) (all []goldenSummary) {
 	for _, s := range goldenSummaries {
-		if _, err := os.Stat(filepath.Join(string(g), s.name+".json")); err == nil {
+		if g.has(s.name + ".json") {
 			all = append(all, s)
 		}
 	}
@@ -195,45 +250,6 @@ func (g golden) read(t tester, name string) []byte {
 	return data
 }
 
-func (g golden) write(t tester, name string, data []byte) {
-	must(t, os.WriteFile(filepath.Join(string(g), name), data, 0o644))
-}
-
-// create leaves each summary with a merged origin, and with rows, a producer and a request id both in
-// a checkpoint and in the log.
-func (g golden) create(t *testing.T) {
-	must(t, errors.Join(os.MkdirAll(goldenRoot, 0o755), os.Mkdir(string(g), 0o755)))
-	n, other := start(t), start(t)
-	send := func(to *node, s goldenSummary, seed uint64, rows int, retry string) {
-		request := parse[summaryv1.UpdateRequest](t, retry)
-		request.Name, request.Batch = s.name, s.batch(seed, rows)
-		must(t, errorOf(to.Update(t.Context(), request)))
-	}
-	for _, s := range goldenSummaries {
-		n.create(s.name, s.spec+` labels:["size", "ö"]`)
-		other.create(s.name, s.spec+` labels:["size", "ö"]`)
-		send(other, s, 1, 100, "")
-		n.merge(s.name, other.serialize(s.name))
-		send(n, s, 2, 100, `producer:"p" cursor:"saved"`)
-		send(n, s, 3, 300+s.moreRows, `request_id:"saved"`)
-	}
-	n.restart()
-	for _, s := range goldenSummaries {
-		send(n, s, 4, 100, `producer:"p" offset:100 cursor:"logged"`)
-		send(n, s, 5, 100, `request_id:"logged"`)
-		answer := &summaryv1.QueryResponse{Results: s.answer(n)}
-		g.write(t, s.name+".json", []byte(protojson.Format(answer)+"\n"))
-		g.write(t, s.name+".snapshot", n.serialize(s.name))
-	}
-	data, err := os.ReadFile(filepath.Join(n.config.DataDir, "summaryd.db"))
-	must(t, err)
-	var packed bytes.Buffer
-	packer := gzip.NewWriter(&packed)
-	must(t, errors.Join(errorOf(packer.Write(data)), packer.Close()))
-	g.write(t, "summaryd.db.gz", packed.Bytes())
-	g.write(t, "backup", n.backup())
-}
-
 // batch fills a small cell and a large one, since sketches change their form as they grow. One
 // weight needs more than 32 bits.
 func (s goldenSummary) batch(seed uint64, rows int) *summaryv1.Batch {
@@ -248,7 +264,7 @@ func (s goldenSummary) batch(seed uint64, rows int) *summaryv1.Batch {
 			weight <<= 33
 		}
 		size.Values = append(size.Values, label)
-		batch.TimesUnixMs = append(batch.TimesUnixMs, time.Now().UnixMilli()-random.Int64N(300_000))
+		batch.TimesUnixMs = append(batch.TimesUnixMs, goldenTime.UnixMilli()-random.Int64N(300_000))
 		if s.weights {
 			batch.Weights = append(batch.Weights, weight)
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"archive/zip"
 	"compress/gzip"
 	"errors"
 	"io"
@@ -26,7 +27,15 @@ func TestWhatEachReleaseLoadedResumes(t *testing.T) {
 			if err := os.CopyFS(env.WorkDir, os.DirFS(folder)); err != nil {
 				return err
 			}
-			return unpackDataFile(filepath.Join(folder, "summaryd.db.gz"), filepath.Join(env.WorkDir, "killed"))
+			killed := filepath.Join(env.WorkDir, "killed")
+			packed, err := zip.OpenReader(filepath.Join(folder, "killed.zip"))
+			if errors.Is(err, os.ErrNotExist) { // The first release had one file.
+				return unpackDataFile(filepath.Join(folder, "summaryd.db.gz"), killed)
+			}
+			if err != nil {
+				return err
+			}
+			return errors.Join(os.CopyFS(killed, packed), packed.Close())
 		},
 	})
 }

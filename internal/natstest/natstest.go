@@ -40,9 +40,9 @@ func StartSingle(t testing.TB, configure ...func(*server.Options)) *Cluster {
 }
 
 // StartInProcess starts one server that opens no socket, as a test with a fake clock needs. Clients reach it with Dial.
-func StartInProcess(t testing.TB) *Cluster {
+func StartInProcess(t testing.TB, configure ...func(*server.Options)) *Cluster {
 	t.Helper()
-	return start(t, 1, []func(*server.Options){func(options *server.Options) { options.DontListen = true }})
+	return start(t, 1, append(configure, func(options *server.Options) { options.DontListen = true }))
 }
 
 // Dial connects to the first server with no socket, whatever the address.

@@ -63,6 +63,7 @@ func (s *Summary) Successor(origin Origin, spec *Spec) *Contribution {
 // Seal sends later updates to a successor.
 func (s *Summary) Seal(successor *Contribution) {
 	sealed := s.own
+	sealed.endBacklog() // Its load must not change once it is counted.
 	s.Forget(sealed.Origin)
 	s.own = successor
 	s.Put(successor)
