@@ -41,6 +41,7 @@ func (l *lab) fileComparisons() []comparison {
 	return []comparison{
 		{name: "file/update", ours: fileSide(data, lines, l.update), against: "`redis-cli --pipe`", peer: fileSide(data, commands, l.pipe), target: 5},
 		{name: "file/scan", ours: fileSide(data, table, l.scan), against: "DuckDB `approx_top_k`", peer: fileSide(data, table, l.duckDB), target: 1.5, budget: &budget{"MiB", 100}},
+		l.logComparison(),
 	}
 }
 
@@ -116,7 +117,11 @@ func (l *lab) pipe(data items, path string) (finished, error) {
 }
 
 func (l *lab) scan(data items, path string) (finished, error) {
-	run, err := l.summaryctl("--json", "scan", "hybrid", path, "--item", "item", "--top", "100")
+	return l.scanItems(data, path, "--item", "item")
+}
+
+func (l *lab) scanItems(data items, input ...string) (finished, error) {
+	run, err := l.summaryctl(append([]string{"--json", "scan", "hybrid", "--top", "100"}, input...)...)
 	if err != nil {
 		return run, err
 	}

@@ -27,6 +27,9 @@ type variable struct {
 	unit  fieldUnit
 	// after is the text up to the next variable or the end of the line.
 	after string
+	// plain has the bytes of which any run is a value that cannot hold the text after it. It is nil
+	// for a value in quotes, which may be long enough for a search to be quicker.
+	plain *[256]bool
 	// written is how the format spells the variable, and place is where, in characters from 1.
 	written string
 	place   int
@@ -59,6 +62,7 @@ func (f *LogFormat) compile(rawQuotes bool) error {
 		if v.shape.isText && rawQuotes {
 			v.shape = rawShape
 		}
+		v.findPlainBytes()
 		before = v.after
 	}
 	source := `(?sU)^` + regexp.QuoteMeta(f.start)
@@ -79,6 +83,16 @@ func (f *LogFormat) compile(rawQuotes bool) error {
 	var err error
 	f.pattern, err = regexp.Compile(source + more + "$")
 	return err
+}
+
+func (v *variable) findPlainBytes() {
+	if v.after == "" || v.after[0] == '"' || v.shape.width > 0 {
+		return
+	}
+	v.plain = new([256]bool)
+	for c := range v.plain {
+		v.plain[c] = byte(c) != v.after[0] && v.shape.holds([]byte{byte(c), byte(c)})
+	}
 }
 
 // checkEnd refuses a variable whose end cannot be found.
@@ -120,35 +134,41 @@ func (f *LogFormat) scan(values [][]byte, line []byte) ([][]byte, bool) {
 	line = line[len(f.start):]
 	for i := range f.variables {
 		v := &f.variables[i]
-		end := len(line)
-		switch {
-		case v.shape.width > 0:
-			end = min(end, v.shape.width)
-		case v.after != "":
-			end = indexOf(line, v.after)
-		case i+1 < len(f.variables):
-			return nil, false
-		case f.lenient:
-			word, _ := cutAt(line, ' ')
-			end = len(word)
+		end := 0
+		if plain := v.plain; plain != nil {
+			for end < len(line) && plain[line[end]] {
+				end++
+			}
 		}
-		if end < 0 || !hasPrefix(line[end:], v.after) || !v.shape.holds(line[:end]) {
-			return nil, false
+		if end == 0 || !hasPrefix(line[end:], v.after) {
+			end = f.search(i, line)
+			if end < 0 || !hasPrefix(line[end:], v.after) || !v.shape.holds(line[:end]) {
+				return nil, false
+			}
 		}
 		values, line = append(values, line[:end]), line[end+len(v.after):]
 	}
 	return values, len(line) == 0 || f.lenient && line[0] == ' '
 }
 
-// indexOf finds where text must stand. A quote can only be the first one.
-func indexOf(line []byte, text string) int {
-	if len(text) == 1 || text[0] == '"' {
-		return bytes.IndexByte(line, text[0])
+// search returns where a variable at the start of a line can first end, or -1.
+func (f *LogFormat) search(variable int, line []byte) int {
+	switch v := &f.variables[variable]; {
+	case v.shape.width > 0:
+		return min(len(line), v.shape.width)
+	// A quote can only be the first one.
+	case len(v.after) == 1 || v.after != "" && v.after[0] == '"':
+		return bytes.IndexByte(line, v.after[0])
+	case v.after != "":
+		return strings.Index(asString(line), v.after)
+	case variable+1 < len(f.variables):
+		return -1
+	case f.lenient:
+		word, _ := cutAt(line, ' ')
+		return len(word)
+	default:
+		return len(line)
 	}
-	if at := bytes.IndexByte(line, text[0]); at < 0 || hasPrefix(line[at:], text) {
-		return at
-	}
-	return strings.Index(asString(line), text)
 }
 
 func hasPrefix(text []byte, prefix string) bool {

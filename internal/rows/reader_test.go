@@ -228,6 +228,8 @@ func BenchmarkRead(b *testing.B) {
 	}{
 		{"lines", "f.txt", mustPlan(b, hybridSpec(), Options{})},
 		{"csv", "f.csv", items}, {"log", "f.log", items}, {"jsonl", "f.jsonl", items},
+		{"log-format", "f.log", mustPlan(b, hybridSpec(), given(b, "item", "target", "log-format", nginxCombined))},
+		{"zoned-csv", "f.csv", mustPlan(b, statsSpec(), given(b, "value", "bytes", "time", "time", "zone", "Europe/Berlin"))},
 		{"timed-csv", "f.csv", timed}, {"timed-log", "f.log", timed},
 	} {
 		b.Run(c.name, func(b *testing.B) {
