@@ -40,9 +40,10 @@ type audit struct {
 	spare               []byte
 
 	// now has the sums of the data so far. starts has them where a group of rows may have begun.
-	now      sums
-	starts   []sums
-	verdicts map[int]verdict
+	now       sums
+	starts    []sums
+	verdicts  map[int]verdict
+	hadTotals bool
 }
 
 // sums has two for each field: as read with a decimal point, and with a comma.
@@ -69,7 +70,7 @@ func (a *audit) verdict(line int, fields [][]byte) verdict {
 		if a.readBlock() == nil {
 			continue
 		}
-		if a.layout.totalsName(fields) == partialName && len(a.starts) == 1 {
+		if a.layout.totalsName(fields) == partialName && !a.hadTotals {
 			return isData
 		}
 		return isUnchecked
@@ -107,7 +108,7 @@ func (a *audit) judgeFirstRow(fields [][]byte) verdict {
 	}
 	first := sums{values: make([]float64, len(a.now.values))}
 	first.add(fields[:min(len(fields), a.layout.most)])
-	if !errors.Is(err, io.EOF) || a.addsUp(first, fields, plainName) {
+	if !errors.Is(err, io.EOF) || a.addsUp(first, parseAmounts(fields, a.layout.most), 0, plainName) {
 		return isAmbiguous
 	}
 	return isDataIfNotLast
@@ -144,23 +145,23 @@ func (s *sums) add(fields [][]byte) {
 }
 
 func (a *audit) judge(name totalsName, fields [][]byte) verdict {
-	hadTotals := len(a.starts) > 1
+	amounts := parseAmounts(fields, a.layout.most)
 	// A short row may have left out the empty fields before its amounts.
-	shifted := append(make([][]byte, max(0, a.layout.least-len(fields))), fields...)
+	missing := max(0, a.layout.least-len(fields))
 	for i, start := range slices.Backward(a.starts) {
-		if a.addsUp(start, fields, name) || len(shifted) > len(fields) && a.addsUp(start, shifted, name) {
+		if a.addsUp(start, amounts, 0, name) || missing > 0 && a.addsUp(start, amounts, missing, name) {
 			// The groups inside this one are closed.
-			a.starts = a.starts[:i+1]
+			a.starts, a.hadTotals = a.starts[:i+1], true
 			a.startGroup()
 			return isTotals
 		}
 	}
 	switch {
-	case name == partialName && !hadTotals:
+	case name == partialName && !a.hadTotals:
 		return isData
 	case name == plainName && a.now.rows == 0:
 		return isFirstRow
-	case name == plainName && !hadTotals:
+	case name == plainName && !a.hadTotals:
 		return isDataIfNotLast
 	default:
 		return isAmbiguous
@@ -176,29 +177,41 @@ func (a *audit) startGroup() {
 	a.starts = append(a.starts, sums{a.now.rows, slices.Clone(a.now.values)})
 }
 
-// addsUp reports whether an amount of a row is the sum of its column since a start. Zeros are
-// evidence only if the name leaves little doubt, and the row has nothing else.
-func (a *audit) addsUp(start sums, fields [][]byte, name totalsName) bool {
-	rows := a.now.rows - start.rows
-	zeros, others := 0, 0
-	for i, field := range fields[:min(len(fields), a.layout.most)] {
+// claimedSum is one way to read an amount of a totals row.
+type claimedSum struct {
+	// at is its place in sums.
+	at               int
+	number, rounding float64
+}
+
+func parseAmounts(fields [][]byte, width int) (amounts []claimedSum) {
+	for i, field := range fields[:min(len(fields), width)] {
 		for mark, decimal := range bothMarks {
-			number, rounding, ok := parseAmount(field, decimal)
-			at := len(bothMarks)*i + mark
-			// Each amount was rounded for display, and such errors grow with the root of their number.
-			slack := rounding*(1+math.Sqrt(float64(rows))) + 1e-12*math.Abs(a.now.values[at])
-			switch matches := math.Abs(a.now.values[at]-start.values[at]-number) <= slack; {
-			case !ok:
-			case !matches:
-				others++
-			case number == 0:
-				zeros++
-			case rows > 0:
-				return true
+			if number, rounding, ok := parseAmount(field, decimal); ok {
+				amounts = append(amounts, claimedSum{len(bothMarks)*i + mark, number, rounding})
 			}
 		}
 	}
-	return name != partialName && zeros > 0 && others == 0
+	return amounts
+}
+
+// addsUp reports whether an amount is the sum, since a start, of the column that lies so far to its
+// right. Zeros are evidence only if the name leaves little doubt, and the row has nothing else.
+func (a *audit) addsUp(start sums, amounts []claimedSum, shift int, name totalsName) bool {
+	rows, zeros := a.now.rows-start.rows, 0
+	for _, amount := range amounts {
+		at := amount.at + len(bothMarks)*shift
+		// Each amount was rounded for display, and such errors grow with the root of their number.
+		slack := amount.rounding*(1+math.Sqrt(float64(rows))) + 1e-12*math.Abs(a.now.values[at])
+		switch {
+		case math.Abs(a.now.values[at]-start.values[at]-amount.number) > slack:
+		case amount.number == 0:
+			zeros++
+		case rows > 0:
+			return true
+		}
+	}
+	return name != partialName && zeros > 0 && zeros == len(amounts)
 }
 
 // parseAmount reads a number as a spreadsheet shows it. The rounding is half its last decimal place, if it has one.

@@ -176,6 +176,7 @@ func TestLineFormats(t *testing.T) {
 		{"f", "job 7 took 3.5s\r\n\nwaited 2s\n", with(`pattern=took (?P<d>\S+)$|waited (?<d>\S+)`, "unit=s"), "3.5|2"},
 		{"f", "took 1\nidle\n", with(`pattern=took (?P<d>\d+)`), "1!f:2: the line does not match --pattern"},
 		{"f.csv", "# made by \"x\na,n\n1,2\n  # again,\"\n3,4\n\"x\n# y\",5\n", with("value=n", "comment=#"), "2|4|5"},
+		{"f.txt", strings.Repeat("7", 1<<16), with("rewrite=line:7="), "!has over 256 matches of --rewrite"},
 		{"f.txt", "1\n// note\n2\n", with("comment=//"), "1|2"},
 		{"f.log", "\x00\x00\x00\x00" + combinedLine + "\n", with("item=client"), "198.51.100.9"},
 	})
@@ -240,7 +241,7 @@ func TestLongRowsAreRefusedInEveryFormat(t *testing.T) {
 		{text: long, options: with("pattern=(?P<a>x)")},
 		{text: long, options: with("format=columns")},
 		{text: long, options: with("format=w3c")},
-		{text: long[:5000], options: with("rewrite=line:x=" + long[:1000])},
+		{text: long[:4000], options: with("rewrite=line:x=" + long[:1000])},
 	} {
 		if got := c.read(t, blockSize); !strings.Contains(got, "over the limit of 1 MiB") {
 			t.Errorf("%.40q: got %.200s", c.options, got)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"unicode/utf8"
@@ -21,7 +22,7 @@ var (
 )
 
 func (r *Reader) readColumnsLayout(text []byte) error {
-	const mostLines = 1000
+	const mostLines, mostColumns = 1000, 1000
 	var lines [][]byte
 	headerEnd, at := 0, 0
 	for line := range bytes.Lines(text) {
@@ -33,6 +34,9 @@ func (r *Reader) readColumnsLayout(text []byte) error {
 	}
 	if len(lines) == 0 {
 		return nil
+	}
+	if len(appendWords(nil, lines[0])) > mostColumns {
+		return fmt.Errorf("its first row has over %d words, the limit for aligned columns", mostColumns)
 	}
 	start := tableStart{layout: layout{syntax: findAlignment(lines)}, to: headerEnd}
 	var header record

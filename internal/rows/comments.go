@@ -23,7 +23,12 @@ func (c commented) split(text []byte, r *record) (int, error) {
 
 // isComment reports whether the first line of text starts with the mark, which may be indented.
 func isComment(text []byte, mark string) bool {
-	return mark != "" && strings.HasPrefix(asString(bytes.TrimLeft(bytes.TrimPrefix(text, byteOrderMark), " ")), mark)
+	const deepestIndent = 200
+	if mark == "" {
+		return false
+	}
+	start := text[:min(len(text), deepestIndent+len(mark))]
+	return hasPrefix(bytes.TrimLeft(bytes.TrimPrefix(start, byteOrderMark), " "), mark)
 }
 
 func parseComment(mark string) (string, error) {

@@ -8,6 +8,9 @@ import (
 	"strings"
 )
 
+// maxRewriteWork bounds a field's length times its matches. No field of up to maxText bytes reaches it.
+const maxRewriteWork = (maxText + 1) * (maxText + 1)
+
 var (
 	errLongRewrite = optionErrorf("is over the limit of %d MiB after {rewrite}", maxRecord>>20)
 
@@ -55,11 +58,16 @@ func compilePattern(text string) (*regexp.Regexp, error) {
 	return pattern, nil
 }
 
-// apply is ReplaceAll with a limit on the result, which a long template could make huge.
+// apply is ReplaceAll with limits on its work and on the result, which a long template could make huge.
 func (r *Rewrite) apply(field []byte) ([]byte, error) {
-	matches := r.pattern.FindAllSubmatchIndex(field, -1)
-	if matches == nil {
+	// The search for each match may read all the rest of the field.
+	most := maxRewriteWork / (len(field) + 1)
+	matches := r.pattern.FindAllSubmatchIndex(field, most+1)
+	switch {
+	case matches == nil:
 		return field, nil
+	case len(matches) > most:
+		return field, optionErrorf("has over %d matches of {rewrite}, the limit for a field of its length", most)
 	}
 	result, from := make([]byte, 0, len(field)+len(r.template)), 0
 	for _, match := range matches {

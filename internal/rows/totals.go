@@ -48,8 +48,10 @@ func endsInTotal(field []byte) bool {
 	return len(field) >= len("total") && field[len(field)-1]|lowerCaseBit == 'l' && hasTotalAtEnd(field)
 }
 
+// hasTotalAtEnd is false for a name such as requests_total or /cart/total.
 func hasTotalAtEnd(field []byte) bool {
-	return bytes.EqualFold(field[len(field)-len("total"):], []byte("total"))
+	start := len(field) - len("total")
+	return bytes.EqualFold(field[start:], []byte("total")) && (start == 0 || strings.IndexByte("_./", field[start-1]) < 0)
 }
 
 // totalsName looks for a label, followed by nothing but amounts and empty fields. The label is the
@@ -88,7 +90,7 @@ func (l *layout) totalsName(fields [][]byte) totalsName {
 }
 
 func nameOfLabel(label string) totalsName {
-	words := strings.FieldsFunc(label, func(r rune) bool { return !unicode.IsLetter(r) })
+	words := strings.FieldsFunc(label, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("():,", r) })
 	switch {
 	case slices.Contains(onlyTotalWords, label):
 		return sureName

@@ -22,6 +22,7 @@ func TestRowsThatAreNotData(t *testing.T) {
 		{"who,n\na,4\nb,3\nWest Total,7\nc,9\nEast total,9\nTotal (all),16\n", "a b c", 3, 0, 0},
 		{"area,who,n\nW,a,4\nW,b,3\nW,Total,7\nE,c,9\nE,Total,9\n", "a b c", 2, 0, 0},
 		{"who;n\na;0,33\nb;0,33\nc;(1.000,33)\nSumme;-999,66 €\n", "a b c", 1, 0, 0},
+		{"who,n\nup,2\nhits_total,2\ntotal_hits,4\n/cart/total,8\n", "up hits_total total_hits /cart/total", 0, 0, 0},
 		{"who,n\na,0\nNet total,0\n", "a Net total", 0, 0, 0},
 		{"who,n\na,1\nWHO,N\nb,2\nTotal,2\n", "a b", 1, 0, 1},
 		{"who,n\n\"a\nTotal\",1\n", "a\nTotal", 0, 0, 0},

@@ -122,3 +122,16 @@ func TestAUsersJobRunsAsItIs(t *testing.T) {
 		t.Errorf("size_jump is\n%s", jump)
 	}
 }
+
+func TestContinuedLineWithCRLF(t *testing.T) {
+	text := "timeseries.file.delimiter=,\ntimeseries.time.column=0\ntimeseries.compute.aliases=cpu,\\\n  disk\n"
+	for _, alias := range []string{"cpu", "disk"} {
+		for _, setting := range []string{"category_column=1", "metric_type=count", "compute_type=AVG", "time_based=true", "window_size=60", "slide_size=60", "alert_ratio=2"} {
+			text += "timeseries." + alias + "." + setting + "\n"
+		}
+	}
+	written, err := run(t, file(t, "job.properties", strings.ReplaceAll(text, "\n", "\r\n")), file(t, "rows.txt", "1700000000,web\n"))
+	if _, ran := written["disk"]; err != nil || len(written) != 2 || !ran {
+		t.Errorf("got %q, %v; want the reports of cpu and disk", written, err)
+	}
+}

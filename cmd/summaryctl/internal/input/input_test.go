@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -27,7 +28,7 @@ func valuesPlan(t *testing.T) *rows.Plan {
 func TestFormatFollowsTheName(t *testing.T) {
 	for name, want := range map[string]rows.Format{
 		"F.CSV": rows.CSV, "f.tsv.zst": rows.TSV, "f.ndjson": rows.JSONLines, "stdin": rows.Lines, "f.txt": rows.Lines,
-		"access.log.1": rows.AccessLog, "access.log-20240131.gz": rows.AccessLog,
+		"access.log.1": rows.AccessLog, "access.log-20240131.gz": rows.AccessLog, "ssl_access_log.2.bz2": rows.AccessLog,
 	} {
 		if got := formatOf(name); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
@@ -84,4 +85,20 @@ func TestInterruptionTakesWhatThePipeHolds(t *testing.T) {
 			t.Errorf("got %v, error %v", got.GetValues(), err)
 		}
 	})
+}
+
+func TestUnpack(t *testing.T) {
+	const packed = "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\x4b\x95\x0b\xbb\x00\x00\x01\x48\x00\x00\x10\x30\x00\x20\x00\x30\xcc\x0c\x7a\x82\x71\x77\x24\x53\x85\x09\x04\xb9\x50\xbb\xb0"
+	for file, want := range map[string]string{
+		packed + packed:        "1\n2\n1\n2\n<nil>",
+		packed[:len(packed)-8]: "bzip2 data is cut short",
+		"BZh is a word\n":      "BZh is a word\n<nil>",
+		// This frame asks for a window of 1 GiB.
+		zstdMagic + "\x00\xa0\x09\x00\x001": "zstd -dc --long=31",
+	} {
+		text, err := io.ReadAll(Unpack(strings.NewReader(file)))
+		if got := fmt.Sprintf("%s%v", text, err); !strings.Contains(got, want) {
+			t.Errorf("%q: got %q, want %q", file, got, want)
+		}
+	}
 }
