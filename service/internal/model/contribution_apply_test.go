@@ -235,3 +235,26 @@ func TestAFoldCountsTheCopiesThatItKeepsOfStagedCells(t *testing.T) {
 		t.Errorf("got %v and %v", &result, err)
 	}
 }
+
+func TestABatchMayHaveMoreLabelSetsThanABacklog(t *testing.T) {
+	const sets = maxQueues + maxPieceRows
+	spec, c := minuteSpec(t, "stats", nil, "host"), NewContribution(Ledger{})
+	message := &summaryv1.Batch{Labels: []*summaryv1.LabelColumn{{Name: "host"}}}
+	for row := range 2 * sets {
+		message.Labels[0].Values = append(message.Labels[0].Values, fmt.Sprint(row%sets))
+		message.Values = append(message.Values, float64(row))
+	}
+	c.apply(batchOf(t, spec, message), 0, 1)
+
+	cells, err := everyCell(c).Gather(t.Context())
+	if err != nil || len(cells) != sets || c.Stamp != 1 || c.Version != 2*sets {
+		t.Fatalf("got %d cells at stamp %d and version %d, and %v", len(cells), c.Stamp, c.Version, err)
+	}
+	for _, cell := range cells {
+		got := statsMessage(StatsOf(cell.Sketch))
+		if fmt.Sprint(int(got.GetMin())) != string(cell.Labels) || got.GetLast() != got.GetMin()+sets || cell.Count() != 2 {
+			t.Fatalf("label set %s has %v", cell.Labels, got)
+		}
+	}
+	wantCounted(t, c)
+}
