@@ -58,7 +58,11 @@ func TestModelOnNATS(t *testing.T) {
 	defer func(tuning jetstream.Tuning) { jetstream.DefaultTuning = tuning }(jetstream.DefaultTuning)
 	jetstream.DefaultTuning = jetstream.Tuning{CheckpointBytes: 4 << 10, SweepEvery: 5 * time.Minute, AbandonedAfter: time.Hour, WatchEvery: time.Minute}
 	defer emptyPools()
-	for seed := *firstSequence; seed < *firstSequence+*natsSequences; seed++ {
+	count := *natsSequences
+	if testing.Short() {
+		count = 1
+	}
+	for seed := *firstSequence; seed < *firstSequence+count; seed++ {
 		emptyPools()
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) { newNATSWorld(t, seed).run() })

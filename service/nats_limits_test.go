@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/natstest"
@@ -15,10 +17,15 @@ import (
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
 
-// fillWith sends batches until one is refused.
+// fillWith sends batches until one is refused. One that gets no answer is sent again.
 func (n *node) fillWith(name string, batch *summaryv1.Batch) (err error) {
-	for id := 0; err == nil && id < 1000; id++ {
+	for id, tries := 0, 0; tries < 1000; tries++ {
 		_, err = n.Update(n.t.Context(), &summaryv1.UpdateRequest{Name: name, RequestId: fmt.Sprint(id), Batch: batch})
+		if err == nil {
+			id++
+		} else if status.Code(err) != codes.Unavailable {
+			break
+		}
 	}
 	return err
 }
@@ -29,11 +36,14 @@ func (n *node) takesRows() bool {
 
 func TestADeleteAtOneNodeFreesAFullStoreForAll(t *testing.T) {
 	t.Parallel()
-	nats := natstest.StartSingle(t, func(options *server.Options) { options.JetStreamMaxStore, options.JetStreamMaxMemory = 8<<20, 1<<20 })
+	nats := natstest.StartSingle(t, func(options *server.Options) { options.JetStreamMaxStore, options.JetStreamMaxMemory = 6<<20, 1<<20 })
 	low, high := joinNATS(t, nats, 0), joinNATS(t, nats, 1)
 	low.create("s", "exact{}")
 	wantFault(t, low.fillWith("s", &summaryv1.Batch{Values: counting(0, 20_000)}), fault.StoreFull, "delete summaries")
-	high.delete("s")
+	eventually(t, "the summary is deleted", func() bool {
+		_, err := high.DeleteSummary(t.Context(), &summaryv1.DeleteSummaryRequest{Name: "s"})
+		return status.Code(err) == codes.NotFound
+	})
 	eventually(t, "both take rows", func() bool { return low.takesRows() && high.takesRows() })
 }
 

@@ -11,6 +11,9 @@ import (
 
 // The server's limit on what may wait is a fifth of its default, and the streams hold three times that.
 func TestCatchingUpOverASlowLinkStaysWithinOneBudget(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it moves over 100 MB")
+	}
 	t.Parallel()
 	const batches, rows = 48, 100_000
 	nats := natstest.StartSingle(t, func(options *server.Options) { options.MaxPending, options.WriteDeadline = 13<<20, time.Minute })

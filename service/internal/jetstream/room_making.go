@@ -43,9 +43,11 @@ func (n *Node) withRoom(ctx context.Context, write func() error) error {
 	}
 	// The other nodes need a few looks to notice, and to compact their partitions.
 	look := n.config.Tuning.WatchEvery
+	waiting, cancel := context.WithTimeout(ctx, applyLimit)
+	defer cancel()
 	for again := true; again; again = n.room.shortWithin(3*look) && n.pause(look/4) {
-		if err := n.room.making.run(ctx, n, n.makeRoom); err != nil {
-			return err
+		if n.room.making.run(waiting, n, n.makeRoom) != nil {
+			return cmp.Or[error](ctx.Err(), fault.New(fault.StorageFailed, "nothing was changed, because the node is still making room in JetStream; try again"))
 		}
 	}
 	if err := n.room.shortage(); err != nil {

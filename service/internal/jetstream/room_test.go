@@ -36,9 +36,6 @@ var smallStores = map[string]func(*testing.T) Config{
 		return config
 	},
 	"a cluster's limit": func(t *testing.T) Config {
-		if testing.Short() {
-			t.Skip("three servers are slow")
-		}
 		nats := natstest.Start(t, smallStore, natstest.Monitored)
 		config := configFor(nats, 2)
 		config.Server.Monitors = nats.Monitors()
@@ -65,6 +62,9 @@ func (n testNode) fill(name string) (rows int) {
 
 // TestAFullStore mostly waits, so its parts run at once however few cores there are.
 func TestAFullStore(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it moves over 100 MB")
+	}
 	t.Parallel()
 	var running sync.WaitGroup
 	defer running.Wait()
