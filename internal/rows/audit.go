@@ -1,14 +1,11 @@
 package rows
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
-	"math"
 	"slices"
 	"sync"
-	"unicode"
 )
 
 // verdict is what a row that is named like totals turns out to be.
@@ -46,18 +43,10 @@ type audit struct {
 	hadTotals bool
 }
 
-// sums has two for each field: as read with a decimal point, and with a comma.
-type sums struct {
-	rows   int
-	values []float64
-}
-
-var bothMarks = [...]Decimal{DecimalPoint, DecimalComma}
-
 func newAudit(r *Reader, again Source) *audit {
 	a := &audit{layout: r.layout, firstLine: r.blocks.pending.line, verdicts: map[int]verdict{}}
 	a.blocks = blockReader{source: again, syntax: r.blocks.syntax, size: blockSize, pending: block{line: 1}}
-	a.now.values = make([]float64, len(bothMarks)*r.layout.most)
+	a.now = newSums(r.layout.most)
 	a.startGroup()
 	return a
 }
@@ -106,9 +95,10 @@ func (a *audit) judgeFirstRow(fields [][]byte) verdict {
 	for err == nil {
 		err = a.readBlock()
 	}
-	first := sums{values: make([]float64, len(a.now.values))}
-	first.add(fields[:min(len(fields), a.layout.most)])
-	if !errors.Is(err, io.EOF) || a.addsUp(first, parseAmounts(fields, a.layout.most), 0, plainName) {
+	first := newSums(a.layout.most)
+	fields = fields[:min(len(fields), a.layout.most)]
+	first.add(fields)
+	if !errors.Is(err, io.EOF) || a.weigh(first, parseAmounts(fields), 0, plainName) != noEvidence {
 		return isAmbiguous
 	}
 	return isDataIfNotLast
@@ -134,29 +124,27 @@ func (a *audit) add(r *record) {
 	a.now.add(fields)
 }
 
-func (s *sums) add(fields [][]byte) {
-	s.rows++
-	for i, field := range fields {
-		for mark, decimal := range bothMarks {
-			number, _, _ := parseAmount(field, decimal)
-			s.values[len(bothMarks)*i+mark] += number
-		}
-	}
-}
-
 func (a *audit) judge(name totalsName, fields [][]byte) verdict {
-	amounts := parseAmounts(fields, a.layout.most)
+	amounts := parseAmounts(fields)
 	// A short row may have left out the empty fields before its amounts.
 	missing := max(0, a.layout.least-len(fields))
+	strongest := noEvidence
 	for i, start := range slices.Backward(a.starts) {
-		if a.addsUp(start, amounts, 0, name) || missing > 0 && a.addsUp(start, amounts, missing, name) {
+		strongest = max(strongest, a.weigh(start, amounts, 0, name))
+		if missing > 0 {
+			strongest = max(strongest, a.weigh(start, amounts, missing, name))
+		}
+		if strongest == clearEvidence {
 			// The groups inside this one are closed.
-			a.starts, a.hadTotals = a.starts[:i+1], true
+			a.starts = a.starts[:i+1]
+			a.hadTotals = true
 			a.startGroup()
 			return isTotals
 		}
 	}
 	switch {
+	case strongest == weakEvidence:
+		return isAmbiguous
 	case name == partialName && !a.hadTotals:
 		return isData
 	case name == plainName && a.now.rows == 0:
@@ -170,114 +158,45 @@ func (a *audit) judge(name totalsName, fields [][]byte) verdict {
 
 func (a *audit) startGroup() {
 	// This bounds the work for each row. The table's own start is always kept.
-	const mostSums = 1 << 13
+	const mostSums = 1 << 12
 	if len(a.starts) > 2 && len(a.starts)*len(a.now.values) > mostSums {
 		a.starts = slices.Delete(a.starts, 1, 2)
 	}
 	a.starts = append(a.starts, sums{a.now.rows, slices.Clone(a.now.values)})
 }
 
-// claimedSum is one way to read an amount of a totals row.
-type claimedSum struct {
-	// at is its place in sums.
-	at               int
-	number, rounding float64
-}
+// evidence says how far a row's amounts show that it is totals.
+type evidence int
 
-func parseAmounts(fields [][]byte, width int) (amounts []claimedSum) {
-	for i, field := range fields[:min(len(fields), width)] {
-		for mark, decimal := range bothMarks {
-			if number, rounding, ok := parseAmount(field, decimal); ok {
-				amounts = append(amounts, claimedSum{len(bothMarks)*i + mark, number, rounding})
-			}
-		}
-	}
-	return amounts
-}
+const (
+	noEvidence evidence = iota
+	// Some amount is a sum, as a rank or a year can be by chance.
+	weakEvidence
+	clearEvidence
+)
 
-// addsUp reports whether an amount is the sum, since a start, of the column that lies so far to its
-// right. Zeros are evidence only if the name leaves little doubt, and the row has nothing else.
-func (a *audit) addsUp(start sums, amounts []claimedSum, shift int, name totalsName) bool {
-	rows, zeros := a.now.rows-start.rows, 0
+// weigh compares each amount with the sum, since a start, of the column that lies so far to its right.
+// Zeros are evidence only if the name leaves little doubt, and the row has nothing else.
+func (a *audit) weigh(start sums, amounts []claimedSum, shift int, name totalsName) evidence {
+	summed, unsummed := 0, 0
 	for _, amount := range amounts {
-		at := amount.at + len(bothMarks)*shift
-		// Each amount was rounded for display, and such errors grow with the root of their number.
-		slack := amount.rounding*(1+math.Sqrt(float64(rows))) + 1e-12*math.Abs(a.now.values[at])
-		switch {
-		case math.Abs(a.now.values[at]-start.values[at]-amount.number) > slack:
-		case amount.number == 0:
-			zeros++
-		case rows > 0:
-			return true
+		field := amount.field + shift
+		switch isSum := a.now.addsUp(start, field, amount); {
+		case !isSum:
+			unsummed++
+		case amount.isZero():
+		case name == sureName || a.layout.countsField(field):
+			return clearEvidence
+		default:
+			summed++
 		}
-	}
-	return name != partialName && zeros > 0 && zeros == len(amounts)
-}
-
-// parseAmount reads a number as a spreadsheet shows it. The rounding is half its last decimal place, if it has one.
-func parseAmount(field []byte, decimal Decimal) (number, rounding float64, ok bool) {
-	field = trim(field)
-	negative := len(field) > 0 && (field[0] == '(' || field[0] == '-')
-	digits := bytes.TrimFunc(field, func(r rune) bool {
-		return r == '(' || r == ')' || r == '%' || r == '-' || unicode.Is(unicode.Sc, r) || unicode.IsSpace(r)
-	})
-	if len(digits) == 0 || !isDigit(digits[len(digits)-1]) || !decimal.reads(digits) {
-		return 0, 0, false
-	}
-	number, err := decimal.ParseNumber(digits)
-	if negative || bytes.IndexByte(field[:bytes.Index(field, digits)], '-') >= 0 {
-		number = -number
-	}
-	if _, decimals := cutAt(digits, byte(decimal)); len(decimals) > 0 {
-		rounding = math.Pow10(-countDigits(decimals)) / 2
-	}
-	return number, rounding, err == nil
-}
-
-const longestRecording = 16 << 20
-
-var errNotRecorded = errors.New("the text was not kept")
-
-// recording is a Source that keeps the start of its text, for one more reading.
-type recording struct {
-	source Source
-
-	mutex sync.Mutex
-	kept  bytes.Buffer
-	// room is how much more may be kept, and ended is set once all of the text is.
-	room  int
-	ended bool
-}
-
-func (r *recording) Fill(ctx context.Context, buffer []byte) (int, error) {
-	n, err := r.source.Fill(ctx, buffer)
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.room -= n; r.room >= 0 {
-		r.kept.Write(buffer[:n])
-		r.ended = errors.Is(err, io.EOF)
-	}
-	return n, err
-}
-
-// stop drops the text, which nobody will ask for.
-func (r *recording) stop() { r.kept, r.room = bytes.Buffer{}, -1 }
-
-// replay is the Source of a recording's text. What it takes makes room for more.
-type replay struct{ *recording }
-
-func (r replay) Fill(_ context.Context, buffer []byte) (int, error) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	n, _ := r.kept.Read(buffer)
-	if r.room >= 0 {
-		r.room += n
 	}
 	switch {
-	case r.ended && r.kept.Len() == 0:
-		return n, io.EOF
-	case n == 0:
-		return 0, errNotRecorded
+	case summed > unsummed, name != partialName && len(amounts) > 0 && unsummed == 0:
+		return clearEvidence
+	case summed > 0:
+		return weakEvidence
+	default:
+		return noEvidence
 	}
-	return n, nil
 }

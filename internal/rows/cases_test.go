@@ -85,7 +85,17 @@ func TestTablesThatCouldBeMisread(t *testing.T) {
 		{"f.csv", "who\neve\nwho\nkim\n", who, "!f.csv:3: the row is the same as the header"},
 		{"f.csv", "who\neve\nwho\n", with("item=who", "keep-totals=true"), "eve|who"},
 		{"f.csv", "n\n1\nn\n2\n", n, "1|2"},
-		{"f.csv", "who,n\nEni,7\nOMV,8\nTotal,9\n", n, "!f.csv:4: the row is named like totals, but no amount in it is the sum of the rows above it; if it is data, give --keep-totals"},
+		{"f.csv", "who,n\nEni,7\nOMV,8\nTotal,9\n", n, "!f.csv:4: the row is named like totals, but its amounts are not the sums of the rows above it; if it is data, give --keep-totals"},
+		{"f.csv", "who,n\nEni,1.5\nOMV,2\nTotal,2\n", n, "!f.csv:4: the row is named like totals"},
+		{"f.csv", "who,n\nEni,1.5\nOMV,-1.5\nTotal,0\n", n, "1.5|-1.5"},
+		{"f.csv", "rank,who,n\n1,Eni,7\n2,OMV,8\n3,Total,9\n", n, "7|8|9"},
+		{"f.csv", "who,rank,n\nEni,1,7\nOMV,2,8\nTotal,3,9\nBP,4,1\n", n, "!f.csv:4: the row is named like totals"},
+		{"f.csv", "who,year,n,note\nEni,2024,7,\nTotal,2024,9,\n", who, "!f.csv:3: the row is named like totals"},
+		{"f.csv", "who,n,mean\nEni,7,2\nOMV,8,4\nTotal,15,3\n", n, "7|8"},
+		{"f.csv", "who,n,mean\nEni,7,2\nOMV,8,4\nGrand total,15,3\n", who, "Eni|OMV"},
+		{"f.csv", "who,m,n,mean\nEni,1,7,2\nOMV,5,8,4\nTotal,6,15,3\n", who, "Eni|OMV"},
+		{"f.tsv", "4\ta\n8\tb\n12\ttotal\n", with("no-header=true", "value=1"), "4|8"},
+		{"f.tsv", "4\ta\n8\tb\n5\ttotal\n", with("no-header=true", "value=1"), "4|8|5"},
 		{"f.csv", "who,n\nEni,7\nOMV,8\nTotal,9\n", with("value=n", "keep-totals=true"), "7|8|9"},
 		{"f.csv", "who,n\nEni,7\nOMV,8\nTotal,9\n", with("value=n", "keep=who!=Total"), "7|8"},
 		{"f.csv", "who,n\nTotal,15\nEni,7\nOMV,8\n", n, "!f.csv:2: the row is named like totals"},
@@ -105,6 +115,8 @@ func TestTablesThatCouldBeMisread(t *testing.T) {
 		{"f.csv", "\"sep=|\"\nwho|n\nx|2\n", n, "2"},
 		{"f.csv", "#Fields: a n\n1 2 \n", with("value=n", "delimiter= "), "!--format w3c"},
 		{"f.csv", "```csv\nwho\neve\n```\n", with("item="), "!Markdown fence"},
+		{"f.csv", "```csv\nwho\neve\n```\n", who, "!Markdown fence, for --comment '```'"},
+		{"f.csv", "```csv\nwho\neve\n```\n", with("item=who", "comment=```"), "eve"},
 		{"f.csv", strings.Repeat("# note\n", 35) + "who,n\nx,1\n", n, "!give --comment '#'"},
 		{"f.csv", strings.Repeat("# note\n", 35) + "who,n\nx,1\n", with("value=n", "comment=#"), "1"},
 		{"f.csv", "who,n\nx\x00y,1\n", who, "!f.csv:2: column \"who\": \"x\\x00y\" has a zero byte"},
@@ -158,6 +170,7 @@ func TestJSON(t *testing.T) {
 		{"f.json", `[{"n":1},{"n":2`, array, "1!cut short"},
 		{"f.json", `{"rows":[{"n":1}]}`, array, "!outside a JSON array"},
 		{"f.log", `{"n":1}`, with("value=bytes"), "!--format jsonl"},
+		{"f.json", "[[1,2],[3,4]]\n", with("value=1"), "!a JSON array, for --format json"},
 	})
 	if got := readText(t, "f", "[5,6]", mustPlan(t, statsSpec(), Options{Format: JSON}), blockSize); len(got.GetValues()) != 2 {
 		t.Errorf("stats took the values %v from an array of numbers, error %v", got.GetValues(), got.err)
@@ -172,13 +185,18 @@ func TestLineFormats(t *testing.T) {
 		{"f", "at=info msg=\"a \\\"b\\\" c=1\" took=12ms\nnote took=1s took=2s\r\n", with("format=logfmt", "value=took", "unit=ms"), "12|2000"},
 		{"f", "msg=\"a \\\"b\\\" c=1\"\nmsg=" + strings.Repeat("x", 600) + "\nmsg=\"open\nmsg=z\n", with("format=logfmt", "item=msg", "skip-bad=true"),
 			"a \"b\" c=1|" + strings.Repeat("x", 600) + "|z"},
+		{"f", `a="x=y" url=/a?b=1&c=\2 key=YQ== n=3`, with("format=logfmt", "item=url"), `/a?b=1&c=\2`},
+		{"f", "url=/a?b=1 n=3\nn=4 a==\n", with("format=logfmt", "value=n"), "3|4"},
+		{"f", "a=1 b=x\"y n=3\n", with("format=logfmt", "value=n"), "!f:1: the line is not logfmt"},
 		{"f", "n=1\npanic: boom\n", with("format=logfmt", "value=n"), "1!f:2: the line has no key=value pair"},
 		{"f", "job 7 took 3.5s\r\n\nwaited 2s\n", with(`pattern=took (?P<d>\S+)$|waited (?<d>\S+)`, "unit=s"), "3.5|2"},
 		{"f", "took 1\nidle\n", with(`pattern=took (?P<d>\d+)`), "1!f:2: the line does not match --pattern"},
 		{"f.csv", "# made by \"x\na,n\n1,2\n  # again,\"\n3,4\n\"x\n# y\",5\n", with("value=n", "comment=#"), "2|4|5"},
-		{"f.txt", strings.Repeat("7", 1<<16), with("rewrite=line:7="), "!has over 256 matches of --rewrite"},
 		{"f.txt", "1\n// note\n2\n", with("comment=//"), "1|2"},
 		{"f.log", "\x00\x00\x00\x00" + combinedLine + "\n", with("item=client"), "198.51.100.9"},
+	})
+	checkCases(t, oneBlock, []fileCase{
+		{"f.txt", strings.Repeat("7", 1<<16), with("rewrite=line:7="), "!has over 256 matches of --rewrite"},
 	})
 	checkCases(t, []int{128, blockSize}, []fileCase{
 		{"f", iis, with("format=w3c", "value=time-taken"), "250|1500"},
@@ -191,10 +209,17 @@ func TestLineFormats(t *testing.T) {
 
 func TestAlignedColumns(t *testing.T) {
 	const disks = "Filesystem   Size  Use% Mounted on\n/dev/sda1     120   40% /\ntmpfs           8    1% /run/old disk\n"
+	const tasks = "VSZ RSS COMMAND\n 10  12 sh -c x\n1234567 40960 big\n  5   7 sleep 5\n"
 	const towns = "town       note   n\n---------  ----  --\nSan José          5\nBonn       old   12\n"
 	checkCases(t, oneBlock, []fileCase{
 		{"f", disks, with("format=columns", "value=size"), "120|8"},
 		{"f", disks, with("format=columns", "item=mounted on"), "/|/run/old disk"},
+		{"f", tasks, with("format=columns", "value=rss"), "12|40960|7"},
+		{"f", tasks, with("format=columns", "item=command"), "sh -c x|big|sleep 5"},
+		{"f", "  7 a.go\n 12 b.go\n 19 total\n", with("format=columns", "no-header=true", "value=1"), "7|12"},
+		{"f", "procs ---memory---\n r   free\n 1    640\n12     80\n", with("format=columns", "value=free"), "640|80"},
+		{"f", "Towns in May\n\n" + towns, with("format=columns", "value=n"), "5|12"},
+		{"f", "who what\nn   5\nm   6\n", with("format=columns", "item=n"), `!there is no column "n"`},
 		{"f", towns, with("format=columns", "item=town"), "San José|Bonn"},
 		{"f", towns, with("format=columns", "value=n"), "5|12"},
 		{"f", "a b\n1000 2\n3\t4\n", with("format=columns", "value=b"), "2|4"},

@@ -2,7 +2,6 @@ package rows
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -21,33 +20,54 @@ var (
 	ruleLine = regexp.MustCompile(`^[-=+ ]*(--|==)[-=+ ]*$`)
 )
 
+// readColumnsLayout takes for the header the first line that names the wanted columns, or else the first of all.
 func (r *Reader) readColumnsLayout(text []byte) error {
-	const mostLines, mostColumns = 1000, 1000
+	const mostLines = 1000
 	var lines [][]byte
-	headerEnd, at := 0, 0
+	var starts []int
+	at := 0
 	for line := range bytes.Lines(text) {
-		at += len(line)
 		if len(lines) < mostLines && hasRow(line) && !isRule(line) {
 			lines = append(lines, bytes.TrimSuffix(line, []byte{'\n'}))
-			headerEnd = cmp.Or(headerEnd, at)
+			starts = append(starts, at)
 		}
+		at += len(line)
 	}
 	if len(lines) == 0 {
 		return nil
 	}
-	if len(appendWords(nil, lines[0])) > mostColumns {
-		return fmt.Errorf("its first row has over %d words, the limit for aligned columns", mostColumns)
-	}
-	start := tableStart{layout: layout{syntax: findAlignment(lines)}, to: headerEnd}
-	var header record
-	if _, err := start.syntax.split(lines[0], &header); err != nil {
+	first, err := r.plan.readAlignedStart(lines, starts[0])
+	if err != nil {
 		return err
 	}
-	start.least, start.most = len(header.fields), len(header.fields)
-	if !r.plan.NoHeader {
-		start.name(header.fields, r.plan)
+	if first.found < first.wanted && !r.plan.NoGuessing {
+		for i := 1; i < min(len(lines), 1+maxTitleLines); i++ {
+			// A row of data may have a wanted name by chance.
+			start, err := r.plan.readAlignedStart(lines[i:], starts[i])
+			if err == nil && start.found == start.wanted && !slices.ContainsFunc(start.names, isDatum) {
+				return r.useTable(text, &start)
+			}
+		}
 	}
-	return r.useTable(text, &start)
+	return r.useTable(text, &first)
+}
+
+// readAlignedStart takes the first of some lines, which is at the given place in the text, for a table's first row.
+func (p *Plan) readAlignedStart(lines [][]byte, from int) (tableStart, error) {
+	const mostColumns = 1000
+	if len(appendWords(nil, lines[0])) > mostColumns {
+		return tableStart{}, fmt.Errorf("its first row has over %d words, the limit for aligned columns", mostColumns)
+	}
+	start := tableStart{layout: layout{syntax: findAlignment(lines)}, from: from, to: from + len(lines[0])}
+	var header record
+	if _, err := start.syntax.split(lines[0], &header); err != nil {
+		return tableStart{}, err
+	}
+	start.least, start.most = len(header.fields), len(header.fields)
+	if !p.NoHeader {
+		start.name(header.fields, p)
+	}
+	return start, nil
 }
 
 func isRule(line []byte) bool {
@@ -87,6 +107,9 @@ type aligned struct {
 	columns []extent
 	// wordsFirst is set if each of the first lines has a word for each column.
 	wordsFirst bool
+	// restFrom, if not 0, is where a last column of free text starts, as the commands of ps do. It may
+	// be pushed to the right by a wide cell before it.
+	restFrom int
 }
 
 // findAlignment takes the first line for the header.
@@ -95,8 +118,8 @@ func findAlignment(lines [][]byte) *aligned {
 	for i, line := range lines {
 		rows[i] = appendWords(nil, withoutMarks(line))
 	}
-	a := &aligned{width: len(rows[0])}
-	a.wordsFirst = !slices.ContainsFunc(rows, func(row []word) bool { return len(row) != a.width })
+	a := &aligned{width: len(rows[0]), restFrom: findRest(rows)}
+	a.wordsFirst = a.restFrom > 0 || !slices.ContainsFunc(rows, func(row []word) bool { return len(row) != a.width })
 	columns := findColumns(rows)
 	hasTabs := slices.ContainsFunc(lines, func(line []byte) bool { return bytes.IndexByte(line, '\t') >= 0 })
 	if hasTabs || len(columns) != a.width && (a.wordsFirst || len(columns) < 2) {
@@ -112,6 +135,25 @@ func findAlignment(lines [][]byte) *aligned {
 		}
 	}
 	return a
+}
+
+// findRest returns the start of the header's last word, if each row has a word for every column
+// before it, and most rows have one that starts just there.
+func findRest(rows [][]word) int {
+	last := len(rows[0]) - 1
+	from, inLine := rows[0][last].characters.from, 0
+	for _, row := range rows[1:] {
+		if len(row) <= last || row[last].characters.from < from {
+			return 0
+		}
+		if row[last].characters.from == from {
+			inLine++
+		}
+	}
+	if 2*inLine < len(rows) {
+		return 0
+	}
+	return from
 }
 
 // findColumns returns what lies between the gaps that run through all rows.
@@ -154,7 +196,8 @@ func (a *aligned) split(text []byte, r *record) (int, error) {
 	}
 	line = withoutMarks(line)
 	r.words = appendWords(r.words[:0], line)
-	fits := len(r.words) == a.width
+	last := a.width - 1
+	fits := len(r.words) == a.width || len(r.words) > a.width && a.restFrom > 0 && r.words[last].characters.from >= a.restFrom
 	if (!fits || !a.wordsFirst) && a.splitByPlace(line, r.words, r) {
 		return length, nil
 	}
@@ -162,9 +205,10 @@ func (a *aligned) split(text []byte, r *record) (int, error) {
 		return length, errNotAligned
 	}
 	r.reset()
-	for _, w := range r.words {
+	for _, w := range r.words[:last] {
 		r.fields = append(r.fields, line[w.bytes.from:w.bytes.to])
 	}
+	r.fields = append(r.fields, line[r.words[last].bytes.from:r.words[len(r.words)-1].bytes.to])
 	return length, nil
 }
 

@@ -86,7 +86,7 @@ func (e *encoder) encodeLastRow(b block) *Batch {
 func (e *encoder) take(whole *Batch, splitErr error) error {
 	r, layout := &e.record, e.reader.layout
 	if splitErr != nil {
-		splitErr = e.reader.withHint(splitErr)
+		splitErr = e.reader.hint.addTo(splitErr)
 	}
 	// A filter comes before this error, so that it can leave such a row out.
 	var doubt error

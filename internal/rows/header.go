@@ -3,7 +3,6 @@ package rows
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"net/netip"
 	"regexp"
 	"slices"
@@ -102,10 +101,8 @@ func (t *tableStart) checkNames(text []byte) error {
 		return optionErrorf("its first row has numbers such as %.60q, not names; if it has no header, give {no-header}", names[0])
 	case datum >= 0:
 		return optionErrorf("its first row has %.60q, which is no name; if it has no header, give {no-header}", names[datum])
-	case strings.HasPrefix(names[0], "```"):
-		return errors.New("its first row is no header")
 	case len(names[0]) > 1 && names[0][0] == '#':
-		return optionErrorf("its first row %.60q may be a comment or the header; give {comment} '#', or name a column", names[0])
+		return optionErrorf("its first row %.60q may be a comment or the header; name one of its columns, or give {comment} '#'", names[0])
 	case t.least == 1 && isAboveHeader(text[t.to:]):
 		return optionErrorf("its first row %.60q may be a title, as an empty line follows; name the column with {item} or {value}", names[0])
 	}

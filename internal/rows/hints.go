@@ -2,80 +2,79 @@ package rows
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"regexp"
+	"strings"
 )
 
-// lineHints name the options for what a first line looks like. They go into messages only.
-var lineHints = []struct {
-	looks *regexp.Regexp
+// hint names the options for what a first line looks like. It goes into messages only.
+type hint struct {
+	line               *regexp.Regexp
+	looksLike, options string
 	// A plan with this format or envelope needs no such hint.
 	format   Format
 	envelope Envelope
-	hint     error
-}{
-	{looks: regexp.MustCompile(`^\{\s*"log":.*"stream":`), envelope: "docker", hint: optionErrorf("it looks like Docker's log, for {unwrap} docker")},
-	{looks: regexp.MustCompile(`^\S+ std(out|err) [FP]\b`), envelope: "cri", hint: optionErrorf("it looks like a container's log, for {unwrap} cri")},
-	{looks: bsdSyslog, envelope: "syslog", hint: optionErrorf("it looks like syslog, for {unwrap} syslog")},
-	{looks: rfc5424, envelope: "syslog", hint: optionErrorf("it looks like syslog, for {unwrap} syslog")},
-	{looks: regexp.MustCompile(`^#(Software|Version|Date|Fields):`), format: W3C, hint: optionErrorf("it looks like a W3C log, for {format} w3c")},
-	{looks: regexp.MustCompile(`^\{\s*"`), format: JSONLines, hint: optionErrorf("it looks like JSON lines, for {format} jsonl")},
-	{looks: regexp.MustCompile(`^\[\s*(\{|$)`), format: JSON, hint: optionErrorf("it looks like a JSON array, for {format} json")},
-	{looks: regexp.MustCompile(`^\S+:\d+ \[\S+\] \S+ \S+/\S+ [-\d/+]+ `), hint: optionErrorf("it looks like HAProxy's log, for {log-format} haproxy")},
-	{looks: regexp.MustCompile(`^\S+:\d+ \S+ \S+ \S+ \[.*\] "`), hint: optionErrorf("it has a virtual host first, for {log-format} vhost_combined")},
-	{looks: regexp.MustCompile(`^[\w.]+=("[^"]*"|\S*) [\w.]+=`), format: Logfmt, hint: optionErrorf("it looks like key=value pairs, for {format} logfmt")},
-	{looks: regexp.MustCompile(`^#[^,;\t]*$|^# `), hint: optionErrorf("to skip comments, give {comment} '#'")},
-	{looks: regexp.MustCompile(`^// `), hint: optionErrorf("to skip comments, give {comment} //")},
-	{looks: regexp.MustCompile("^```"), hint: optionErrorf("it is in a Markdown fence, which {comment} '```' skips")},
 }
+
+var hints = []hint{
+	{line: regexp.MustCompile(`^\{\s*"log":.*"stream":`), looksLike: "Docker's log", options: "{unwrap} docker", envelope: "docker"},
+	{line: regexp.MustCompile(`^\S+ std(out|err) [FP]\b`), looksLike: "a container's log", options: "{unwrap} cri", envelope: "cri"},
+	{line: bsdSyslog, looksLike: "syslog", options: "{unwrap} syslog", envelope: "syslog"},
+	{line: rfc5424, looksLike: "syslog", options: "{unwrap} syslog", envelope: "syslog"},
+	{line: regexp.MustCompile(`^#(Software|Version|Date|Fields):`), looksLike: "a W3C log", options: "{format} w3c", format: W3C},
+	{line: regexp.MustCompile(`^\{\s*"`), looksLike: "JSON lines", options: "{format} jsonl", format: JSONLines},
+	{line: regexp.MustCompile(`^\[\s*([{[]|$)`), looksLike: "a JSON array", options: "{format} json", format: JSON},
+	{line: regexp.MustCompile(`^\S+:\d+ \[\S+\] \S+ \S+/\S+ [-\d/+]+ `), looksLike: "HAProxy's log", options: "{log-format} haproxy"},
+	{line: regexp.MustCompile(`^\S+:\d+ \S+ \S+ \S+ \[.*\] "`), looksLike: "a log of virtual hosts", options: "{log-format} vhost_combined"},
+	{line: regexp.MustCompile(`^[\w.]+=("[^"]*"|\S*) [\w.]+=`), looksLike: "key=value pairs", options: "{format} logfmt", format: Logfmt},
+	{line: regexp.MustCompile(`^#[^,;\t]*$|^# `), looksLike: "text with comments", options: "{comment} '#'"},
+	{line: regexp.MustCompile(`^// `), looksLike: "text with comments", options: "{comment} //"},
+	{line: regexp.MustCompile("^" + fence), looksLike: "text in a Markdown fence", options: "{comment} '" + fence + "'"},
+}
+
+// fence stands above and below a block of code in Markdown.
+const fence = "```"
 
 // hintFor returns what would read an input whose first lines are text, or nil.
-func (p *Plan) hintFor(text []byte, format Format) error {
+func (p *Plan) hintFor(text []byte, format Format) *hint {
 	const longest = 32 << 10
 	line, _ := firstLine(bytes.TrimSpace(text[:min(len(text), longest)]))
-	for _, h := range lineHints {
-		switch {
-		case !h.looks.Match(trim(line)):
-		case h.format == format || h.format == JSONLines && format == JSON || h.envelope != "" && h.envelope == p.Unwrap,
-			format == "" && h.format == Logfmt:
+	for _, h := range hints {
+		if !h.line.Match(trim(line)) {
+			continue
+		}
+		if h.isFollowed(format, p.Unwrap) {
 			return nil
-		default:
-			return h.hint
 		}
+		return &h
 	}
 	return nil
 }
 
-// otherFiles are known by their first bytes.
-var otherFiles = []struct {
-	magic string
-	err   error
-}{
-	{"\xfd7zXZ\x00", optionErrorf("it is packed with xz; pipe it in through xz -dc, and give its {format}")},
-	{"\x04\x22\x4d\x18", optionErrorf("it is packed with lz4; pipe it in through lz4 -dc, and give its {format}")},
-	{"7z\xbc\xaf\x27\x1c", optionErrorf("it is a 7z archive; unpack it first")},
-	{"PK\x03\x04", optionErrorf("it is a zip archive, or a workbook such as .xlsx; unpack the archive, or export the sheet as CSV")},
-	{"\xd0\xcf\x11\xe0", optionErrorf("it is an Excel workbook; export the sheet as CSV")},
-	{"PAR1\x15", optionErrorf("it is a Parquet file; export it as CSV or JSON lines, with DuckDB for instance")},
-	{"PAR1\x00", optionErrorf("it is a Parquet file; export it as CSV or JSON lines, with DuckDB for instance")},
-	{"SQLite format 3\x00", optionErrorf("it is an SQLite database; export a table with sqlite3 -csv -header")},
+// isFollowed reports whether an input is already read in a way that suits the hint.
+func (h *hint) isFollowed(format Format, envelope Envelope) bool {
+	switch {
+	case h.envelope != "":
+		return h.envelope == envelope
+	// A log format or a pattern can read pairs, and the elements of an array are given as lines.
+	case format == "" && h.format == Logfmt, format == JSON && h.format == JSONLines:
+		return true
+	default:
+		return h.format == format
+	}
 }
 
-var (
-	errZeroBytes = optionErrorf("it has zero bytes, so it is not UTF-8 text; " +
-		"export a workbook as CSV, unpack an archive, or give {encoding}, such as utf-16le")
-	errZeroByte = optionErrorf("has a zero byte (NUL), which is no text; take such bytes out with tr -d '\\000' or {rewrite}")
-)
-
-// checkIsText refuses an input by its first bytes. A stray zero byte makes only its own row bad.
-func checkIsText(start []byte) error {
-	for _, other := range otherFiles {
-		if hasPrefix(start, other.magic) {
-			return other.err
-		}
+// addTo adds the hint to an error that may come of a wrong format, unless that names its options. The hint may be nil.
+func (h *hint) addTo(err error) error {
+	if h == nil || err == nil || errors.Is(err, context.Canceled) {
+		return err
 	}
-	start = start[:min(len(start), 512)]
-	if zeros := bytes.Count(start, []byte{0}); zeros > 1 && 8*zeros > len(start) {
-		return &placedError{1 + countLines(start[:bytes.IndexByte(start, 0)]), errZeroBytes}
+	if placed, ok := errors.AsType[*placedError](err); ok {
+		return &placedError{placed.line, h.addTo(placed.error)}
 	}
-	return nil
+	if own, ok := errors.AsType[*optionError](err); ok && strings.Contains(own.format+" ", h.options+" ") {
+		return err
+	}
+	return optionErrorf("%s; it looks like %s, for "+h.options, err, h.looksLike)
 }

@@ -26,7 +26,7 @@ var (
 	errJSONDocument = optionErrorf("it is one JSON document, not JSON lines; {format} json reads an array's elements, and jq -c makes lines of anything else")
 
 	// Python writes NaN and Infinity bare. As strings they read as they do in a table.
-	stringOrNonFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity`)
+	stringOrNonFinite = regexp.MustCompile(doubleQuoted + `|NaN|-?Infinity`)
 )
 
 func (r *Reader) readJSONLinesLayout(text []byte) error {

@@ -204,6 +204,11 @@ func (l *layout) readsValues() bool {
 	return slices.ContainsFunc(l.columns, func(c column) bool { return c.role == valueRole || c.role == itemRole })
 }
 
+// countsField reports whether a field gives the rows' values or weights.
+func (l *layout) countsField(field int) bool {
+	return slices.ContainsFunc(l.columns, func(c column) bool { return c.field == field && (c.role == valueRole || c.role == weightRole) })
+}
+
 func (l *layout) readsItems() bool {
 	return slices.ContainsFunc(l.columns, func(c column) bool { return c.role == itemRole })
 }

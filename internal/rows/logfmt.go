@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-
+	"regexp"
 	"slices"
 
 	"github.com/go-logfmt/logfmt"
@@ -15,7 +15,12 @@ const Logfmt Format = "logfmt"
 
 func init() { formats[Logfmt] = (*Reader).readLogfmtLayout }
 
-var errNoPairs = optionErrorf("the line has no key=value pair; check {format}")
+var (
+	errNoPairs = optionErrorf("the line has no key=value pair; check {format}")
+
+	// Many programs leave a value such as /a?b=1 without the quotes that the decoder needs.
+	stringOrBareEquals = regexp.MustCompile(doubleQuoted + `|=[^\s"=]*=[^\s"]*`)
+)
 
 func (r *Reader) readLogfmtLayout(text []byte) error {
 	if !hasRow(text) {
@@ -59,11 +64,27 @@ type pairReader struct {
 	input   bytes.Buffer
 }
 
-// read passes each pair to take. They hold until the next call.
+// read passes each pair to take, and may pass the first ones twice. They hold until the next call.
 func (p *pairReader) read(line []byte, take func(key, value []byte)) error {
 	if bytes.IndexByte(line, '=') < 0 {
 		return errNoPairs
 	}
+	err := p.decode(line, take)
+	if err != nil && p.decode(stringOrBareEquals.ReplaceAllFunc(line, quoteValue), take) == nil {
+		return nil
+	}
+	return err
+}
+
+// quoteValue turns =TEXT into ="TEXT", and leaves a string as it is.
+func quoteValue(match []byte) []byte {
+	if match[0] == '"' {
+		return match
+	}
+	return fmt.Appendf(nil, `="%s"`, bytes.ReplaceAll(match[1:], []byte(`\`), []byte(`\\`)))
+}
+
+func (p *pairReader) decode(line []byte, take func(key, value []byte)) error {
 	p.input.Reset()
 	p.input.Write(line)
 	p.input.WriteByte('\n')

@@ -83,13 +83,14 @@ func (r *Reader) pickKeys(text []byte, addKeys func(list *keyList, line []byte) 
 			}
 		}
 	}
-	if len(list.keys) == 0 && firstBad != nil && !r.plan.SkipBad {
-		return nil, firstBad
-	}
 	known := namedLayout(list.keys, "the first lines have %s ({skip-bad} lets a key be missing from them)")
 	// An array of numbers is a list of values, as lines are.
 	known.rowIsValue = r.format == JSON && slices.Equal(list.keys, []string{""}) && slices.ContainsFunc(list.samples[0], isNumeral)
 	l, err := r.pick(known, true)
+	// A wanted key may be in a line that could not be read.
+	if (err != nil || len(list.keys) == 0) && firstBad != nil && !r.plan.SkipBad {
+		return nil, firstBad
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -118,12 +118,16 @@ func fieldStart(first int, ends []uint32, i int) int {
 // and is no blank, header or totals row.
 func (l *layout) countPlain(text []byte, start int, ends []uint32) (rows int) {
 	width, isTable, hasTotals := l.most, l.isTable, l.hasTotals
+	hasLastLabel := hasTotals && l.names == nil
 	for ; len(ends) >= max(width, 1); ends = ends[width:] {
 		first, last := text[start:ends[0]], ends[width-1]
 		if len(first) == 0 || int8(first[0]) <= ' ' || text[last] != '\n' {
 			return rows
 		}
 		if isTable && (l.nameIndex.mayHave(trim(first)) || hasTotals && mayStartTotals(first)) {
+			return rows
+		}
+		if hasLastLabel && endsInTotal(text[:last]) {
 			return rows
 		}
 		for _, end := range ends[:width-1] {

@@ -24,7 +24,7 @@ type Reader struct {
 	// audit is set if the layout has totals.
 	audit *audit
 	// hint names the options that the first line seems to need. It may be nil.
-	hint  error
+	hint  *hint
 	taken progress
 	// titleLines counts the lines above the header.
 	titleLines int
@@ -92,9 +92,9 @@ func (r *Reader) readLayout(ctx context.Context) error {
 	}
 	switch {
 	case firstBad != nil && !hasRow(start):
-		return r.readError(r.withHint(firstBad))
+		return r.readError(r.hint.addTo(firstBad))
 	case err != nil && !errors.Is(err, io.EOF):
-		return r.readError(r.withHint(err))
+		return r.readError(r.hint.addTo(err))
 	}
 	read := formats[r.format]
 	switch {
@@ -103,18 +103,7 @@ func (r *Reader) readLayout(ctx context.Context) error {
 	case r.plan.Pattern != nil:
 		read = (*Reader).readPatternLayout
 	}
-	return r.readError(r.withHint(read(r, start)))
-}
-
-// withHint adds the hint to an error that may come of a wrong format.
-func (r *Reader) withHint(err error) error {
-	if err == nil || r.hint == nil || errors.Is(err, context.Canceled) || errors.Is(err, errJSONDocument) || errors.Is(err, errW3CAsTable) {
-		return err
-	}
-	if placed, ok := errors.AsType[*placedError](err); ok {
-		return &placedError{placed.line, r.withHint(placed.error)}
-	}
-	return optionErrorf("%s; %s", err, r.hint)
+	return r.readError(r.hint.addTo(read(r, start)))
 }
 
 // addEnvelopeTimes places rows that have no time of their own by that of their envelopes.

@@ -3,6 +3,7 @@ package rows
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"regexp"
 	"slices"
 )
@@ -18,8 +19,6 @@ func init() {
 		formats[format] = func(r *Reader, start []byte) error { return r.readTableLayout(start, format) }
 	}
 }
-
-var errW3CAsTable = optionErrorf("it is a W3C log, whose #Fields line would shift the columns of a table; give {format} w3c")
 
 var (
 	quotedText = regexp.MustCompile(`"[^"]*"`)
@@ -45,7 +44,7 @@ func (r *Reader) readTableLayout(text []byte, format Format) error {
 		return nil
 	}
 	if text[0] == '#' && fieldsLine.Match(text[:lengthOfLines(text, maxTitleLines)]) {
-		return errW3CAsTable
+		return optionErrorf("it is a W3C log, whose #Fields line would shift the columns of a table; give {format} w3c")
 	}
 	delimiters, err := r.plan.delimiters(text, format, cmp.Or(r.plan.Delimiter, named))
 	if err != nil {
@@ -60,6 +59,10 @@ func (r *Reader) readTableLayout(text []byte, format Format) error {
 
 // useTable passes the header of a table, and finds the plan's columns in it.
 func (r *Reader) useTable(text []byte, start *tableStart) error {
+	// The fence that closes it would be a row.
+	if hasPrefix(trim(text), fence) && !r.plan.NoGuessing {
+		return errors.New("its first line is no row of a table")
+	}
 	l := &start.layout
 	l.isTable, l.offer = true, l.listNames("the header has %s")
 	if r.plan.NoHeader {

@@ -15,9 +15,12 @@ var (
 
 	amount = regexp.MustCompile(`^[-+−(\p{Sc}\p{Zs}]*\.?\d[\d.,'’\p{Zs}]*([eE][-+]?\d+)?[)%\p{Sc}\p{Zs}]*$`)
 
-	errFalseTotals = ambiguity{optionErrorf("the row is named like totals, but no amount in it is the sum of the rows above it; " +
-		"if it is data, give {keep-totals}")}
+	errFalseTotals = ambiguity{optionErrorf("the row is named like totals, but its amounts are not the sums of the rows above it; " +
+		"if it is data, give {keep-totals}, and if not, leave it out with {keep}")}
 )
+
+// lastLabel ends the totals of wc and du, which print no header.
+const lastLabel = "total"
 
 // totalsName says how much a row's label sounds like totals.
 type totalsName int
@@ -28,7 +31,9 @@ const (
 	partialName
 	// A plainName is "Total" or "Sum", in a row with no empty field.
 	plainName
-	// A sureName is "Subtotal", or "Total" beside an empty field.
+	// A sparseName is such a word beside an empty field.
+	sparseName
+	// A sureName is "Subtotal" or the like.
 	sureName
 )
 
@@ -60,6 +65,9 @@ func (l *layout) totalsName(fields [][]byte) totalsName {
 	if len(fields) < 2 {
 		return noTotalsName
 	}
+	if l.names == nil && string(fields[len(fields)-1]) == lastLabel && amount.Match(fields[0]) {
+		return partialName
+	}
 	first := slices.IndexFunc(fields, hasRow)
 	label := slices.IndexFunc(fields[:len(fields)-1], endsInTotal)
 	if label < 0 && (first < 0 || !mayStartTotals(trim(fields[first]))) {
@@ -84,7 +92,7 @@ func (l *layout) totalsName(fields [][]byte) totalsName {
 	case label > first:
 		return partialName
 	case name == plainName && 1+amounts < l.least:
-		return sureName
+		return sparseName
 	}
 	return name
 }
