@@ -29,7 +29,8 @@ func (r *Reader) readAccessLogLayout([]byte) error {
 		return err
 	}
 	readsClient := slices.ContainsFunc(l.columns, func(c column) bool { return l.names[c.field] == "client" })
-	l.syntax, r.layout = accessLogSyntax{readsClient: readsClient}, l
+	l.syntax = accessLogSyntax{readsClient: readsClient}
+	r.layout = l
 	return nil
 }
 
@@ -42,7 +43,8 @@ type accessLogSyntax struct {
 func (s accessLogSyntax) split(text []byte, r *record) (int, error) {
 	r.reset()
 	line, length := firstLine(text)
-	if line = trim(line); len(line) == 0 {
+	line = trim(line)
+	if len(line) == 0 {
 		return length, nil
 	}
 	who, when, rest := cutTime(line)
@@ -57,7 +59,8 @@ func (s accessLogSyntax) split(text []byte, r *record) (int, error) {
 		return length, errNotAccessLog
 	}
 	if s.readsClient {
-		if client = firstAddress(client); !isClient(client) {
+		client = firstAddress(client)
+		if !isClient(client) {
 			return length, notClient(client)
 		}
 	}
@@ -90,17 +93,11 @@ func cutTime(line []byte) (before, when, after []byte) {
 	}
 }
 
-func cutAt(text []byte, separator byte) (before, after []byte) {
-	if at := bytes.IndexByte(text, separator); at >= 0 {
-		return text[:at], text[at+1:]
-	}
-	return text, nil
-}
-
 // cutQuoted returns the quoted field at the start of text, or nil. A field that is cut short runs
 // to the end.
 func cutQuoted(text []byte) (field, rest []byte) {
-	if text = bytes.TrimLeft(text, " "); len(text) == 0 || text[0] != '"' {
+	text = bytes.TrimLeft(text, " ")
+	if len(text) == 0 || text[0] != '"' {
 		return nil, nil
 	}
 	for at := 1; ; at++ {

@@ -93,7 +93,8 @@ type Finding struct {
 
 func (f *Finding) add(other Finding) {
 	if f.Rows == 0 {
-		f.File, f.Line = other.File, other.Line
+		f.File = other.File
+		f.Line = other.Line
 	}
 	f.Rows += other.Rows
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 )
 
@@ -52,9 +53,9 @@ type blockReader struct {
 	syntax   syntax
 	size     int
 	holdBack bool
-	// settled, if set, cuts from whole records those at the end that must wait for what follows.
-	settled  func([]byte) []byte
-	watchers []*watched
+	// cutWaiting, if set, cuts from whole records those at the end that must wait for what follows.
+	cutWaiting func([]byte) []byte
+	watchers   []*watched
 
 	// pending is the text read but not yet taken.
 	pending block
@@ -99,12 +100,18 @@ func (r *blockReader) wholeRecords() []byte {
 	return text[:r.syntax.whole(text[:bytes.LastIndexByte(text, '\n')+1])]
 }
 
+// pendingRecords yields the whole records that have been read, and leaves them pending.
+func (r *blockReader) pendingRecords() iter.Seq2[*record, error] {
+	return records(r.syntax, block{r.wholeRecords(), r.pending.line})
+}
+
 // ready returns whole records without those that must wait for what follows.
 func (r *blockReader) ready(whole []byte) []byte {
-	if whole = r.decided(whole); r.settled == nil {
+	whole = r.decided(whole)
+	if r.cutWaiting == nil {
 		return whole
 	}
-	return r.settled(whole)
+	return r.cutWaiting(whole)
 }
 
 // peek reads until the whole records are enough, and returns them. With an error, such as io.EOF,
@@ -124,14 +131,13 @@ func (r *blockReader) peek(ctx context.Context, enough func([]byte) bool) ([]byt
 	}
 }
 
-func hasRow(text []byte) bool { return len(trim(text)) > 0 }
-
 // discard drops the first n pending bytes.
 func (r *blockReader) discard(n int) {
 	r.pending.line += countLines(r.pending.text[:n])
 	r.pending.text = r.pending.text[n:]
 	for _, w := range r.watchers {
-		w.seen, w.line = max(0, w.seen-n), max(w.line, r.pending.line)
+		w.seen = max(0, w.seen-n)
+		w.line = max(w.line, r.pending.line)
 	}
 }
 

@@ -78,7 +78,8 @@ func newBuilder(r *Reader, earlier []*builder) *builder {
 	plan := r.plan.each()[part]
 	b := &builder{reader: r, plan: plan}
 	for _, c := range r.layout.columns {
-		switch c = r.layout.prepare(c); {
+		c = r.layout.prepare(c)
+		switch {
 		case c.part != part:
 		case c.role == keepRole:
 			b.filters = append(b.filters, filterColumn{column: c, kept: c.match("")})
@@ -114,7 +115,9 @@ func (b *builder) isFull() bool { return b.size >= fullBatch }
 
 // start begins a batch, of text that may be known to be ASCII.
 func (b *builder) start(ascii bool) {
-	b.batch, b.size, b.ascii = new(Batch), 0, ascii && len(b.plan.Rewrites) == 0
+	b.batch = new(Batch)
+	b.size = 0
+	b.ascii = ascii && len(b.plan.Rewrites) == 0
 	for i := range b.columns {
 		b.columns[i].wire = b.columns[i].wire[:0]
 	}
@@ -161,7 +164,8 @@ func (b *builder) checkFilters(r *record) error {
 			return b.fieldError(&c.column, field, err)
 		}
 		if !bytes.Equal(field, c.last) {
-			c.last, c.kept = append(c.last[:0], field...), c.match(asString(field))
+			c.last = append(c.last[:0], field...)
+			c.kept = c.match(asString(field))
 		}
 		if !c.kept {
 			return errFiltered

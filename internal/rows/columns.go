@@ -63,7 +63,8 @@ func (p *Plan) readAlignedStart(lines [][]byte, from int) (tableStart, error) {
 	if _, err := start.syntax.split(lines[0], &header); err != nil {
 		return tableStart{}, err
 	}
-	start.least, start.most = len(header.fields), len(header.fields)
+	start.least = len(header.fields)
+	start.most = len(header.fields)
 	if !p.NoHeader {
 		start.name(header.fields, p)
 	}
@@ -126,7 +127,8 @@ func findAlignment(lines [][]byte) *aligned {
 		a.wordsFirst = true
 		return a
 	}
-	a.width, a.columns = len(columns), columns
+	a.width = len(columns)
+	a.columns = columns
 	// A cell of two words and an empty one can make up the number.
 	for i, row := range rows {
 		var r record

@@ -69,7 +69,8 @@ func (d delimited) closeQuote(text []byte) (closing, end int) {
 		if gap < 0 {
 			return -1, -1
 		}
-		if closing += gap + 1; closing+1 == len(text) || text[closing+1] != '"' {
+		closing += gap + 1
+		if closing+1 == len(text) || text[closing+1] != '"' {
 			break
 		}
 	}
@@ -91,12 +92,14 @@ func (d delimited) split(text []byte, r *record) (int, error) {
 		if at < len(line) && line[at] == '"' {
 			if closing, end := d.closeQuote(text[at:]); end >= 0 {
 				quoted := text[at+1 : at+closing]
-				if at += end; at > len(line) {
+				at += end
+				if at > len(line) {
 					r.innerLines += countLines(quoted)
 					rest, restLength := firstLine(text[at:])
 					line, length = text[:at+len(rest)], at+restLength
 				}
-				if r.appendQuoted(quoted); at == len(line) {
+				r.appendQuoted(quoted)
+				if at == len(line) {
 					return length, nil
 				}
 				continue

@@ -36,7 +36,9 @@ func newEncoder(r *Reader) *encoder {
 
 // encode reads a block up to its end, a bad row, or a full batch.
 func (e *encoder) encode(b block) *Batch {
-	layout, syntax, together := e.reader.layout, e.reader.blocks.syntax, e.reader.plan.parts != nil
+	layout := e.reader.layout
+	syntax := e.reader.blocks.syntax
+	together := e.reader.plan.parts != nil
 	// An escape in JSON can stand for any character.
 	ascii := !layout.hasEscapes && e.reader.plan.Unwrap == "" && isPlainText(b.text)
 	for _, builder := range e.builders {
@@ -49,7 +51,8 @@ func (e *encoder) encode(b block) *Batch {
 	whole := new(Batch)
 	line, used := b.line, 0
 	ignoresBlanks := layout.ignoresBlanks()
-	for e.stopped = nil; ; {
+	e.stopped = nil
+	for {
 		if end, rows := e.appendPlainRows(used, line); rows > 0 {
 			e.builders[0].batch.addRows(line, rows)
 			line, used = line+rows, end
@@ -58,14 +61,18 @@ func (e *encoder) encode(b block) *Batch {
 			break
 		}
 		err := e.record.read(syntax, b.text[used:], line)
-		if err == nil && (!ignoresBlanks || e.record.filled() > 0) || err != nil && !isNoRow(err) {
-			if e.stopped = e.take(whole, err); e.stopped != nil {
+		isBlank := err == nil && ignoresBlanks && e.record.filled() == 0
+		if !isBlank && !isNoRow(err) {
+			e.stopped = e.take(whole, err)
+			if e.stopped != nil {
 				break
 			}
 		}
-		line, used = line+1+e.record.innerLines, used+len(e.record.text)
+		line = line + 1 + e.record.innerLines
+		used = used + len(e.record.text)
 	}
-	e.used, e.rest = b.text[:used], block{b.text[used:], line}
+	e.used = b.text[:used]
+	e.rest = block{b.text[used:], line}
 	if !together {
 		return e.builders[0].finish()
 	}
@@ -92,7 +99,8 @@ func (e *encoder) take(whole *Batch, splitErr error) error {
 	var doubt error
 	if splitErr == nil && layout.isTable {
 		var isRow bool
-		if isRow, doubt = e.sortRow(); !isRow {
+		isRow, doubt = e.sortRow()
+		if !isRow {
 			return nil
 		}
 		if len(r.fields) != layout.least || r.innerLines > 0 {

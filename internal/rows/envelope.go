@@ -64,7 +64,9 @@ func openDocker(line []byte) (p piece, err error) {
 		switch {
 		case key.Str == "log" && value.Type == gjson.String:
 			text, ended := strings.CutSuffix(value.Str, "\n")
-			p.text, p.partial, found = []byte(text), !ended, true
+			p.text = []byte(text)
+			p.partial = !ended
+			found = true
 		case key.Str == "stream" && value.Str == "stderr":
 			p.stream = 1
 		case key.Str == "time":

@@ -75,7 +75,8 @@ func (l *layout) headerKind(fields [][]byte) headerKind {
 
 // watchForHeaders prepares headerKind.
 func (l *layout) watchForHeaders() {
-	l.nameIndex, l.lowerNames = newNameIndex(l.names), map[string]bool{}
+	l.nameIndex = newNameIndex(l.names)
+	l.lowerNames = map[string]bool{}
 	for _, name := range l.names {
 		l.lowerNames[strings.ToLower(name)] = true
 	}
@@ -133,7 +134,7 @@ func (r *Reader) checkSubheader() error {
 	}
 	var first [][]byte
 	line, below := 0, make([]sample, l.most)
-	for row, err := range records(r.blocks.syntax, block{r.blocks.wholeRecords(), r.blocks.pending.line}) {
+	for row, err := range r.blocks.pendingRecords() {
 		if err != nil || row.filled() == 0 {
 			continue
 		}

@@ -52,7 +52,8 @@ func isJSONSpace(c byte) bool { return c == ' ' || c == '\n' || c == '\r' || c =
 // translate returns what to write for the next byte, if anything.
 func (s *arraySource) translate(c byte) (written byte, kept bool) {
 	if s.inString {
-		s.inString, s.escaped = s.escaped || c != '"', !s.escaped && c == '\\'
+		s.inString = s.escaped || c != '"'
+		s.escaped = !s.escaped && c == '\\'
 		if c == '\n' || c == '\r' {
 			// The element stays on its line, and stays invalid.
 			return '\t', true
@@ -71,13 +72,15 @@ func (s *arraySource) translate(c byte) (written byte, kept bool) {
 		if c == ']' {
 			s.depth--
 		}
-		kept, s.inElement = s.inElement, false
+		kept = s.inElement
+		s.inElement = false
 		return '\n', kept
 	case c == '[' || c == '{':
 		s.depth++
 	case (c == ']' || c == '}') && s.depth > 1:
 		s.depth--
 	}
-	s.inString, s.inElement = c == '"', true
+	s.inString = c == '"'
+	s.inElement = true
 	return c, true
 }

@@ -25,6 +25,7 @@ func (lineSyntax) whole(text []byte) int { return len(text) }
 
 func (lineSyntax) split(text []byte, r *record) (int, error) {
 	line, length := firstLine(text)
-	r.fields, r.innerLines = append(r.fields[:0], line), 0
+	r.fields = append(r.fields[:0], line)
+	r.innerLines = 0
 	return length, nil
 }

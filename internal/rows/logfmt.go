@@ -33,7 +33,8 @@ func (r *Reader) readLogfmtLayout(text []byte) error {
 	if err != nil {
 		return err
 	}
-	l.syntax, r.layout = &logfmtSyntax{keys: l.names}, l
+	l.syntax = &logfmtSyntax{keys: l.names}
+	r.layout = l
 	return nil
 }
 
@@ -46,7 +47,8 @@ type logfmtSyntax struct {
 func (s *logfmtSyntax) split(text []byte, r *record) (int, error) {
 	r.reset()
 	line, length := firstLine(text)
-	if line = trim(line); len(line) == 0 {
+	line = trim(line)
+	if len(line) == 0 {
 		return length, nil
 	}
 	r.startPicked(len(s.keys), line)

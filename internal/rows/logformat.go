@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -52,7 +51,8 @@ func (f *LogFormat) compile(rawQuotes bool) error {
 		return fmt.Errorf("it has %d variables; the limit is %d", len(f.variables), mostVariables)
 	}
 	last := &f.variables[len(f.variables)-1]
-	f.start, last.after = strings.TrimLeft(f.start, " "), strings.TrimRight(last.after, " \r\n")
+	f.start = strings.TrimLeft(f.start, " ")
+	last.after = strings.TrimRight(last.after, " \r\n")
 	before := f.start
 	for i := range f.variables {
 		v := &f.variables[i]
@@ -78,7 +78,8 @@ func (f *LogFormat) compile(rawQuotes bool) error {
 	}
 	// A line may be cut short in a long last field, such as the user agent.
 	if last.shape == quotedShape && last.after == `"` {
-		source, more = strings.TrimSuffix(source, `"`), `(?:"`+more+`)?`
+		source = strings.TrimSuffix(source, `"`)
+		more = `(?:"` + more + `)?`
 	}
 	var err error
 	f.pattern, err = regexp.Compile(source + more + "$")
@@ -146,7 +147,8 @@ func (f *LogFormat) scan(values [][]byte, line []byte) ([][]byte, bool) {
 				return nil, false
 			}
 		}
-		values, line = append(values, line[:end]), line[end+len(v.after):]
+		values = append(values, line[:end])
+		line = line[end+len(v.after):]
 	}
 	return values, len(line) == 0 || f.lenient && line[0] == ' '
 }
@@ -169,145 +171,4 @@ func (f *LogFormat) search(variable int, line []byte) int {
 	default:
 		return len(line)
 	}
-}
-
-func hasPrefix(text []byte, prefix string) bool {
-	if len(text) < len(prefix) {
-		return false
-	}
-	// These are too short for a call to pay.
-	for i := range len(prefix) {
-		if text[i] != prefix[i] {
-			return false
-		}
-	}
-	return true
-}
-
-// logColumn is a column of a log: a variable, or a part of it.
-type logColumn struct {
-	name     string
-	variable int
-	// part is nil for all of it.
-	part func([]byte) []byte
-}
-
-// commonColumns gives the columns of an access log from variables. The first one that a format has counts.
-var commonColumns = []struct {
-	column, variable string
-	part             func([]byte) []byte
-}{
-	{"client", "remote_addr", firstAddress},
-	{"client", "http_x_forwarded_for", firstAddress},
-	{"time", "time_local", nil},
-	{"time", "time_iso8601", nil},
-	{"time", "msec", nil},
-	{"method", "request", requestMethod},
-	{"method", "request_method", nil},
-	{"path", "request", func(request []byte) []byte { return targetPath(requestTarget(request)) }},
-	{"path", "request_uri", targetPath},
-	{"path", "uri", nil},
-	{"target", "request", requestTarget},
-	{"target", "request_uri", nil},
-	{"status", "status", nil},
-	{"bytes", "body_bytes_sent", sizeOf},
-	{"bytes", "bytes_sent", sizeOf},
-	{"referrer", "http_referer", nil},
-	{"agent", "http_user_agent", nil},
-}
-
-// columns returns the common columns, and then each variable under its own name.
-func (f *LogFormat) columns() (columns []logColumn) {
-	add := func(name, variable string, part func([]byte) []byte) {
-		at := f.find(variable)
-		if at >= 0 && !slices.ContainsFunc(columns, func(c logColumn) bool { return c.name == name }) {
-			columns = append(columns, logColumn{name, at, part})
-		}
-	}
-	for _, common := range commonColumns {
-		add(common.column, common.variable, common.part)
-	}
-	add("http_x_forwarded_for", "http_x_forwarded_for", firstAddress)
-	for _, v := range f.variables {
-		add(v.name, v.name, v.shape.part)
-	}
-	return columns
-}
-
-// find returns the variable of a name, or -1. Of two durations it takes the more precise, and of two
-// statuses Apache's final one.
-func (f *LogFormat) find(name string) int {
-	found := -1
-	for i, v := range f.variables {
-		if v.name == name && (found < 0 || v.unit.written < f.variables[found].unit.written || v.written == "%>s") {
-			found = i
-		}
-	}
-	return found
-}
-
-var errOtherLogFormat = optionErrorf("the line does not fit {log-format}")
-
-func (r *Reader) readLogFormatLayout([]byte) error {
-	format := r.plan.LogFormat
-	columns := format.columns()
-	var names []string
-	for _, c := range columns {
-		names = append(names, c.name)
-	}
-	known := namedLayout(names, "the log format has %s")
-	if slices.Contains(names, "time") {
-		known.ownTime = "time"
-	}
-	l, err := r.pick(known, false)
-	if err != nil {
-		return err
-	}
-	syntax := &logFormatSyntax{format: format, client: slices.Index(l.names, "client")}
-	for _, name := range l.names {
-		c := columns[slices.Index(names, name)]
-		syntax.columns = append(syntax.columns, c)
-		l.setUnit(name, format.variables[c.variable].unit)
-	}
-	if format.find("remote_addr") < 0 {
-		syntax.client = -1 // A forwarded address is whatever a visitor sent.
-	}
-	l.syntax, r.layout = syntax, l
-	return nil
-}
-
-// logFormatSyntax leaves escapes as the server wrote them.
-type logFormatSyntax struct {
-	lineSyntax
-	format  *LogFormat
-	columns []logColumn
-	// client is the field that must be an address, or -1.
-	client int
-}
-
-func (s *logFormatSyntax) split(text []byte, r *record) (int, error) {
-	r.reset()
-	line, length := firstLine(text)
-	if !hasRow(line) {
-		return length, nil
-	}
-	var ok bool
-	// An empty value at either end leaves a space there that counts.
-	if r.spans, ok = s.format.match(r.spans[:0], trim(line)); !ok {
-		if r.spans, ok = s.format.match(r.spans[:0], withoutMarks(line)); !ok {
-			return length, errOtherLogFormat
-		}
-	}
-	for _, c := range s.columns {
-		field := r.spans[c.variable]
-		if c.part != nil {
-			field = c.part(field)
-		}
-		r.fields = append(r.fields, field)
-	}
-	if s.client >= 0 && !isClient(r.fields[s.client]) {
-		return length, notClient(r.fields[s.client])
-	}
-	r.fields = append(r.fields, line)
-	return length, nil
 }

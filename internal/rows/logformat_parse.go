@@ -62,7 +62,8 @@ func (f *LogFormat) useHAProxyShapes() {
 	for i := range f.variables {
 		switch v := &f.variables[i]; {
 		case strings.HasSuffix(v.name, "_time"):
-			v.shape, v.unit = timerShape, fieldUnit{written: time.Millisecond, wanted: time.Second}
+			v.shape = timerShape
+			v.unit = fieldUnit{written: time.Millisecond, wanted: time.Second}
 		case v.name == "time_local" || v.shape == textShape && v.name != "captured_headers":
 			v.shape = wordShape
 		}
@@ -118,12 +119,15 @@ func (f *LogFormat) parseParts(source string, pattern *regexp.Regexp, add func(g
 	for _, at := range pattern.FindAllStringIndex(source, -1) {
 		f.addText(source[from:at[0]])
 		from = at[1]
-		written, place, before := source[at[0]:at[1]], 1+utf8.RuneCountInString(source[:at[0]]), len(f.variables)
+		written := source[at[0]:at[1]]
+		place := 1 + utf8.RuneCountInString(source[:at[0]])
+		before := len(f.variables)
 		if err := add(pattern.FindStringSubmatch(written)); err != nil {
 			return fmt.Errorf("at character %d: %w", place, err)
 		}
 		if len(f.variables) > before {
-			f.variables[before].written, f.variables[before].place = written, place
+			f.variables[before].written = written
+			f.variables[before].place = place
 		}
 	}
 	f.addText(source[from:])

@@ -73,9 +73,11 @@ func newVariable(name string) variable {
 	case "msec":
 		v.shape = secondsShape
 	case "request_time", "session_time", "connection_time":
-		v.shape, v.unit = secondsShape, fieldUnit{written: time.Second}
+		v.shape = secondsShape
+		v.unit = fieldUnit{written: time.Second}
 	case "upstream_response_time", "upstream_connect_time", "upstream_header_time", "upstream_queue_time", "upstream_first_byte_time", "upstream_session_time":
-		v.shape, v.unit = upstreamShape, fieldUnit{written: time.Second, wanted: time.Second}
+		v.shape = upstreamShape
+		v.unit = fieldUnit{written: time.Second, wanted: time.Second}
 	case "time_iso8601", "host", "server_name", "server_addr", "scheme", "request_method", "server_protocol", "request_id",
 		"ssl_protocol", "ssl_cipher", "upstream_cache_status", "pipe", "gzip_ratio":
 		v.shape = wordShape

@@ -155,7 +155,8 @@ func (d Decimal) appendPlain(plain, text []byte) ([]byte, bool) {
 	}
 	if len(text) > 0 && text[0]|lowerCaseBit == 'e' {
 		negative, exponent := cutSign(text[1:])
-		if plain = append(plain, 'e'); negative {
+		plain = append(plain, 'e')
+		if negative {
 			plain = append(plain, '-')
 		}
 		return append(plain, exponent...), digits > 0 && len(exponent) > 0 && allDigits(exponent)

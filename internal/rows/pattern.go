@@ -39,7 +39,8 @@ func (r *Reader) readPatternLayout([]byte) error {
 	for _, name := range pattern.SubexpNames() {
 		syntax.fieldOf = append(syntax.fieldOf, slices.Index(l.names, name))
 	}
-	l.syntax, r.layout = syntax, l
+	l.syntax = syntax
+	r.layout = l
 	return nil
 }
 

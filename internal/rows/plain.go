@@ -22,7 +22,7 @@ type plainRows struct {
 }
 
 // reset takes a new block, in which no field has been found.
-func (p *plainRows) reset(text []byte) { p.text, p.ends, p.next = text, p.ends[:0], 0 }
+func (p *plainRows) reset(text []byte) { *p = plainRows{text: text, ends: p.ends[:0]} }
 
 // index finds the fields of the block, if it is plain.
 func (p *plainRows) index(s syntax) {

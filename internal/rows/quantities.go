@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"math"
-	"regexp"
 	"slices"
 	"time"
 	"unicode"
@@ -19,13 +18,8 @@ var (
 	unitNames = []string{"ns", "us", "ms", "s", "m", "h"}
 
 	errNeedsUnit  = optionErrorf("is a duration or a list of them; to read it as a number, give {unit}, such as ms")
-	errCurrencies = ambiguity{optionErrorf("has a currency sign that the first rows do not all share; " +
-		"choose rows with {keep}, or take signs off with {rewrite}")}
 	errTwoNumbers = ambiguity{optionErrorf("may be one number or two; for columns give {format} columns, " +
 		"and for a space between thousands {decimal-point} or {decimal-comma}")}
-
-	// R$ and US$ are signs too.
-	currencySign = regexp.MustCompile(`[A-Z]{0,2}\p{Sc}`)
 )
 
 func parseUnit(name string) (time.Duration, error) {
@@ -110,7 +104,8 @@ func (n *numberReader) parseDurations(list []byte) (float64, error) {
 	for rest := list; rest != nil; {
 		var duration []byte
 		duration, rest = cutListItem(rest)
-		if duration = trim(duration); isMissing(duration) {
+		duration = trim(duration)
+		if isMissing(duration) {
 			continue
 		}
 		term, err := n.parseDuration(duration)
@@ -140,7 +135,8 @@ func cutListItem(list []byte) (item, rest []byte) {
 
 // parseDuration returns nanoseconds. Whole ones are exact, so 0.118 s is 118 ms and not just under.
 func (n *numberReader) parseDuration(text []byte) (float64, error) {
-	digits, unit := bytes.TrimRightFunc(text, unicode.IsLetter), n.written
+	digits := bytes.TrimRightFunc(text, unicode.IsLetter)
+	unit := n.written
 	if len(digits) < len(text) {
 		unit = durationUnits[string(text[len(digits):])]
 	}
@@ -159,43 +155,4 @@ func (n *numberReader) parseDuration(text []byte) (float64, error) {
 		return whole, nil
 	}
 	return nanoseconds, nil
-}
-
-// findCurrency returns the one sign that some fields have, or "".
-func findCurrency(fields [][]byte) string {
-	var found []byte
-	for _, field := range fields {
-		if isASCII(field) && bytes.IndexByte(field, '$') < 0 {
-			continue
-		}
-		sign := currencySign.Find(field)
-		if found != nil && sign != nil && !bytes.Equal(sign, found) {
-			return ""
-		}
-		if sign != nil {
-			found = sign
-		}
-	}
-	return string(found)
-}
-
-// cutCurrency takes a sign off either end of a number, or from behind its minus.
-func cutCurrency(field []byte, sign string) []byte {
-	if sign == "" {
-		return field
-	}
-	before, after, found := bytes.Cut(field, []byte(sign))
-	before, after = trim(before), trim(after)
-	switch _, unsigned := cutSign(before); {
-	case !found:
-		return field
-	case len(after) == 0:
-		return before
-	case len(before) == 0:
-		return after
-	case len(unsigned) == 0:
-		return slices.Concat(before, after)
-	default:
-		return field
-	}
 }

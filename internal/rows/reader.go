@@ -1,12 +1,10 @@
 package rows
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"time"
 )
@@ -55,12 +53,13 @@ func newReader(ctx context.Context, name string, source Source, format Format, p
 	r.blocks.syntax = plan.wrap(r.layout.syntax)
 	r.addEnvelopeTimes()
 	if !plan.NoGuessing {
-		if err := r.settle(); err != nil {
+		if err := r.inferFromFirstRows(); err != nil {
 			return nil, r.readError(err)
 		}
 	}
 	if r.layout.hasTotals {
-		r.audit, r.blocks.settled = newAudit(r, again()), r.beforeTotals
+		r.audit = newAudit(r, again())
+		r.blocks.cutWaiting = r.beforeTotals
 	} else if kept, ok := source.(*recording); ok {
 		kept.stop()
 	}
@@ -135,7 +134,8 @@ func (r *Reader) checkFirstRows() error {
 	whole := r.blocks.wholeRecords()
 	ready := r.blocks.ready(whole)
 	e := newEncoder(r)
-	for e.rest = (block{ready, r.blocks.pending.line}); len(e.rest.text) > 0 && e.stopped == nil; {
+	e.rest = block{ready, r.blocks.pending.line}
+	for len(e.rest.text) > 0 && e.stopped == nil {
 		e.encode(e.rest)
 	}
 	if e.stopped == nil && r.blocks.atEnd() {
@@ -184,74 +184,3 @@ func (r *Reader) ReadsValues() bool { return r.layout != nil && r.layout.readsVa
 
 // CountsOnly reports whether the file has rows that are merely counted.
 func (r *Reader) CountsOnly() bool { return r.layout != nil && !r.ReadsValues() }
-
-// Batches passes the rest of the file to emit, in order. At a bad row it emits the rows before it,
-// and returns a *RowError. When ctx ends it emits the whole rows that it has read.
-func (r *Reader) Batches(ctx context.Context, emit func(*Batch)) error {
-	if r.layout == nil {
-		return nil
-	}
-	const maxEncoders = 6
-	encoders := min(runtime.GOMAXPROCS(0)+1, maxEncoders)
-	idle, busy := make(chan *encoder, encoders), make(chan *encoder, encoders)
-	for range encoders {
-		idle <- newEncoder(r)
-	}
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	var readErr, rowErr error
-	go func() {
-		defer close(busy)
-		readErr = r.deal(ctx, idle, busy)
-	}()
-	for e := range busy {
-		if batch := <-e.done; rowErr == nil {
-			if rowErr = r.emitBlock(e, batch, emit); rowErr != nil {
-				stop()
-			}
-		}
-		idle <- e
-	}
-	if err := cmp.Or(rowErr, readErr); err != nil {
-		return err
-	}
-	// All that the blocks leave of the whole records is a last row that is named like totals.
-	rest := r.blocks.wholeRecords()
-	if len(rest) == 0 {
-		return nil
-	}
-	e := newEncoder(r)
-	batch := e.encodeLastRow(block{rest, r.blocks.pending.line})
-	batch.End, batch.Unended = r.End()
-	emit(batch)
-	r.blocks.discard(len(rest))
-	return e.stopped
-}
-
-// emitBlock emits the first batch of an encoder's block, and any more that the block needs.
-func (r *Reader) emitBlock(e *encoder, batch *Batch, emit func(*Batch)) error {
-	for ; ; batch = e.encode(e.rest) {
-		r.taken.advance(e.used)
-		batch.End, batch.Unended = r.End()
-		if emit(batch); e.stopped != nil || len(e.rest.text) == 0 {
-			return e.stopped
-		}
-	}
-}
-
-// deal gives each block to an idle encoder, and queues the encoders in the order of their blocks.
-func (r *Reader) deal(ctx context.Context, idle <-chan *encoder, busy chan<- *encoder) error {
-	for {
-		e := <-idle
-		b, err := r.blocks.next(ctx, e.spare)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return r.readError(err)
-		}
-		e.spare = b.text
-		go func() { e.done <- e.encode(b) }()
-		busy <- e
-	}
-}

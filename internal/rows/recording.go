@@ -27,7 +27,8 @@ func (r *recording) Fill(ctx context.Context, buffer []byte) (int, error) {
 	n, err := r.source.Fill(ctx, buffer)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.room -= n; r.room >= 0 {
+	r.room -= n
+	if r.room >= 0 {
 		r.kept.Write(buffer[:n])
 		r.ended = errors.Is(err, io.EOF)
 	}
@@ -35,7 +36,10 @@ func (r *recording) Fill(ctx context.Context, buffer []byte) (int, error) {
 }
 
 // stop drops the text, which nobody will ask for.
-func (r *recording) stop() { r.kept, r.room = bytes.Buffer{}, -1 }
+func (r *recording) stop() {
+	r.kept = bytes.Buffer{}
+	r.room = -1
+}
 
 // replay is the Source of a recording's text. What it takes makes room for more.
 type replay struct{ *recording }

@@ -76,7 +76,8 @@ func readAmount(field []byte) (amount claimedSum, isAmount bool) {
 		if !ok {
 			number = math.NaN()
 		}
-		amount.number[mark], amount.rounding[mark] = number, rounding
+		amount.number[mark] = number
+		amount.rounding[mark] = rounding
 		isAmount = isAmount || ok
 	}
 	return amount, isAmount

@@ -64,7 +64,8 @@ func (r *Reader) useTable(text []byte, start *tableStart) error {
 		return errors.New("its first line is no row of a table")
 	}
 	l := &start.layout
-	l.isTable, l.offer = true, l.listNames("the header has %s")
+	l.isTable = true
+	l.offer = l.listNames("the header has %s")
 	if r.plan.NoHeader {
 		l.least = l.most
 		l.offer = optionErrorf("with {no-header}, the columns are 1 to %d", l.most)
@@ -147,7 +148,9 @@ func (p *Plan) readTableStart(text []byte, from int, format Format, delimiters [
 		row := tableStart{layout: layout{syntax: delimited{delimiter, p.Comment}}, from: from}
 		length, err := row.syntax.split(text[from:], &r)
 		if err == nil {
-			row.to, row.least, row.most = from+length, r.filled(), len(r.fields)
+			row.to = from + length
+			row.least = r.filled()
+			row.most = len(r.fields)
 		}
 		if !p.NoHeader {
 			row.name(r.fields, p)

@@ -36,3 +36,67 @@ func isASCII(text []byte) bool {
 
 // asString returns text with no copy, so the result holds only while text is unchanged.
 func asString(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+// firstLine returns the first line of text without its end, and its length with it.
+func firstLine(text []byte) ([]byte, int) {
+	if end := bytes.IndexByte(text, '\n'); end >= 0 {
+		return text[:end], end + 1
+	}
+	return text, len(text)
+}
+
+func countLines(text []byte) int { return bytes.Count(text, []byte{'\n'}) }
+
+// lengthOfLines returns the length of the first n lines of text, or of all if it has fewer.
+func lengthOfLines(text []byte, n int) (length int) {
+	for ; n > 0 && length < len(text); n-- {
+		_, line := firstLine(text[length:])
+		length += line
+	}
+	return length
+}
+
+// byteOrderMark stays in the middle of a text where files were joined.
+var byteOrderMark = []byte("\ufeff")
+
+// trim takes off spaces and a byte-order mark. It costs little for a field that has neither.
+func trim(field []byte) []byte {
+	if isTrimmed(field) {
+		return field
+	}
+	return trimSpaces(field)
+}
+
+func trimSpaces(field []byte) []byte { return bytes.TrimSpace(bytes.TrimPrefix(field, byteOrderMark)) }
+
+func isTrimmed(field []byte) bool {
+	n := len(field)
+	return n > 0 && int8(field[0]) > ' ' && int8(field[n-1]) > ' '
+}
+
+func hasRow(text []byte) bool { return len(trim(text)) > 0 }
+
+// withoutMarks returns a line with no byte-order mark before it and no CR after it.
+func withoutMarks(line []byte) []byte {
+	return bytes.TrimSuffix(bytes.TrimPrefix(line, byteOrderMark), []byte{'\r'})
+}
+
+func cutAt(text []byte, separator byte) (before, after []byte) {
+	if at := bytes.IndexByte(text, separator); at >= 0 {
+		return text[:at], text[at+1:]
+	}
+	return text, nil
+}
+
+func hasPrefix(text []byte, prefix string) bool {
+	if len(text) < len(prefix) {
+		return false
+	}
+	// These are too short for a call to pay.
+	for i := range len(prefix) {
+		if text[i] != prefix[i] {
+			return false
+		}
+	}
+	return true
+}

@@ -73,7 +73,8 @@ func (f TimeFormat) parts() timeParts {
 // and 24 as the year 24, so its result counts only if the pattern writes it as the same text.
 func (r *timeReader) parsePattern(text string) (int64, error) {
 	pattern := string(r.format)
-	if r.lackedYear = r.year != 0 && r.format.lacksYear(); r.lackedYear {
+	r.lackedYear = r.year != 0 && r.format.lacksYear()
+	if r.lackedYear {
 		pattern, text = "%Y "+pattern, fmt.Sprint(r.year, " ", text)
 	}
 	t, err := timefmt.Parse(text, pattern)

@@ -54,9 +54,11 @@ func (r *timeReader) parseKnownForm(text []byte) (int64, error) {
 		}
 	}
 	bare, zoneName := cutZoneName(text)
-	r.zoneName, r.hadZoneName = zoneName, zoneName != ""
+	r.zoneName = zoneName
+	r.hadZoneName = zoneName != ""
 	defer func() { r.zoneName = "" }()
-	if r.lackedYear = r.year != 0 && !fourDigitYear.Match(bare); r.lackedYear {
+	r.lackedYear = r.year != 0 && !fourDigitYear.Match(bare)
+	if r.lackedYear {
 		bare = fmt.Appendf(nil, "%d %s", r.year, bare)
 	}
 	ms, err := r.parseWholeTime(bare)
@@ -171,7 +173,8 @@ func findDateOrder(times [][]byte) dateOrder {
 		if match := startsWithDay.FindSubmatch(text); match != nil {
 			first, _ := strconv.Atoi(string(match[1]))
 			second, _ := strconv.Atoi(string(match[2]))
-			dayFirst, monthFirst = dayFirst || first > 12 && second <= 12, monthFirst || second > 12 && first <= 12
+			dayFirst = dayFirst || first > 12 && second <= 12
+			monthFirst = monthFirst || second > 12 && first <= 12
 		}
 	}
 	switch {

@@ -62,7 +62,8 @@ type repeatedRun struct {
 func newTimeOrder(r *Reader, c column) *timeOrder {
 	o := &timeOrder{syntax: r.blocks.syntax, column: r.layout.prepare(c), times: newTimeReader(r, c)}
 	o.calendar = o.times
-	o.calendar.zone, o.calendar.year = nil, 2000
+	o.calendar.zone = nil
+	o.calendar.year = 2000
 	o.years.set(0, o.times.year)
 	return o
 }
@@ -131,7 +132,8 @@ func (o *timeOrder) step(ms int64) {
 	if o.hasLast {
 		o.trend += cmp.Compare(ms, o.last)
 	}
-	o.last, o.hasLast = ms, true
+	o.last = ms
+	o.hasLast = true
 }
 
 func (o *timeOrder) setPass(line int, p pass) {
@@ -153,7 +155,8 @@ func (o *timeOrder) addRepeated(line int, ms, shift int64) {
 		case ms > run.last+jitterMs && len(run.forwards) < 2:
 			run.forwards = append(run.forwards, line)
 		}
-		run.last, run.lastLine = ms, line
+		run.last = ms
+		run.lastLine = line
 		run.rows++
 		return
 	}
@@ -227,7 +230,8 @@ func (o *timeOrder) endRun(next int64, hasNext bool) {
 		o.hasLast = false
 		return
 	}
-	o.last, o.hasLast = last, true
+	o.last = last
+	o.hasLast = true
 }
 
 func abs(n int64) int64 { return max(n, -n) }

@@ -67,7 +67,8 @@ func newTimeReader(r *Reader, c column) timeReader {
 
 func (r *timeReader) setYear(year int) {
 	if year != r.year {
-		r.year, r.lastText = year, r.lastText[:0]
+		r.year = year
+		r.lastText = r.lastText[:0]
 	}
 }
 
@@ -95,10 +96,12 @@ func (r *timeReader) parse(text []byte) (int64, error) {
 	if len(text) > 0 && string(text) == string(r.lastText) {
 		return r.lastMs, nil
 	}
-	r.repeatMs, r.lastText = 0, r.lastText[:0]
+	r.repeatMs = 0
+	r.lastText = r.lastText[:0]
 	ms, err := r.parseAnew(text)
 	if err == nil {
-		r.lastText, r.lastMs = append(r.lastText, text...), ms
+		r.lastText = append(r.lastText, text...)
+		r.lastMs = ms
 	}
 	return ms, err
 }
@@ -202,9 +205,12 @@ func (r *timeReader) inZone(wall int64, hasClock bool) (int64, error) {
 	if r.zone == nil || wall >= r.steadyFrom && wall < r.steadyTo {
 		return wall - r.steadyOffset, nil
 	}
-	before, after := r.offsetAt(wall-2*secondsPerDay), r.offsetAt(wall+2*secondsPerDay)
+	before := r.offsetAt(wall - 2*secondsPerDay)
+	after := r.offsetAt(wall + 2*secondsPerDay)
 	if before == after {
-		r.steadyFrom, r.steadyTo, r.steadyOffset = wall-secondsPerDay, wall+secondsPerDay, before
+		r.steadyFrom = wall - secondsPerDay
+		r.steadyTo = wall + secondsPerDay
+		r.steadyOffset = before
 		return wall - before, nil
 	}
 	switch shownBefore, shownAfter := r.offsetAt(wall-before) == before, r.offsetAt(wall-after) == after; {

@@ -80,7 +80,8 @@ func (l *layout) totalsName(fields [][]byte) totalsName {
 	}
 	amounts := 0
 	for _, field := range fields[label+1:] {
-		if field = trim(field); amount.Match(field) {
+		field = trim(field)
+		if amount.Match(field) {
 			amounts++
 		} else if !isMissing(field) {
 			return noTotalsName

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -34,6 +35,21 @@ func TestRowsThatAreNotData(t *testing.T) {
 				got.skipped.Totals.Rows != c.totals || got.doubts.Totals.Rows != c.doubted || got.skipped.Header != c.headers {
 				t.Errorf("%q, block size %d: got %q, skipped %+v, doubted %+v, error %v", c.text, size, got.GetItems(), got.skipped, got.doubts, got.err)
 			}
+		}
+	}
+}
+
+func TestTotalsFarDownAPipe(t *testing.T) {
+	row := strings.Repeat("x", 1000) + ",2\n"
+	for rows, want := range map[int]string{1000: "", longestRecording/len(row) + 1000: "only in its first 16 MiB"} {
+		text := "who,n\n" + strings.Repeat(row, rows) + fmt.Sprintf("Total,%d\n", 2*rows)
+		file, err := NewReader(t.Context(), "stdin", ReadySource{Text: strings.NewReader(text)}, CSV, mustPlan(t, statsSpec(), Options{Value: "n"}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := readRest(t, file)
+		if len(got.GetValues()) != rows || (got.err == nil) != (want == "") || !strings.Contains(withFlags(got.err), want) {
+			t.Errorf("%d rows: got %d, error %v", rows, len(got.GetValues()), got.err)
 		}
 	}
 }

@@ -48,7 +48,8 @@ func (r *Reader) readW3CLayout(text []byte) error {
 		l.setUnit("time-taken", fieldUnit{written: time.Millisecond})
 	}
 	syntax := &w3cSyntax{names: l.names, lines: r.plan.wrap(lineSyntax{})}
-	l.syntax, r.layout = syntax, l
+	l.syntax = syntax
+	r.layout = l
 	r.blocks.addWatcher(syntax)
 	return nil
 }
@@ -108,14 +109,16 @@ func (*w3cSyntax) undecided() int { return 0 }
 func (s *w3cSyntax) split(text []byte, r *record) (int, error) {
 	r.reset()
 	line, length := firstLine(text)
-	if line = trim(line); len(line) == 0 || line[0] == '#' {
+	line = trim(line)
+	if len(line) == 0 || line[0] == '#' {
 		return length, errNoRow
 	}
 	header := s.headers.at(r.line)
 	if header.width == 0 {
 		return length, errNoFields
 	}
-	if splitW3C(line, header.width, r); len(r.spans) != header.width {
+	splitW3C(line, header.width, r)
+	if len(r.spans) != header.width {
 		return length, fmt.Errorf("the row has %d fields, but #Fields has %d", len(r.spans), header.width)
 	}
 	r.startPicked(len(s.names), line)

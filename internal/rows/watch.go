@@ -37,7 +37,8 @@ func (r *blockReader) showWatchers() {
 		if w.seen < len(whole) {
 			text := whole[w.seen:]
 			w.watch(block{text, w.line})
-			w.seen, w.line = len(whole), w.line+countLines(text)
+			w.seen = len(whole)
+			w.line = w.line + countLines(text)
 		}
 		if r.atEnd() {
 			w.watch(block{line: w.line})
@@ -75,7 +76,8 @@ type timeline[T any] struct {
 func (t *timeline[T]) set(line int, value T) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	t.lines, t.values = append(t.lines, line), append(t.values, value)
+	t.lines = append(t.lines, line)
+	t.values = append(t.values, value)
 }
 
 // at returns the value at a line, which is zero above the first one set.

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// settle concludes from the first rows how the rest is written.
-func (r *Reader) settle() error {
+// inferFromFirstRows finds how the input writes its numbers and dates, and how wide its rows are.
+func (r *Reader) inferFromFirstRows() error {
 	l := r.layout
 	fields := make([][][]byte, len(l.columns))
 	samples, widths := make([]sample, l.most), map[int]int{}
@@ -16,7 +16,7 @@ func (r *Reader) settle() error {
 	for i, c := range l.columns {
 		columns[i] = l.prepare(c)
 	}
-	for row, err := range records(r.blocks.syntax, block{r.blocks.wholeRecords(), r.blocks.pending.line}) {
+	for row, err := range r.blocks.pendingRecords() {
 		if err != nil || row.filled() == 0 {
 			continue
 		}
@@ -87,8 +87,10 @@ func needsComma(field []byte) bool {
 func findDecimal(numbers [][]byte, commaLikely bool) Decimal {
 	var point, comma bool
 	for _, number := range numbers {
-		withPoint, withComma := DecimalPoint.reads(number), DecimalComma.reads(number)
-		point, comma = point || withPoint && !withComma, comma || withComma && !withPoint
+		withPoint := DecimalPoint.reads(number)
+		withComma := DecimalComma.reads(number)
+		point = point || withPoint && !withComma
+		comma = comma || withComma && !withPoint
 	}
 	switch {
 	case point && comma:
