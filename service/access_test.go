@@ -96,7 +96,7 @@ func documentedRoles(t *testing.T) map[string]string {
 func TestEveryMethodNeedsItsDocumentedRole(t *testing.T) {
 	t.Parallel()
 	roleOf, seen := documentedRoles(t), map[string]bool{}
-	for _, nats := range []*NATSConfig{nil, {URLs: natstest.Start(t).URLs, Unverified: true, PartitionCount: 1}} {
+	for _, nats := range []*NATSConfig{nil, {URLs: natstest.StartSingle(t).URLs, Unverified: true, PartitionCount: 1, Replicas: 1}} {
 		s, conn := openAndDial(t, Config{InMemory: true, TokenFile: tokenFile(t), NATS: nats})
 		for name, info := range s.server.GetServiceInfo() {
 			for _, method := range info.Methods {

@@ -30,7 +30,7 @@ func TestLargeBodyCountsOnceOnEitherBackend(t *testing.T) {
 	}
 	file := writeFeed(t, filepath.Join(t.TempDir(), "feeds.yaml"),
 		"a: {kind: stats, value: n, labels: [host, zone], set: {zone: eu}}", "b: {kind: stats, value: n}")
-	for _, nats := range []*NATSConfig{nil, {URLs: natstest.Start(t).URLs, PartitionCount: 2, Unverified: true}} {
+	for _, nats := range []*NATSConfig{nil, {URLs: natstest.StartSingle(t).URLs, PartitionCount: 2, Replicas: 1, Unverified: true}} {
 		_, conn := openAndDial(t, Config{InMemory: true, FeedFile: file, NATS: nats})
 		for try := range uint32(2) {
 			reply, err := summaryv1.NewFeedServiceClient(conn).Ingest(t.Context(), &summaryv1.IngestRequest{Feed: "web", Body: body})

@@ -71,7 +71,7 @@ func forEachBackend(t *testing.T, test func(t *testing.T, n *node, afterRestart 
 		test(t, n, func() *node { return n })
 	})
 	t.Run("JetStream", func(t *testing.T) {
-		nats := natstest.Start(t)
+		nats := natstest.StartSingle(t)
 		joinNATS(t, nats, 1)
 		test(t, joinNATS(t, nats, 0), func() *node { return joinNATS(t, nats) })
 	})

@@ -136,12 +136,12 @@ func testNATSAccess(t *testing.T, s site) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	nats := natstest.Start(t, func(options *natsserver.Options) {
+	nats := natstest.StartSingle(t, func(options *natsserver.Options) {
 		options.TLSConfig, options.TLSVerify, options.TLSTimeout = secure, true, 30
 		options.Username, options.Password = "node", secret
 	})
 	join := func(peerRole, partitions string) *servertest.Server {
-		return s.start(peerRole, "--nats-unverified", "--nats", strings.ReplaceAll(strings.Join(nats.URLs, ","), "//", "//node:"+secret+"@"),
+		return s.start(peerRole, "--nats-unverified", "--replicas", "1", "--nats", strings.Replace(nats.URLs[0], "//", "//node:"+secret+"@", 1),
 			"--nats-ca", s.files.CA, "--nats-cert", s.files.Cert, "--nats-key", s.files.Key, "--partition-count", "2", "--partitions", partitions)
 	}
 	// Whichever partition the producer falls in, one of two nodes must pass its rows on.

@@ -3,7 +3,6 @@ package natstest
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/url"
 	"slices"
@@ -66,42 +65,33 @@ func start(t testing.TB, size int, configure []func(*server.Options)) *Cluster {
 
 func newCluster(t testing.TB, size int, configure []func(*server.Options)) *Cluster {
 	c := &Cluster{t: t, servers: make([]*server.Server, size)}
-	ports := freePorts(t, 2*size)
-	var routes []*url.URL
-	for _, port := range ports[size:] {
-		routes = append(routes, &url.URL{Scheme: "nats", Host: fmt.Sprint("127.0.0.1:", port)})
+	var (
+		routePorts []int
+		routes     []*url.URL
+	)
+	for range size {
+		port := reservePort(t)
+		routePorts = append(routePorts, port)
+		routes = append(routes, &url.URL{Scheme: "nats", Host: loopback(port)})
 	}
 	for i := range size {
+		port := reservePort(t)
 		options := &server.Options{
-			ServerName: fmt.Sprint("nats-", i), Host: "127.0.0.1", Port: ports[i], NoLog: true, NoSigs: true,
+			ServerName: fmt.Sprint("nats-", i), Host: "127.0.0.1", Port: port, NoLog: true, NoSigs: true,
 			JetStream: true, StoreDir: t.TempDir(),
 		}
 		if size > 1 {
-			options.Routes, options.Cluster = routes, server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: ports[size+i]}
+			options.Routes = routes
+			options.Cluster = server.ClusterOpts{Name: "test", Host: "127.0.0.1", Port: routePorts[i]}
 		}
 		for _, change := range configure {
 			change(options)
 		}
-		c.options, c.URLs = append(c.options, options), append(c.URLs, fmt.Sprint("nats://127.0.0.1:", ports[i]))
+		c.options = append(c.options, options)
+		c.URLs = append(c.URLs, "nats://"+loopback(port))
 	}
 	t.Cleanup(c.StopAll)
 	return c
-}
-
-// freePorts picks below the range that the system gives out, so that no connection takes one while its server is stopped.
-func freePorts(t testing.TB, count int) (ports []int) {
-	const from, to = 10_000, 32_000
-	for tries := 0; len(ports) < count; tries++ {
-		port := from + rand.IntN(to-from)
-		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
-		if err == nil {
-			defer listener.Close()
-			ports = append(ports, port)
-		} else if tries > 100 {
-			t.Fatal(err)
-		}
-	}
-	return ports
 }
 
 // StartAll starts the servers that are not running, and waits for a leader that knows them all.
