@@ -91,7 +91,9 @@ func (p *partition) checkpointIfDue(messageBytes int) {
 // capture needs the turn.
 func (p *partition) capture() (*state.Image, progress) {
 	now := p.progress()
-	p.grown, p.marked, p.delay = 0, now.sequence, rand.Float64()/2
+	p.grown = 0
+	p.marked = now.sequence
+	p.delay = rand.Float64() / 2
 	return now.replica.checkpoint(), now
 }
 
@@ -145,7 +147,8 @@ func (p *partition) saveNow(ctx context.Context, onlyIfStale bool) (saved bool, 
 	}
 	p.turn.Lock()
 	image, now := p.capture()
-	stale, p.stale = p.stale, false
+	stale = p.stale
+	p.stale = false
 	p.turn.Unlock()
 	if err = p.save(ctx, image, now.sequence, now.sequence); err == nil {
 		return true, nil

@@ -103,7 +103,8 @@ func (p *partition) load(ctx context.Context, checkpoint *storev1.PartitionCheck
 	}
 	p.turn.Lock()
 	defer p.turn.Unlock()
-	p.grown, p.marked = 0, checkpoint.GetSequence()
+	p.grown = 0
+	p.marked = checkpoint.GetSequence()
 	p.lastBytes.Store(int64(checkpoint.GetBytes()))
 	p.change(func(now *progress) { now.replica, now.sequence, now.ticket = replica, checkpoint.GetSequence(), 0 })
 	p.abandonWaiting()

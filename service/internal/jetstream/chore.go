@@ -40,7 +40,8 @@ func (c *chore) work(n *Node, job func(context.Context)) {
 	defer c.lock.Unlock()
 	var began time.Time
 	for again := true; again; again = c.woken && n.ctx.Err() == nil {
-		began, c.woken = time.Now(), false
+		began = time.Now()
+		c.woken = false
 		c.lock.Unlock()
 		job(n.ctx)
 		c.lock.Lock()

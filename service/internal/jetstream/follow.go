@@ -43,12 +43,14 @@ func (p *partition) follow() {
 		err := p.findPlace(ctx)
 		if err == nil {
 			err = p.consume(ctx, func() {
-				reported, reason = "", ""
+				reported = ""
+				reason = ""
 				p.change(func(now *progress) { now.lost = nil })
 			})
 		}
 		if fault.ReasonOf(err) != reason {
-			reason, since = fault.ReasonOf(err), time.Now()
+			reason = fault.ReasonOf(err)
+			since = time.Now()
 		}
 		wait = retryAfter
 		if doubt, final := doubtedFor[reason]; final {

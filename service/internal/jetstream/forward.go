@@ -10,7 +10,6 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
-	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 	"github.com/summaryd/summaryd/service/internal/cluster"
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
@@ -73,11 +72,8 @@ func (n *Node) blame(caller context.Context, reader string, partition uint32, er
 		reader, partition, s.Message())
 }
 
-func (n *Node) forward(ctx context.Context, partition uint32, record *storev1.PartitionRecord) (*peerv1.AppendResponse, error) {
-	return n.request(ctx, &peerv1.AppendRequest{Partition: partition, Record: record})
-}
-
-func (n *Node) request(ctx context.Context, request *peerv1.AppendRequest) (*peerv1.AppendResponse, error) {
+// forward gives a record to a reader of its partition.
+func (n *Node) forward(ctx context.Context, request *peerv1.AppendRequest) (*peerv1.AppendResponse, error) {
 	request.Incarnation = n.settings.GetIncarnation()
 	if err := n.checkPayload(proto.Size(request.GetRecord()) + stampBytes); err != nil {
 		return nil, err

@@ -22,7 +22,7 @@ type parcel struct {
 	indexes []int
 }
 
-// send settles at least the first update of a group, and returns those that it has left for later.
+// send finishes at least the first update of a group, and returns those that it has left for later.
 func (n *Node) send(ctx context.Context, group []*pending) (unsent []*pending) {
 	s, created, err := n.target(ctx, group[0].Update)
 	var updates []*storev1.PartitionUpdate
@@ -33,7 +33,7 @@ func (n *Node) send(ctx context.Context, group []*pending) (unsent []*pending) {
 		}
 	}
 	if len(updates) == 0 {
-		group[0].settle(nil, err)
+		group[0].finish(nil, err)
 		return group[1:]
 	}
 	parcels := n.pack(s, group, updates)
@@ -46,17 +46,19 @@ func (n *Node) send(ctx context.Context, group []*pending) (unsent []*pending) {
 		for i, index := range answer.indexes {
 			if receipts := answer.response.GetReceipts(); i < len(receipts) {
 				receipts[i].Created = created && index == 0
-				group[index].settle(receipts[i], nil)
+				group[index].finish(receipts[i], nil)
 			} else {
-				group[index].settle(nil, cmp.Or(answer.err, refusalError(answer.response.GetRefusal())))
+				group[index].finish(nil, cmp.Or(answer.err, refusalError(answer.response.GetRefusal())))
 			}
 		}
 	}
 	return group[len(updates):]
 }
 
-func (p *pending) settle(receipt *summaryv1.UpdateResponse, err error) {
-	p.done, p.receipt, p.err = true, receipt, err
+func (p *pending) finish(receipt *summaryv1.UpdateResponse, err error) {
+	p.done = true
+	p.receipt = receipt
+	p.err = err
 	p.Batch = nil
 }
 
@@ -104,7 +106,7 @@ func (n *Node) deliver(ctx context.Context, parcels []parcel, dryRun bool) []ans
 		a.parcel = p
 		asking.Go(func() {
 			a.err = fault.Catch(func() (err error) {
-				a.response, err = n.request(ctx, &peerv1.AppendRequest{Partition: p.partition, Record: p.record, DryRun: dryRun})
+				a.response, err = n.forward(ctx, &peerv1.AppendRequest{Partition: p.partition, Record: p.record, DryRun: dryRun})
 				return err
 			})
 		})
@@ -149,7 +151,8 @@ func (n *Node) target(ctx context.Context, update state.Update) (s summary, crea
 		return s, false, err
 	}
 	s, err = n.edit(ctx, update.Name, func(s *summary) (bool, error) {
-		if created = s.createIfMissing(spec); created {
+		created = s.createIfMissing(spec)
+		if created {
 			return true, n.check(update, spec)
 		}
 		return false, nil

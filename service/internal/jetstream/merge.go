@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
 	storev1 "github.com/summaryd/summaryd/gen/summary/store/v1"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/service/internal/fault"
@@ -46,7 +47,8 @@ func (n *Node) Merge(ctx context.Context, merge state.Merge) (response *summaryv
 			err = n.dropEmpty(ctx, s, plan)
 		}
 		marked = marked || len(plan.Marks) > 0
-		response, objects = state.MergeResponse(plan, created), append(objects, objectsOf(s.SharedSummary)...)
+		response = state.MergeResponse(plan, created)
+		objects = append(objects, objectsOf(s.SharedSummary)...)
 		return s.note(plan.Noted) || created || len(plan.Rewrites)+len(plan.Marks) > 0, err
 	})
 	if marked {
@@ -110,7 +112,8 @@ func (n *Node) heldParts(ctx context.Context, s summary, parts []model.Part, mar
 		if err != nil {
 			return nil, err
 		}
-		part.First, part.Receipts = model.FirstOf(merged.GetContribution()), model.ReceiptsOf(merged.GetContribution().GetReceipts())
+		part.First = model.FirstOf(merged.GetContribution())
+		part.Receipts = model.ReceiptsOf(merged.GetContribution().GetReceipts())
 		parts = append(parts, part)
 	}
 	return parts, nil
@@ -148,7 +151,7 @@ func (n *Node) carryOut(ctx context.Context, s *summary, plan model.MergePlan) e
 func (n *Node) sendMark(ctx context.Context, s summary, partition uint32, mark *model.Mark) error {
 	record := s.record()
 	record.Marks = []*storev1.Mark{mark.Proto()}
-	response, err := n.forward(ctx, partition, record)
+	response, err := n.forward(ctx, &peerv1.AppendRequest{Partition: partition, Record: record})
 	return cmp.Or(err, refusalError(response.GetRefusal()))
 }
 
@@ -208,7 +211,8 @@ func (s *summary) search(origin model.Origin) (int, bool) {
 func (n *Node) Forget(ctx context.Context, name string, origins ...model.Origin) error {
 	var objects []string
 	_, err := n.edit(ctx, name, func(s *summary) (bool, error) {
-		if objects = nil; s.spec == nil {
+		objects = nil
+		if s.spec == nil {
 			return false, state.NotFound(name)
 		}
 		own := n.ownOrigins(*s)

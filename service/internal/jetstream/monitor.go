@@ -54,7 +54,8 @@ type report struct {
 func newMonitors(server Server) (m monitors, err error) {
 	m.client = &http.Client{Transport: &http.Transport{TLSClientConfig: server.TLS.Clone()}, Timeout: callLimit}
 	for i, address := range server.Monitors {
-		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+		address = strings.TrimSpace(address)
+		if !strings.Contains(address, "://") {
 			address = "http://" + address
 		}
 		parsed, err := url.Parse(address)

@@ -102,9 +102,11 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 		account.disconnect()
 		return nil, fmt.Errorf("join the cluster on JetStream: %w", err)
 	}
-	n.merged.held, n.roster.failedAt = map[string]*mergedObject{}, map[string]time.Time{}
+	n.merged.held = map[string]*mergedObject{}
+	n.roster.failedAt = map[string]time.Time{}
 	n.merges = state.New(state.Config{MaxCells: int(account.settings.GetMaxCells()), MaxMemory: config.MaxMemory})
-	n.small, n.large = semaphore.NewWeighted(maxLaneBytes), semaphore.NewWeighted(maxLaneBytes)
+	n.small = semaphore.NewWeighted(maxLaneBytes)
+	n.large = semaphore.NewWeighted(maxLaneBytes)
 	n.ctx, n.stop = context.WithCancel(context.Background())
 	count := int(account.settings.GetPartitions())
 	numbers := config.Partitions
@@ -118,7 +120,8 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 		}
 		n.partitions[uint32(number)] = newPartition(n, uint32(number))
 	}
-	config.Peers.Source, config.Peers.Directory = n, n
+	config.Peers.Source = n
+	config.Peers.Directory = n
 	if n.peers, err = cluster.New(config.Peers); err != nil {
 		n.Close()
 		return nil, err

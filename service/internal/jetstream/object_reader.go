@@ -75,7 +75,8 @@ func (r *objectReader) fetch() error {
 		return explain(err)
 	}
 	r.chunks++
-	r.last, r.unread = chunk.Sequence, chunk.Data
+	r.last = chunk.Sequence
+	r.unread = chunk.Data
 	r.digest.Write(chunk.Data)
 	return nil
 }

@@ -133,7 +133,8 @@ func (p *partition) append(ctx context.Context, record *storev1.PartitionRecord)
 	}
 	now := p.node.now()
 	record.Ticket = rand.Uint64()
-	record.NowUnixMs, record.DoubtedMs = now.NowMs, now.DoubtedMs()
+	record.NowUnixMs = now.NowMs
+	record.DoubtedMs = now.DoubtedMs()
 	encoded, err := proto.Marshal(record)
 	if err != nil {
 		return nil, err
@@ -254,7 +255,8 @@ func refusalMessage(err error) *peerv1.Refusal {
 	}
 	refused := &peerv1.Refusal{Reason: string(fault.Internal), Message: err.Error()}
 	if known, ok := errors.AsType[*fault.Error](err); ok {
-		refused.Reason, refused.Metadata = string(known.Reason), known.Metadata
+		refused.Reason = string(known.Reason)
+		refused.Metadata = known.Metadata
 	}
 	return refused
 }

@@ -41,7 +41,8 @@ type consumer struct {
 
 // open makes the consumer. Close must follow, whatever the outcome.
 func (c *consumer) open(ctx context.Context, from uint64) (err error) {
-	c.name, c.inbox = rand.Text(), c.node.bulk.NewInbox()
+	c.name = rand.Text()
+	c.inbox = c.node.bulk.NewInbox()
 	if c.replies, err = c.node.bulk.SubscribeSync(c.inbox + ".*"); err != nil {
 		return explain(err)
 	}
@@ -73,7 +74,8 @@ func (c *consumer) pull(ctx context.Context, messages uint64, bytes int64, take 
 		return explain(err)
 	}
 	known := c.pending
-	for c.pending = 0; messages > 0 && bytes > 0; {
+	c.pending = 0
+	for messages > 0 && bytes > 0 {
 		got, err := c.next(ctx, wait+time.Second)
 		if errors.Is(err, nats.ErrNoResponders) && c.pulls < earlyPulls && c.node.pause(retryAfter/earlyPulls) {
 			c.pending = known

@@ -41,8 +41,11 @@ func (n *Node) Shares(ctx context.Context, name string, failed cluster.Failed) (
 		}
 	}
 	for reader, share := range shares {
-		share.Summary, share.Spec, share.Former = s.GetId(), s.GetSpec(), s.GetFormer()
-		share.Partitions, share.Incarnation = assigned[reader], n.settings.GetIncarnation()
+		share.Summary = s.GetId()
+		share.Spec = s.GetSpec()
+		share.Former = s.GetFormer()
+		share.Partitions = assigned[reader]
+		share.Incarnation = n.settings.GetIncarnation()
 	}
 	return shares, unread, nil
 }
@@ -91,7 +94,8 @@ func (n *Node) Hold(ctx context.Context, pin *peerv1.Pin, filterOf func(*model.S
 	}
 	reading.Wait()
 	for _, partition := range partitions {
-		held.Parts, held.Marks = append(held.Parts, partition.Parts...), held.Marks.With(partition.Marks)
+		held.Parts = append(held.Parts, partition.Parts...)
+		held.Marks = held.Marks.With(partition.Marks)
 	}
 	if err = cmp.Or(err, cluster.PartitionErrors(share.GetPartitions(), errs)); err != nil {
 		return held, err

@@ -61,7 +61,8 @@ func (r *room) measure(reports []report, spent int64) {
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	if len(limits) > 0 {
-		r.serverLimit, r.allowed = slices.Min(limits), spent+slices.Min(free)
+		r.serverLimit = slices.Min(limits)
+		r.allowed = spent + slices.Min(free)
 	}
 }
 

@@ -21,7 +21,8 @@ func (n *Node) runShort(cause error) {
 	r.lock.Lock()
 	defer r.lock.Unlock()
 	if r.short == nil {
-		r.short, r.shortSince = cause, time.Now()
+		r.short = cause
+		r.shortSince = time.Now()
 		r.making.wake()
 	}
 }

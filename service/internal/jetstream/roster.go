@@ -65,7 +65,9 @@ func (n *Node) stayOnRoster(key string, entry []byte, tried func()) {
 		if err != nil && !failing && n.ctx.Err() == nil {
 			n.config.Logger.Warn("the node cannot enter itself on the roster just now", "error", err)
 		}
-		if wait, failing = rosterKeptFor/6, err != nil; failing {
+		wait = rosterKeptFor / 6
+		failing = err != nil
+		if failing {
 			wait = retryAfter
 		}
 	}
@@ -88,8 +90,9 @@ func (n *Node) others(ctx context.Context, maxAge time.Duration) (map[string][]u
 	}
 	r.lock.Lock()
 	defer r.lock.Unlock()
+	r.readAt = time.Now()
 	// An old copy will do while the roster has no leader: a node refuses a partition that it does not read.
-	if r.readAt = time.Now(); err == nil {
+	if err == nil {
 		r.readers = fresh
 	}
 	return r.readers, nil
@@ -148,7 +151,8 @@ func (n *Node) assign(ctx context.Context, wanted []uint32, failed cluster.Faile
 		rand.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 		names = append([]string{cluster.ThisNode}, names...)
 		slices.SortStableFunc(names, func(a, b string) int { return shunned[a].Compare(shunned[b]) })
-		shares, unread = map[string][]uint32{}, nil
+		shares = map[string][]uint32{}
+		unread = nil
 		for _, number := range wanted {
 			reader := slices.IndexFunc(names, func(name string) bool {
 				reads := slices.Contains(readers[name], number) || (name == cluster.ThisNode && n.partitions[number] != nil)

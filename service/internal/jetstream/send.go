@@ -98,7 +98,8 @@ func (s *sender) nextGroup() []*pending {
 	first, count, limit := s.waiting[0], 1, min(maxGroupBytes, s.node.conn.MaxPayload()/2)
 	for bytes := first.bytes(); count < len(s.waiting); count++ {
 		next := s.waiting[count]
-		if bytes += next.bytes(); bytes > limit || !next.goesWith(first) {
+		bytes += next.bytes()
+		if bytes > limit || !next.goesWith(first) {
 			break
 		}
 	}

@@ -71,7 +71,9 @@ func (s *summary) createIfMissing(spec *model.Spec) (created bool) {
 	if s.spec != nil {
 		return false
 	}
-	s.Id, s.Spec, s.spec = (s.GetId()>>32+1)<<32|uint64(rand.Uint32()), spec.Proto(), spec
+	s.Id = (s.GetId()>>32+1)<<32 | uint64(rand.Uint32())
+	s.Spec = spec.Proto()
+	s.spec = spec
 	return true
 }
 
@@ -80,17 +82,13 @@ func (s summary) outdates(id uint64) bool {
 	return s.GetDeletedUnixMs() != 0 && (s.GetId() > id || (s.GetId() == id && s.spec == nil))
 }
 
-func (n *Node) findOrCreate(ctx context.Context, name string, spec *model.Spec) (s summary, created bool, err error) {
-	s, err = n.edit(ctx, name, func(s *summary) (bool, error) {
+// Create makes an empty summary, unless there is one of that name and spec already.
+func (n *Node) Create(ctx context.Context, name string, spec *model.Spec) (*summaryv1.Summary, bool, error) {
+	var created bool
+	s, err := n.edit(ctx, name, func(s *summary) (bool, error) {
 		created = s.createIfMissing(spec)
 		return created, nil
 	})
-	return s, created, err
-}
-
-// Create makes an empty summary, unless there is one of that name and spec already.
-func (n *Node) Create(ctx context.Context, name string, spec *model.Spec) (*summaryv1.Summary, bool, error) {
-	s, created, err := n.findOrCreate(ctx, name, spec)
 	if err != nil {
 		return nil, false, err
 	}
@@ -151,11 +149,13 @@ func (n *Node) Alter(ctx context.Context, request *summaryv1.AlterSummaryRequest
 		if err != nil {
 			return false, err
 		}
-		held.Spec, held.Dropped = s.spec, s.dropped()
+		held.Spec = s.spec
+		held.Dropped = s.dropped()
 		if alteration, err = state.PlanAlter(request, held, n.now().TrustedMs); err != nil || alteration.Spec == nil {
 			return false, err
 		}
-		s.Spec, s.Former = alteration.Spec.Proto(), alteration.Spec.Former()
+		s.Spec = alteration.Spec.Proto()
+		s.Former = alteration.Spec.Former()
 		if alteration.Seals {
 			err = state.CheckSeal(len(held.Parts) + int(n.PartitionCount()) - 1)
 		}

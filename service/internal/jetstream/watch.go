@@ -44,7 +44,8 @@ func (n *Node) probe(ctx context.Context) error {
 	c := &n.condition
 	c.lock.Lock()
 	defer c.lock.Unlock()
-	c.natsTime, c.readAt = stream.CachedInfo().TimeStamp, time.Now()
+	c.natsTime = stream.CachedInfo().TimeStamp
+	c.readAt = time.Now()
 	return nil
 }
 
