@@ -95,7 +95,7 @@ func FuzzJSONArray(f *testing.F) {
 }
 
 func FuzzLogfmt(f *testing.F) {
-	f.Add("a=1 b=\"x \\\"y\"\na=\"open\nb a=2")
+	f.Add("a=1 b=\"x \\\"y\"\na=\"open\nb a=2 c=/?d=\\")
 	f.Fuzz(func(t *testing.T, text string) {
 		checkAnyBlockSize(t, "f", "a=1 b=2\n"+text, mustPlan(t, hybridSpec("b"), Options{Format: Logfmt, Item: "a", SkipBad: true}))
 		line, err := logfmt.MarshalKeyvals("a", "first", "b", text, "a", text+".", "c", text)
@@ -119,7 +119,11 @@ func FuzzW3C(f *testing.F) {
 // A row keeps all its words, in order, whichever way it is split.
 func FuzzColumns(f *testing.F) {
 	f.Add("town      n  more text\n------\nSan José  5\nBonn     12  a b c\n")
+	f.Add("A title\n\nn who\n1 a b\n2 total\n")
 	f.Fuzz(func(t *testing.T, text string) {
+		// Finding the header under titles must survive any text.
+		readText(t, "f", text, mustPlan(t, statsSpec(), Options{Format: Columns, Value: "n"}), 4096)
+
 		file, err := openText(t, "f", text, mustPlan(t, statsSpec(), Options{Format: Columns, NoHeader: len(text)%2 == 0, SkipBad: true}), 4096)
 		if err != nil || file.layout == nil {
 			return

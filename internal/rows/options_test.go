@@ -17,7 +17,7 @@ func TestOptionsThatCannotWork(t *testing.T) {
 			t.Errorf("%q: got %v, want %s", pairs, err, want)
 		}
 	}
-	for pattern, want := range map[string]string{`(\d+)`: "no named group", `(?P<a>x)(?=y)`: "`(?=`"} {
+	for pattern, want := range map[string]string{`(\d+)`: "no named group", `(?P<a>x)(?=y)`: "at character 9 of the expression: invalid or unsupported Perl syntax: `(?=`"} {
 		if _, err := parsePattern(pattern); !strings.Contains(withFlags(err), want) {
 			t.Errorf("%s: got %v, want %s", pattern, err, want)
 		}

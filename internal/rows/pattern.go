@@ -2,8 +2,12 @@ package rows
 
 import (
 	"errors"
+	"fmt"
 	"regexp"
+	resyntax "regexp/syntax"
 	"slices"
+	"strings"
+	"unicode/utf8"
 )
 
 var errNoMatch = optionErrorf("the line does not match {pattern}")
@@ -14,6 +18,20 @@ func parsePattern(text string) (*regexp.Regexp, error) {
 		return nil, errors.New("it has no named group; write each field as (?P<NAME>...)")
 	}
 	return pattern, err
+}
+
+func compilePattern(text string) (*regexp.Regexp, error) {
+	pattern, err := regexp.Compile(text)
+	wrong, ok := errors.AsType[*resyntax.Error](err)
+	if !ok {
+		return pattern, err
+	}
+	// The error has the wrong part but not its place, which is in doubt if that part comes twice.
+	place := ""
+	if before, after, _ := strings.Cut(text, wrong.Expr); !strings.Contains(after, wrong.Expr) {
+		place = fmt.Sprintf("at character %d of the expression: ", 1+utf8.RuneCountInString(before))
+	}
+	return nil, fmt.Errorf("%s%s: `%s`; the syntax is RE2's", place, wrong.Code, wrong.Expr)
 }
 
 func groupNames(pattern *regexp.Regexp) (names []string) {

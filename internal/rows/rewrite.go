@@ -50,14 +50,6 @@ func hasGroup(pattern *regexp.Regexp, name string) bool {
 	return err == nil && number <= pattern.NumSubexp() || pattern.SubexpIndex(name) >= 0
 }
 
-func compilePattern(text string) (*regexp.Regexp, error) {
-	pattern, err := regexp.Compile(text)
-	if err != nil {
-		return nil, fmt.Errorf("%w; the syntax is RE2's", err)
-	}
-	return pattern, nil
-}
-
 // apply is ReplaceAll with limits on its work and on the result, which a long template could make huge.
 func (r *Rewrite) apply(field []byte) ([]byte, error) {
 	// The search for each match may read all the rest of the field.
