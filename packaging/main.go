@@ -21,8 +21,11 @@ import (
 
 const allPlatforms = "linux/amd64,linux/arm64,darwin/amd64,darwin/arm64,windows/amd64,windows/arm64"
 
-// alongside is what goes into each archive beside the commands and the docs.
-var alongside = []string{"README.md", "CHANGELOG.md", "CONTRIBUTING.md", "examples/requests.csv", "packaging/summaryd.service"}
+// alongside matches what goes into each archive beside the commands.
+var alongside = []string{
+	"README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/*.md", "docs/images/*",
+	"examples/README.md", "examples/*.csv", "examples/feeds/*", "examples/grafana/*", "packaging/summaryd.service",
+}
 
 func main() {
 	out := flag.String("o", "dist", "write the archives and SHA256SUMS to `DIR`")
@@ -80,12 +83,18 @@ func gather(folder, system, architecture string) error {
 	if err := build.Run(); err != nil {
 		return err
 	}
-	for _, path := range alongside {
-		if err := copyFile(path, filepath.Join(folder, path)); err != nil {
-			return err
+	for _, pattern := range alongside {
+		paths, _ := filepath.Glob(pattern)
+		if len(paths) == 0 {
+			return fmt.Errorf("no file matches %s; run this from the top of the repository", pattern)
+		}
+		for _, path := range paths {
+			if err := copyFile(path, filepath.Join(folder, path)); err != nil {
+				return err
+			}
 		}
 	}
-	return os.CopyFS(filepath.Join(folder, "docs"), os.DirFS("docs"))
+	return nil
 }
 
 func copyFile(from, to string) error {
