@@ -1,11 +1,17 @@
 package cli
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
+	"github.com/summaryd/summaryd/internal/rows"
 )
 
 // argumentNames returns the arguments in a command's usage line, which end at its first flag. A last
@@ -34,4 +40,22 @@ func (a *app) open(path string) (io.ReadCloser, error) {
 		return io.NopCloser(a.stdin), nil
 	}
 	return os.Open(path)
+}
+
+// readBatches reads the file that an argument names, and sends nothing.
+func (a *app) readBatches(ctx context.Context, path string, plan *rows.Plan, take func(*rows.Batch)) error {
+	opened, err := a.open(path)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+	}
+	defer opened.Close()
+	if path == "-" {
+		path = "stdin"
+	}
+	file, err := input.Open(ctx, path, opened, plan)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Batches(ctx, take)
 }

@@ -2,16 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/compare"
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -74,26 +71,12 @@ func (a *app) readStream(ctx context.Context, path string, flags *inputFlags) (*
 	if err != nil {
 		return nil, err
 	}
-	name, text := "stdin", a.stdin
-	if path != "-" {
-		opened, err := os.Open(path)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
-		}
-		defer opened.Close()
-		name, text = path, opened
-	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	file, err := input.Open(ctx, name, text, plan)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
 	stream := &compare.Stream{Name: inputTitle([]string{path})}
 	var result load.Result
 	var refused error
-	err = file.Batches(ctx, func(batch *rows.Batch) {
+	err = a.readBatches(ctx, path, plan, func(batch *rows.Batch) {
 		result.Skipped.Add(batch.Skipped)
 		result.Doubts.Add(batch.Doubts)
 		if refused == nil {
@@ -109,7 +92,7 @@ func (a *app) readStream(ctx context.Context, path string, flags *inputFlags) (*
 		return nil, err
 	}
 	if len(stream.Items) == 0 {
-		return nil, fmt.Errorf("%s has no items to count", name)
+		return nil, fmt.Errorf("%s has no items to count", stream.Name)
 	}
 	return stream, nil
 }

@@ -22,7 +22,7 @@ another spec it is an error.
 	flags := addSpecFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		name, kind := args[0], args[1]
-		spec, err := flags.build(kind)
+		spec, err := buildSpec(flags, kind)
 		if err != nil {
 			return err
 		}

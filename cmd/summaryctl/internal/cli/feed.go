@@ -27,21 +27,13 @@ counted, so a second run adds only what is new. With no INPUT, or -, rows come f
 		Example: `  summaryctl feed feeds.yaml web access.log.1 access.log
   summaryctl feed feeds.yaml web access.log --dry-run`,
 	}
-	job, flags := load.Job{Remember: true}, command.Flags()
-	dryRun := flags.Bool("dry-run", false, "show the first rows that each summary would get, and send nothing")
-	flags.StringVar(&job.Producer, "producer", "", "remember the files under `ID`, not by host and keys, and hold back an unfinished line")
-	flags.BoolVar(&job.Again, "again", false, "count each file from its start, even if it is counted already")
-	flags.BoolVar(&job.Resume, "resume", false, "where it is in doubt, take a file that starts with counted rows for the same file")
-	final := flags.Bool("final", false, "with --producer, count a last line that has no line end")
+	dryRun := command.Flags().Bool("dry-run", false, "show the first rows that each summary would get, and send nothing")
+	rerun := addRerunFlags(command.Flags())
 	command.RunE = func(command *cobra.Command, args []string) error {
-		switch {
-		case flags.Changed("producer") && job.Producer == "":
-			return usagef("--producer is empty; give it a name")
-		case job.Again && job.Resume:
-			return usagef("give --again or --resume, not both")
-		case *final && job.Producer == "":
-			return usagef("--final needs --producer; without it the last line always counts")
+		if err := rerun.check(); err != nil {
+			return err
 		}
+		job := load.Job{Remember: true, Producer: rerun.producer, Again: rerun.again, Resume: rerun.resume}
 		f, err := findFeed(args[0], args[1])
 		if err != nil {
 			return err
@@ -50,7 +42,7 @@ counted, so a second run adds only what is new. With no INPUT, or -, rows come f
 			return err
 		}
 		for _, s := range f.Summaries {
-			s.Plan.HoldBack = job.Producer != "" && !*final
+			s.Plan.HoldBack = rerun.holdsBack()
 		}
 		if *dryRun {
 			return a.previewFeed(command.Context(), f, job.Paths)

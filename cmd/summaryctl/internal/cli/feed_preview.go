@@ -8,7 +8,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/summaryd/summaryd/cmd/summaryctl/internal/input"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/load"
 	"github.com/summaryd/summaryd/cmd/summaryctl/internal/render"
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -53,20 +52,6 @@ func (a *app) previewFeed(ctx context.Context, f *feed.Feed, paths []string) err
 		all = append(all, p.rows...)
 	}
 	return errors.Join(addErr, a.printFields(map[string]any{"rows": all}, render.FedRows(all)))
-}
-
-func (a *app) readBatches(ctx context.Context, path string, plan *rows.Plan, take func(*rows.Batch)) error {
-	opened, err := a.open(path)
-	if err != nil {
-		return err
-	}
-	defer opened.Close()
-	file, err := input.Open(ctx, path, opened, plan)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return file.Batches(ctx, take)
 }
 
 func (p *preview) add(summary string, part *rows.Batch) error {

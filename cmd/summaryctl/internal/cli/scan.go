@@ -35,7 +35,7 @@ its episodes.
 	rows, specFlags := addInputFlags(command), addSpecFlags(command)
 	ask, plot := a.addQuestionFlags(command, question.Query|question.Series|question.Windows|question.Cells|question.Groups), addPlotFlag(command, "the answer")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		spec, err := specFlags.build(args[0])
+		spec, err := buildSpec(specFlags, args[0])
 		if err != nil {
 			return err
 		}

@@ -20,22 +20,16 @@ var kindsHelp = func() string {
 	return help
 }()
 
-// specFlags are the flags that say what a summary keeps.
-type specFlags struct {
-	spec *specflag.Flags
-	all  *pflag.FlagSet
-}
-
 // addSpecFlags gives a command the SPEC flags.
-func addSpecFlags(command *cobra.Command) *specFlags {
+func addSpecFlags(command *cobra.Command) *specflag.Flags {
 	spec := specflag.New()
 	command.Flags().SortFlags = false
 	command.Flags().AddFlagSet(spec.All)
-	return &specFlags{spec, spec.All}
+	return spec
 }
 
-func (f *specFlags) build(kind string) (*summaryv1.Spec, error) {
-	spec, err := f.spec.Build(kind)
+func buildSpec(flags *specflag.Flags, kind string) (*summaryv1.Spec, error) {
+	spec, err := flags.Build(kind)
 	if err != nil {
 		return nil, usageError{err}
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,18 +18,17 @@ import (
 	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/internal/question"
 	"github.com/summaryd/summaryd/internal/rows"
+	"github.com/summaryd/summaryd/internal/specflag"
 )
 
 // updateFlags are the flags of update.
 type updateFlags struct {
-	rows           *inputFlags
-	spec           *specFlags
-	ask            *questionFlags
-	kind, producer string
-	final, show    bool
-	scatter        bool
-	again, resume  bool
-	countRows      bool
+	*rerunFlags
+	rows                     *inputFlags
+	spec                     *specflag.Flags
+	ask                      *questionFlags
+	kind                     string
+	show, scatter, countRows bool
 }
 
 func newUpdateCommand(a *app) *cobra.Command {
@@ -51,18 +51,15 @@ With --again, --from and --to load only the rows of a range, such as one that wa
   seq 100 | summaryctl update sizes --kind stats`,
 	}
 	f, flags := &updateFlags{rows: addInputFlags(command)}, command.Flags()
-	flags.StringVar(&f.producer, "producer", "", "remember the files under `ID`, not by host and flags; follow a pipe too, and hold back an unfinished line")
-	flags.BoolVar(&f.again, "again", false, "count each file from its start, even if it is counted already; with --from and --to, only that range")
-	flags.BoolVar(&f.resume, "resume", false, "where it is in doubt, take a file that starts with counted rows for the same file")
+	f.rerunFlags = addRerunFlags(flags)
 	flags.BoolVar(&f.countRows, "count-rows", false, "count rows with no --value into a summary that has values")
-	flags.BoolVar(&f.final, "final", false, "with --producer, count a last line that has no line end")
 	flags.BoolVar(&f.scatter, "scatter", false, "deal the rows evenly over the server and its peers")
 	flags.StringVar(&f.kind, "kind", "", "create the summary as `KIND` if it is missing; if not, its spec must match")
 	f.spec = addSpecFlags(command)
 	flags.BoolVar(&f.show, "show", false, "print the answer after the update, as query does")
 	f.ask = a.addQuestionFlags(command, question.Query|question.Selection)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		if err := f.check(flags.Changed("producer"), a.dataDir != ""); err != nil {
+		if err := cmp.Or(f.rerunFlags.check(), f.check(a.dataDir != "")); err != nil {
 			return err
 		}
 		return a.update(command.Context(), args[0], args[1:], f)
@@ -70,8 +67,8 @@ With --again, --from and --to load only the rows of a range, such as one that wa
 	return command
 }
 
-func (f *updateFlags) check(hasProducer, hasDataDir bool) error {
-	specFlags := givenFlags(f.spec.all)
+func (f *updateFlags) check(hasDataDir bool) error {
+	specFlags := givenFlags(f.spec.All)
 	queryFlags := slices.DeleteFunc(givenFlags(f.ask.all), func(name string) bool { return name == "from" || name == "to" })
 	switch {
 	case f.scatter && f.producer != "":
@@ -86,15 +83,8 @@ func (f *updateFlags) check(hasProducer, hasDataDir bool) error {
 		return usagef("--%s is part of a query, so it needs --show", queryFlags[0])
 	case !f.show && !f.again && f.hasRange():
 		return usagef("--from and --to need --again to load a range anew, or --show to ask about it")
-	// An unset shell variable must not make a second run count everything again.
-	case hasProducer && f.producer == "":
-		return usagef("--producer is empty; give it a name")
-	case f.again && f.resume:
-		return usagef("give --again or --resume, not both")
-	case f.final && !hasProducer:
-		return usagef("--final needs --producer; without it the last line always counts")
 	}
-	f.rows.options.HoldBack = hasProducer && !f.final
+	f.rows.options.HoldBack = f.holdsBack()
 	if err := f.rows.parse(); err != nil {
 		return err
 	}
@@ -176,7 +166,7 @@ func (a *app) update(ctx context.Context, name string, files []string, f *update
 func (a *app) prepareUpdate(ctx context.Context, job *load.Job, f *updateFlags) (err error) {
 	connect := a.connectExisting
 	if f.kind != "" {
-		if job.Create, err = f.spec.build(f.kind); err != nil {
+		if job.Create, err = buildSpec(f.spec, f.kind); err != nil {
 			return err
 		}
 		if job.Plan, err = f.rows.plan(job.Create); err != nil {
