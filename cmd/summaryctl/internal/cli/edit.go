@@ -32,6 +32,8 @@ type edit[Reply editReply] struct {
 	// everyNode is --cluster. mayDrop allows the loss of rows.
 	everyNode, mayDrop, dryRun bool
 
+	// vet, if set, may refuse the edit before any node is changed.
+	vet   func(ctx context.Context, server *connection) error
 	call  func(ctx context.Context, client *connection, dryRun bool) (Reply, error)
 	table func([]render.AtNode[Reply]) *render.Table
 }
@@ -43,6 +45,11 @@ func (e edit[Reply]) run(ctx context.Context) error {
 	server, err := e.connectExisting()
 	if err != nil {
 		return err
+	}
+	if e.vet != nil {
+		if err := e.vet(ctx, server); err != nil {
+			return err
+		}
 	}
 	if !e.everyNode {
 		return e.runAtServer(ctx, server)

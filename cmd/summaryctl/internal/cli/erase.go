@@ -33,6 +33,11 @@ rows that arrive later count as usual. 'summaryctl compact' clears their bytes f
 		if given := flags.all.Changed; !given("where") && !given("match") && !given("from") && !given("to") {
 			return usagef("say what to erase, with --where, --match, --from or --to; delete removes a whole summary")
 		}
+		e.vet = func(ctx context.Context, server *connection) error {
+			q.Selection.Cluster = e.everyNode
+			misses, _ := question.Misses(ctx, server, args[0], q.Selection, false) // The erase reports what is wrong with it.
+			return a.reportMisses(misses, q.Selection)
+		}
 		e.call = func(ctx context.Context, client *connection, dryRun bool) (*summaryv1.EraseCellsResponse, error) {
 			s := q.Selection
 			return client.EraseCells(ctx, &summaryv1.EraseCellsRequest{

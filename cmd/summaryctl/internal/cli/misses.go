@@ -18,6 +18,10 @@ func (a *app) checkFilters(ctx context.Context, client summaryv1.SummaryServiceC
 		// The check reads more than the question did, so its failure says nothing against the answer.
 		a.notef("Warning: could not check whether the filters match anything: %s", status.Convert(err).Message())
 	}
+	return a.reportMisses(misses, selection)
+}
+
+func (a *app) reportMisses(misses []question.Miss, selection *summaryv1.Selection) error {
 	where := ""
 	if selection.From != nil || selection.To != nil || selection.Last != nil || selection.FromBin != nil || selection.ToBin != nil {
 		where = " in the range"
