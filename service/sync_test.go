@@ -61,13 +61,13 @@ func (n *node) upstream() *summaryv1.Upstream {
 
 func (n *node) addRow(name string) { n.update(name, "batch{values:1 "+hostOfRow+"}") }
 
-func (n *node) addHosts(name string, hosts int) {
+func (n *node) addHosts(hosts int) {
 	batch := &summaryv1.Batch{Labels: []*summaryv1.LabelColumn{{Name: "host"}}}
 	for i := range hosts {
 		batch.Values = append(batch.Values, float64(i*i)/7)
 		batch.Labels[0].Values = append(batch.Labels[0].Values, fmt.Sprint(i))
 	}
-	must(n.t, errorOf(n.Update(n.t.Context(), &summaryv1.UpdateRequest{Name: name, Batch: batch})))
+	must(n.t, errorOf(n.Update(n.t.Context(), &summaryv1.UpdateRequest{Name: "s", Batch: batch})))
 }
 
 func TestAnUpstreamKeepsTheCoarsestLevelOfWhatItIsSent(t *testing.T) {
@@ -119,7 +119,7 @@ func TestOnlyChangedCellsTravel(t *testing.T) {
 			relay := startEdge(t, service.Config{InMemory: name == "untimed"}, centre)
 			edge := startEdge(t, service.Config{}, relay)
 			edge.create("s", spec)
-			edge.addHosts("s", hosts)
+			edge.addHosts(hosts)
 			for i := range 40 {
 				edge.update("s", fmt.Sprintf(`producer:"p" file:"%d" cursor:"%x" batch{values:1 %s}`, i, sha512.Sum512([]byte{byte(i)}), hostOfRow))
 			}
@@ -150,7 +150,7 @@ func TestOnlyChangedCellsTravel(t *testing.T) {
 func TestAMergeFromPeersMovesOnlyChangedCells(t *testing.T) {
 	nodes := startCluster(t, 2)
 	nodes[1].create("s", `stats{} labels:"host"`)
-	nodes[1].addHosts("s", 2000)
+	nodes[1].addHosts(2000)
 	first := nodes[0].mergePeers("s").GetBytesReceived()
 	nodes[1].addRow("s")
 	if second := nodes[0].mergePeers("s").GetBytesReceived(); second > first/50 {
@@ -168,7 +168,7 @@ func TestExpiredCellsAreHeldUntilTheyAreSent(t *testing.T) {
 		edge.sync()
 		edge.links[centre].open(0)
 		for range 5 {
-			edge.addHosts("s", 10)
+			edge.addHosts(10)
 			pass(time.Hour + time.Minute)
 			edge.trySync()
 		}
@@ -317,7 +317,7 @@ func TestAnUpstreamMayBeOnJetStream(t *testing.T) {
 	edge := startEdge(t, service.Config{}, centre)
 	edge.create("s", keepsAnHour)
 	edge.update("s", `producer:"p" batch{values:1 `+hostOfRow+`}`)
-	edge.addHosts("s", 500)
+	edge.addHosts(500)
 	first := edge.sync()
 	backup := edge.backup()
 	edge.update("s", `producer:"p" offset:1 batch{values:1 `+hostOfRow+`}`)

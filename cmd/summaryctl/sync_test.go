@@ -28,11 +28,11 @@ type fleet struct {
 	rows int
 }
 
-func (f *fleet) grow(rows int) {
+func (f *fleet) grow() {
 	file, err := os.OpenFile(f.path, os.O_APPEND|os.O_WRONLY, 0)
 	mustDo(f.t, err)
 	defer file.Close()
-	for range rows {
+	for range 100 {
 		f.rows++
 		host := fmt.Sprint("host-", f.rows%5)
 		f.sums[host] += float64(f.rows)
@@ -103,7 +103,7 @@ func testSync(t *testing.T, summaryd servertest.Binary) {
 	f := &fleet{t: t, centre: summaryd.Start(t), path: filepath.Join(t.TempDir(), "rows.csv"), sums: map[string]float64{}}
 	f.edge = summaryd.Start(t, "--upstream", f.centre.Addr, "--sync-every", "5ms", "--node-name", "edge-7", "--http", "127.0.0.1:0")
 	mustDo(t, os.WriteFile(f.path, []byte("n,host\n"), 0o600))
-	f.grow(100)
+	f.grow()
 	f.load()
 	f.await("a round", func() bool {
 		return run(t, f.edge, &summaryv1.ListUpstreamsResponse{}, "sync").GetUpstreams()[0].GetSummariesBehind() == 0
@@ -114,7 +114,7 @@ func testSync(t *testing.T, summaryd servertest.Binary) {
 	}
 
 	for i := range *syncKills {
-		f.grow(100)
+		f.grow()
 		f.load()
 		time.Sleep(time.Duration(i%7) * time.Millisecond) // The kill comes before, during or after a push.
 		[]*servertest.Server{f.edge, f.centre}[i%2].Restart()
@@ -149,7 +149,7 @@ func testSync(t *testing.T, summaryd servertest.Binary) {
 
 	backup := filepath.Join(t.TempDir(), "backup")
 	words(t, f.edge, "backup -o %s", backup)
-	f.grow(100)
+	f.grow()
 	f.load()
 	f.edge.Stop()
 	f.wantTruth("a SIGTERM")
@@ -157,7 +157,7 @@ func testSync(t *testing.T, summaryd servertest.Binary) {
 	mustDo(t, os.RemoveAll(f.edge.DataDir))
 	words(t, f.edge, "restore %s --data %s", backup, f.edge.DataDir)
 	f.edge.Restart()
-	f.grow(100)
+	f.grow()
 	f.load()
 	f.syncAndWantTruth("a restore")
 
@@ -166,7 +166,7 @@ func testSync(t *testing.T, summaryd servertest.Binary) {
 	delete(f.sums, "host-1")
 	delete(f.sums, "host-2")
 	f.syncAndWantTruth("two erases")
-	f.grow(100)
+	f.grow()
 	f.load()
 	f.syncAndWantTruth("more rows of what was erased")
 	delete(f.sums, "old")

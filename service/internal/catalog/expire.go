@@ -84,7 +84,8 @@ func (c *Catalog) planShortening(s *summary, writer *blocks.Writer, cut cutter) 
 		for _, origin := range data.Contributions() {
 			runs = append(runs, shortened{Contribution: origin, before: c.runOf(s.Name, data.Spec, origin.History, origin.Stored())})
 			// The places of this node's producers outlast their rows.
-			if origin != data.OwnContribution() && (c.HasDisk || origin.Load().Cells == 0) && !(c.Homes.Has(origin.Home()) && origin.HasPlaces()) {
+			keepsPlaces := c.Homes.Has(origin.Home()) && origin.HasPlaces()
+			if origin != data.OwnContribution() && (c.HasDisk || origin.Load().Cells == 0) && !keepsPlaces {
 				bare[origin] = true
 			}
 		}
