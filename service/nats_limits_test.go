@@ -49,8 +49,9 @@ func TestADeleteAtOneNodeFreesAFullStoreForAll(t *testing.T) {
 
 func TestWritesResumeOnNATSOnceMemoryIsFreed(t *testing.T) {
 	t.Parallel()
+	const rows = 10_000
 	config := natsConfig(natstest.StartSingle(t), nil)
-	config.MaxMemory = 1 << 20
+	config.MaxMemory = 64 << 10
 	n := startWith(t, config)
 	for _, way := range []struct {
 		name, retain string
@@ -69,9 +70,11 @@ func TestWritesResumeOnNATSOnceMemoryIsFreed(t *testing.T) {
 	} {
 		n.create(way.name, "exact{} bucket{seconds:1} "+way.retain)
 		var err error
+		// One batch fills the memory. It is sent again if its rows have expired before the next call.
 		for err == nil {
-			times := slices.Repeat([]int64{time.Now().Add(-way.age).UnixMilli()}, 40_000)
-			_, err = n.Update(t.Context(), &summaryv1.UpdateRequest{Name: way.name, Batch: &summaryv1.Batch{Values: counting(0, len(times)), TimesUnixMs: times}})
+			times := slices.Repeat([]int64{time.Now().Add(-way.age).UnixMilli()}, rows)
+			must(t, errorOf(n.Update(t.Context(), &summaryv1.UpdateRequest{Name: way.name, Batch: &summaryv1.Batch{Values: counting(0, rows), TimesUnixMs: times}})))
+			_, err = n.tryUpdate(way.name, "batch{values:1}")
 		}
 		wantFault(t, err, fault.LimitExceeded, "memory budget")
 		way.free(way.name)
