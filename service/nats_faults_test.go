@@ -10,6 +10,7 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/natstest"
+	"github.com/summaryd/summaryd/internal/servertest"
 	"github.com/summaryd/summaryd/service"
 	"github.com/summaryd/summaryd/service/internal/fault"
 )
@@ -59,7 +60,7 @@ func TestAReaderNoticesThatItsStreamWasRewritten(t *testing.T) {
 
 func TestANodeOfAnotherClusterIsNoReader(t *testing.T) {
 	t.Parallel()
-	ours, theirs, address := natstest.StartSingle(t), natstest.StartSingle(t), natstest.ReserveAddr(t)
+	ours, theirs, address := natstest.StartSingle(t), natstest.StartSingle(t), servertest.ReserveAddr(t)
 	asked, gone := joinNATS(t, ours, 0), joinNATSAt(t, ours, address, []int{1})
 	asked.spread(0, 10)
 	gone.stop()

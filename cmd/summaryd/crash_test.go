@@ -215,7 +215,6 @@ func killUnderLoad(t *testing.T, server *servertest.Server, streamedSpec, called
 		senders.Wait()
 		check(t, conn.Close())
 		merged.sent = streamed.sent
-		server.Addr = "127.0.0.1:0" // Something else may have taken the port.
 		server.Restart()
 	}
 }

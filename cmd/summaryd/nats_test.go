@@ -60,7 +60,7 @@ type natsNode struct {
 }
 
 func startOnNATS(t *testing.T, summaryd servertest.Binary, nats *natstest.Cluster, args ...string) natsNode {
-	args = append(args, "--listen", natstest.ReserveAddr(t), "--nats-unverified", "--nats", strings.Join(nats.URLs, ","), "--replicas", fmt.Sprint(len(nats.URLs)))
+	args = append(args, "--nats-unverified", "--nats", strings.Join(nats.URLs, ","), "--replicas", fmt.Sprint(len(nats.URLs)))
 	server := summaryd.Start(t, args...)
 	conn, err := grpc.NewClient(server.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithConnectParams(grpc.ConnectParams{
 		Backoff: backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1, MaxDelay: time.Second}, MinConnectTimeout: natsPatience,

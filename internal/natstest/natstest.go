@@ -12,6 +12,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/summaryd/summaryd/internal/servertest"
 )
 
 const patience = time.Minute
@@ -70,12 +72,12 @@ func newCluster(t testing.TB, size int, configure []func(*server.Options)) *Clus
 		routes     []*url.URL
 	)
 	for range size {
-		port := reservePort(t)
+		port := servertest.ReservePort(t)
 		routePorts = append(routePorts, port)
-		routes = append(routes, &url.URL{Scheme: "nats", Host: loopback(port)})
+		routes = append(routes, &url.URL{Scheme: "nats", Host: servertest.Loopback(port)})
 	}
 	for i := range size {
-		port := reservePort(t)
+		port := servertest.ReservePort(t)
 		options := &server.Options{
 			ServerName: fmt.Sprint("nats-", i), Host: "127.0.0.1", Port: port, NoLog: true, NoSigs: true,
 			JetStream: true, StoreDir: t.TempDir(),
@@ -88,7 +90,7 @@ func newCluster(t testing.TB, size int, configure []func(*server.Options)) *Clus
 			change(options)
 		}
 		c.options = append(c.options, options)
-		c.URLs = append(c.URLs, "nats://"+loopback(port))
+		c.URLs = append(c.URLs, "nats://"+servertest.Loopback(port))
 	}
 	t.Cleanup(c.StopAll)
 	return c

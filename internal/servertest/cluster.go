@@ -1,7 +1,6 @@
 package servertest
 
 import (
-	"net"
 	"slices"
 	"testing"
 )
@@ -12,12 +11,7 @@ func FreeAddrs(t testing.TB, n int) []string {
 	t.Helper()
 	addrs := make([]string, n)
 	for i := range addrs {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer listener.Close()
-		addrs[i] = listener.Addr().String()
+		addrs[i] = ReserveAddr(t)
 	}
 	return addrs
 }

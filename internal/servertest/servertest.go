@@ -59,7 +59,7 @@ type Server struct {
 // serves. Any args follow those flags. The end of the test kills it, and on failure shows its log.
 func (b Binary) Start(t testing.TB, args ...string) *Server {
 	t.Helper()
-	s := &Server{Addr: "127.0.0.1:0", DataDir: filepath.Join(t.TempDir(), "data"), t: t, binary: b, args: args}
+	s := &Server{Addr: ReserveAddr(t), DataDir: filepath.Join(t.TempDir(), "data"), t: t, binary: b, args: args}
 	t.Cleanup(func() {
 		s.Kill()
 		if t.Failed() {

@@ -20,6 +20,7 @@ import (
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/delivery"
 	"github.com/summaryd/summaryd/internal/rows"
+	"github.com/summaryd/summaryd/internal/servertest"
 	"github.com/summaryd/summaryd/service"
 )
 
@@ -33,7 +34,7 @@ type server struct {
 }
 
 func startServer(t *testing.T) *server {
-	s := &server{t: t, dir: t.TempDir(), addr: "127.0.0.1:0"}
+	s := &server{t: t, dir: t.TempDir(), addr: servertest.ReserveAddr(t)}
 	s.start()
 	t.Cleanup(s.stop)
 	return s

@@ -1,4 +1,4 @@
-package natstest
+package servertest
 
 import (
 	"fmt"
@@ -11,16 +11,18 @@ import (
 const firstPort, lastPort = 10_000, 32_000
 
 // ReserveAddr returns a loopback address that no other test gets until this one ends, even while nothing listens there.
-func ReserveAddr(t testing.TB) string { return loopback(reservePort(t)) }
+func ReserveAddr(t testing.TB) string { return Loopback(ReservePort(t)) }
 
-func loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+// Loopback returns the address of a port.
+func Loopback(port int) string { return fmt.Sprint("127.0.0.1:", port) }
 
-func reservePort(t testing.TB) int {
+// ReservePort is ReserveAddr for a server that takes a port.
+func ReservePort(t testing.TB) int {
 	t.Helper()
 	var err error
 	for range 100 {
 		port := firstPort + rand.IntN(lastPort-firstPort)
-		if err = reserve(t, loopback(port)); err == nil {
+		if err = reserve(t, Loopback(port)); err == nil {
 			return port
 		}
 	}
