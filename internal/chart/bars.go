@@ -121,7 +121,7 @@ func (c *Chart) addTopLists(a answer) {
 		c.legend = append(c.legend, key{upright, alarm, "no unlisted item is above this"})
 	}
 	if cut {
-		c.notef("Showing the first %d items of a list.", limit)
+		c.Notef("Showing the first %d items of a list.", limit)
 	}
 	c.addBars(panels...)
 }

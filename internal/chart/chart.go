@@ -64,10 +64,7 @@ type panel interface {
 
 // Write draws the chart. Equal charts give equal bytes.
 func (c *Chart) Write(w io.Writer, format Format) error {
-	t := typesetter{raster: format == PNG, pageWidth: wideWidth}
-	if format == NarrowSVG {
-		t.pageWidth = narrowWidth
-	}
+	t := typesetterFor(format)
 	height := c.height(t)
 	if format == PNG {
 		canvas := vgimg.NewWith(vgimg.UseWH(t.pageWidth, height), vgimg.UseDPI(pngDPI))
@@ -78,6 +75,21 @@ func (c *Chart) Write(w io.Writer, format Format) error {
 	canvas := vgsvg.New(t.pageWidth, height)
 	c.draw(pen{draw.New(canvas), t})
 	return writeInline(w, canvas, c.title+": "+c.subtitle)
+}
+
+func typesetterFor(format Format) typesetter {
+	if format == NarrowSVG {
+		return typesetter{pageWidth: narrowWidth}
+	}
+	return typesetter{raster: format == PNG, pageWidth: wideWidth}
+}
+
+// gutter is the widest that any panel wants.
+func (c *Chart) gutter(t typesetter) (widest vg.Length) {
+	for _, panel := range c.panels {
+		widest = max(widest, panel.gutter(t))
+	}
+	return widest
 }
 
 // headHeight has room for the title, and is where the subtitle starts.
@@ -104,10 +116,7 @@ func (c *Chart) draw(p pen) {
 		p.legendRow(row, top-leading/2)
 		top -= leading
 	}
-	var gutter vg.Length
-	for _, panel := range c.panels {
-		gutter = max(gutter, panel.gutter(p.typesetter))
-	}
+	gutter := c.gutter(p.typesetter)
 	for _, panel := range c.panels {
 		panel.draw(p, rectangle(margin, top-panel.height(), p.pageWidth-margin, top), gutter)
 		top -= panel.height()
@@ -118,7 +127,8 @@ func (c *Chart) draw(p pen) {
 	}
 }
 
-func (c *Chart) notef(format string, args ...any) {
+// Notef adds a remark at the foot.
+func (c *Chart) Notef(format string, args ...any) {
 	c.notes = append(c.notes, fmt.Sprintf(format, args...))
 }
 
@@ -128,7 +138,7 @@ func (c *Chart) finish(unreachable []string) *Chart {
 		c.legend, c.panels = nil, []panel{emptyPanel{}}
 	}
 	if len(unreachable) > 0 {
-		c.notef("The answer is partial. Unreachable: %s.", strings.Join(unreachable, ", "))
+		c.Notef("The answer is partial. Unreachable: %s.", strings.Join(unreachable, ", "))
 	}
 	return c
 }

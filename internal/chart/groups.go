@@ -69,6 +69,6 @@ func largest[T any](all []T, n int, size func(T) float64) []T {
 // noteCut says so if only some of the groups are shown.
 func (c *Chart) noteCut(shown, all int, which string) {
 	if shown < all {
-		c.notef("Showing %d of %s groups: those with %s.", shown, printable.Count(all), which)
+		c.Notef("Showing %d of %s groups: those with %s.", shown, printable.Count(all), which)
 	}
 }

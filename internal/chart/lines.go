@@ -26,6 +26,8 @@ type line struct {
 	points []point
 	// dotted puts a dot on each point that has no other mark.
 	dotted bool
+	// faint is for a line that another is compared with. It is dashed, and has no marks.
+	faint bool
 }
 
 // linePanel is lines over two axes.
@@ -133,6 +135,9 @@ func (l line) draw(p pen, f frame) {
 	if len(l.points) > 400 {
 		style.Width = 1
 	}
+	if l.faint {
+		style = draw.LineStyle{Color: tint(l.colour, 0.65), Width: 1.1, Dashes: []vg.Length{4, 3}}
+	}
 	var path vg.Path
 	for i, pt := range l.points {
 		if l.has(i) && l.has(i-1) {
@@ -145,6 +150,10 @@ func (l line) draw(p pen, f frame) {
 	for i, pt := range l.points {
 		switch {
 		case !l.has(i):
+		case l.faint:
+			if !l.has(i-1) && !l.has(i+1) {
+				dot(p, style.Color, f.at(pt.x, pt.y))
+			}
 		case pt.mark != nil:
 			pt.mark(p, l.colour, f.at(pt.x, pt.y))
 		case l.dotted || !l.has(i-1) && !l.has(i+1):

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"gonum.org/v1/plot/vg"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -41,11 +40,11 @@ type SeriesSource func(*summaryv1.QuerySeriesRequest) (*summaryv1.QuerySeriesRes
 func Outliers(request *summaryv1.QueryOutliersRequest, reply *summaryv1.QueryOutliersResponse, source SeriesSource, zone *time.Location) (*Chart, error) {
 	c := &Chart{title: request.GetName(), subtitle: ruleText(reply.GetRule())}
 	if reply.GetStart() == nil {
-		c.notef("No window was judged: %s.", reply.GetNotJudged())
+		c.Notef("No window was judged: %s.", reply.GetNotJudged())
 		return c.finish(reply.GetUnreachable()), nil
 	}
 	all := episodeGroups(reply.GetEpisodes())
-	groups := largest(all, maxPanels, func(g episodeGroup) float64 { return departure(g.furthest(1)[0]) })
+	groups := largest(all, maxPanels, func(g episodeGroup) float64 { return Departure(g.furthest(1)[0]) })
 	c.noteCut(len(groups), len(all), "the windows furthest from their baselines")
 	c.legend = []key{{dash, palette[0], printable.Enum(reply.GetRule().GetMeasure()) + " in each window"}}
 	if len(groups) == 0 {
@@ -56,10 +55,10 @@ func Outliers(request *summaryv1.QueryOutliersRequest, reply *summaryv1.QueryOut
 	from, to, window := millis(reply.GetStart()), millis(reply.GetEnd()), reply.GetRule().GetWindow().AsDuration()
 	windowsPerPoint := math.Ceil((to - from) / float64(window.Milliseconds()) / maxWindows)
 	if windowsPerPoint > 1 {
-		c.notef("Each point of a line is the average of %s windows.", numberText(windowsPerPoint))
+		c.Notef("Each point of a line is the average of %s windows.", numberText(windowsPerPoint))
 	}
 	if reply.GetRule().GetSlide().AsDuration() != window {
-		c.notef("The line has only windows that lie end to end, so a window between two may lie further out.")
+		c.Notef("The line has only windows that lie end to end, so a window between two may lie further out.")
 	}
 	var panels []*linePanel
 	var partial bool
@@ -106,10 +105,10 @@ func episodeGroups(episodes []*summaryv1.Episode) (groups []episodeGroup) {
 	return groups
 }
 
-// departure is the factor by which an episode differs from its baseline, up or down.
-func departure(e *summaryv1.Episode) float64 { return max(e.GetRatio(), 1/max(e.GetRatio(), 0)) }
+// Departure is the factor by which an episode differs from its baseline, up or down.
+func Departure(e *summaryv1.Episode) float64 { return max(e.GetRatio(), 1/max(e.GetRatio(), 0)) }
 
-func (g episodeGroup) furthest(n int) []*summaryv1.Episode { return largest(g.episodes, n, departure) }
+func (g episodeGroup) furthest(n int) []*summaryv1.Episode { return largest(g.episodes, n, Departure) }
 
 func (g episodeGroup) seriesRequest(request *summaryv1.QueryOutliersRequest, reply *summaryv1.QueryOutliersResponse, interval time.Duration) *summaryv1.QuerySeriesRequest {
 	asked := request.GetSelection()
@@ -158,7 +157,7 @@ func (g episodeGroup) panel(measure line) *linePanel {
 	}
 	panel.y, panel.over = values.linear(4), func(p pen, f frame) {
 		for _, e := range marked {
-			left, right := stretch(f, e, 7)
+			left, right := SpanOf(e).ends(f, 7)
 			value, baseline := f.at(0, e.GetValue()).Y, f.at(0, e.GetBaseline()).Y
 			p.box(ink, rectangle(left, baseline-0.75, right, baseline+0.75))
 			p.box(alarm, rectangle(left, value-1, right, value+1))
@@ -168,25 +167,10 @@ func (g episodeGroup) panel(measure line) *linePanel {
 	return panel
 }
 
-// shade draws episodes that would touch as one, which bounds the size of the picture.
 func (g episodeGroup) shade(p pen, f frame) {
-	var boxes []vg.Rectangle
-	for _, e := range g.episodes {
-		left, right := stretch(f, e, 3)
-		if n := len(boxes); n > 0 && left <= boxes[n-1].Max.X {
-			boxes[n-1].Max.X = right
-		} else {
-			boxes = append(boxes, rectangle(left, f.Min.Y, right, f.Max.Y))
-		}
+	spans := make([]Span, len(g.episodes))
+	for i, e := range g.episodes {
+		spans[i] = SpanOf(e)
 	}
-	for _, box := range boxes {
-		p.box(shade, box)
-	}
-}
-
-// stretch returns the ends of an episode, far enough apart to be seen.
-func stretch(f frame, e *summaryv1.Episode, least vg.Length) (left, right vg.Length) {
-	left, right = f.at(millis(e.GetStart()), 0).X, f.at(millis(e.GetEnd()), 0).X
-	extra := max(0, least-(right-left)) / 2
-	return left - extra, right + extra
+	p.shadeSpans(f, shade, spans)
 }

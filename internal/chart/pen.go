@@ -99,6 +99,11 @@ func dash(p pen, colour color.Color, at vg.Point) {
 	p.box(colour, rectangle(at.X-6, at.Y-1, at.X+6, at.Y+1))
 }
 
+func dashes(p pen, colour color.Color, at vg.Point) {
+	p.hairline(colour, at.X-6, at.Y, at.X-1.5, at.Y)
+	p.hairline(colour, at.X+1.5, at.Y, at.X+6, at.Y)
+}
+
 func whisker(p pen, colour color.Color, at vg.Point) { p.span(colour, at.X-6, at.X+6, at.Y) }
 
 // span draws a level line with a tick at each end.

@@ -16,6 +16,8 @@ type scale struct {
 	warp    func(float64) float64
 	ticks   []tick
 	caption string
+	// timed means that the numbers are Unix milliseconds.
+	timed bool
 }
 
 type tick struct {

@@ -18,6 +18,11 @@ var partialKey = key{ring, muted, "partial: rows may be missing"}
 // Series draws a panel for each metric, and one for its derivative if the request asked for that,
 // with a line for each group. Times are written in the zone.
 func Series(title string, request *summaryv1.QuerySeriesRequest, reply *summaryv1.QuerySeriesResponse, zone *time.Location) *Chart {
+	return SeriesOver(Backdrop{}, title, request, reply, zone)
+}
+
+// SeriesOver is Series, drawn over a backdrop.
+func SeriesOver(backdrop Backdrop, title string, request *summaryv1.QuerySeriesRequest, reply *summaryv1.QuerySeriesResponse, zone *time.Location) *Chart {
 	c, all := &Chart{title: title}, reply.GetSeries()
 	if len(all) == 0 || len(all[0].GetPoints()) == 0 {
 		return c.finish(reply.GetUnreachable())
@@ -30,13 +35,16 @@ func Series(title string, request *summaryv1.QuerySeriesRequest, reply *summaryv
 	})
 	c.noteCut(len(groups), len(all)/metrics, "the highest peaks of "+all[0].GetMetric())
 	if metrics > maxMetrics {
-		c.notef("Showing the first %d of %d metrics.", maxMetrics, metrics)
+		c.Notef("Showing the first %d of %d metrics.", maxMetrics, metrics)
 	}
 	var panels []*linePanel
 	add := func(heading string, metric int, read reading) {
-		panel := &linePanel{heading: heading, x: seriesScale(all[0].GetPoints(), zone)}
+		panel := &linePanel{heading: heading, x: seriesScale(all[0].GetPoints(), zone), under: backdrop.shadeGaps}
 		for i, group := range groups {
 			panel.lines = append(panel.lines, newLine(palette[i], seriesPoints(group[metric], read)))
+		}
+		for i, group := range groups {
+			panel.lines = append(panel.lines, backdrop.earlierLine(palette[i], group[metric], read))
 		}
 		values := heights(panel.lines)
 		if !values.any {
@@ -50,7 +58,7 @@ func Series(title string, request *summaryv1.QuerySeriesRequest, reply *summaryv
 			add(derivativeText(series.GetMetric(), request), metric, derivativeOf)
 		}
 	}
-	c.legend = seriesLegend(groups)
+	c.legend = append(seriesLegend(groups), backdrop.legend()...)
 	c.stack(panels)
 	return c.finish(reply.GetUnreachable())
 }

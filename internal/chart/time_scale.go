@@ -63,7 +63,7 @@ func millis(t *timestamppb.Timestamp) float64 { return float64(t.AsTime().UnixMi
 // timeScale returns a scale of Unix milliseconds, with ticks at round times of the zone. They are
 // no closer than finest, so that a series of days gets no ticks at noon.
 func timeScale(from, to, finest float64, zone *time.Location) scale {
-	s := scale{from: from, to: to, caption: "time (" + zone.String() + ")"}
+	s := scale{from: from, to: to, timed: true, caption: "time (" + zone.String() + ")"}
 	// The allowance is for a day of 25 hours.
 	unit, n, step := timeStep(max((to-from)/maxTimeSteps, min(finest*0.9, (to-from)/2)))
 	previous := ""

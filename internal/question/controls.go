@@ -1,7 +1,6 @@
 package question
 
 import (
-	"fmt"
 	"time"
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
@@ -16,9 +15,9 @@ type Group int
 const (
 	Show Group = iota
 	GroupBy
-	Peers
 	Only
 	Range
+	Peers
 )
 
 // Control is an option's field in a form. With neither Label nor EachLabel, it does not suit the
@@ -65,7 +64,7 @@ func ifLabelled(c Control) func(*summaryv1.Spec) Control {
 }
 
 func sortControl(spec *summaryv1.Spec) Control {
-	return ifLabelled(Control{Group: GroupBy, Label: "Sort by", Placeholder: "labels", Suggestions: Metrics(spec)})(spec)
+	return ifLabelled(Control{Group: GroupBy, Label: "Sort by", Placeholder: Metrics(spec)[0], Suggestions: Metrics(spec)})(spec)
 }
 
 func versusControl(spec *summaryv1.Spec) Control {
@@ -104,8 +103,15 @@ func intervalControl(spec *summaryv1.Spec) Control {
 	return c
 }
 
-func ratioControl(spec *summaryv1.Spec) Control {
-	return Control{Label: "Ratio", Placeholder: fmt.Sprint(spec.GetOutlier().GetRatio())}
+// ruleControl is a field of an outlier rule. Left blank, it takes the stored rule's value.
+func ruleControl(label string, suggestions ...string) func(*summaryv1.Spec) Control {
+	return func(spec *summaryv1.Spec) Control {
+		c := Control{Label: label, Placeholder: "auto", Suggestions: suggestions}
+		if spec.GetOutlier() != nil {
+			c.Placeholder = "stored"
+		}
+		return c
+	}
 }
 
 func matchControl(spec *summaryv1.Spec) Control {

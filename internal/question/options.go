@@ -17,6 +17,9 @@ const (
 var (
 	calendarUnits = []string{"hour", "day", "week", "month", "quarter", "year"}
 	metricWords   = []string{"count", "sum", "min", "max", "mean", "last", "median", "p90", "p99", "p99.9", "distinct", "rate"}
+	measures      = []string{"count", "sum", "mean"}
+	baselines     = []string{"overall", "previous", "ago:1d", "ago:7d", "trailing:1h", "trailing:24h"}
+	directions    = []string{"up", "down", "both"}
 )
 
 // table has every option. Whether options fit a summary, and each other, is for the service to say.
@@ -24,7 +27,7 @@ var table = []Option{
 	{
 		Name: "quantiles", Of: Query, Form: List, set: parsed(notation.Quantile, addQuantile),
 		Usage:   "report the quantiles in `LIST`, each from 0 to 1 or such as p99 (default 0.5,0.9,0.99)",
-		Control: forKinds(kinds.AnswersQuantiles, Control{Label: "Quantiles", Placeholder: "e.g. 0.5, 0.99", Long: true}),
+		Control: forKinds(kinds.AnswersQuantiles, Control{Label: "Quantiles", Placeholder: "e.g. p50, p99", Long: true}),
 	},
 	{
 		Name: "quantiles", Of: Median, Form: List, set: parsed(notation.Quantile, addQuantile),
@@ -136,7 +139,7 @@ var table = []Option{
 	},
 
 	{
-		Name: "window", Of: Rule, Control: onlyInURL,
+		Name: "window", Of: Rule, Control: ruleControl("Window"),
 		Usage: "the length `D` of a window, such as 1h",
 		set:   parsed(duration, func(q *Question, d *durationpb.Duration) { q.Outliers.Rule.Window = d }),
 	},
@@ -146,22 +149,21 @@ var table = []Option{
 		set:   parsed(duration, func(q *Question, d *durationpb.Duration) { q.Outliers.Rule.Slide = d }),
 	},
 	{
-		Name: "measure", Of: Rule, Control: onlyInURL, Words: []string{"count", "sum", "mean"},
+		Name: "measure", Of: Rule, Control: ruleControl("Measure", measures...), Words: measures,
 		Usage: "the `NAME` of what is judged: count, sum or mean (default: mean if there are values, else count)",
 		set:   parsed(notation.Enum[summaryv1.Measure], func(q *Question, m summaryv1.Measure) { q.Outliers.Rule.Measure = m }),
 	},
 	{
-		Name: "baseline", Of: Rule, Control: onlyInURL, set: parsed(baseline, setBaseline),
-		Words: []string{"overall", "previous", "ago:1d", "ago:7d", "trailing:1h", "trailing:24h"},
+		Name: "baseline", Of: Rule, Control: ruleControl("Baseline", baselines...), Words: baselines, set: parsed(baseline, setBaseline),
 		Usage: "the baseline's `NAME`: " + baselineChoices + " (default overall)",
 	},
 	{
-		Name: "ratio", Of: Rule, Control: ratioControl,
+		Name: "ratio", Of: Rule, Control: ruleControl("Ratio"),
 		Usage: "the measure must differ by more than the factor `X` (default 3)",
 		set:   parsed(number, func(q *Question, x float64) { q.Outliers.Rule.Ratio = &x }),
 	},
 	{
-		Name: "direction", Of: Rule, Control: onlyInURL, Words: []string{"up", "down", "both"},
+		Name: "direction", Of: Rule, Control: ruleControl("Direction", directions...), Words: directions,
 		Usage: "the direction's `NAME`: up, down or both (default up)",
 		set:   parsed(notation.Enum[summaryv1.Direction], func(q *Question, d summaryv1.Direction) { q.Outliers.Rule.Direction = d }),
 	},

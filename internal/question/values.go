@@ -112,6 +112,9 @@ func setPer(q *Question, unit *summaryv1.Interval) {
 }
 
 func setZone(q *Question, name string) error {
+	if strings.EqualFold(name, "UTC") {
+		name = "UTC"
+	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {
 		return fmt.Errorf("%.220q is not a known zone; give a name such as Europe/Berlin, or UTC", name)

@@ -19,6 +19,7 @@ import (
 	"google.golang.org/grpc/connectivity"
 
 	peerv1 "github.com/summaryd/summaryd/gen/summary/peer/v1"
+	"github.com/summaryd/summaryd/internal/transport"
 	"github.com/summaryd/summaryd/service/internal/clock"
 	"github.com/summaryd/summaryd/service/internal/model"
 )
@@ -114,12 +115,14 @@ func (c *Cluster) members(ctx context.Context) ([]member, []*failure) {
 	} else {
 		c.KeepOnly(addresses)
 	}
-	members := []member{{}}
+	members, skipped := []member{{}}, transport.SkippedPeers(ctx)
 	for _, address := range addresses {
 		if slices.ContainsFunc(members, func(m member) bool { return m.address == address }) {
 			continue
 		}
-		if conn, err := c.connect(address); err != nil {
+		if slices.Contains(skipped, address) {
+			failures = append(failures, &failure{address, errSkipped})
+		} else if conn, err := c.connect(address); err != nil {
 			failures = append(failures, &failure{address, err})
 		} else {
 			members = append(members, member{address: address, conn: conn})

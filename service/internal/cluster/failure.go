@@ -27,6 +27,9 @@ func patience(ctx context.Context) time.Duration {
 	return maxPatience
 }
 
+// errSkipped is the cause for a peer that the caller has already found silent.
+var errSkipped = errors.New("when it was asked a moment ago")
+
 // failure is a peer that did not answer as it should.
 type failure struct {
 	peer  string

@@ -73,6 +73,7 @@ func run(ctx context.Context, o options) (err error) {
 		return err
 	}
 	go func() { failed <- summaries.Serve(grpcListener) }()
+	o.listen = grpcListener.Addr().String() // The flag may leave the port to the system.
 	httpAddress := httpOff
 	if o.http != httpOff {
 		httpListener, err := listen("--http", o.http, secure)
@@ -92,7 +93,7 @@ func run(ctx context.Context, o options) (err error) {
 		go func() { failed <- web.Serve(httpListener) }()
 		httpAddress = httpListener.Addr().String()
 	}
-	o.service.Logger.Info("serving", "grpc", grpcListener.Addr().String(), "http", httpAddress, "data", o.service.DataDir, "tls", secure != nil, "tokens", o.service.TokenFile != "")
+	o.service.Logger.Info("serving", "grpc", o.listen, "http", httpAddress, "data", o.service.DataDir, "tls", secure != nil, "tokens", o.service.TokenFile != "")
 	for {
 		select {
 		case <-hangUps:

@@ -25,7 +25,7 @@ func routes(summaries *service.Service, o options) (http.Handler, func() error, 
 	mux := http.NewServeMux()
 	mux.Handle("GET /healthz", healthz(healthv1.NewHealthClient(conn)))
 	metrics.Register(mux, conn, summaries.Metrics())
-	dashboard.Register(mux, conn)
+	dashboard.Register(mux, conn, o.listen)
 	promapi.Register(mux, conn, summaries)
 	limits := web.LimitsFor(o.service.MaxMemory)
 	bodies := web.NewBodies(limits)

@@ -33,7 +33,7 @@ func TestPagesNameAPeerThatIsDown(t *testing.T) {
 	down := servertest.FreeAddrs(t, 1)[0]
 	s := startSite(t, service.Config{Peers: []string{down}})
 	s.update(`{"name": "n", "spec": {"stats": {}}, "batch": {"values": [1, 2, 3]}}`)
-	s.get("/").want(http.StatusOK, "<span>3</span>", "This list is partial", down)
-	s.get("/summaries/n").want(http.StatusServiceUnavailable, down, "--local", "--allow-partial", "<form")
-	s.get("/summaries/n?allow_partial=true").want(http.StatusOK, ">3</dd>", "This answer is partial", down)
+	s.get("/").want(http.StatusOK, "<span>3</span>", "This page is partial", down)
+	s.get("/summaries/n").want(http.StatusServiceUnavailable, down, "Ask this node only", "Allow a partial answer", "<form")
+	s.get("/summaries/n?allow_partial=true").want(http.StatusOK, ">3</dd>", "This page is partial", down)
 }

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -28,23 +27,6 @@ func TestOtherSitesMayLinkButNotLoad(t *testing.T) {
 	}
 	s.get("/assets/style.css", "Sec-Fetch-Site", "same-origin", "Sec-Fetch-Dest", "style").want(http.StatusOK)
 	s.call("Update", oneValue, "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document").want(http.StatusForbidden)
-}
-
-func TestALinkFromAnotherSiteOpensInABrowser(t *testing.T) {
-	t.Parallel()
-	if testing.Short() {
-		t.Skip("a browser takes several seconds")
-	}
-	s := startSite(t, service.Config{})
-	s.update(oneValue)
-	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprintf(w, `<html><a href="%s">summaries</a>`, s.url)
-	}))
-	defer other.Close()
-	b := browser{t, startBrowser(t)}
-	b.open(other.URL)
-	b.follow("a")
-	b.wantTexts(b.texts(".name a"), "n")
 }
 
 // TestHostIsCheckedWithoutTLSAndTokens calls the handler, and listens nowhere.

@@ -46,8 +46,11 @@ func TestAPageOpensWhereFineCellsAreGone(t *testing.T) {
 			"bucket": "60s", "retain": "86400s", "rollups": [{"width": "3600s", "retain": "172800s"}, {"width": "86400s"}]}}`,
 			days, now.AddDate(0, 0, -days).UnixMilli(), now.UnixMilli()))
 		for _, query := range []string{"", "&zone=Asia/Tokyo", "&last=600d"} {
-			s.get(fmt.Sprintf("/summaries/n%d?view=series%s", days, query)).want(http.StatusOK, `title="1"`, `title="2"`)
+			s.get(fmt.Sprintf("/summaries/n%d?view=series&rows=1000%s", days, query)).want(http.StatusOK, `title="1"`, `title="2"`)
 		}
 	}
+	s.get("/summaries/n95?view=series").want(http.StatusOK, `data-bucket="86400000"`)
+	s.get("/summaries/n95?view=series&last=1h").want(http.StatusOK, `data-bucket="60000"`)
+	s.get("/summaries/n95?view=outliers").want(http.StatusOK, "window 1d")
 	s.get("/summaries/n95?view=series&interval=6h").want(http.StatusBadRequest, "1d")
 }

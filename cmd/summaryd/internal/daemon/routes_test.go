@@ -20,6 +20,7 @@ const awkward = "</text><b id=\"x\">'&amp;\\\n} 1"
 type site struct {
 	t         *testing.T
 	url, grpc string
+	handler   http.Handler
 }
 
 func succeed(t *testing.T, err error) {
@@ -37,7 +38,7 @@ func startSite(t *testing.T, config service.Config) site {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	succeed(t, err)
 	go func() { _ = summaries.Serve(listener) }()
-	handler, release, err := routes(summaries, options{http: "127.0.0.1:0"})
+	handler, release, err := routes(summaries, options{http: "127.0.0.1:0", listen: listener.Addr().String()})
 	succeed(t, err)
 	server := httptest.NewServer(handler)
 	t.Cleanup(func() {
@@ -45,7 +46,7 @@ func startSite(t *testing.T, config service.Config) site {
 		succeed(t, release())
 		succeed(t, summaries.Close())
 	})
-	return site{t: t, url: server.URL, grpc: listener.Addr().String()}
+	return site{t: t, url: server.URL, grpc: listener.Addr().String(), handler: handler}
 }
 
 // silentPeer takes connections and never answers.
@@ -130,10 +131,12 @@ func TestOtherSitesAreKeptOut(t *testing.T) {
 	for _, host := range []string{"localhost:7471", "LOCALHOST.", "[::1]:7471", "[::1]", "app.localhost"} {
 		s.get("/", "Host", host).want(http.StatusOK)
 	}
+	const policy = "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self'; img-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 	for _, path := range []string{"/", "/metrics", "/openapi.json", "/assets/style.css", "/summaries/missing"} {
 		header := s.get(path, "Origin", "https://example.com").header
 		if header.Get("Access-Control-Allow-Origin") != "" || header.Get("X-Content-Type-Options") != "nosniff" ||
-			!strings.HasPrefix(header.Get("Content-Security-Policy"), "default-src 'none'") {
+			header.Get("Content-Security-Policy") != policy {
 			t.Errorf("%s has the header %v", path, header)
 		}
 	}
@@ -155,7 +158,7 @@ func TestTokensHoldOverHTTP(t *testing.T) {
 	s.call("Update", oneValue, "Authorization", "Bearer "+reader).want(http.StatusForbidden, "ROLE_TOO_LOW")
 	s.call("Update", oneValue, "Authorization", "Bearer "+writer).want(http.StatusOK)
 	s.call("Update", oneValue, "Authorization", basic(writer)).want(http.StatusOK)
-	for _, path := range []string{"/", "/peers", "/summaries/n", "/metrics", "/metrics/n"} {
+	for _, path := range []string{"/", "/peers", "/feeds", "/summaries/n", "/metrics", "/metrics/n"} {
 		for _, wrong := range []string{"", "Bearer wrong", basic("wrong"), basic("é\n")} {
 			if challenge := s.get(path, "Authorization", wrong).want(http.StatusUnauthorized).header.Get("WWW-Authenticate"); !strings.HasPrefix(challenge, "Basic ") {
 				t.Errorf("%s: the challenge is %q", path, challenge)

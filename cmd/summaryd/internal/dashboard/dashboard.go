@@ -1,5 +1,5 @@
-// Package dashboard serves read-only pages about the summaries and the peers. A page has no script,
-// and its URL holds all its state.
+// Package dashboard serves read-only pages about the summaries, the peers and the feeds. A page's URL
+// holds all its state. Its script only fetches that URL again, or leads to another.
 package dashboard
 
 import (
@@ -8,14 +8,13 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 
 	"github.com/summaryd/summaryd/cmd/summaryd/internal/web"
-	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 )
 
 const (
@@ -27,60 +26,60 @@ const (
 var files embed.FS
 
 type dashboard struct {
-	summaries summaryv1.SummaryServiceClient
-	cluster   summaryv1.ClusterServiceClient
-	templates *template.Template
+	conn        *grpc.ClientConn
+	grpcAddress string
+	templates   *template.Template
 }
 
 // page is what a template draws.
 type page interface{ templateName() string }
 
-// Register adds the dashboard to a mux.
-func Register(mux *http.ServeMux, conn *grpc.ClientConn) {
-	d := &dashboard{
-		summaries: summaryv1.NewSummaryServiceClient(conn), cluster: summaryv1.NewClusterServiceClient(conn),
-		templates: template.Must(template.ParseFS(files, "templates/*.html")),
-	}
+// Register adds the dashboard to a mux. The address is where the server listens for gRPC.
+func Register(mux *http.ServeMux, conn *grpc.ClientConn, grpcAddress string) {
+	d := &dashboard{conn: conn, grpcAddress: grpcAddress, templates: template.Must(template.ParseFS(files, "templates/*.html"))}
 	mux.Handle("GET /{$}", d.handler(d.list))
-	mux.Handle("GET /summaries/{name}", d.handler(d.summary))
-	mux.Handle("GET /peers", d.handler(d.peers))
+	for path, build := range map[string]builder{"/summaries/{name}": showSummary, "/peers": showPeers, "/feeds": showFeeds} {
+		mux.Handle("GET "+path, d.handler(build))
+		mux.HandleFunc("GET "+path+"/{$}", func(w http.ResponseWriter, r *http.Request) {
+			redirect(w, r, strings.TrimSuffix(r.URL.Path, "/"))
+		})
+	}
+	for _, path := range []string{"/summaries", "/summaries/{$}"} {
+		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) { redirect(w, r, "/") })
+	}
+	mux.HandleFunc("GET /summaries/{name}/values", d.suggest)
 	mux.Handle("GET /assets/{file}", http.FileServerFS(files))
 }
 
-// handler serves what build returns. A page that comes with an error shows that itself.
-func (d *dashboard) handler(build func(context.Context, *http.Request) (page, error)) http.HandlerFunc {
+func redirect(w http.ResponseWriter, r *http.Request, path string) {
+	target := url.URL{Path: path, RawQuery: r.URL.RawQuery}
+	http.Redirect(w, r, target.String(), http.StatusFound)
+}
+
+// builder makes a page. One that comes with an error shows that itself.
+type builder func(context.Context, *visit) (page, error)
+
+func (d *dashboard) handler(build builder) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := web.CallContext(r, pageTimeout)
 		defer cancel()
-		content, err := build(ctx, r)
+		var content page
+		v, err := newVisit(r, d.conn)
+		if err == nil {
+			content, err = build(ctx, v)
+		}
 		if content == nil {
-			content = newFailurePage(err)
+			content = newFailurePage(v, err)
 		}
 		var html bytes.Buffer
 		if err := d.templates.ExecuteTemplate(&html, content.templateName(), content); err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
 		}
-		if w.Header().Set("Content-Type", htmlType); err != nil {
+		w.Header().Set("Content-Type", htmlType)
+		if err != nil {
 			web.Refuse(w, htmlType, err)
 		}
 		_, _ = html.WriteTo(w) // The client has gone.
 	}
-}
-
-type failurePage struct{ Title, Message, Hint string }
-
-func (failurePage) templateName() string { return "failure.html" }
-
-func newFailurePage(err error) failurePage {
-	p := failurePage{Title: "This page cannot be shown", Message: status.Convert(err).Message()}
-	switch status.Code(err) {
-	case codes.NotFound:
-		p.Title = "No such summary"
-	case codes.FailedPrecondition:
-		p.Hint = "To see this node's rows alone, add " + localQuery + " to the URL."
-	case codes.Unauthenticated:
-		p.Title, p.Hint = "This server needs a token", "Reload the page, and give the token as the password. Any user name will do."
-	}
-	return p
 }

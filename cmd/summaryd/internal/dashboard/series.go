@@ -3,9 +3,8 @@ package dashboard
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -13,62 +12,108 @@ import (
 
 	summaryv1 "github.com/summaryd/summaryd/gen/summary/v1"
 	"github.com/summaryd/summaryd/internal/chart"
+	"github.com/summaryd/summaryd/internal/kinds"
 	"github.com/summaryd/summaryd/internal/notation"
 	"github.com/summaryd/summaryd/internal/printable"
 	"github.com/summaryd/summaryd/internal/question"
 )
 
 const (
-	// fittingPoints is the most that a series has unless the reader chooses its interval.
-	fittingPoints = 400
-	day           = 24 * time.Hour
 	// counterChoice is the value of derivative that stands for the option counter.
 	counterChoice = "counter"
+	// seriesGroups is the most that a series has unless the reader gives a limit.
+	seriesGroups = 100
 )
 
-var roundIntervals = []time.Duration{
-	time.Second, 10 * time.Second, time.Minute, 5 * time.Minute, 15 * time.Minute, time.Hour, 6 * time.Hour, day, 7 * day, 30 * day, 90 * day, 365 * day,
+// seriesOptions leaves out what the page reads itself, since a request for series has no such option.
+func seriesOptions(a address) address {
+	if slices.Equal(a["derivative"], []string{counterChoice}) {
+		a = a.without("derivative")
+	}
+	return a.without("versus")
 }
 
-// calendarUnits stand in for the round intervals that are about as long.
-var calendarUnits = map[time.Duration]string{7 * day: "week", 30 * day: "month", 90 * day: "quarter", 365 * day: "year"}
-
-func (p *summaryPage) showSeries(ctx context.Context, client summaryv1.SummaryServiceClient, q *question.Question) error {
+func (p *summaryPage) showSeries(ctx context.Context, q *question.Question) (err error) {
 	request := q.Series
-	request.Counter = p.values.Get("derivative") == counterChoice
-	var fallbacks []time.Duration
-	if text := fittingInterval(p.summary, q.Selection); text != "" && request.Interval.Length == nil {
-		fitting, err := notation.Interval(text)
-		if err != nil {
-			return status.Errorf(codes.InvalidArgument, "interval: %v", err)
-		}
-		request.Interval.Length = fitting.Length
-		fallbacks = rollupIntervals(p.summary, q.Selection)
-	}
-	guessed := len(request.Metrics) == 0 && !request.Counter
-	if guessed {
-		metric, _ := notation.Metric(defaultMetric(p.summary.GetSpec())) // It is valid.
-		request.Metrics = []*summaryv1.Metric{metric}
-	}
-	reply, err := client.QuerySeries(ctx, request)
-	// Only the service knows where the finer cells are gone, and so refuses the round interval.
-	for _, length := range fallbacks {
-		if status.Code(err) == codes.InvalidArgument {
-			request.Interval.Length = &summaryv1.Interval_Duration{Duration: durationpb.New(length)}
-			reply, err = client.QuerySeries(ctx, request)
-		}
-	}
-	if err == nil && guessed && !hasValues(reply) {
-		// The rows are merely counted.
-		request.Metrics[0].Figure = &summaryv1.Figure{Statistic: summaryv1.Statistic_STATISTIC_COUNT}
-		reply, err = client.QuerySeries(ctx, request)
-	}
+	request.Counter = p.address.get("derivative") == counterChoice
+	p.versus, err = p.seriesVersus()
 	if err != nil {
 		return err
 	}
-	p.Unreachable = reply.GetUnreachable()
-	p.tabulateSeries(request, reply)
-	return p.draw(chart.Series(p.Name, request, reply, p.zone))
+	reply, err := p.querySeries(ctx, request)
+	if err != nil {
+		return err
+	}
+	p.hasRows = hasValues(reply)
+	if all, kept := reply.GetGroups(), request.GetLimit(); all > kept {
+		p.Notes = append(p.Notes, fmt.Sprintf("This series has the first %s of %s groups, by %s. Raise Limit for more, or see them all under Answer.",
+			printable.Count(int(kept)), printable.Count(int(all)), cmp.Or(request.GetSort(), "count")))
+	}
+	earlier, err := p.queryEarlier(ctx, request, reply.GetSeries())
+	if err != nil {
+		return err
+	}
+	p.showPoints(request, reply.GetSeries(), earlier)
+	gaps, err := p.showGaps(ctx, request.GetSelection())
+	if err != nil {
+		return err
+	}
+	return p.draw(chart.SeriesOver(chart.Backdrop{Gaps: gaps, Earlier: earlier, Versus: p.versus}, p.Name, request, reply, p.zone))
+}
+
+// querySeries fills in what the reader has left to the page: the metric, the interval and the groups.
+func (p *summaryPage) querySeries(ctx context.Context, request *summaryv1.QuerySeriesRequest) (*summaryv1.QuerySeriesResponse, error) {
+	named := p.address.params().List("metric")
+	guessed := len(named) == 0 && !request.Counter
+	if guessed {
+		p.useMetric(request, defaultMetric(p.summary.GetSpec()))
+	}
+	if len(request.GetSelection().GetBy()) > 0 {
+		request.Limit = cmp.Or(request.Limit, seriesGroups)
+		if len(named) > 0 {
+			request.Sort = cmp.Or(request.Sort, notation.Text(named[0]))
+		}
+	}
+	reply, err := p.queryFitting(ctx, request)
+	if err != nil || !guessed || hasValues(reply) {
+		return reply, err
+	}
+	if bare, err := p.onlyCounts(ctx, request.GetSelection()); err != nil || !bare {
+		return reply, err
+	}
+	p.useMetric(request, "count")
+	return p.summaries.QuerySeries(ctx, request)
+}
+
+// useMetric asks for one metric, and ranks the groups by it unless the reader has chosen their order.
+func (p *summaryPage) useMetric(request *summaryv1.QuerySeriesRequest, name string) {
+	metric, _ := notation.Metric(name) // It is the page's own.
+	request.Metrics = []*summaryv1.Metric{metric}
+	if len(request.GetSelection().GetBy()) > 0 {
+		request.Sort = cmp.Or(p.address.get("sort"), name)
+	}
+}
+
+// queryFitting gives a request with no interval one that suits its range.
+func (p *summaryPage) queryFitting(ctx context.Context, request *summaryv1.QuerySeriesRequest) (*summaryv1.QuerySeriesResponse, error) {
+	text := p.fittingInterval()
+	if text == "" || request.Interval.Length != nil {
+		return p.summaries.QuerySeries(ctx, request)
+	}
+	fitting, err := notation.Interval(text)
+	if err != nil {
+		return nil, status.Errorf(codes.InvalidArgument, "interval: %v", err)
+	}
+	request.Interval.Length = fitting.Length
+	reply, err := p.summaries.QuerySeries(ctx, request)
+	// Only the service knows where the finer cells are gone, and so refuses the round interval.
+	for _, length := range p.rollupIntervals() {
+		if status.Code(err) == codes.InvalidArgument {
+			request.Interval.Length = &summaryv1.Interval_Duration{Duration: durationpb.New(length)}
+			reply, err = p.summaries.QuerySeries(ctx, request)
+		}
+	}
+	return reply, err
 }
 
 // defaultMetric makes a histogram of bins.
@@ -85,65 +130,13 @@ func hasValues(reply *summaryv1.QuerySeriesResponse) bool {
 	})
 }
 
-// fittingInterval returns a round interval that gives a readable number of points, or "" for one bucket.
-func fittingInterval(summary *summaryv1.Summary, selection *summaryv1.Selection) string {
-	bucket := summary.GetSpec().GetBucket().AsDuration()
-	least := leastInterval(summary, selection)
-	if bucket == 0 || least <= bucket {
-		return ""
+// onlyCounts reports whether the summary has rows, and none with a value. It asks about all of them, so that
+// the metric does not depend on the range.
+func (p *summaryPage) onlyCounts(ctx context.Context, selection *summaryv1.Selection) (bool, error) {
+	if !kinds.Of(p.summary.GetSpec()).Has(kinds.TakesBareRows) {
+		return false, nil
 	}
-	for _, length := range roundIntervals {
-		if length >= least && min(length, day)%bucket == 0 {
-			return cmp.Or(calendarUnits[length], printable.Duration(length))
-		}
-	}
-	return printable.Duration(least.Truncate(bucket) + bucket)
-}
-
-// rollupIntervals returns a fitting multiple of each width that an origin has rollups of, shortest first.
-func rollupIntervals(summary *summaryv1.Summary, selection *summaryv1.Selection) (lengths []time.Duration) {
-	least := leastInterval(summary, selection)
-	for _, origin := range summary.GetOrigins() {
-		for _, rollup := range origin.GetRollups() {
-			width := rollup.AsDuration()
-			lengths = append(lengths, least.Truncate(width)+width)
-		}
-	}
-	slices.Sort(lengths)
-	return slices.Compact(lengths)
-}
-
-func leastInterval(summary *summaryv1.Summary, selection *summaryv1.Selection) time.Duration {
-	span := cmp.Or(selection.GetTo(), summary.GetEnd()).AsTime().Sub(cmp.Or(selection.GetFrom(), summary.GetStart()).AsTime())
-	return cmp.Or(selection.GetLast().AsDuration(), span) / fittingPoints
-}
-
-func (p *summaryPage) tabulateSeries(request *summaryv1.QuerySeriesRequest, reply *summaryv1.QuerySeriesResponse) {
-	by, groups := request.GetSelection().GetBy(), slices.Collect(slices.Chunk(reply.GetSeries(), max(1, len(request.GetMetrics()))))
-	if len(groups) == 0 {
-		return
-	}
-	header := slices.Concat(by, []string{"Start (" + p.zone.String() + ")", "Bin"})
-	for _, series := range groups[0] {
-		header = append(header, series.GetMetric(), "Change", "Note")
-	}
-	t := newTable("Points", header...)
-	for _, group := range groups {
-		about := p.labelCells(by, group[0].GetLabels())
-		for n, first := range group[0].GetPoints() {
-			row := []cell{moment(first.GetStart(), p.zone), optional(first.Bin, number)}
-			for _, series := range group {
-				point := series.GetPoints()[n]
-				row = append(row, optional(point.Value, number), optional(point.Derivative, number), marks(point))
-			}
-			t.add(about, row...)
-		}
-	}
-	p.addTable(t)
-}
-
-func marks(point *summaryv1.Point) cell {
-	words := printable.Marks(point)
-	slices.Sort(words)
-	return cell{Text: strings.Join(words, ", "), Class: "faint"}
+	everything := &summaryv1.Selection{Cluster: selection.GetCluster(), AllowPartial: selection.GetAllowPartial()}
+	reply, err := p.summaries.Query(ctx, &summaryv1.QueryRequest{Name: p.Name, Selection: everything})
+	return slices.ContainsFunc(reply.GetResults(), func(r result) bool { return r.GetCount() > 0 && r.GetStats() == nil }), err
 }

@@ -13,13 +13,13 @@ import (
 
 func kindName(spec *summaryv1.Spec) string { return kinds.Of(spec).Name }
 
-func labelsCell(spec *summaryv1.Spec) cell { return word(strings.Join(spec.GetLabels(), ", ")) }
+func labelsCell(spec *summaryv1.Spec) cell { return remark(strings.Join(spec.GetLabels(), ", ")) }
 
 func durationCell(d *durationpb.Duration) cell {
 	if d == nil {
 		return cell{}
 	}
-	return word(printable.Duration(d.AsDuration()))
+	return length(d.AsDuration())
 }
 
 func bucketsCell(spec *summaryv1.Spec) cell {
@@ -32,26 +32,31 @@ func bucketsCell(spec *summaryv1.Spec) cell {
 // specFields lists a summary's spec, with each option named as its flag, and then its size.
 func specFields(summary *summaryv1.Summary) []field {
 	spec := summary.GetSpec()
-	fields := []field{{"kind", word(kindName(spec))}}
+	fields := []field{named("kind", word(kindName(spec)))}
 	for _, setting := range kinds.Of(spec).Settings(spec) {
-		fields = append(fields, field{setting.Name, word(setting.Text)})
+		fields = append(fields, named(setting.Name, word(setting.Text)))
 	}
 	return present(append(fields,
-		field{"labels", labelsCell(spec)}, field{"buckets", bucketsCell(spec)}, field{"retain", durationCell(spec.GetRetain())},
-		field{"rollups", word(printable.Rollups(spec))},
-		field{"data from (UTC)", moment(summary.GetStart(), time.UTC)}, field{"data until (UTC)", moment(summary.GetEnd(), time.UTC)},
-		field{"cells", count(summary.GetCells())}, field{"memory", size(summary.GetMemoryBytes())}, field{"disk", size(summary.GetDiskBytes())})...)
+		named("labels", labelsCell(spec)), named("buckets", bucketsCell(spec)), named("retain", durationCell(spec.GetRetain())),
+		named("rollups", word(printable.Rollups(spec))),
+		named("data from (UTC)", moment(summary.GetStart(), time.UTC)), named("data until (UTC)", moment(summary.GetEnd(), time.UTC)),
+		named("cells", count(summary.GetCells())), named("memory", size(summary.GetMemoryBytes())), named("disk", size(summary.GetDiskBytes())))...)
 }
 
-func originTable(summary *summaryv1.Summary) *table {
-	t := newTable("Origins", "Origin", "Source", "Count", "Cells", "Version", "Rollups")
-	for _, origin := range summary.GetOrigins() {
-		source := "peer or merge"
-		if origin.GetOwn() {
-			source = "own"
-		}
-		t.add(nil, cell{Text: origin.GetId(), Class: "id"}, word(source), count(origin.GetCount()), count(origin.GetCells()), count(origin.GetVersion()),
-			word(printable.OriginRollups(origin, summary.GetSpec())))
-	}
-	return t.finish()
+func (p *summaryPage) originTable() *table {
+	type origin = *summaryv1.Origin
+	return tabulate(p.visit, layout{ID: "origins", Title: "Origins", order: "-changed"}, p.summary.GetOrigins(),
+		col("Origin", func(o origin) cell { return cell{Text: o.GetId(), Class: "id"} }),
+		col("Source", func(o origin) cell {
+			if o.GetOwn() {
+				return word("own")
+			}
+			return word("peer or merge")
+		}),
+		col("Node", func(o origin) cell { return remark(o.GetNode()) }),
+		timeColumn("Changed", p.zone, origin.GetChanged),
+		col("Count", func(o origin) cell { return count(o.GetCount()) }),
+		col("Cells", func(o origin) cell { return count(o.GetCells()) }),
+		col("Version", func(o origin) cell { return count(o.GetVersion()) }),
+		col("Rollups", func(o origin) cell { return word(printable.OriginRollups(o, p.summary.GetSpec())) }))
 }

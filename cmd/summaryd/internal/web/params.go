@@ -27,13 +27,20 @@ type Params struct {
 
 // NewParams reads an encoded query.
 func NewParams(query string) *Params {
+	values, err := ParseQuery(query)
+	return &Params{values: values, read: map[string]bool{}, err: err}
+}
+
+// ParseQuery decodes a query. With an error, it still returns the values that it could read.
+func ParseQuery(query string) (url.Values, error) {
 	values, err := url.ParseQuery(query)
-	p := &Params{values: values, read: map[string]bool{}}
-	p.Check("the URL's query", err)
-	if text, _ := url.QueryUnescape(query); !utf8.ValidString(text) { // ParseQuery has found a bad escape.
-		p.failf("the URL's query is not UTF-8")
+	if err != nil {
+		return values, status.Errorf(codes.InvalidArgument, "the URL's query: %v", err)
 	}
-	return p
+	if text, _ := url.QueryUnescape(query); !utf8.ValidString(text) { // The escapes are valid.
+		return values, status.Error(codes.InvalidArgument, "the URL's query is not UTF-8")
+	}
+	return values, nil
 }
 
 func (p *Params) failf(format string, args ...any) {
