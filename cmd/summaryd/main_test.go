@@ -157,14 +157,14 @@ func testHelp(t *testing.T, summaryd servertest.Binary) {
 	if status != 0 || stderr != "" || len(flags) == 0 {
 		t.Fatalf("got status %d, %q, %q", status, help, stderr)
 	}
-	manual, err := os.ReadFile("../../docs/operations.md")
-	check(t, err)
-	jetstream, err := os.ReadFile("../../docs/jetstream.md")
-	check(t, err)
-	security, err := os.ReadFile("../../docs/security.md")
-	check(t, err)
+	var manual []byte
+	for _, page := range []string{"operations.md", "jetstream.md", "security.md", "sync.md"} {
+		text, err := os.ReadFile("../../docs/" + page)
+		check(t, err)
+		manual = append(manual, text...)
+	}
 	for _, flag := range flags {
-		if !regexp.MustCompile("`" + flag + "[ `]").MatchString(string(manual) + string(security) + string(jetstream)) {
+		if !regexp.MustCompile("`" + flag + "[ `]").Match(manual) {
 			t.Errorf("the manual leaves out %s", flag)
 		}
 	}
