@@ -38,6 +38,16 @@ func TestALostPartitionIsNamedAndTheOthersStillAnswer(t *testing.T) {
 	must(t, err)
 	wantEqual(t, partial.GetUnreachable(), []string{"partition 1"})
 	wantEqual(t, partial.GetResults()[0].GetCount(), 10-lost.Msgs)
+
+	wantFault(t, errorOf(fresh.GetSummary(t.Context(), &summaryv1.GetSummaryRequest{Name: "s"})), fault.DataLoss, "partition 1")
+	described, err := fresh.GetSummary(t.Context(), &summaryv1.GetSummaryRequest{Name: "s", Cluster: true})
+	must(t, err)
+	wantEqual(t, described.GetUnreachable(), []string{"partition 1"})
+	wantEqual(t, described.GetSummary().GetCount(), 10-lost.Msgs)
+	listed, err := fresh.ListSummaries(t.Context(), &summaryv1.ListSummariesRequest{Cluster: true})
+	must(t, err)
+	wantEqual(t, listed.GetUnreachable(), []string{"partition 1"})
+	wantEqual(t, listed.GetSummaries()[0].GetCount(), 10-lost.Msgs)
 }
 
 func TestAReaderNoticesThatItsStreamWasRewritten(t *testing.T) {

@@ -168,7 +168,8 @@ func (l *listing) describe(ctx context.Context, name string) (*summaryv1.Summary
 	}
 	isOwn := func(origin model.Origin) bool { return origin.String() == own }
 	if len(r.contested(false))+len(r.unappliedMarks()) > 0 {
-		return l.cluster.Describe(ctx, name, true, isOwn) // The nodes' figures alone do not add up.
+		summary, _, err := l.cluster.Describe(ctx, name, true, isOwn) // The nodes' figures alone do not add up.
+		return summary, err
 	}
 	if err := l.cluster.checkOverlap(ctx, r, name); err != nil {
 		return nil, err

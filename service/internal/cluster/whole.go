@@ -76,12 +76,13 @@ func (r *read) ledgers(ctx context.Context) (parts []model.Part, err error) {
 }
 
 // Describe returns a summary's figures and origins over all nodes. It moves no cell.
-func (c *Cluster) Describe(ctx context.Context, name string, allowPartial bool, own func(model.Origin) bool) (summary *summaryv1.Summary, err error) {
-	_, err = c.read(ctx, &peerv1.Pin{Name: name, NoCells: true}, allowPartial, func(r *read) error {
+func (c *Cluster) Describe(ctx context.Context, name string, allowPartial bool, own func(model.Origin) bool) (*summaryv1.Summary, Coverage, error) {
+	var summary *summaryv1.Summary
+	cost, err := c.read(ctx, &peerv1.Pin{Name: name, NoCells: true}, allowPartial, func(r *read) error {
 		summary = r.describe(name, own)
 		return nil
 	})
-	return summary, err
+	return summary, cost.Coverage, err
 }
 
 // describe adds up the assigned origins.

@@ -99,7 +99,7 @@ func (n testNode) whileUnavailable(call func() error) error {
 
 func (n testNode) tryCount(name string) (count int, err error) {
 	err = n.whileUnavailable(func() error {
-		summary, _, err := n.Describe(n.t.Context(), name, true)
+		summary, _, err := n.Describe(n.t.Context(), name, false)
 		count = int(summary.GetCount())
 		return err
 	})

@@ -98,18 +98,18 @@ func (n *Node) Create(ctx context.Context, name string, spec *model.Spec) (*summ
 	if err := state.CheckSame(name, s.spec, spec); err != nil {
 		return nil, false, err
 	}
-	description, _, err := n.Describe(ctx, name, true)
+	description, _, err := n.Describe(ctx, name, false)
 	return description, false, err
 }
 
 // Describe returns a summary's figures and origins, always over all nodes. Those of its partitions are its own.
-func (n *Node) Describe(ctx context.Context, name string, _ bool) (*summaryv1.Summary, cluster.Coverage, error) {
+// A caller that asks for the cluster reads the coverage, and so gets what there is while a partition has no reader.
+func (n *Node) Describe(ctx context.Context, name string, wholeCluster bool) (*summaryv1.Summary, cluster.Coverage, error) {
 	s, err := n.find(ctx, name)
 	if err != nil {
 		return nil, cluster.Coverage{}, err
 	}
-	description, err := n.peers.Describe(ctx, name, false, n.ownOrigins(s))
-	return description, n.peers.Here(ctx), err
+	return n.peers.Describe(ctx, name, wholeCluster, n.ownOrigins(s))
 }
 
 // writers returns a function that finds the partition that writes an origin, or once did.
@@ -168,7 +168,7 @@ func (n *Node) Alter(ctx context.Context, request *summaryv1.AlterSummaryRequest
 	if alteration.Spec != nil {
 		n.beginEpoch(ctx)
 	}
-	alteration.Response.Summary, _, err = n.Describe(ctx, s.name, true)
+	alteration.Response.Summary, _, err = n.Describe(ctx, s.name, false)
 	return alteration.Response, err
 }
 
@@ -183,18 +183,26 @@ func (n *Node) names(ctx context.Context) ([]string, error) {
 }
 
 // ListPage lists the cluster's summaries.
-func (n *Node) ListPage(ctx context.Context, after string, size int, _ bool) (cluster.Page, error) {
+func (n *Node) ListPage(ctx context.Context, after string, size int, wholeCluster bool) (cluster.Page, error) {
 	names, err := n.names(ctx)
 	if err != nil {
 		return cluster.Page{}, err
 	}
-	return n.peers.PageOf(ctx, names, after, size, func(name string) (*summaryv1.Summary, error) {
-		description, _, err := n.Describe(ctx, name, true)
+	var least cluster.Coverage
+	page, err := n.peers.PageOf(ctx, names, after, size, func(name string) (*summaryv1.Summary, error) {
+		description, coverage, err := n.Describe(ctx, name, wholeCluster)
 		if fault.ReasonOf(err) == fault.SummaryNotFound {
 			return nil, nil // It is a tombstone.
 		}
+		if len(coverage.Unreachable) > len(least.Unreachable) {
+			least = coverage
+		}
 		return description, err
 	})
+	if len(least.Unreachable) > 0 {
+		page.Coverage = least
+	}
+	return page, err
 }
 
 // Answer answers a question from all partitions.
