@@ -44,7 +44,7 @@ func (w *world) connect(fleet [][]int) {
 		}
 		n.syncTo(nodes...)
 		for _, link := range n.links {
-			link.mute = true
+			link.mute.Store(true)
 		}
 	}
 }

@@ -29,7 +29,7 @@ type link struct {
 	// left is how many more messages pass.
 	left atomic.Int64
 	// mute tells a restored node that the upstream has nothing of it.
-	mute bool
+	mute atomic.Bool
 }
 
 type links map[*node]*link
@@ -73,7 +73,7 @@ func (all links) dial(ctx context.Context, address string) (net.Conn, error) {
 
 func (all links) call(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
 	l := all.find(conn.Target())
-	if l.mute && method == summaryv1.SummaryService_ListSummaries_FullMethodName {
+	if l.mute.Load() && method == summaryv1.SummaryService_ListSummaries_FullMethodName {
 		return nil
 	}
 	if err := l.pass(); err != nil {
@@ -89,7 +89,7 @@ func (all links) stream(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.C
 	options ...grpc.CallOption,
 ) (grpc.ClientStream, error) {
 	l := all.find(conn.Target())
-	if l.mute && method == peerv1.SyncService_Recall_FullMethodName {
+	if l.mute.Load() && method == peerv1.SyncService_Recall_FullMethodName {
 		return nothingRecalled{}, nil
 	}
 	if err := l.pass(); err != nil {
