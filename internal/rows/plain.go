@@ -160,13 +160,24 @@ func (b *builder) appendShortTexts(text []byte, start int, ends []uint32, width 
 		c := &b.columns[i]
 		encoded := c.wire
 		for at := c.field; at < rows*width; at += width {
-			field := text[fieldStart(start, ends, at):ends[at]]
-			encoded = append(append(encoded, wire.TextTag, byte(len(field))), field...)
+			encoded = appendShortText(encoded, text[fieldStart(start, ends, at):ends[at]])
 		}
 		b.size += len(encoded) - len(c.wire)
 		c.wire = encoded
 	}
 	return rows
+}
+
+// appendShortText copies a fixed length where it can, which takes no call.
+func appendShortText(encoded, field []byte) []byte {
+	const fixed = 16
+	encoded = append(encoded, wire.TextTag, byte(len(field)))
+	n := len(encoded)
+	if len(field) > fixed || cap(field) < fixed || cap(encoded) < n+fixed {
+		return append(encoded, field...)
+	}
+	*(*[fixed]byte)(encoded[n : n+fixed]) = [fixed]byte(field[:fixed])
+	return encoded[:n+len(field)]
 }
 
 // appendPlainRow adds a row to every column, or leaves the builder as it was.
