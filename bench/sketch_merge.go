@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"runtime"
 
 	"github.com/DataDog/sketches-go/ddsketch"
 	"github.com/DataDog/sketches-go/ddsketch/mapping"
@@ -18,6 +19,7 @@ const (
 
 // timeMerges repeats a merge, which returns the count of its result.
 func (l *lab) timeMerges(merge func() (uint64, error)) (sample, error) {
+	runtime.GC() // What earlier rows left is not to be collected during the run.
 	n, startCPU := l.scaled(merges), ownProcessorTime()
 	elapsed, err := timed(func() error {
 		for range n {

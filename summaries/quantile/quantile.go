@@ -130,7 +130,8 @@ func Merge(inputs ...*Sketch) (*Sketch, error) {
 	if len(inputs) == 0 {
 		return nil, errors.New("merge needs at least one sketch")
 	}
-	merged := inputs[0].Clone()
+	merged := new(*inputs[0])
+	merged.bins = merged.bins.cloneCovering(&inputs[len(inputs)-1].bins)
 	for _, input := range inputs[1:] {
 		if err := merged.absorb(input); err != nil {
 			return nil, err
@@ -175,6 +176,6 @@ func (s *Sketch) MemoryBytes() int {
 // Clone returns an independent copy.
 func (s *Sketch) Clone() *Sketch {
 	clone := *s
-	clone.bins = s.bins.clone()
+	clone.bins = s.bins.cloneCovering(&s.bins)
 	return &clone
 }

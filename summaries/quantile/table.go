@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/summaryd/summaryd/summaries/internal/number"
 )
 
 const (
@@ -92,9 +94,11 @@ func (t *table) addRest(key int32, weight uint64) {
 
 func (t *table) absorb(other *table) {
 	t.cover(other)
-	for i, weight := range other.dense {
-		if key := other.first + int32(i); !t.addDense(key, uint64(weight)) && weight > 0 {
-			t.addRest(key, uint64(weight))
+	if !t.addWindow(other) {
+		for i, weight := range other.dense {
+			if weight > 0 {
+				t.add(other.first+int32(i), uint64(weight))
+			}
 		}
 	}
 	for _, b := range other.rest.slots {
@@ -102,6 +106,12 @@ func (t *table) absorb(other *table) {
 			t.add(b.key, b.weight)
 		}
 	}
+}
+
+// addWindow reports whether the window has all keys of another's, and room for their weights.
+func (t *table) addWindow(other *table) bool {
+	at := int(other.first) - int(t.first)
+	return at >= 0 && at+len(other.dense) <= len(t.dense) && number.AddNarrow(t.dense[at:], other.dense)
 }
 
 // cover widens the window to take in another's, unless there is a gap between them.
@@ -141,8 +151,14 @@ func (t *table) appendSorted(bins []bin) []bin {
 	return append(bins, rest...)
 }
 
-func (t *table) clone() table {
-	return table{slices.Clone(t.dense), t.first, hashed{slices.Clone(t.rest.slots), t.rest.used}}
+// cloneCovering returns a copy whose window covers another's too, so that absorbing that one allocates nothing more.
+func (t *table) cloneCovering(other *table) table {
+	clone := table{t.dense, t.first, hashed{slices.Clone(t.rest.slots), t.rest.used}}
+	clone.cover(other)
+	if len(clone.dense) == len(t.dense) {
+		clone.dense = slices.Clone(t.dense)
+	}
+	return clone
 }
 
 func (t *table) heapBytes() int { return 4*len(t.dense) + len(t.rest.slots)*int(unsafe.Sizeof(bin{})) }

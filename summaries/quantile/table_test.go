@@ -23,7 +23,7 @@ func TestATableHoldsWhatAMapWouldInMemoryThatFollowsItsBins(t *testing.T) {
 				part.add(key, weight)
 				want[key] += weight
 			}
-			clone := part.clone()
+			clone := part.cloneCovering(&whole)
 			part.add(centre, 1)
 			whole.absorb(&clone)
 		}

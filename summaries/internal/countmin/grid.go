@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"unsafe"
+
+	"github.com/summaryd/summaryd/summaries/internal/number"
 )
 
 const (
@@ -150,29 +152,12 @@ func (g *Grid) AddGrid(other *Grid) {
 	if n := g.sparse.used + other.stored(); !g.dense() && n > g.sparse.room() {
 		g.reserve(n)
 	}
-	if g.narrow != nil && other.narrow != nil && addNarrow(g.narrow, other.narrow) {
+	if g.narrow != nil && other.narrow != nil && number.AddNarrow(g.narrow, other.narrow) {
 		return
 	}
 	for cell, value := range other.nonzero {
 		g.set(cell, g.get(cell)+value)
 	}
-}
-
-// addNarrow adds terms to sums. If a sum would need more than 32 bits, it changes nothing.
-func addNarrow(sums, terms []uint32) (done bool) {
-	var all uint64
-	sums = sums[:len(terms)]
-	for i, term := range terms {
-		sum := uint64(sums[i]) + uint64(term)
-		sums[i], all = uint32(sum), all|sum
-	}
-	if all <= math.MaxUint32 {
-		return true
-	}
-	for i, term := range terms {
-		sums[i] -= term
-	}
-	return false
 }
 
 // Ceiling returns the smallest of the rows' maxima. No estimate is greater.

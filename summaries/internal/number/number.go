@@ -1,4 +1,4 @@
-// Package number holds the rule for the values that numeric summaries accept.
+// Package number holds the rule for the values that numeric summaries accept, and the arithmetic that they share.
 package number
 
 import (
