@@ -103,7 +103,8 @@ func (c *Chart) addTopLists(a answer) {
 	var all []bar
 	for _, result := range results {
 		panel := topPanel(result, limit)
-		if panel.heading = a.name(result); panel.heading != "" {
+		panel.heading = a.name(result)
+		if panel.heading != "" {
 			panel.aside = "count " + printable.Count(result.GetCount())
 		}
 		cut = cut || max(len(result.GetTop()), len(result.GetFrequencies())) > limit

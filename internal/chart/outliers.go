@@ -70,7 +70,8 @@ func Outliers(request *summaryv1.QueryOutliersRequest, reply *summaryv1.QueryOut
 		}
 		partial = partial || slices.ContainsFunc(series.GetSeries(), hasPartial)
 		panel := group.panel(measureLine(series, reply.GetRule().GetMeasure(), windowsPerPoint))
-		if panel.x = timeScale(from, to, 0, zone); len(group.labels) == 0 && len(reply.GetBy()) > 0 {
+		panel.x = timeScale(from, to, 0, zone)
+		if len(group.labels) == 0 && len(reply.GetBy()) > 0 {
 			panel.heading = "all groups together"
 		}
 		panels, unreachable = append(panels, panel), slices.Concat(unreachable, series.GetUnreachable())

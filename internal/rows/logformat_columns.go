@@ -112,8 +112,10 @@ func (s *logFormatSyntax) split(text []byte, r *record) (int, error) {
 	}
 	var ok bool
 	// An empty value at either end leaves a space there that counts.
-	if r.spans, ok = s.format.match(r.spans[:0], trim(line)); !ok {
-		if r.spans, ok = s.format.match(r.spans[:0], withoutMarks(line)); !ok {
+	r.spans, ok = s.format.match(r.spans[:0], trim(line))
+	if !ok {
+		r.spans, ok = s.format.match(r.spans[:0], withoutMarks(line))
+		if !ok {
 			return length, errOtherLogFormat
 		}
 	}

@@ -41,7 +41,8 @@ func decode(s *Sketch, data []byte) error {
 	s.grid = countmin.Read(r, options.width(), options.depth(), s.total)
 	s.untrackedHigh = r.Uint("bound on untracked items", s.grid.Ceiling())
 	s.leaders = counters.Read(r, options.Counters, s.total, func(e *counters.Entry) {
-		if e.Counts = s.counts(e.Hash, e.Low); e.Low > e.High {
+		e.Counts = s.counts(e.Hash, e.Low)
+		if e.Low > e.High {
 			r.Failf("item %.40q has low %d above high %d", e.Item, e.Low, e.High)
 		}
 	})

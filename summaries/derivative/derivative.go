@@ -80,7 +80,8 @@ func OfCounter(readings []Sample, per float64) ([]Point, error) {
 		}
 		if before != nil {
 			step := point.Value - before.Value
-			if point.Reset = step < 0; point.Reset {
+			point.Reset = step < 0
+			if point.Reset {
 				step = point.Value
 			}
 			if point.Derivative, err = rate(step, point.At-before.At, per); err != nil {

@@ -53,7 +53,8 @@ func (s *Sketch) UnmarshalBinary(data []byte) error {
 	}
 	r := codec.NewReader(data, letter)
 	decoded := Sketch{count: r.Uint("count", maxWeight)}
-	if decoded.valued = r.Uint("weight of the values", decoded.count); decoded.valued > 0 {
+	decoded.valued = r.Uint("weight of the values", decoded.count)
+	if decoded.valued > 0 {
 		decoded.lastAt = int64(r.Uint("time of the last value", math.MaxUint64))
 		for _, field := range decoded.floats() {
 			*field = r.Float("figure")

@@ -71,7 +71,8 @@ func (c *cursor) load(ctx context.Context) (err error) {
 		return nil
 	}
 	store, b := c.run.store, c.blocks[0]
-	if c.data = store.cache.get(b.id).data; c.data != nil || ctx.Err() != nil {
+	c.data = store.cache.get(b.id).data
+	if c.data != nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if c.data, err = store.read(b.id); err != nil {

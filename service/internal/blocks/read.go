@@ -45,7 +45,8 @@ func (r *Run) records(ctx context.Context, filter model.Filter, slots model.Span
 			} else if more {
 				heap.Push(&open, c)
 			}
-			if c.parks = len(open) > maxOpenBlocks; c.parks {
+			c.parks = len(open) > maxOpenBlocks
+			if c.parks {
 				c.park()
 			}
 		}

@@ -93,7 +93,8 @@ func (c *Catalog) finishMaking(s *summary) {
 	c.lock.Lock()
 	defer c.lock.Unlock()
 	defer close(s.made)
-	if s.visible = s.durable.Load(); s.visible {
+	s.visible = s.durable.Load()
+	if s.visible {
 		c.summaries[s.Name] = s
 		return
 	}

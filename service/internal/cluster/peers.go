@@ -37,7 +37,8 @@ func (c *Cluster) Peers(ctx context.Context) []*summaryv1.Peer {
 			peers[i] = &summaryv1.Peer{Address: m.address, NodeId: m.nodeID, Error: err.Error()}
 			down = append(down, &failure{peer: m.name()})
 		} else {
-			if peers[i].Self = m.nodeID == c.config.NodeID; slices.ContainsFunc(answered, func(other member) bool { return other.identity == m.identity }) {
+			peers[i].Self = m.nodeID == c.config.NodeID
+			if slices.ContainsFunc(answered, func(other member) bool { return other.identity == m.identity }) {
 				peers[i] = nil
 			}
 			answered = append(answered, m)

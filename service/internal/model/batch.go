@@ -184,7 +184,8 @@ func (b *Batch) placeBins(c *columns) error {
 	b.bins = make([]int64, len(numbers))
 	for row, number := range numbers {
 		var ok bool
-		if b.bins[row], ok = grid.BinAt(number); !ok {
+		b.bins[row], ok = grid.BinAt(number)
+		if !ok {
 			return badRow(row, "%v has no bin; it must be finite and within %v widths (%v) of 0", number, maxBin, grid.BinWidth)
 		}
 	}

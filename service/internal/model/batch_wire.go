@@ -82,7 +82,8 @@ func (c *columns) decodeLabel(message []byte) error {
 	var column labelColumn
 	err := eachField(message, &column.values, func(number protowire.Number, wireType protowire.Type, payload []byte) error {
 		if number == wire.LabelNameField && wireType == protowire.BytesType {
-			if column.name = stringOf(payload); !utf8.ValidString(column.name) {
+			column.name = stringOf(payload)
+			if !utf8.ValidString(column.name) {
 				return fmt.Errorf("the label name %.60q is not valid UTF-8", column.name)
 			}
 		}

@@ -51,7 +51,8 @@ func (b *Batch) fill(rows []row, from int, version uint64) []row {
 	}
 	kept := rows[:0]
 	for i, r := range rows {
-		if r.weight = b.weights[from+i]; r.weight > 0 {
+		r.weight = b.weights[from+i]
+		if r.weight > 0 {
 			r.number = version + uint64(len(kept)) + 1
 			kept = append(kept, r)
 		}

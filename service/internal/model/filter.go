@@ -89,7 +89,8 @@ func (f Filter) seeking(spec *Spec) Filter {
 			break
 		}
 		end := LabelSet(labelSeparator)
-		if f.exact = label == len(spec.Labels)-1; f.exact {
+		f.exact = label == len(spec.Labels)-1
+		if f.exact {
 			end = ""
 		}
 		f.prefixes = []LabelSet{}

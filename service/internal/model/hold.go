@@ -44,7 +44,8 @@ func (s *Spec) ForUpstream() *Spec {
 	kept := *s
 	kept.message, kept.former = s.Proto(), nil
 	top := s.Levels.Top()
-	if kept.retainMs[top] = forever; top == 0 {
+	kept.retainMs[top] = forever
+	if top == 0 {
 		kept.message.Retain = nil
 	} else {
 		kept.message.Rollups[top-1].Retain = nil

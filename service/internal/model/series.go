@@ -65,7 +65,8 @@ func (s *series) insert(added *cell) {
 		}
 		s.listed = nil
 	}
-	if s.recent[LevelOf(added.bucket)] = added; s.mapped != nil {
+	s.recent[LevelOf(added.bucket)] = added
+	if s.mapped != nil {
 		s.mapped[added.bucket] = added
 		return
 	}

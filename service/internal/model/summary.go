@@ -144,7 +144,8 @@ func (s *Summary) uncount(c *Contribution) {
 	}
 	s.load = s.load.Minus(c.Load())
 	home := c.Home()
-	if s.byHome[home] = slices.DeleteFunc(s.byHome[home], func(other *Contribution) bool { return other == c }); len(s.byHome[home]) == 0 {
+	s.byHome[home] = slices.DeleteFunc(s.byHome[home], func(other *Contribution) bool { return other == c })
+	if len(s.byHome[home]) == 0 {
 		delete(s.byHome, home)
 	}
 }

@@ -70,7 +70,8 @@ func (g *gatherer) add(to *gathered, cell model.Cell) error {
 			return err
 		}
 	}
-	if cell.Bucket += g.versus; !g.Filter.Span.Holds(cell.Bucket) {
+	cell.Bucket += g.versus
+	if !g.Filter.Span.Holds(cell.Bucket) {
 		return nil
 	}
 	earlier, err := g.earlierOf(to)
@@ -118,7 +119,8 @@ func (g *gatherer) foldAt(f *intervalFolds, position int64) (*model.Fold, error)
 		return f.last, nil
 	}
 	f.start, f.end = g.interval.floor(position), g.interval.next(position)
-	if f.last = f.byStart[f.start]; f.last != nil {
+	f.last = f.byStart[f.start]
+	if f.last != nil {
 		return f.last, nil
 	}
 	if f.byStart == nil {

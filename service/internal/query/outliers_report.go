@@ -66,7 +66,8 @@ func (s *outliersSize) add(windows, labelBytes int64) error {
 	if s.episodes > maxOutliers {
 		return fault.New(fault.LimitExceeded, "the outliers form more episodes than the limit of %d; %s", maxOutliers, wayOut)
 	}
-	if s.labelBytes += (1 + windows) * labelBytes; s.labelBytes > maxOutlierLabelBytes {
+	s.labelBytes += (1 + windows) * labelBytes
+	if s.labelBytes > maxOutlierLabelBytes {
 		return fault.New(fault.LimitExceeded, "the labels of the outliers are over the limit of %d MiB; %s", maxOutlierLabelBytes>>20, wayOut)
 	}
 	return nil

@@ -179,7 +179,8 @@ func (l *Loader) addPlace(origin model.Origin, place *model.Place) {
 
 func (l *Loader) readCell(origin model.Origin, value []byte) (err error) {
 	l.Outdated = true
-	if l.into = l.origins[origin]; l.into == nil {
+	l.into = l.origins[origin]
+	if l.into == nil {
 		return errStrayKey
 	}
 	var message storev1.Cell

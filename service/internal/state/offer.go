@@ -101,7 +101,8 @@ func (o *Offer) parts(marks model.Marks, resident bool) (parts []model.Part, err
 			if part, err = c.Capture(model.Everything.Applying(marks), model.NoHorizons).Part(); err != nil {
 				return nil, err
 			}
-			if part.Ledger = ledger; !resident {
+			part.Ledger = ledger
+			if !resident {
 				part.Size.Bytes -= c.HeadBytes()
 			}
 		}

@@ -49,7 +49,8 @@ func (l *link) push(ctx context.Context, t *task) error {
 		for _, sent := range some {
 			t.had[sent.Until.Copy] = sent.Until
 		}
-		if t.exists = true; len(held.Marks) > 0 {
+		t.exists = true
+		if len(held.Marks) > 0 {
 			t.marks = t.marks.With(held.Marks)
 		}
 		l.lock.Unlock()

@@ -81,7 +81,8 @@ func (l *link) tasks() (tasks []*task) {
 	for _, name := range l.names() {
 		t := &task{name: name}
 		if t.summary, t.err = l.catalog.Find(name); t.err == nil {
-			if t.standing = l.standings[t.summary]; t.standing == nil {
+			t.standing = l.standings[t.summary]
+			if t.standing == nil {
 				t.standing = &standing{oldest: model.AllBuckets.From}
 			}
 			standings[t.summary] = t.standing

@@ -85,7 +85,8 @@ func (t *Table) before(a, b rank) bool {
 }
 
 func (t *Table) buildTree() {
-	if t.tree = t.tree[:cap(t.tree)]; len(t.tree) != len(t.slots) {
+	t.tree = t.tree[:cap(t.tree)]
+	if len(t.tree) != len(t.slots) {
 		t.tree = make([]rank, len(t.slots))
 	}
 	t.tree[0] = t.play(1)

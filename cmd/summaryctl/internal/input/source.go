@@ -47,7 +47,8 @@ func (s *pipeSource) Fill(ctx context.Context, buffer []byte) (int, error) {
 	var due <-chan time.Time
 	for filled := 0; ; {
 		n := copy(buffer[filled:], s.rest)
-		if s.rest, filled = s.rest[n:], filled+n; filled == len(buffer) {
+		s.rest, filled = s.rest[n:], filled+n
+		if filled == len(buffer) {
 			return filled, nil
 		}
 		if ctx.Err() != nil {

@@ -23,7 +23,8 @@ type meter struct {
 
 // expect adds a file that will be read. Nil is one of which nothing is known.
 func (m *meter) expect(info os.FileInfo) {
-	if m.unsized = m.unsized || info == nil || !info.Mode().IsRegular(); m.unsized {
+	m.unsized = m.unsized || info == nil || !info.Mode().IsRegular()
+	if m.unsized {
 		m.TotalBytes = 0
 	} else {
 		m.TotalBytes += info.Size()
