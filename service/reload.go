@@ -13,7 +13,7 @@ import (
 func (s *Service) Reload(ctx context.Context, peerTLS *tls.Config) error {
 	s.reloading.Lock()
 	defer s.reloading.Unlock()
-	config := s.config
+	config := *s.config
 	if peerTLS != nil && config.PeerTLS != nil {
 		config.PeerTLS = peerTLS
 	}
@@ -24,7 +24,7 @@ func (s *Service) Reload(ctx context.Context, peerTLS *tls.Config) error {
 	if err := s.loadFeeds(ctx); err != nil {
 		return err
 	}
-	s.config = config
+	s.config = &config
 	s.secrets.Store(secrets)
 	return nil
 }

@@ -92,7 +92,7 @@ type Service struct {
 
 	// reloading guards config, which names the files that a reload reads.
 	reloading sync.Mutex
-	config    Config
+	config    *Config
 	secrets   *atomic.Pointer[secrets]
 }
 
@@ -132,7 +132,7 @@ func OpenContext(ctx context.Context, config Config) (*Service, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w", config.DataDir, err)
 	}
-	s := &Service{catalog: summaries, health: checks, meters: meters, pipe: bufconn.Listen(pipeBytes), config: config, secrets: guard.secrets}
+	s := &Service{catalog: summaries, health: checks, meters: meters, pipe: bufconn.Listen(pipeBytes), config: &config, secrets: guard.secrets}
 	if err := s.openSync(config.Sync, guard, logger); err != nil {
 		return nil, errors.Join(err, summaries.Close())
 	}
