@@ -34,7 +34,7 @@ func oldRecord(tx *bolt.Tx, number uint64) ([]byte, error) {
 	log, key := tx.Bucket([]byte(oldLogBucket)), numberKey(number)
 	if log == nil {
 		version, err := readVersion(tx)
-		if version == 1 {
+		if version == 1 || hasRenamedLog(tx) {
 			return nil, damaged("the log is missing")
 		}
 		return nil, err
@@ -54,6 +54,18 @@ func oldRecord(tx *bolt.Tx, number uint64) ([]byte, error) {
 		return nil, damaged("record %d does not match its checksum", number)
 	}
 	return bytes.Clone(record), nil
+}
+
+// hasRenamedLog is for a file with no log under its name. One that is being migrated has the new version
+// already, and a name has no checksum; but no other bucket has one of that length.
+func hasRenamedLog(tx *bolt.Tx) bool {
+	cursor := tx.Cursor()
+	for name, _ := cursor.First(); name != nil; name, _ = cursor.Next() {
+		if len(name) == len(oldLogBucket) {
+			return true
+		}
+	}
+	return false
 }
 
 func dropOldLog(tx *bolt.Tx) error {

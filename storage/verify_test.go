@@ -130,6 +130,18 @@ func TestAWrongPageNumberCorruptsOneTable(t *testing.T) {
 	wantDamage(t, a.with(t, freeList, pageHeaderSize, 1), "free pages")
 }
 
+// A migration raises the version before it drops the old log, so a file of either version may have one.
+func TestAnOldLogWithAChangedNameIsNotTakenForNone(t *testing.T) {
+	a := newAged(t)
+	root := int(a.header.root) * pageSize
+	name := root + bytes.Index(a.data[root:], []byte(oldLogBucket))
+	for i := range len(oldLogBucket) {
+		data := slices.Clone(a.data)
+		data[name+i] ^= 1
+		wantDamage(t, fileOf(t, data), "the log")
+	}
+}
+
 // A flip may also do its harm later, so each file is written to and read again.
 func TestAFlippedBitIsNoticedOrHarmless(t *testing.T) {
 	a, random, path := newAged(t), rand.New(rand.NewPCG(1, 1)), newPath(t)
