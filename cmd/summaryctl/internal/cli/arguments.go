@@ -42,6 +42,14 @@ func (a *app) open(path string) (io.ReadCloser, error) {
 	return os.Open(path)
 }
 
+// inputName is what messages call the file that an argument names.
+func inputName(path string) string {
+	if path == "-" {
+		return "stdin"
+	}
+	return path
+}
+
 // readBatches reads the file that an argument names, and sends nothing.
 func (a *app) readBatches(ctx context.Context, path string, plan *rows.Plan, take func(*rows.Batch)) error {
 	opened, err := a.open(path)
@@ -49,10 +57,7 @@ func (a *app) readBatches(ctx context.Context, path string, plan *rows.Plan, tak
 		return fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 	}
 	defer opened.Close()
-	if path == "-" {
-		path = "stdin"
-	}
-	file, err := input.Open(ctx, path, opened, plan)
+	file, err := input.Open(ctx, inputName(path), opened, plan)
 	if err != nil {
 		return err
 	}

@@ -92,7 +92,7 @@ func (a *app) readStream(ctx context.Context, path string, flags *inputFlags) (*
 		return nil, err
 	}
 	if len(stream.Items) == 0 {
-		return nil, fmt.Errorf("%s has no items to count", stream.Name)
+		return nil, fmt.Errorf("%s has no items to count", inputName(path))
 	}
 	return stream, nil
 }

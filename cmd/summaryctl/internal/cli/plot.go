@@ -77,10 +77,7 @@ func (f *plotFlag) draw(build func(zone *time.Location) (*chart.Chart, error)) e
 
 // inputTitle names some input files in a chart or a table.
 func inputTitle(paths []string) string {
-	title := filepath.Base(paths[0])
-	if paths[0] == "-" {
-		title = "stdin"
-	}
+	title := filepath.Base(inputName(paths[0]))
 	if len(paths) > 1 {
 		title += " and " + printable.Plural(uint64(len(paths)-1), "more file")
 	}

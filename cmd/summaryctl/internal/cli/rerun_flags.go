@@ -12,7 +12,7 @@ type rerunFlags struct {
 
 func addRerunFlags(flags *pflag.FlagSet) *rerunFlags {
 	f := &rerunFlags{set: flags}
-	flags.StringVar(&f.producer, "producer", "", "remember the files under `ID`, not by host and flags; follow a pipe too, and hold back an unfinished line")
+	flags.StringVar(&f.producer, "producer", "", "remember the files under `ID`, not by host and flags, and hold back an unfinished line")
 	flags.BoolVar(&f.again, "again", false, "count each file from its start, even if it is counted already")
 	flags.BoolVar(&f.resume, "resume", false, "where it is in doubt, take a file that starts with counted rows for the same file")
 	flags.BoolVar(&f.final, "final", false, "with --producer, count a last line that has no line end")

@@ -52,6 +52,8 @@ With --again, --from and --to load only the rows of a range, such as one that wa
 	}
 	f, flags := &updateFlags{rows: addInputFlags(command)}, command.Flags()
 	f.rerunFlags = addRerunFlags(flags)
+	flags.Lookup("producer").Usage += "; follow a pipe too"
+	flags.Lookup("again").Usage += "; with --from and --to, only that range"
 	flags.BoolVar(&f.countRows, "count-rows", false, "count rows with no --value into a summary that has values")
 	flags.BoolVar(&f.scatter, "scatter", false, "deal the rows evenly over the server and its peers")
 	flags.StringVar(&f.kind, "kind", "", "create the summary as `KIND` if it is missing; if not, its spec must match")
